@@ -1,0 +1,49 @@
+"""From any state to a cluster that runs this checkout's code, with independent steps side by side."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from devenv import clusters, demo, images, release, virtualenv
+from devenv.clusters.base import Cluster
+from devenv.paths import CHECKOUT_NAME
+from devenv.steps import exclusively
+
+TEST_IMAGES = ["busybox", "debian"]
+BUSY = "Waiting for another command that changes this checkout's cluster."
+
+
+def bring_up(meanwhile: Callable[[], None] = lambda: None) -> Cluster:
+    with exclusively(CHECKOUT_NAME, BUSY), ThreadPoolExecutor(max_workers=8) as pool:
+        cluster = clusters.choose()
+        virtualenv.check_prerequisites()
+        cluster.check_prerequisites()
+        builder = cluster.builder
+
+        def start_cluster() -> None:
+            virtualenv.sync()
+            cluster.tools.install()
+            builder_installed.result()
+            cluster.ensure_running()
+
+        def provide(image: images.Image) -> str:
+            tag = image.build(builder)
+            running.result()
+            cluster.load(image.reference(tag))
+            return tag
+
+        def provide_test_images() -> None:
+            running.result()
+            for name in TEST_IMAGES:
+                cluster.load(builder.base_image(name))
+
+        builder_installed = pool.submit(builder.install)
+        running = pool.submit(start_cluster)
+        builder_installed.result()
+        tag, workspace_tag = pool.submit(provide, images.SERVERS), pool.submit(provide, images.WORKSPACE)
+        running.result()
+        others = [pool.submit(provide_test_images), pool.submit(meanwhile)]
+        release.deploy(cluster, tag.result(), workspace_tag.result())
+        demo.start(cluster)
+        for task in others:
+            task.result()
+    return cluster

@@ -1,0 +1,108 @@
+"""The two programs that can build images: Docker, and buildah where no Docker engine runs."""
+
+import functools
+import os
+import shutil
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from devenv import debian
+from devenv.paths import CACHE, CLUSTER_FILES
+from devenv.steps import Argument, exclusively, run, step, succeeds
+
+
+@functools.cache
+def docker_runs() -> bool:
+    # Podman's `docker` command answers too, but has none of these.
+    signs = [Path("/var/run/docker.sock"), Path.home() / ".docker" / "contexts"]
+    has_engine = "DOCKER_HOST" in os.environ or any(map(os.path.exists, signs))
+    return has_engine and shutil.which("docker") is not None and succeeds("docker", "info")
+
+
+class Builder(ABC):
+    command: tuple[Argument, ...]
+
+    @abstractmethod
+    def install(self) -> None: ...
+
+    @abstractmethod
+    def has(self, image: str) -> bool: ...
+
+    @abstractmethod
+    def base_image(self, name: str) -> str:
+        """Makes sure of `localhost/<name>:dev`, and returns that reference."""
+
+    @abstractmethod
+    def build(self, image: str, dockerfile: Path, context: Path) -> None: ...
+
+    def tag(self, image: str, alias: str) -> None:
+        run(*self.command, "tag", image, alias)
+
+    def push(self, image: str) -> None:
+        run(*self.command, "push", image)
+
+    def _build_options(self, image: str, dockerfile: Path) -> list[Argument]:
+        options: list[Argument] = ["--tag", image, "--file", dockerfile]
+        options += ["--build-arg", f"BASE={self.base_image('debian')}"]
+        if bundle := os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"):
+            options += ["--secret", f"id=ca,src={bundle}"]
+        return options
+
+
+PUBLIC_IMAGES = {"busybox": "busybox:1.37-musl", "debian": "debian:bookworm-slim"}
+
+
+class Docker(Builder):
+    command = ("docker",)
+
+    def install(self) -> None:
+        """Docker is used only where it runs already."""
+
+    def has(self, image: str) -> bool:
+        return succeeds("docker", "image", "inspect", image)
+
+    def base_image(self, name: str) -> str:
+        image = f"localhost/{name}:dev"
+        with exclusively(f"image-{name}"):
+            if not self.has(image):
+                with step(f"Pull {PUBLIC_IMAGES[name]}"):
+                    run("docker", "pull", PUBLIC_IMAGES[name])
+                    self.tag(PUBLIC_IMAGES[name], image)
+        return image
+
+    def build(self, image: str, dockerfile: Path, context: Path) -> None:
+        options = self._build_options(image, dockerfile)
+        run("docker", "build", *options, context, env={"DOCKER_BUILDKIT": "1"})
+
+
+class Buildah(Builder):
+    command = ("buildah", "--root", CACHE / "buildah", "--runroot", CACHE / "buildah-run")
+    static_programs = CACHE / "static-programs"
+
+    def install(self) -> None:
+        debian.install({"buildah": "buildah", "mmdebstrap": "mmdebstrap"})
+
+    def has(self, image: str) -> bool:
+        return succeeds(*self.command, "inspect", "--type", "image", image)
+
+    def base_image(self, name: str) -> str:
+        image = f"localhost/{name}:dev"
+        with exclusively(f"image-{name}"):
+            if not self.has(image):
+                if name != "debian":
+                    debian.unpack(["busybox-static", "catatonit"], self.static_programs)
+                with step(f"Build {image}"):
+                    run(CLUSTER_FILES / "build-base-image", name, self.static_programs, *self.command)
+        return image
+
+    def build(self, image: str, dockerfile: Path, context: Path) -> None:
+        options = self._build_options(image, dockerfile)
+        run(*self.command, "build", "--layers", "--isolation", "chroot", *options, context)
+
+    def push(self, image: str) -> None:
+        # As with Docker, a registry on loopback needs no TLS.
+        on_loopback = image.split("/")[0].split(":")[0] in ("localhost", "127.0.0.1")
+        run(*self.command, "push", *(["--tls-verify=false"] if on_loopback else []), image)
+
+    def export(self, image: str, archive: Path) -> None:
+        run(*self.command, "push", "--quiet", image, f"docker-archive:{archive}:{image}")

@@ -1,0 +1,67 @@
+"""A kind cluster, for machines where Docker runs."""
+
+import shutil
+import socket
+
+from devenv import conda
+from devenv.builders import Docker, docker_runs
+from devenv.clusters.base import Cluster
+from devenv.paths import CHECKOUT_NAME, CLUSTER_FILES, STATE
+from devenv.steps import Argument, StepError, run, scratch_folder, step, succeeds
+
+NODE = f"{CHECKOUT_NAME}-control-plane"
+NODE_IMAGE = "kindest/node:v1.34.3"
+
+
+class KindCluster(Cluster):
+    folder = STATE / "kind"
+    kubeconfig = folder / "kubeconfig"
+    tools = conda.Tools(*conda.CLIENTS, "kubernetes-kind=0.31")
+    builder = Docker()
+
+    def check_prerequisites(self) -> None:
+        if not docker_runs():
+            raise StepError("Docker isn't running, and this checkout's cluster is in it.")
+
+    def is_running(self) -> bool:
+        return (self.folder / "ready").exists() and succeeds("docker", "exec", NODE, "true")
+
+    def start(self, listener: socket.socket) -> None:
+        listener.close()  # Docker listens there from now on.
+        config = self.folder / "kind.yaml"
+        config.write_text((CLUSTER_FILES / "kind.yaml").read_text().replace("$PORT", str(self.port)))
+        self._kind("create", "cluster", "--config", config, "--image", NODE_IMAGE, "--wait", "3m")
+        self.run("kubectl", "apply", "-f", CLUSTER_FILES / "kind-storage-class.yaml")
+        (self.folder / "ready").touch()
+
+    def remove(self) -> None:
+        if self.folder.exists():
+            self._kind("delete", "cluster")
+            shutil.rmtree(self.folder)
+
+    def load(self, image: str) -> None:
+        if succeeds("docker", "exec", NODE, "crictl", "inspecti", image):
+            return
+        # `kind load` asks for every platform of a pulled image, and Docker has only its own.
+        with step(f"Load {image}"), scratch_folder() as scratch:
+            run("docker", "save", "--output", scratch / "image.tar", image)
+            with (scratch / "image.tar").open("rb") as archive:
+                run(
+                    "docker",
+                    "exec",
+                    "-i",
+                    NODE,
+                    "ctr",
+                    "-n",
+                    "k8s.io",
+                    "images",
+                    "import",
+                    "-",
+                    stdin=archive,
+                )
+
+    def entry_command(self) -> list[Argument]:
+        return ["env"]
+
+    def _kind(self, *arguments: Argument) -> None:
+        self.run("kind", *arguments, "--name", CHECKOUT_NAME)

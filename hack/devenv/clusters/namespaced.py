@@ -1,0 +1,146 @@
+"""The real Kubernetes programs, in Linux namespaces of their own. hack/cluster/node runs them."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from devenv import conda, debian
+from devenv.builders import Buildah
+from devenv.clusters import cgroups, process
+from devenv.clusters.base import Cluster
+from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, ROOT, STATE
+from devenv.steps import Argument, StepError, run, scratch_folder, step, succeeds, tail, wait_until
+
+HOST_PACKAGES = {"conntrack": "conntrack", "iproute2": "ip", "iptables": "iptables", "nftables": "nft"}
+RUNTIME_PACKAGES = ["containerd", "containernetworking-plugins", "runc"]
+RUNTIME = CACHE / "container-runtime"
+
+UNSHARE = ["unshare", "--net", "--mount", "--pid", "--cgroup", "--uts", "--ipc", "--fork", "--mount-proc"]
+
+# The node has its own of these.
+HIDDEN_FOLDERS = ["/run", "/var/lib", "/var/log"]
+
+
+class NamespacedCluster(Cluster):
+    folder = STATE / "node"
+    kubeconfig = folder / "k8s" / "super-admin.conf"
+    tools = conda.Tools(*conda.CLIENTS, "kubernetes-server=1.34", "kubernetes-node=1.34", "etcd", "coredns")
+    builder = Buildah()
+
+    _process_record = folder / "process"
+    _cgroups_record = folder / "cgroups"
+    _ready = folder / "ready"
+
+    def check_prerequisites(self) -> None:
+        needs = {
+            "Linux": lambda: sys.platform == "linux",
+            "root": lambda: os.geteuid() == 0,
+            "Debian's apt-get": debian.can_install,
+            "cgroup v1": cgroups.uses_v1,
+            "the right to make namespaces with unshare": lambda: succeeds(*UNSHARE, "true"),
+            f"a checkout and a home outside {', '.join(HIDDEN_FOLDERS)}": lambda: (
+                not any(
+                    path.is_relative_to(hidden) for path in (ROOT, CACHE, STATE) for hidden in HIDDEN_FOLDERS
+                )
+            ),
+        }
+        for need, is_met in needs.items():
+            if not is_met():
+                raise StepError(f"Docker isn't running, and a cluster without it needs {need}.")
+
+    def is_running(self) -> bool:
+        return self._ready.exists() and self._pid() is not None
+
+    def start(self, listener: socket.socket) -> None:
+        debian.install(HOST_PACKAGES)
+        debian.unpack(RUNTIME_PACKAGES, RUNTIME)
+        self._launch_node(listener)
+        wait_until(lambda: self._ready.exists() or not self._pid(), timeout=300)
+        if not self.is_running():
+            raise StepError(f"The cluster didn't start.\n{self._log_tails()}")
+        self.load(self.builder.base_image("pause"))
+
+    def remove(self) -> None:
+        if pid := self._pid():
+            os.kill(pid, signal.SIGKILL)  # The node's process 1 dies with it, and takes all the others.
+        if self._cgroups_record.exists():
+            left = list(map(Path, self._cgroups_record.read_text().splitlines()))
+            if not wait_until(lambda: all(map(cgroups.try_to_remove, left)), timeout=60):
+                raise StepError(f"Processes are left in the cluster's cgroups, named {CHECKOUT_NAME}.")
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def load(self, image: str) -> None:
+        if image in self._ctr("images", "list", "--quiet").split():
+            return
+        with step(f"Load {image}"), scratch_folder() as scratch:
+            self.builder.export(image, scratch / "image.tar")
+            self._ctr("images", "import", scratch / "image.tar")
+
+    def entry_command(self) -> list[Argument]:
+        use_cluster_dns = 'mount --no-mtab --bind "$0" /etc/resolv.conf && exec "$@"'
+        private_mounts = ["unshare", "--mount", "--propagation", "slave"]
+        resolver = self.folder / "resolv.conf"
+        return [*self._nsenter(), *private_mounts, "sh", "-c", use_cluster_dns, resolver]
+
+    def _pid(self) -> int | None:
+        return process.living_pid(self._process_record)
+
+    def _nsenter(self) -> list[str]:
+        if not (pid := self._pid()):
+            raise StepError("The cluster isn't running: hack/up starts it.")
+        return ["nsenter", "--target", str(pid), "--net"]
+
+    def _ctr(self, *arguments: Argument) -> str:
+        return run(*self._nsenter(), "--mount", RUNTIME / "usr/bin/ctr", "-n", "k8s.io", *arguments)
+
+    def _launch_node(self, listener: socket.socket) -> None:
+        own_cgroups = cgroups.below_own(CHECKOUT_NAME)
+        self._cgroups_record.write_text("\n".join(map(str, own_cgroups)))
+        for cgroup in own_cgroups:
+            cgroups.create(cgroup)
+        # A process must be in the cgroups before unshare makes them its root.
+        join = 'while [ "$1" != -- ]; do echo $$ >"$1/cgroup.procs"; shift; done; shift; exec "$@"'
+        programs = [
+            self.tools.bin,
+            RUNTIME / "usr/bin",
+            RUNTIME / "usr/sbin",
+            "/usr/sbin:/usr/bin:/sbin:/bin",
+        ]
+        environment = {
+            "PATH": os.pathsep.join(map(str, programs)),
+            "HOME": str(self.folder),
+            "CNI_PLUGINS": str(RUNTIME / "usr/lib/cni"),
+            "PYTHON": os.path.realpath(sys.executable),
+            "PYTHONPATH": str(ROOT / "hack"),
+        }
+        (self.folder / "log").mkdir()
+        with (self.folder / "log" / "node.log").open("w") as log:
+            node = subprocess.Popen(
+                [
+                    "sh",
+                    "-ec",
+                    join,
+                    "sh",
+                    *own_cgroups,
+                    "--",
+                    *UNSHARE,
+                    "--kill-child",
+                    CLUSTER_FILES / "node",
+                ],
+                cwd=self.folder,
+                env=environment,
+                stdin=listener.fileno(),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        process.remember(node.pid, self._process_record)
+
+    def _log_tails(self) -> str:
+        logs = sorted(self.folder.glob("log/*.log"))
+        return "\n".join(f"--- {log}\n{tail(log.read_text(errors='replace'), 5)}" for log in logs)

@@ -1,0 +1,31 @@
+"""usage: hack/in COMMAND [ARGUMENT...]
+
+Runs a command in the cluster's network, with kubectl, helm and .venv on its PATH, and with KUBECONFIG,
+EXECBAY_URL and EXECBAY_KEY set."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from devenv import clusters, demo
+from devenv.steps import StepError, reporting_errors
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
+        sys.exit(__doc__)
+    with reporting_errors():
+        cluster = clusters.existing()
+        if not cluster or not cluster.is_running():
+            raise StepError("The cluster isn't running: hack/up starts it.")
+        # A URL and a key that were inherited may be those of a real installation.
+        inherited = {name: value for name, value in os.environ.items() if name not in demo.VARIABLES}
+        environment = inherited | cluster.environment()
+        with suppress(StepError):
+            environment.update(zip(demo.VARIABLES, demo.credentials(cluster), strict=True))
+        command = [*cluster.entry_command(), *sys.argv[1:]]
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvpe(command[0], command, environment)

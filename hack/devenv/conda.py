@@ -1,0 +1,44 @@
+"""Programs from conda-forge. Run as a module, in .venv where py-rattler is, it installs them."""
+
+import hashlib
+import sys
+from pathlib import Path
+
+from devenv import virtualenv
+from devenv.paths import CACHE, ROOT
+from devenv.steps import exclusively, run, step
+
+CLIENTS = ("kubernetes-client=1.34", "kubernetes-helm=4.2")
+
+
+class Tools:
+    def __init__(self, *specs: str) -> None:
+        self.specs = specs
+        self.prefix = CACHE / f"tools-{hashlib.sha256(repr(specs).encode()).hexdigest()[:8]}"
+        self.bin = self.prefix / "bin"
+
+    def install(self) -> None:
+        complete = self.prefix / "complete"
+        with exclusively("conda"):
+            if not complete.exists():
+                with step("Download Kubernetes and Helm from conda-forge"):
+                    run(virtualenv.PYTHON, "-m", __name__, self.prefix, *self.specs, cwd=ROOT / "hack")
+                    complete.touch()
+
+
+async def _solve_and_install(prefix: Path, specs: list[str]) -> None:
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=CACHE / "conda" / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=CACHE / "conda" / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    import asyncio
+
+    asyncio.run(_solve_and_install(Path(sys.argv[1]), sys.argv[2:]))

@@ -1,0 +1,56 @@
+"""The project's images, tagged by what goes into them."""
+
+import hashlib
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from devenv.builders import Builder
+from devenv.paths import ROOT
+from devenv.steps import exclusively, scratch_folder, step
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    folder: str
+    sources: tuple[str, ...] = ()
+
+    def reference(self, tag: str, registry: str = "localhost") -> str:
+        return f"{registry}/{self.name}:{tag}"
+
+    def build(self, builder: Builder) -> str:
+        """Builds it unless it exists, and returns its tag."""
+        # Building from a copy keeps the tag true when a file is edited meanwhile.
+        with exclusively(f"image-{self.name}"), scratch_folder() as context:
+            self._copy_inputs(context)
+            tag = _digest(context)
+            if not builder.has(image := self.reference(tag)):
+                with step(f"Build {image}"):
+                    builder.build(image, context / self.folder / "Dockerfile", context)
+        return tag
+
+    def _copy_inputs(self, context: Path) -> None:
+        for name in (self.folder, *self.sources):
+            source, copy = ROOT / name, context / name
+            if source.is_dir():
+                shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+            else:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, copy)
+        # The servers aren't root, and must read their code whatever the checkout's umask was.
+        for path in context.rglob("*"):
+            path.chmod(0o755 if path.is_dir() else 0o644)
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        digest.update(bytes(path.relative_to(folder)) + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:12]
+
+
+SERVERS = Image(
+    "execbay", "images/execbay", ("requirements/server.txt", "api", "crds", "executor", "kube", "operator")
+)
+WORKSPACE = Image("execbay-workspace", "images/workspace")

@@ -1,0 +1,45 @@
+"""The Helm release on the local cluster."""
+
+from devenv.clusters.base import Cluster
+from devenv.diagnosis import container_statuses, explaining_errors
+from devenv.paths import CLUSTER_FILES
+from devenv.steps import StepError, step
+
+NAME = NAMESPACE = "execbay"
+
+
+def deploy(cluster: Cluster, tag: str, workspace_tag: str) -> None:
+    texts = {
+        "image.registry": "localhost",
+        "image.tag": tag,
+        "image.workspaceTag": workspace_tag,
+        "service.type": "NodePort",
+        "publicURL": f"http://127.0.0.1:{cluster.port}",
+    }
+    with explaining_errors(cluster, NAMESPACE), step("Install the chart"):
+        _forget_interrupted_revision(cluster)
+        cluster.run(
+            *("helm", "upgrade", "--install", NAME, "charts/execbay", "-n", NAMESPACE, "--create-namespace"),
+            *("-f", CLUSTER_FILES / "values.yaml", "--set", f"service.nodePort={cluster.port}"),
+            *(f"--set-string={key}={value}" for key, value in texts.items()),
+            # The chart wins over what a test or a person changed with kubectl.
+            *("--force-conflicts", "--wait", "--timeout", "3m"),
+            check_while_running=lambda: _fail_on_crash_loop(cluster, tag),
+        )
+
+
+def _forget_interrupted_revision(cluster: Cluster) -> None:
+    """After Helm was killed, it refuses to go on until this record is gone."""
+    pending = f"owner=helm,name={NAME},status in (pending-install,pending-upgrade,pending-rollback)"
+    cluster.run("kubectl", "-n", NAMESPACE, "delete", "secrets", "--selector", pending)
+
+
+def _fail_on_crash_loop(cluster: Cluster, tag: str) -> None:
+    """Helm would wait for its whole timeout."""
+    for pod in cluster.get(f"/api/v1/namespaces/{NAMESPACE}/pods")["items"]:
+        is_current = any(container["image"].endswith(tag) for container in pod["spec"]["containers"])
+        crashes = any(
+            status["restartCount"] >= 3 and not status["ready"] for status in container_statuses(pod)
+        )
+        if is_current and crashes and "deletionTimestamp" not in pod["metadata"]:
+            raise StepError(f"The pod {pod['metadata']['name']} keeps crashing.")
