@@ -33,7 +33,11 @@ class Builder(ABC):
         """Makes sure of `localhost/<name>:dev`, and returns that reference."""
 
     @abstractmethod
-    def build(self, image: str, dockerfile: Path, context: Path) -> None: ...
+    def build(self, image: str, base: str, dockerfile: Path, context: Path) -> None: ...
+
+    @abstractmethod
+    def export_command(self, image: str) -> list[Argument]:
+        """A command that writes the image, as an archive, to its standard output."""
 
     def tag(self, image: str, alias: str) -> None:
         run(*self.command, "tag", image, alias)
@@ -41,9 +45,8 @@ class Builder(ABC):
     def push(self, image: str) -> None:
         run(*self.command, "push", image)
 
-    def _build_options(self, image: str, dockerfile: Path) -> list[Argument]:
-        options: list[Argument] = ["--tag", image, "--file", dockerfile]
-        options += ["--build-arg", f"BASE={self.base_image('debian')}"]
+    def _build_options(self, image: str, base: str, dockerfile: Path) -> list[Argument]:
+        options: list[Argument] = ["--tag", image, "--file", dockerfile, "--build-arg", f"BASE={base}"]
         if bundle := os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"):
             options += ["--secret", f"id=ca,src={bundle}"]
         return options
@@ -70,9 +73,12 @@ class Docker(Builder):
                     self.tag(PUBLIC_IMAGES[name], image)
         return image
 
-    def build(self, image: str, dockerfile: Path, context: Path) -> None:
-        options = self._build_options(image, dockerfile)
+    def build(self, image: str, base: str, dockerfile: Path, context: Path) -> None:
+        options = self._build_options(image, base, dockerfile)
         run("docker", "build", *options, context, env={"DOCKER_BUILDKIT": "1"})
+
+    def export_command(self, image: str) -> list[Argument]:
+        return ["docker", "save", image]
 
 
 class Buildah(Builder):
@@ -95,8 +101,8 @@ class Buildah(Builder):
                     run(CLUSTER_FILES / "build-base-image", name, self.static_programs, *self.command)
         return image
 
-    def build(self, image: str, dockerfile: Path, context: Path) -> None:
-        options = self._build_options(image, dockerfile)
+    def build(self, image: str, base: str, dockerfile: Path, context: Path) -> None:
+        options = self._build_options(image, base, dockerfile)
         run(*self.command, "build", "--layers", "--isolation", "chroot", *options, context)
 
     def push(self, image: str) -> None:
@@ -104,5 +110,5 @@ class Buildah(Builder):
         on_loopback = image.split("/")[0].split(":")[0] in ("localhost", "127.0.0.1")
         run(*self.command, "push", *(["--tls-verify=false"] if on_loopback else []), image)
 
-    def export(self, image: str, archive: Path) -> None:
-        run(*self.command, "push", "--quiet", image, f"docker-archive:{archive}:{image}")
+    def export_command(self, image: str) -> list[Argument]:
+        return [*self.command, "push", "--quiet", image, f"docker-archive:/dev/stdout:{image}"]

@@ -27,7 +27,7 @@ def _describe(cluster: Cluster, namespace: str) -> Iterator[str]:
             output = cluster.run("kubectl", "-n", namespace, *arguments)
         except StepError as error:
             output = tail(str(error), 1)
-        return f"$ kubectl -n {namespace} {' '.join(arguments)}\n{tail(output, 25)}"
+        return f"$ kubectl -n {namespace} {' '.join(arguments)}\n{tail(output, 25) or '(nothing)'}"
 
     yield show("get", "pods")
     yield show("events", "--types", "Warning")

@@ -26,8 +26,9 @@ class Image:
             self._copy_inputs(context)
             tag = _digest(context)
             if not builder.has(image := self.reference(tag)):
+                base = builder.base_image("debian")
                 with step(f"Build {image}"):
-                    builder.build(image, context / self.folder / "Dockerfile", context)
+                    builder.build(image, base, context / self.folder / "Dockerfile", context)
         return tag
 
     def _copy_inputs(self, context: Path) -> None:

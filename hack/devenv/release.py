@@ -19,7 +19,16 @@ def deploy(cluster: Cluster, tag: str, workspace_tag: str) -> None:
     with explaining_errors(cluster, NAMESPACE), step("Install the chart"):
         _forget_interrupted_revision(cluster)
         cluster.run(
-            *("helm", "upgrade", "--install", NAME, "charts/execbay", "-n", NAMESPACE, "--create-namespace"),
+            *(
+                "helm",
+                "upgrade",
+                "--install",
+                NAME,
+                "./charts/execbay",
+                "-n",
+                NAMESPACE,
+                "--create-namespace",
+            ),
             *("-f", CLUSTER_FILES / "values.yaml", "--set", f"service.nodePort={cluster.port}"),
             *(f"--set-string={key}={value}" for key, value in texts.items()),
             # The chart wins over what a test or a person changed with kubectl.

@@ -8,10 +8,9 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from devenv.paths import CACHE, ROOT
 
@@ -67,18 +66,18 @@ def tail(text: str, lines: int = 30) -> str:
 
 def run(
     *command: Argument,
+    through: Sequence[Argument] = (),
     env: Mapping[str, str] | None = None,
     cwd: Path = ROOT,
-    stdin: IO[bytes] | int = subprocess.DEVNULL,
     check_while_running: Callable[[], None] = lambda: None,
 ) -> str:
     """Returns the standard output. An error raised by `check_while_running` ends the program."""
     environment = {**os.environ, **(env or {})}
     with subprocess.Popen(
-        command,
+        [*through, *command],
         env=environment,
         cwd=cwd,
-        stdin=stdin,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         errors="replace",
@@ -100,6 +99,10 @@ def _communicate(process: subprocess.Popen[str], check: Callable[[], None]) -> t
             return process.communicate(timeout=3)
         except subprocess.TimeoutExpired:
             check()
+
+
+def pipe(*commands: Sequence[Argument]) -> None:
+    run("bash", "-o", "pipefail", "-c", " | ".join(shlex.join(map(str, command)) for command in commands))
 
 
 def succeeds(*command: Argument) -> bool:

@@ -1,6 +1,9 @@
 # The default workspace image. It holds nothing of execbay: a pod brings the supervisor with it.
 ARG BASE=debian:bookworm-slim
 FROM $BASE
+ENV LANG=C.UTF-8
+WORKDIR /workspace
+CMD ["bash"]
 
 # A workspace is the agent's own machine, so `pip install` needs no virtual environment.
 # The exclusion keeps the marker that forbids it from coming back with an upgrade.
@@ -10,9 +13,4 @@ RUN echo 'path-exclude=/usr/lib/python3*/EXTERNALLY-MANAGED' >/etc/dpkg/dpkg.cfg
       bash build-essential ca-certificates curl git jq less nodejs npm openssh-client procps \
       python-is-python3 python3 python3-dev python3-pip python3-venv rsync unzip \
  && apt-get clean \
- && rm -rf /var/lib/apt/lists/* /var/log/apt \
- && mkdir /workspace
-
-ENV LANG=C.UTF-8
-WORKDIR /workspace
-CMD ["bash"]
+ && rm -rf /var/lib/apt/lists/* /var/log/apt

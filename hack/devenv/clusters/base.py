@@ -12,7 +12,7 @@ from typing import Any
 from devenv.builders import Builder
 from devenv.conda import Tools
 from devenv.paths import CHECKOUT_NAME, STATE, VENV
-from devenv.steps import Argument, StepError, run, step, wait_until
+from devenv.steps import Argument, StepError, pipe, run, step, wait_until
 
 NODE_PORTS = range(30000, 32768)
 PORT_FILE = STATE / "port"
@@ -42,8 +42,8 @@ class Cluster(ABC):
         """Also removes what a killed or half-started cluster left."""
 
     @abstractmethod
-    def load(self, image: str) -> None:
-        """Copies an image from the builder to the node, unless it is there."""
+    def ctr_command(self) -> list[Argument]:
+        """How to run containerd's client on the node."""
 
     @abstractmethod
     def entry_command(self) -> list[Argument]:
@@ -61,8 +61,8 @@ class Cluster(ABC):
         }
 
     def run(self, *command: Argument, check_while_running: Callable[[], None] = lambda: None) -> str:
-        environment = self.environment()
-        return run(*self.entry_command(), *command, env=environment, check_while_running=check_while_running)
+        entry, environment = self.entry_command(), self.environment()
+        return run(*command, through=entry, env=environment, check_while_running=check_while_running)
 
     def get(self, api_path: str) -> Any:
         return json.loads(self.run("kubectl", "get", "--request-timeout", "10s", "--raw", api_path))
@@ -78,6 +78,13 @@ class Cluster(ABC):
             with _listen_on_free_node_port() as listener:
                 PORT_FILE.write_text(str(listener.getsockname()[1]))
                 self.start(listener)
+
+    def load(self, image: str) -> None:
+        """Copies an image from the builder to the node, unless it is there."""
+        node_images: list[Argument] = [*self.ctr_command(), "--namespace", "k8s.io", "images"]
+        if image not in run(*node_images, "list", "--quiet").split():
+            with step(f"Load {image}"):
+                pipe(self.builder.export_command(image), [*node_images, "import", "-"])
 
     def _answers(self) -> bool:
         with suppress(StepError):

@@ -7,7 +7,7 @@ from devenv import conda
 from devenv.builders import Docker, docker_runs
 from devenv.clusters.base import Cluster
 from devenv.paths import CHECKOUT_NAME, CLUSTER_FILES, STATE
-from devenv.steps import Argument, StepError, run, scratch_folder, step, succeeds
+from devenv.steps import Argument, StepError, succeeds
 
 NODE = f"{CHECKOUT_NAME}-control-plane"
 NODE_IMAGE = "kindest/node:v1.34.3"
@@ -39,26 +39,8 @@ class KindCluster(Cluster):
             self._kind("delete", "cluster")
             shutil.rmtree(self.folder)
 
-    def load(self, image: str) -> None:
-        if succeeds("docker", "exec", NODE, "crictl", "inspecti", image):
-            return
-        # `kind load` asks for every platform of a pulled image, and Docker has only its own.
-        with step(f"Load {image}"), scratch_folder() as scratch:
-            run("docker", "save", "--output", scratch / "image.tar", image)
-            with (scratch / "image.tar").open("rb") as archive:
-                run(
-                    "docker",
-                    "exec",
-                    "-i",
-                    NODE,
-                    "ctr",
-                    "-n",
-                    "k8s.io",
-                    "images",
-                    "import",
-                    "-",
-                    stdin=archive,
-                )
+    def ctr_command(self) -> list[Argument]:
+        return ["docker", "exec", "--interactive", NODE, "ctr"]
 
     def entry_command(self) -> list[Argument]:
         return ["env"]

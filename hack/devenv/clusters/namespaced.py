@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from devenv import conda, debian
@@ -13,7 +14,7 @@ from devenv.builders import Buildah
 from devenv.clusters import cgroups, process
 from devenv.clusters.base import Cluster
 from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, ROOT, STATE
-from devenv.steps import Argument, StepError, run, scratch_folder, step, succeeds, tail, wait_until
+from devenv.steps import Argument, StepError, succeeds, tail, wait_until
 
 HOST_PACKAGES = {"conntrack": "conntrack", "iproute2": "ip", "iptables": "iptables", "nftables": "nft"}
 RUNTIME_PACKAGES = ["containerd", "containernetworking-plugins", "runc"]
@@ -36,7 +37,7 @@ class NamespacedCluster(Cluster):
     _ready = folder / "ready"
 
     def check_prerequisites(self) -> None:
-        needs = {
+        needs: dict[str, Callable[[], bool]] = {
             "Linux": lambda: sys.platform == "linux",
             "root": lambda: os.geteuid() == 0,
             "Debian's apt-get": debian.can_install,
@@ -74,12 +75,8 @@ class NamespacedCluster(Cluster):
         if self.folder.exists():
             shutil.rmtree(self.folder)
 
-    def load(self, image: str) -> None:
-        if image in self._ctr("images", "list", "--quiet").split():
-            return
-        with step(f"Load {image}"), scratch_folder() as scratch:
-            self.builder.export(image, scratch / "image.tar")
-            self._ctr("images", "import", scratch / "image.tar")
+    def ctr_command(self) -> list[Argument]:
+        return [*self._nsenter(), "--mount", RUNTIME / "usr/bin/ctr"]
 
     def entry_command(self) -> list[Argument]:
         use_cluster_dns = 'mount --no-mtab --bind "$0" /etc/resolv.conf && exec "$@"'
@@ -94,9 +91,6 @@ class NamespacedCluster(Cluster):
         if not (pid := self._pid()):
             raise StepError("The cluster isn't running: hack/up starts it.")
         return ["nsenter", "--target", str(pid), "--net"]
-
-    def _ctr(self, *arguments: Argument) -> str:
-        return run(*self._nsenter(), "--mount", RUNTIME / "usr/bin/ctr", "-n", "k8s.io", *arguments)
 
     def _launch_node(self, listener: socket.socket) -> None:
         own_cgroups = cgroups.below_own(CHECKOUT_NAME)

@@ -24,7 +24,7 @@ def main() -> None:
         environment = inherited | cluster.environment()
         with suppress(StepError):
             environment.update(zip(demo.VARIABLES, demo.credentials(cluster), strict=True))
-        command = [*cluster.entry_command(), *sys.argv[1:]]
+        command = [*map(str, cluster.entry_command()), *sys.argv[1:]]
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
