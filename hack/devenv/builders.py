@@ -1,6 +1,7 @@
 """The two programs that can build images: Docker, and buildah where no Docker engine runs."""
 
 import functools
+import json
 import os
 import shutil
 from abc import ABC, abstractmethod
@@ -112,3 +113,20 @@ class Buildah(Builder):
 
     def export_command(self, image: str) -> list[Argument]:
         return [*self.command, "push", "--quiet", image, f"docker-archive:/dev/stdout:{image}"]
+
+    def layer_digests(self, image: str) -> list[str]:
+        config = json.loads(run(*self.command, "inspect", "--type", "image", image))["OCIv1"]
+        return [digest.removeprefix("sha256:") for digest in config["rootfs"]["diff_ids"]]
+
+    def partial_export_command(self, image: str, left_out: list[Path], scratch: Path) -> list[Argument]:
+        """Leaves out the layers that the receiver has, given as its files, which are named by digest."""
+        blobs = scratch / "blobs" / "sha256"
+        blobs.mkdir(parents=True)
+        # buildah writes no layer that it finds at the destination.
+        links = {blobs / layer.name: layer for layer in left_out}
+        for link, layer in links.items():
+            link.symlink_to(layer)
+        run(*self.command, "push", "--quiet", image, f"oci:{scratch}:{image}")
+        for link in links:
+            link.unlink()
+        return ["tar", "--create", "--directory", scratch, "oci-layout", "index.json", "blobs"]

@@ -52,6 +52,8 @@ def _digest(folder: Path) -> str:
 
 
 SERVERS = Image(
-    "execbay", "images/execbay", ("requirements/server.txt", "api", "crds", "executor", "kube", "operator")
+    "execbay",
+    "images/execbay",
+    ("pyproject.toml", "requirements/server.txt", "api", "crds", "executor", "kube", "operator"),
 )
 WORKSPACE = Image("execbay-workspace", "images/workspace")

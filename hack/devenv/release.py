@@ -32,7 +32,7 @@ def deploy(cluster: Cluster, tag: str, workspace_tag: str) -> None:
             *("-f", CLUSTER_FILES / "values.yaml", "--set", f"service.nodePort={cluster.port}"),
             *(f"--set-string={key}={value}" for key, value in texts.items()),
             # The chart wins over what a test or a person changed with kubectl.
-            *("--force-conflicts", "--wait", "--timeout", "3m"),
+            *("--force-conflicts", "--wait", "--timeout", "2m"),
             check_while_running=lambda: _fail_on_crash_loop(cluster, tag),
         )
 

@@ -7,7 +7,8 @@ RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
  && apt-get clean \
  && rm -rf /var/lib/apt/lists/* /var/log/apt \
- && useradd --uid 65532 --no-log-init --home-dir /nonexistent --shell /usr/sbin/nologin execbay
+ && groupadd --gid 65532 execbay \
+ && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /nonexistent --shell /usr/sbin/nologin execbay
 ENV PATH=/opt/venv/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 PYTHONUNBUFFERED=1
 
 COPY requirements/server.txt /opt/build/
@@ -22,7 +23,8 @@ RUN --mount=type=secret,id=ca \
 COPY images/execbay/*.py /opt/build/
 RUN python /opt/build/relocate_python.py /opt/runtime
 
-COPY api crds executor kube operator /opt/execbay/
+COPY pyproject.toml api crds executor kube operator /opt/execbay/
 RUN python -m compileall -q --invalidation-mode unchecked-hash /opt/execbay \
+ && python /opt/build/add_metadata.py /opt/execbay \
  && python /opt/build/add_supervisor.py /opt/execbay/execbay_executor /opt/runtime
 USER 65532:65532

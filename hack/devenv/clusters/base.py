@@ -12,7 +12,7 @@ from typing import Any
 from devenv.builders import Builder
 from devenv.conda import Tools
 from devenv.paths import CHECKOUT_NAME, STATE, VENV
-from devenv.steps import Argument, StepError, pipe, run, step, wait_until
+from devenv.steps import Argument, StepError, pipe, run, scratch_folder, step, wait_until
 
 NODE_PORTS = range(30000, 32768)
 PORT_FILE = STATE / "port"
@@ -83,8 +83,11 @@ class Cluster(ABC):
         """Copies an image from the builder to the node, unless it is there."""
         node_images: list[Argument] = [*self.ctr_command(), "--namespace", "k8s.io", "images"]
         if image not in run(*node_images, "list", "--quiet").split():
-            with step(f"Load {image}"):
-                pipe(self.builder.export_command(image), [*node_images, "import", "-"])
+            with step(f"Load {image}"), scratch_folder() as scratch:
+                pipe(self._export_command(image, scratch), [*node_images, "import", "-"])
+
+    def _export_command(self, image: str, scratch: Path) -> list[Argument]:
+        return self.builder.export_command(image)
 
     def _answers(self) -> bool:
         with suppress(StepError):

@@ -84,6 +84,15 @@ class NamespacedCluster(Cluster):
         resolver = self.folder / "resolv.conf"
         return [*self._nsenter(), *private_mounts, "sh", "-c", use_cluster_dns, resolver]
 
+    def _export_command(self, image: str, scratch: Path) -> list[Argument]:
+        node_blobs = self.folder / "lib/containerd/io.containerd.content.v1.content/blobs/sha256"
+        layers = [node_blobs / digest for digest in self.builder.layer_digests(image)]
+        present = list(filter(Path.exists, layers))
+        # A partial export compresses its layers, which is slow and hides them from the next comparison.
+        if len(present) > len(layers) / 2:
+            return self.builder.partial_export_command(image, present, scratch)
+        return self.builder.export_command(image)
+
     def _pid(self) -> int | None:
         return process.living_pid(self._process_record)
 
