@@ -1,0 +1,87 @@
+"""What a caller can ask about itself, and about the API's health."""
+
+from fastapi import APIRouter, Request
+
+from execbay_api.commands.models import EXEC_WAIT_SECONDS, READ_WAIT_SECONDS, TIMEOUT_SECONDS
+from execbay_api.errors import ErrorReply
+from execbay_api.fields import ReplyBody, Time
+from execbay_api.web.guard import BODY_BYTES, caller_of, guarded_router
+from execbay_api.web.state import services_of
+from execbay_crds.quantity import amount
+from execbay_crds.workspace import Permission, State, base_url
+from execbay_executor.protocol import limits
+
+router = guarded_router("About")
+open_router = APIRouter(tags=["About"])
+
+
+class Limits(ReplyBody):
+    cpu: float
+    """In cores."""
+    memory_bytes: int
+    storage_bytes: int
+    max_processes: int
+    running_commands: int = limits.RUNNING_COMMANDS
+    session_records: int = limits.RECORDS
+    page_bytes: int = limits.PAGE_BYTES
+    retained_output_bytes: int = limits.RING_BYTES
+    body_bytes: int = BODY_BYTES
+    exec_wait_seconds: int = EXEC_WAIT_SECONDS
+    read_wait_seconds: int = READ_WAIT_SECONDS
+    default_timeout_seconds: int = TIMEOUT_SECONDS
+
+
+class Me(ReplyBody):
+    project_id: str
+    """The workspace's name."""
+    namespace: str
+    base_url: str
+    identity: str
+    """Who you are in this workspace, such as `key:agent`."""
+    permissions: list[Permission]
+    expires_at: Time | None
+    state: State | None
+    """The executor's state."""
+    limits: Limits
+
+
+class Health(ReplyBody):
+    status: str = "ok"
+
+
+@router.get("/v1/me", summary="Who you are, and your limits")
+async def describe_caller(request: Request) -> Me:
+    caller = caller_of(request)
+    spec = caller.workspace.spec
+    return Me(
+        project_id=caller.address.name,
+        namespace=caller.address.namespace,
+        base_url=base_url(services_of(request).settings.public_url, *caller.address),
+        identity=caller.name,
+        permissions=list(caller.permissions),
+        expires_at=caller.expires_at,
+        state=caller.workspace.status.state,
+        limits=Limits(
+            cpu=float(amount(spec.resources.limits.cpu)),
+            memory_bytes=int(amount(spec.resources.limits.memory)),
+            storage_bytes=int(amount(spec.storage.size)),
+            max_processes=spec.max_processes,
+        ),
+    )
+
+
+@open_router.get(
+    "/health",
+    summary="Whether the API can serve",
+    responses={503: {"model": ErrorReply}},
+    openapi_extra={"security": []},
+)
+async def check_health(request: Request) -> Health:
+    services_of(request).directory.require_fresh()
+    return Health()
+
+
+@open_router.get("/api/alive", include_in_schema=False)
+async def check_process() -> Health:
+    """For the kubelet. It ignores Kubernetes, so that during an outage callers get a 503 that says why."""
+    return Health()

@@ -1,0 +1,36 @@
+"""Assembles the HTTP application."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from execbay_api import about, reference, services
+from execbay_api.commands import routes as commands
+from execbay_api.settings import Settings
+from execbay_api.web import failures
+from execbay_api.web.base_url import StripBaseURL
+
+
+def build_app(settings: Settings) -> FastAPI:
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, services.Services]]:
+        async with services.running(settings) as running:
+            yield {"services": running}
+
+    app = FastAPI(
+        title="execbay",
+        summary="A durable Linux workspace for an agent.",
+        version=version("execbay"),
+        lifespan=lifespan,
+        openapi_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in (commands.router, about.router, about.open_router, reference.router):
+        app.include_router(router)
+    app.mount(reference.ASSETS_PATH, reference.assets)
+    app.add_middleware(StripBaseURL)
+    failures.install(app)
+    return app

@@ -1,0 +1,39 @@
+import hashlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from execbay_api.directory import Address
+from execbay_api.errors import ApiError
+from execbay_crds.workspace import Permission, Workspace
+
+
+@dataclass(frozen=True)
+class Caller:
+    """What every credential becomes."""
+
+    workspace: Workspace
+    # For people, such as `key:agent`.
+    name: str
+    # Owns commands. It changes whenever the credential does, and reveals nothing of it.
+    identity: str
+    permissions: Collection[Permission]
+    expires_at: datetime | None
+    # The caller as of now, for work that outlasts a revocation. It raises if the credential has died.
+    current: Callable[[], "Caller"]
+
+    @property
+    def address(self) -> Address:
+        return Address.of(self.workspace)
+
+    def require(self, permission: Permission) -> None:
+        if permission not in self.permissions:
+            raise ApiError("forbidden", f"This needs the permission {permission}, which {self.name} lacks.")
+
+
+def identity_of(workspace: Workspace, name: str, credential_hash: str) -> str:
+    return hashlib.sha256(f"{workspace.metadata.uid}/{name}/{credential_hash}".encode()).hexdigest()[:32]
+
+
+def unauthorized(message: str) -> ApiError:
+    return ApiError("unauthorized", message, {"WWW-Authenticate": 'Bearer realm="execbay"'})

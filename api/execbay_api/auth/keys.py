@@ -1,0 +1,58 @@
+"""From an API key to its Caller."""
+
+import hmac
+from datetime import UTC, datetime
+
+from execbay_api.auth.caller import Caller, identity_of, unauthorized
+from execbay_api.directory import Address, Directory
+from execbay_crds import keys
+from execbay_crds.meta import rfc3339
+from execbay_crds.workspace import Key, Workspace
+
+_UNKNOWN = "This key opens no workspace here: it is mistyped, revoked, or another workspace's."
+
+
+class Keys:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+
+    async def authenticate(self, key: str, addressed: Address | None) -> Caller:
+        named = keys.workspace_of(key)
+        if named is None:
+            raise unauthorized("An API key looks like xb_<namespace>_<workspace>_<random>.")
+        if addressed not in (None, address := Address(*named)):
+            raise unauthorized(_UNKNOWN)
+        digest = keys.digest(key)
+        if self._find(address, digest) is None:
+            await self._directory.catch_up(address, self._directory.workspaces, self._directory.minted_keys)
+        return self._caller(address, digest)
+
+    def _caller(self, address: Address, digest: str) -> Caller:
+        if (found := self._find(address, digest)) is None:
+            raise unauthorized(_UNKNOWN)
+        workspace, key = found
+        if key.expires_at and key.expired(datetime.now(UTC)):
+            raise unauthorized(f"The key {key.name} expired at {rfc3339(key.expires_at)}.")
+        name = f"key:{key.name}"
+        identity = identity_of(workspace, name, digest)
+        return Caller(
+            workspace, name, identity, key.permissions, key.expires_at, lambda: self._caller(address, digest)
+        )
+
+    def _find(self, address: Address, digest: str) -> tuple[Workspace, Key] | None:
+        if workspace := self._directory.workspace(address):
+            for key in workspace.spec.keys:
+                if hmac.compare_digest(self._digest_of(workspace, key), digest):
+                    return workspace, key
+        return None
+
+    def _digest_of(self, workspace: Workspace, key: Key) -> str:
+        if key.sha256:
+            return key.sha256.lower()
+        metadata = workspace.metadata
+        minted = self._directory.minted_keys.get(
+            metadata.namespace, keys.secret_name(metadata.name, key.name)
+        )
+        if minted is None or minted.metadata.deletion_timestamp:
+            return ""
+        return minted.digest if minted.metadata.controller_uid == metadata.uid else ""

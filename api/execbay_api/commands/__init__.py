@@ -1,0 +1,1 @@
+"""Running commands, and continuing them by their handles."""

@@ -1,0 +1,30 @@
+"""A session's id. It names its boot and its owner, so it can still say `lost` when the record has gone."""
+
+import hashlib
+import re
+import secrets
+
+from execbay_api import boots
+from execbay_api.boots import Boot
+
+_HANDLE = re.compile(f"({boots.PATTERN})-([0-9a-f]{{24}})-([0-9a-f]{{8}})")
+
+
+def token_for(identity: str, idempotency_key: str | None) -> str:
+    """Retries with one Idempotency-Key name the same session, on whichever replica they land."""
+    return _hash(identity, idempotency_key)[:24] if idempotency_key else secrets.token_hex(12)
+
+
+def build(boot: Boot, token: str, identity: str) -> str:
+    return f"{boot}-{token}-{_hash(identity, str(boot), token)[:8]}"
+
+
+def boot_of(handle: str, identity: str) -> Boot | None:
+    """None for what is no handle, or someone else's."""
+    match = _HANDLE.fullmatch(handle)
+    boot = Boot.parse(match[1]) if match else None
+    return boot if match and boot and handle == build(boot, match[2], identity) else None
+
+
+def _hash(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()

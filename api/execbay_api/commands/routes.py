@@ -1,0 +1,65 @@
+from typing import Annotated
+
+from fastapi import Header, Query, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from execbay_api.commands.models import (
+    READ_WAIT_SECONDS,
+    ExecRequest,
+    InputRequest,
+    Page,
+    Session,
+    SessionList,
+)
+from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.state import services_of
+
+router = guarded_router("Commands")
+
+
+class ReadQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    offset: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """The previous reply's `next_offset`."""
+    wait: Annotated[float, Field(ge=0, le=READ_WAIT_SECONDS)] = 0
+    """Seconds to wait for new output or the command's end."""
+
+
+@router.post("/v1/exec", summary="Run a command")
+async def run_command(
+    request: Request,
+    body: ExecRequest,
+    idempotency_key: Annotated[
+        str | None,
+        Header(
+            alias="Idempotency-Key",
+            min_length=1,
+            max_length=128,
+            description="A retry with the same key and body gets the first command instead of a second.",
+        ),
+    ] = None,
+) -> Page:
+    """If `state` is `running`, or `next_offset` is below `available_offset`, read on by the `id`."""
+    return await services_of(request).commands.start(caller_of(request), body, idempotency_key)
+
+
+@router.get("/v1/sessions", summary="List your commands")
+async def list_sessions(request: Request) -> SessionList:
+    return await services_of(request).commands.list_own(caller_of(request))
+
+
+@router.get("/v1/sessions/{id}", summary="Read a command's output and state")
+async def read_session(request: Request, id: str, query: Annotated[ReadQuery, Query()]) -> Page:
+    return await services_of(request).commands.read(caller_of(request), id, query.offset, query.wait)
+
+
+@router.post("/v1/sessions/{id}/input", summary="Send input, a signal or a terminal size")
+async def send_input(request: Request, id: str, body: InputRequest) -> Session:
+    return await services_of(request).commands.send_input(caller_of(request), id, body)
+
+
+@router.delete("/v1/sessions/{id}", summary="Cancel a command")
+async def cancel_session(request: Request, id: str) -> Session:
+    """Ends everything that the command started. Read the session to see it exit."""
+    return await services_of(request).commands.cancel(caller_of(request), id)

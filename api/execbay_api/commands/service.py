@@ -1,0 +1,138 @@
+import contextlib
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from execbay_api.auth.caller import Caller
+from execbay_api.boots import Boot
+from execbay_api.commands import handles
+from execbay_api.commands.models import ExecRequest, InputRequest, Page, Session, SessionList
+from execbay_api.commands.replies import Record, Records, lost_page, receive_page
+from execbay_api.errors import ApiError
+from execbay_api.executors import BootOverError, Connection, Executors
+
+T = TypeVar("T")
+
+_LAUNCH_FIELDS = {"command", "argv", "cwd", "env", "user", "cols", "rows", "split"}
+
+
+class Commands:
+    def __init__(self, executors: Executors) -> None:
+        self._executors = executors
+
+    async def start(self, caller: Caller, request: ExecRequest, idempotency_key: str | None) -> Page:
+        token = handles.token_for(caller.identity, idempotency_key)
+        message = {
+            "owner": caller.identity,
+            "fingerprint": request.fingerprint() if idempotency_key else "",
+            "launch": {**request.model_dump(include=_LAUNCH_FIELDS), "tty": request.on_terminal},
+            "timeout": request.timeout,
+            "close_stdin": request.stdin is not None,
+            # A shell that waits for input never ends, so its prompt is all there is to wait for.
+            "until_output": request.interactive and request.stdin is None,
+        }
+        remaining = _countdown(request.wait)
+
+        async def exchange(connection: Connection) -> Page:
+            handle = handles.build(connection.boot, token, caller.identity)
+            with connection.stream.open("session.start") as channel:
+                await channel.send_message({**message, "id": handle, "wait": remaining()})
+                await channel.send_block((request.stdin or "").encode())
+                channel.close()
+                return await receive_page(channel, connection.boot, 0)
+
+        try:
+            return await self._call(caller, exchange, Boot.parse(request.boot_id or ""), request.wait)
+        except BootOverError as over:
+            return lost_page(handles.build(over.boot, token, caller.identity), over)
+
+    async def read(self, caller: Caller, handle: str, offset: int, wait: float) -> Page:
+        remaining = _countdown(wait)
+
+        async def exchange(connection: Connection) -> Page:
+            with connection.stream.open("session.read") as channel:
+                await channel.send_message(
+                    {"id": handle, "owner": caller.identity, "offset": offset, "wait": remaining()}
+                )
+                channel.close()
+                return await receive_page(channel, connection.boot, offset)
+
+        try:
+            return await self._call(caller, exchange, _boot_of(caller, handle), wait)
+        except BootOverError as over:
+            return lost_page(handle, over, offset)
+
+    async def send_input(self, caller: Caller, handle: str, request: InputRequest) -> Session:
+        message = {
+            "id": handle,
+            "owner": caller.identity,
+            "input_id": secrets.token_hex(8),
+            **request.model_dump(include={"eof", "signal", "cols", "rows"}),
+        }
+
+        async def exchange(connection: Connection) -> Session:
+            with connection.stream.open("session.input") as channel:
+                await channel.send_message(message)
+                await channel.send_block(request.data())
+                channel.close()
+                return Record.model_validate(await channel.receive_reply()).session(connection.boot)
+
+        try:
+            return await self._call(caller, exchange, _boot_of(caller, handle))
+        except BootOverError as over:
+            raise ApiError("not_running", f"The command is lost. {over.loss.message}") from None
+
+    async def cancel(self, caller: Caller, handle: str) -> Session:
+        async def exchange(connection: Connection) -> Session:
+            reply = await connection.stream.call("session.cancel", {"id": handle, "owner": caller.identity})
+            return Record.model_validate(reply).session(connection.boot)
+
+        try:
+            return await self._call(caller, exchange, _boot_of(caller, handle))
+        except BootOverError as over:
+            return lost_page(handle, over)
+
+    async def list_own(self, caller: Caller) -> SessionList:
+        async def exchange(connection: Connection) -> SessionList:
+            reply = await connection.stream.call("session.list", {"owner": caller.identity})
+            sessions = [record.session(connection.boot) for record in Records.model_validate(reply).sessions]
+            return SessionList(sessions=sessions, boot_id=str(connection.boot))
+
+        caller.require("exec")
+        with contextlib.suppress(BootOverError):
+            if self._executors.is_running(caller.workspace):
+                return await self._call(caller, exchange)
+        return SessionList()
+
+    async def _call(
+        self,
+        caller: Caller,
+        exchange: Callable[[Connection], Awaitable[T]],
+        boot: Boot | None = None,
+        wait: float = 0,
+    ) -> T:
+        caller.require("exec")
+        result = await self._executors.call(caller, exchange, wait, boot)
+        # A key that was revoked during a long wait gets none of what came of it.
+        caller.current().require("exec")
+        return result
+
+
+def _boot_of(caller: Caller, handle: str) -> Boot:
+    caller.require("exec")
+    if (boot := handles.boot_of(handle, caller.identity)) is None:
+        raise ApiError("session_not_found", "No such session. Only the credential that started one sees it.")
+    return boot
+
+
+def _countdown(seconds: float) -> Callable[[], float]:
+    """What is left of a wait that begins when it is first asked for, once the executor has been reached."""
+    ends_at: float | None = None
+
+    def remaining() -> float:
+        nonlocal ends_at
+        ends_at = ends_at or time.monotonic() + seconds
+        return max(0, ends_at - time.monotonic())
+
+    return remaining

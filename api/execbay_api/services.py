@@ -1,0 +1,37 @@
+"""The API's parts, put together once for each process."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from execbay_api.auth.keys import Keys
+from execbay_api.commands.service import Commands
+from execbay_api.directory import Directory
+from execbay_api.executors import Executors
+from execbay_api.settings import Settings
+from execbay_kube import cluster as kube
+from execbay_kube.streams import Streams
+
+_IDLE_STREAM_SECONDS = 900
+
+
+class Services:
+    def __init__(self, cluster: kube.Cluster, settings: Settings) -> None:
+        self.settings = settings
+        self.directory = Directory(cluster, settings.namespaces)
+        self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
+        self.executors = Executors(self.directory, self.streams)
+        self.keys = Keys(self.directory)
+        self.commands = Commands(self.executors)
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Services]:
+    async with kube.connect() as cluster, asyncio.TaskGroup() as group:
+        services = Services(cluster, settings)
+        parts = [group.create_task(services.directory.run()), group.create_task(services.streams.run())]
+        try:
+            yield services
+        finally:
+            for part in parts:
+                part.cancel()

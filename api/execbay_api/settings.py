@@ -1,0 +1,12 @@
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    """The chart sets these, as EXECBAY_* variables; lists are JSON."""
+
+    model_config = SettingsConfigDict(env_prefix="EXECBAY_", frozen=True)
+
+    # None means every namespace.
+    namespaces: list[str] = []
+    public_url: str
+    http_port: int = 8080

@@ -1,0 +1,1 @@
+"""What all HTTP routes share: base URLs, authentication, limits on bodies, and errors."""

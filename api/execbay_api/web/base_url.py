@@ -1,0 +1,34 @@
+"""Every route is served at the root, and again under each workspace's base URL, `/w/<namespace>/<name>`."""
+
+import re
+
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from execbay_api.directory import Address
+
+_BASE = re.compile(rb"/w/([a-z0-9][-a-z0-9]{0,62})/([a-z0-9][-a-z0-9]{0,62})(?=/|\Z)")
+_ADDRESSED = "execbay.addressed"
+
+
+class StripBaseURL:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (match := _BASE.match(scope["raw_path"])):
+            scope[_ADDRESSED] = Address(match[1].decode(), match[2].decode())
+            scope["raw_path"] = scope["raw_path"][match.end() :] or b"/"
+            scope["path"] = scope["path"][match.end() :] or "/"
+        await self._app(scope, receive, send)
+
+
+def addressed(request: HTTPConnection) -> Address | None:
+    """The workspace that the URL names, if it does."""
+    address: Address | None = request.scope.get(_ADDRESSED)
+    return address
+
+
+def base_path(request: HTTPConnection) -> str:
+    address = addressed(request)
+    return f"/w/{address.namespace}/{address.name}" if address else ""

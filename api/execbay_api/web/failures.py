@@ -1,0 +1,50 @@
+"""Gives every failure the one error shape."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from execbay_api.errors import ApiError
+
+_NAMED_PROBLEMS = 5
+
+
+def install(app: FastAPI) -> None:
+    for kind in (ApiError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, exception: Exception) -> Response:
+    error = _as_api_error(request, exception)
+    return JSONResponse({"error": error.code, "message": error.message}, error.status, error.headers)
+
+
+def _as_api_error(request: Request, exception: Exception) -> ApiError:
+    match exception:
+        case ApiError():
+            return exception
+        case RequestValidationError():
+            return ApiError("invalid_request", " ".join(map(_describe, exception.errors()[:_NAMED_PROBLEMS])))
+        case HTTPException(status_code=404):
+            return ApiError("not_found", "There is no such route. /docs lists them.")
+        case HTTPException(status_code=405):
+            return ApiError("method_not_allowed", f"This route takes no {request.method}.", exception.headers)
+        case HTTPException():
+            return ApiError("invalid_request", str(exception.detail))
+        case ClientDisconnect():
+            return ApiError("invalid_request", "The connection closed before the body had arrived.")
+        case _:
+            return ApiError("internal_error", "The API failed. Its log has the details.")
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    """Names the field, and never repeats its value, which may be a secret."""
+    source, *path = problem["loc"]
+    field = ".".join(str(part)[:80] for part in path) or source
+    text = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return f"{field}: {text.removeprefix('Value error, ')}."

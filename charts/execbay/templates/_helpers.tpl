@@ -1,0 +1,76 @@
+{{- define "execbay.name" -}}
+{{- ternary .Release.Name (printf "%s-execbay" .Release.Name) (contains "execbay" .Release.Name) | trunc 50 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "execbay.labels" -}}
+app.kubernetes.io/name: execbay
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes (list $ component). */}}
+{{- define "execbay.selector" -}}
+app.kubernetes.io/name: execbay
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "execbay.image" -}}
+{{ trimSuffix "/" .Values.image.registry }}/execbay:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "execbay.workspaceImage" -}}
+{{ trimSuffix "/" .Values.image.registry }}/execbay-workspace:{{ .Values.image.workspaceTag | default .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "execbay.publicURL" -}}
+{{- if .Values.publicURL -}}
+{{ trimSuffix "/" .Values.publicURL }}
+{{- else if .Values.ingress.enabled -}}
+{{ ternary "https" "http" .Values.ingress.tls.enabled }}://{{ .Values.ingress.host }}
+{{- else -}}
+http://{{ include "execbay.name" . }}.{{ .Release.Namespace }}.svc{{ if ne (int .Values.service.port) 80 }}:{{ .Values.service.port }}{{ end }}
+{{- end -}}
+{{- end }}
+
+{{- define "execbay.env" -}}
+{{- if not (or .Values.clusterWide .Values.workspaceNamespaces) }}
+{{- fail "List a namespace in workspaceNamespaces, or set clusterWide." }}
+{{- end -}}
+- name: EXECBAY_NAMESPACES
+  value: {{ ternary (list) .Values.workspaceNamespaces .Values.clusterWide | toJson | quote }}
+- name: EXECBAY_PUBLIC_URL
+  value: {{ include "execbay.publicURL" . | quote }}
+{{- end }}
+
+{{/* Takes (list $ component). */}}
+{{- define "execbay.podSettings" -}}
+{{- $root := first . }}
+{{- $values := index $root.Values (last .) -}}
+serviceAccountName: {{ include "execbay.name" $root }}-{{ last . }}
+# A Service named execbay would otherwise set EXECBAY_* variables of its own.
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+imagePullSecrets: {{ toJson $root.Values.imagePullSecrets }}
+nodeSelector: {{ toJson $values.nodeSelector }}
+tolerations: {{ toJson $values.tolerations }}
+{{- end }}
+
+{{/* Takes (list $ component). */}}
+{{- define "execbay.containerSettings" -}}
+{{- $root := first . -}}
+image: {{ include "execbay.image" $root | quote }}
+imagePullPolicy: {{ $root.Values.image.pullPolicy }}
+command: [python, -m, execbay_{{ last . }}]
+resources: {{ toJson (index $root.Values (last .)).resources }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}

@@ -1,0 +1,56 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "execbay.name" . }}-api
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "execbay.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.api.replicas }}
+  strategy:
+    rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
+  selector:
+    matchLabels: {{- include "execbay.selector" (list . "api") | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "execbay.selector" (list . "api") | nindent 8 }}
+    spec:
+      {{- include "execbay.podSettings" (list . "api") | nindent 6 }}
+      terminationGracePeriodSeconds: 60
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "execbay.selector" (list . "api") | nindent 14 }}
+      containers:
+        - name: api
+          {{- include "execbay.containerSettings" (list . "api") | nindent 10 }}
+          env:
+            {{- include "execbay.env" . | nindent 12 }}
+          ports:
+            - {name: http, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /health, port: http}
+            periodSeconds: 1
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /api/alive, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /api/alive, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+{{- if gt (int .Values.api.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "execbay.name" . }}-api
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "execbay.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "execbay.selector" (list . "api") | nindent 6 }}
+{{- end }}

@@ -1,0 +1,525 @@
+# Written by hack/generate from the models in crds/. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workspaces.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: Workspace
+    singular: workspace
+    plural: workspaces
+    shortNames:
+    - ws
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Image
+      type: string
+      jsonPath: .spec.image
+      priority: 1
+    - name: URL
+      type: string
+      jsonPath: .status.url
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: 'A durable Linux workspace for an agent: its image, limits, files and keys.'
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              image:
+                maxLength: 512
+                pattern: ^\S+$
+                type: string
+                description: Any Linux image. The default has Bash, Python, Node, git and build tools.
+              resources:
+                properties:
+                  limits:
+                    properties:
+                      cpu:
+                        description: Processor time, in cores.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 50m
+                          rule: '!quantity(string(self)).isLessThan(quantity(''50m''))'
+                        default: 1750m
+                      memory:
+                        description: Memory for all commands together. Near it, the largest process is killed.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 128Mi
+                          rule: '!quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                        default: 2560Mi
+                      ephemeral-storage:
+                        description: Disk outside /workspace and /root. Past it, Kubernetes evicts the pod.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 128Mi
+                          rule: '!quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                        default: 10Gi
+                    type: object
+                    description: The most that the workspace may use.
+                    default: {}
+                  requests:
+                    properties:
+                      cpu:
+                        description: Processor time, in cores.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        default: 50m
+                      memory:
+                        description: Memory.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        default: 128Mi
+                      ephemeral-storage:
+                        description: Disk outside /workspace and /root.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        default: 128Mi
+                    type: object
+                    description: What the scheduler sets aside. A request above its limit counts as the limit.
+                    default: {}
+                type: object
+                description: Processor, memory and disk. A change takes effect at the next start.
+                default: {}
+              nodeSelector:
+                additionalProperties:
+                  maxLength: 317
+                  type: string
+                maxProperties: 32
+                type: object
+                description: Labels that the pod's node must have.
+              tolerations:
+                items:
+                  properties:
+                    key:
+                      maxLength: 317
+                      type: string
+                      description: The taint's key; none matches every key.
+                    operator:
+                      enum:
+                      - Equal
+                      - Exists
+                      type: string
+                      description: How the value is compared.
+                    value:
+                      maxLength: 317
+                      type: string
+                      description: The taint's value.
+                    effect:
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                      description: The taint's effect; none matches every effect.
+                    tolerationSeconds:
+                      type: integer
+                      description: How long the pod stays after a `NoExecute` taint appears.
+                  type: object
+                maxItems: 32
+                type: array
+                description: Taints that the pod's node may have.
+              runtimeClassName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                description: A RuntimeClass, such as one for gVisor or Kata Containers.
+              imagePullSecrets:
+                items:
+                  properties:
+                    name:
+                      description: A Secret in the workspace's namespace.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                description: Credentials for pulling `image`, beside those in the chart's values.
+              suspend:
+                description: Holds the executor off, whatever its `replicas` say. Files are kept.
+                type: boolean
+                default: false
+              setup:
+                maxLength: 65536
+                pattern: ^[^\x00]*$
+                type: string
+                description: A shell script, run with `set -e` whenever the container starts, before the workspace
+                  is Running.
+              env:
+                items:
+                  properties:
+                    name:
+                      description: The variable's name.
+                      maxLength: 256
+                      pattern: ^[^=\x00]+$
+                      type: string
+                    value:
+                      description: Its value, taken literally.
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
+                      default: ''
+                  required:
+                  - name
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                description: Environment variables of `setup` and of every command. A change reaches the next command.
+              maxProcesses:
+                description: Past this many processes, the command that has the most is killed.
+                maximum: 65536
+                minimum: 16
+                type: integer
+                default: 512
+              storage:
+                properties:
+                  size:
+                    description: The volume's size. It grows where its class allows that, and never shrinks.
+                    maxLength: 24
+                    pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be at least 1Mi
+                      rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                    default: 10Gi
+                  storageClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: The volume's class; by default, the cluster's.
+                  whenDeleted:
+                    description: What happens to the volume when the Workspace is deleted. One of the same name
+                      finds it again.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                    default: Retain
+                type: object
+                description: The volume that holds /workspace and /root.
+                default: {}
+              keys:
+                description: The API keys. Removing one revokes it.
+                items:
+                  properties:
+                    name:
+                      description: The key's name, unique in the workspace.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    permissions:
+                      description: What the key may do.
+                      items:
+                        enum:
+                        - exec
+                        - files
+                        - links
+                        - executor.run
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: set
+                      default:
+                      - exec
+                      - files
+                      - links
+                      - executor.run
+                    sha256:
+                      maxLength: 64
+                      pattern: ^[0-9a-fA-F]{64}$
+                      type: string
+                      description: The SHA-256 of a key of your own, `xb_<namespace>_<workspace>_<random>`. Without
+                        it, one is minted.
+                    expiresAt:
+                      format: date-time
+                      type: string
+                      description: When the key stops working.
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                default:
+                - name: agent
+                  permissions:
+                  - exec
+                  - files
+                  - links
+                  - executor.run
+            type: object
+            description: What the workspace should be. Every field is optional.
+            default: {}
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                      default: 0
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              state:
+                enum:
+                - Starting
+                - Running
+                - Stopping
+                - Stopped
+                - Failed
+                type: string
+                description: The executor's state.
+              url:
+                type: string
+                description: The workspace's base URL.
+              volumeClaimName:
+                type: string
+                description: The PersistentVolumeClaim that holds the files.
+              keys:
+                description: The keys, in the order of the spec.
+                items:
+                  properties:
+                    name:
+                      description: The key's name.
+                      type: string
+                    state:
+                      description: Whether the key works.
+                      enum:
+                      - Active
+                      - Expired
+                      type: string
+                    secretName:
+                      type: string
+                      description: For a minted key, the Secret with EXECBAY_URL and EXECBAY_KEY. Deleting it rotates
+                        the key.
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        type: object
+        x-kubernetes-validations:
+        - message: 'a Workspace''s name must have at most 63 characters and no dot: it is used as a label'
+          rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: executors.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: Executor
+    singular: executor
+    plural: executors
+    shortNames:
+    - xe
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
+    additionalPrinterColumns:
+    - name: Replicas
+      type: integer
+      jsonPath: .spec.replicas
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Running")].reason
+    - name: Pod
+      type: string
+      jsonPath: .status.podName
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: The switch of the Workspace with the same name. The operator makes it; scale it to 0 or 1.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              replicas:
+                description: 1 runs the workspace's pod and 0 stops it. Files are kept either way.
+                maximum: 1
+                minimum: 0
+                type: integer
+                default: 1
+            type: object
+            description: Whether the executor should run.
+            default: {}
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                      default: 0
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              state:
+                enum:
+                - Starting
+                - Running
+                - Stopping
+                - Stopped
+                - Failed
+                type: string
+                description: The executor's state.
+              replicas:
+                description: How many pods it has.
+                type: integer
+                default: 0
+              selector:
+                type: string
+                description: The label selector of its pods.
+              podName:
+                type: string
+                description: Its pod.
+              configured:
+                type: string
+                description: A digest of the container and the settings that it last took, so that they are sent
+                  only once.
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        type: object

@@ -1,0 +1,42 @@
+{{- $pullSecrets := list }}
+{{- range .Values.imagePullSecrets }}{{ $pullSecrets = append $pullSecrets .name }}{{ end -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "execbay.name" . }}-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "execbay.labels" . | nindent 4 }}
+spec:
+  # There is no leader election, so two must never run at once. Commands do not depend on it.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {{- include "execbay.selector" (list . "operator") | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "execbay.selector" (list . "operator") | nindent 8 }}
+    spec:
+      {{- include "execbay.podSettings" (list . "operator") | nindent 6 }}
+      containers:
+        - name: operator
+          {{- include "execbay.containerSettings" (list . "operator") | nindent 10 }}
+          env:
+            {{- include "execbay.env" . | nindent 12 }}
+            - name: EXECBAY_IMAGE
+              value: {{ include "execbay.image" . | quote }}
+            - name: EXECBAY_WORKSPACE_IMAGE
+              value: {{ include "execbay.workspaceImage" . | quote }}
+            - name: EXECBAY_IMAGE_PULL_POLICY
+              value: {{ .Values.image.pullPolicy }}
+            - name: EXECBAY_IMAGE_PULL_SECRETS
+              value: {{ toJson $pullSecrets | quote }}
+          ports:
+            - {name: health, containerPort: 8081}
+          startupProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6

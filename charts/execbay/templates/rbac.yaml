@@ -1,0 +1,50 @@
+{{- define "execbay.rules.operator" -}}
+- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
+- {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims, secrets], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+- {apiGroups: [""], resources: [events], verbs: [list, create]}
+{{- end }}
+
+{{- define "execbay.rules.api" -}}
+- {apiGroups: [execbay.dev], resources: [workspaces, executors], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+{{- end }}
+
+{{- $role := ternary "ClusterRole" "Role" .Values.clusterWide }}
+{{- range $component := list "api" "operator" }}
+{{- $name := printf "%s-%s" (include "execbay.name" $) $component }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace }}
+  labels: {{- include "execbay.labels" $ | nindent 4 }}
+{{- range $namespace := ternary (list "") $.Values.workspaceNamespaces $.Values.clusterWide }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}
+metadata:
+  name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "execbay.labels" $ | nindent 4 }}
+rules: {{- include (printf "execbay.rules.%s" $component) $ | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}Binding
+metadata:
+  name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "execbay.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}
+{{- end }}

@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Result:
+    """A command that has exited."""
+
+    id: str
+    exit_code: int
+    output_bytes: bytes
+    # Empty unless the command ran with `split`.
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+    timed_out: bool
+    cancelled: bool
+    # Some output was discarded: by the workspace before it was read, or here to stay within `max_output`.
+    truncated: bool
+    # Why part of the command was killed, such as `out_of_memory`.
+    error: str | None
+    message: str | None
+
+    @property
+    def output(self) -> str:
+        return self.output_bytes.decode(errors="replace")
+
+    @property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return self.stderr_bytes.decode(errors="replace")

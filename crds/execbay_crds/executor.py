@@ -1,0 +1,50 @@
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from execbay_crds.meta import Column, Model, Resource, Status, condition_column
+from execbay_crds.workspace import State
+
+
+class ExecutorSpec(Model):
+    replicas: Annotated[int, Field(ge=0, le=1)] = 1
+    """1 runs the workspace's pod and 0 stops it. Files are kept either way."""
+
+
+class ExecutorStatus(Status):
+    state: State | None = None
+    """The executor's state."""
+    replicas: int = 0
+    """How many pods it has."""
+    selector: str | None = None
+    """The label selector of its pods."""
+    pod_name: str | None = None
+    """Its pod."""
+    configured: str | None = None
+    """A digest of the container and the settings that it last took, so that they are sent only once."""
+
+
+class Executor(Resource):
+    """The switch of the Workspace with the same name. The operator makes it; scale it to 0 or 1."""
+
+    plural: ClassVar = "executors"
+    short_names: ClassVar = ["xe"]
+    columns: ClassVar = [
+        Column("Replicas", ".spec.replicas", "integer"),
+        Column("State", ".status.state"),
+        condition_column("Running", "reason", "Reason"),
+        Column("Pod", ".status.podName"),
+    ]
+    subresources: ClassVar = {
+        "status": {},
+        "scale": {
+            "specReplicasPath": ".spec.replicas",
+            "statusReplicasPath": ".status.replicas",
+            "labelSelectorPath": ".status.selector",
+        },
+    }
+
+    spec: ExecutorSpec = ExecutorSpec()
+    """Whether the executor should run."""
+    status: ExecutorStatus = ExecutorStatus()
+    """What the operator last saw."""

@@ -1,0 +1,70 @@
+"""What an executor's pod is made from. Nothing here can ask for privilege, a host mount or a Secret."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from execbay_crds.meta import Model, ObjectName, rules
+from execbay_crds.quantity import Quantity, at_least
+
+ShortText = Annotated[str, Field(max_length=317)]
+
+
+class Limits(Model):
+    cpu: Annotated[Quantity, Field(json_schema_extra=rules(at_least("50m")))] = "1750m"
+    """Processor time, in cores."""
+    memory: Annotated[Quantity, Field(json_schema_extra=rules(at_least("128Mi")))] = "2560Mi"
+    """Memory for all commands together. Near it, the largest process is killed."""
+    ephemeral_storage: Annotated[
+        Quantity, Field(alias="ephemeral-storage", json_schema_extra=rules(at_least("128Mi")))
+    ] = "10Gi"
+    """Disk outside /workspace and /root. Past it, Kubernetes evicts the pod."""
+
+
+class Requests(Model):
+    cpu: Quantity = "50m"
+    """Processor time, in cores."""
+    memory: Quantity = "128Mi"
+    """Memory."""
+    ephemeral_storage: Annotated[Quantity, Field(alias="ephemeral-storage")] = "128Mi"
+    """Disk outside /workspace and /root."""
+
+
+class Resources(Model):
+    limits: Limits = Limits()
+    """The most that the workspace may use."""
+    requests: Requests = Requests()
+    """What the scheduler sets aside. A request above its limit counts as the limit."""
+
+
+class Toleration(Model):
+    key: ShortText | None = None
+    """The taint's key; none matches every key."""
+    operator: Literal["Equal", "Exists"] | None = None
+    """How the value is compared."""
+    value: ShortText | None = None
+    """The taint's value."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    """The taint's effect; none matches every effect."""
+    toleration_seconds: int | None = None
+    """How long the pod stays after a `NoExecute` taint appears."""
+
+
+class PullSecret(Model):
+    name: ObjectName
+    """A Secret in the workspace's namespace."""
+
+
+class PodTemplate(Model):
+    image: Annotated[str, Field(max_length=512, pattern=r"^\S+$")] | None = None
+    """Any Linux image. The default has Bash, Python, Node, git and build tools."""
+    resources: Resources = Resources()
+    """Processor, memory and disk. A change takes effect at the next start."""
+    node_selector: Annotated[dict[str, ShortText], Field(max_length=32)] | None = None
+    """Labels that the pod's node must have."""
+    tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
+    """Taints that the pod's node may have."""
+    runtime_class_name: ObjectName | None = None
+    """A RuntimeClass, such as one for gVisor or Kata Containers."""
+    image_pull_secrets: Annotated[list[PullSecret], Field(max_length=16)] | None = None
+    """Credentials for pulling `image`, beside those in the chart's values."""

@@ -1,0 +1,121 @@
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal, get_args
+
+from pydantic import AwareDatetime, ConfigDict, Field
+
+from execbay_crds.meta import (
+    Column,
+    Label,
+    Model,
+    ObjectName,
+    Resource,
+    Status,
+    condition_column,
+    keyed_by,
+    rules,
+)
+from execbay_crds.quantity import Quantity, at_least
+from execbay_crds.template import PodTemplate
+
+Permission = Literal["exec", "files", "links", "executor.run"]
+State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
+
+_NO_NUL = r"^[^\x00]*$"
+
+
+class Key(Model):
+    name: Label
+    """The key's name, unique in the workspace."""
+    permissions: Annotated[
+        list[Permission], Field(max_length=16, json_schema_extra={"x-kubernetes-list-type": "set"})
+    ] = list(get_args(Permission))
+    """What the key may do."""
+    sha256: Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+    """The SHA-256 of a key of your own, `xb_<namespace>_<workspace>_<random>`. Without it, one is minted."""
+    expires_at: AwareDatetime | None = None
+    """When the key stops working."""
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+class Variable(Model):
+    name: Annotated[str, Field(max_length=256, pattern=r"^[^=\x00]+$")]
+    """The variable's name."""
+    value: Annotated[str, Field(max_length=32768, pattern=_NO_NUL)] = ""
+    """Its value, taken literally."""
+
+
+class Storage(Model):
+    size: Annotated[Quantity, Field(json_schema_extra=rules(at_least("1Mi")))] = "10Gi"
+    """The volume's size. It grows where its class allows that, and never shrinks."""
+    storage_class_name: ObjectName | None = None
+    """The volume's class; by default, the cluster's."""
+    when_deleted: Literal["Retain", "Delete"] = "Retain"
+    """What happens to the volume when the Workspace is deleted. One of the same name finds it again."""
+
+
+class WorkspaceSpec(PodTemplate):
+    suspend: bool = False
+    """Holds the executor off, whatever its `replicas` say. Files are kept."""
+    setup: Annotated[str, Field(max_length=65536, pattern=_NO_NUL)] | None = None
+    """A shell script, run with `set -e` whenever the container starts, before the workspace is Running."""
+    env: Annotated[list[Variable], Field(max_length=100, json_schema_extra=keyed_by("name"))] | None = None
+    """Environment variables of `setup` and of every command. A change reaches the next command."""
+    max_processes: Annotated[int, Field(ge=16, le=65536)] = 512
+    """Past this many processes, the command that has the most is killed."""
+    storage: Storage = Storage()
+    """The volume that holds /workspace and /root."""
+    keys: Annotated[list[Key], Field(max_length=64, json_schema_extra=keyed_by("name"))] = [Key(name="agent")]
+    """The API keys. Removing one revokes it."""
+
+
+class KeyStatus(Model):
+    name: str
+    """The key's name."""
+    state: Literal["Active", "Expired"]
+    """Whether the key works."""
+    secret_name: str | None = None
+    """For a minted key, the Secret with EXECBAY_URL and EXECBAY_KEY. Deleting it rotates the key."""
+
+
+class WorkspaceStatus(Status):
+    state: State | None = None
+    """The executor's state."""
+    url: str | None = None
+    """The workspace's base URL."""
+    volume_claim_name: str | None = None
+    """The PersistentVolumeClaim that holds the files."""
+    keys: list[KeyStatus] = []
+    """The keys, in the order of the spec."""
+
+
+class Workspace(Resource):
+    """A durable Linux workspace for an agent: its image, limits, files and keys."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')",
+                "a Workspace's name must have at most 63 characters and no dot: it is used as a label",
+            )
+        )
+    )
+    plural: ClassVar = "workspaces"
+    short_names: ClassVar = ["ws"]
+    columns: ClassVar = [
+        Column("State", ".status.state"),
+        condition_column("Ready"),
+        condition_column("Ready", "reason", "Reason"),
+        Column("Image", ".spec.image", wide=True),
+        Column("URL", ".status.url", wide=True),
+    ]
+
+    spec: WorkspaceSpec = WorkspaceSpec()
+    """What the workspace should be. Every field is optional."""
+    status: WorkspaceStatus = WorkspaceStatus()
+    """What the operator last saw."""
+
+
+def base_url(public_url: str, namespace: str, name: str) -> str:
+    return f"{public_url.rstrip('/')}/w/{namespace}/{name}"

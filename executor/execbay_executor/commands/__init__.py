@@ -1,0 +1,1 @@
+"""Commands: starting them, keeping their output, and ending what they leave behind."""

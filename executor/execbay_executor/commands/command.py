@@ -1,0 +1,161 @@
+"""One command, from its start to its result."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import signal
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from execbay_executor import processes
+from execbay_executor.commands import family
+from execbay_executor.commands.launch import Child, resize
+from execbay_executor.commands.output import Output
+from execbay_executor.commands.pipes import Reader, Writer
+from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.tasks import in_background
+
+# How long a child that still holds the output may write after the shell has exited, as `>(tee log)` does.
+_LATE_OUTPUT_SECONDS = 0.1
+_END_OF_FILE = b"\x04"
+
+
+class Mishap(NamedTuple):
+    code: str
+    message: str
+
+
+class Command:
+    def __init__(
+        self, child: Child, tty: bool, timeout: float | None, on_finish: Callable[["Command"], None]
+    ) -> None:
+        self.family = child.family
+        self.output = Output(split=len(child.outputs) > 1)
+        self.started_at = time.time()
+        self.ended_at: float | None = None
+        self.exit_code: int | None = None
+        self.timed_out = False
+        self.cancelled = False
+        self.mishap: Mishap | None = None
+        self._process = child.process
+        self._tty = tty
+        self._on_finish = on_finish
+        self._line_open = False
+        self._ending: asyncio.Task[None] | None = None
+        self._waiters: list[tuple[int | None, asyncio.Event]] = []
+        self._loop = asyncio.get_running_loop()
+        self._timers = [self._loop.call_later(timeout, self._time_out)] if timeout else []
+        self._input = Writer(child.stdin)
+        self._readers = [
+            Reader(descriptor, functools.partial(self._record, bool(index)), self._on_output_end)
+            for index, descriptor in enumerate(child.outputs)
+        ]
+
+    @property
+    def running(self) -> bool:
+        return self.ended_at is None
+
+    async def wait(self, seconds: float | None, past_offset: int | None = None) -> None:
+        """Waits for the end, or for output beyond `past_offset`."""
+        if seconds == 0 or self._satisfies(past_offset):
+            return
+        waiter = (past_offset, asyncio.Event())
+        self._waiters.append(waiter)
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await waiter[1].wait()
+        finally:
+            self._waiters.remove(waiter)
+
+    def send(self, data: bytes, eof: bool) -> None:
+        if self._tty and eof:
+            # A terminal takes its first end-of-file as "send the unfinished line".
+            line_open = not data.endswith((b"\n", b"\r")) if data else self._line_open
+            data += _END_OF_FILE * (2 if line_open else 1)
+        if data:
+            self._input.write(data)
+            self._line_open = not data.endswith((b"\n", b"\r", _END_OF_FILE))
+        if eof and not self._tty:
+            self._input.finish()
+
+    def signal(self, number: int) -> None:
+        group = self.family.leader
+        if self._tty and number == signal.SIGINT and self._input.descriptor is not None:
+            with contextlib.suppress(OSError):
+                group = os.tcgetpgrp(self._input.descriptor) or group
+        processes.send(-group, number)
+
+    def resize(self, cols: int | None, rows: int | None) -> None:
+        if not self._tty:
+            raise RefusalError("invalid_request", "cols and rows need a command that was started with tty.")
+        if self._input.descriptor is not None:
+            resize(self._input.descriptor, cols, rows)
+
+    def cancel(self) -> None:
+        if self._end():
+            self.cancelled = True
+
+    def abort(self, mishap: Mishap) -> None:
+        if self._end():
+            self.mishap = mishap
+
+    def reaped(self, status: int) -> None:
+        # Telling Popen keeps it from waiting for the process itself.
+        self._process.returncode = os.waitstatus_to_exitcode(status)
+        if self._ending:
+            if self._ending.done():
+                self._finish()
+        elif all(reader.ended for reader in self._readers):
+            self._finish()
+        else:
+            self._timers.append(self._loop.call_later(_LATE_OUTPUT_SECONDS, self._finish))
+
+    def _time_out(self) -> None:
+        if self._end():
+            self.timed_out = True
+
+    def _end(self) -> bool:
+        """Starts to end the whole family, unless the command is already on its way out."""
+        if self._ending or self._process.returncode is not None:
+            return False
+        self._ending = in_background(self._end_family())
+        return True
+
+    async def _end_family(self) -> None:
+        await family.terminate(self.family.members)
+        if self._process.returncode is not None:
+            self._finish()
+
+    def _record(self, from_stderr: bool, data: bytes) -> None:
+        self.output.append(data, from_stderr)
+        self._wake()
+
+    def _on_output_end(self) -> None:
+        exited = self._process.returncode is not None
+        if exited and not self._ending and all(reader.ended for reader in self._readers):
+            self._finish()
+
+    def _finish(self) -> None:
+        if not self.running:
+            return
+        self.ended_at = time.time()
+        code = self._process.returncode
+        self.exit_code = 128 - code if code < 0 else code
+        for timer in self._timers:
+            timer.cancel()
+        for reader in self._readers:
+            reader.discard_from_now()
+        self._input.close()
+        self._on_finish(self)
+        self._wake()
+
+    def _satisfies(self, past_offset: int | None) -> bool:
+        return not self.running or (past_offset is not None and self.output.ring.end > past_offset)
+
+    def _wake(self) -> None:
+        for past_offset, event in self._waiters:
+            if self._satisfies(past_offset):
+                event.set()

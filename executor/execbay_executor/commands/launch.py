@@ -1,0 +1,154 @@
+"""From a request to a running process: its arguments, environment, user, pipes or terminal."""
+
+import contextlib
+import errno
+import fcntl
+import functools
+import os
+import struct
+import subprocess
+import termios
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from execbay_executor.commands import accounts
+from execbay_executor.commands.family import Family, new_mark
+from execbay_executor.protocol.errors import RefusalError
+
+WORKSPACE = "/workspace"
+
+# Linux refuses a single argument of 128 KiB.
+_LONGEST_ARGUMENT = 100_000
+# Commands yield the processor to the supervisor, so it still answers when they use all of it.
+_NICENESS = 10
+_SHELLS = ("/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh")
+
+
+@dataclass
+class Launch:
+    """With neither `command` nor `argv`, it is an interactive shell."""
+
+    command: str | None = None
+    argv: list[str] | None = None
+    cwd: str = WORKSPACE
+    env: dict[str, str] = field(default_factory=dict)
+    user: str | None = None
+    tty: bool = False
+    cols: int = 80
+    rows: int = 24
+    split: bool = False
+
+
+class Child(NamedTuple):
+    process: subprocess.Popen[bytes]
+    family: Family
+    stdin: int
+    # The second, where there is one, is stderr.
+    outputs: list[int]
+
+
+def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
+    account = accounts.find(launch.user) if launch.user else accounts.ROOT
+    cwd = os.path.join(WORKSPACE, launch.cwd)
+    if not os.path.isdir(cwd):
+        raise RefusalError("invalid_request", f"cwd: {launch.cwd!r} is not a folder in the workspace.")
+    env = {
+        "LANG": "C.UTF-8",
+        **_image_env(),
+        "HOME": account.home,
+        "USER": account.name,
+        "LOGNAME": account.name,
+        **({"TERM": "xterm-256color"} if launch.tty else {}),
+        **workspace_env,
+        **launch.env,
+    }
+    try:
+        return _spawn(launch, account, cwd, env)
+    except OSError as error:
+        raise _explain(error, launch) from error
+
+
+def resize(terminal: int, cols: int | None, rows: int | None) -> None:
+    old_rows, old_cols = termios.tcgetwinsize(terminal)
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", rows or old_rows, cols or old_cols, 0, 0))
+
+
+def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, str]) -> Child:
+    with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+
+        def pair(our_end: int, their_end: int) -> tuple[int, int]:
+            ours.callback(os.close, our_end)
+            theirs.callback(os.close, their_end)
+            os.set_blocking(our_end, False)
+            # So that the command can reopen it as /dev/stdout and the like.
+            if account.uid:
+                os.fchown(their_end, account.uid, -1)
+            return our_end, their_end
+
+        if launch.tty:
+            terminal, far_end = pair(*os.openpty())
+            resize(terminal, launch.cols, launch.rows)
+            stdin, _ = pair(os.dup(terminal), os.dup(far_end))
+            their_stdin, outputs = far_end, [(terminal, far_end)]
+        else:
+            stdin, their_stdin = pair(*reversed(os.pipe()))
+            outputs = [pair(*os.pipe()) for _ in range(2 if launch.split else 1)]
+        argv, inherited = _arguments(launch, theirs)
+        with new_mark() as mark:
+            # Without a user or a terminal this is a vfork, whose cost does not grow with our memory.
+            process = subprocess.Popen(
+                argv,
+                stdin=their_stdin,
+                stdout=outputs[0][1],
+                stderr=outputs[-1][1],
+                cwd=cwd,
+                env=env,
+                pass_fds=inherited,
+                start_new_session=True,
+                user=account.uid if account.uid else None,
+                group=account.gid if account.uid else None,
+                extra_groups=account.groups if account.uid else None,
+                preexec_fn=_take_terminal if launch.tty else None,
+            )
+        ours.pop_all()
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PGRP, process.pid, _NICENESS)
+    return Child(process, Family(process.pid, mark), stdin, [our_end for our_end, _ in outputs])
+
+
+def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str], list[int]]:
+    """The argument list, and the descriptors that it refers to."""
+    if launch.argv:
+        return launch.argv, []
+    shell = next((path for path in _SHELLS if os.access(path, os.X_OK)), None)
+    if shell is None:
+        raise RefusalError("invalid_request", "command: the image has neither Bash nor sh. Send argv.")
+    if launch.command is None:
+        return [shell, "-i"], []
+    if len(script := launch.command.encode()) <= _LONGEST_ARGUMENT:
+        return [shell, "-c", "--", launch.command], []
+    descriptor = os.memfd_create("command")
+    cleanup.callback(os.close, descriptor)
+    os.write(descriptor, script)
+    return [shell, "-c", f". /proc/self/fd/{descriptor}"], [descriptor]
+
+
+def _take_terminal() -> None:
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+@functools.cache
+def _image_env() -> dict[str, str]:
+    # Python edits its own copy of the environment as it starts.
+    with open("/proc/self/environ", "rb") as file:
+        entries = [os.fsdecode(entry).partition("=") for entry in file.read().split(b"\0")]
+    return {name: value for name, _, value in entries if name and not name.startswith("KUBERNETES_")}
+
+
+def _explain(error: OSError, launch: Launch) -> RefusalError:
+    if error.errno == errno.E2BIG:
+        return RefusalError("invalid_request", "argv and env are together larger than Linux allows.")
+    if error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC):
+        return RefusalError("too_many_commands", f"No process can start now: {error.strerror}.")
+    culprit = "argv" if launch.argv else "command"
+    return RefusalError("invalid_request", f"{culprit}: cannot run {error.filename!r}: {error.strerror}.")

@@ -1,0 +1,73 @@
+"""A command's output: the last few MiB, addressed by offsets that count every byte ever written."""
+
+from itertools import compress
+from typing import NamedTuple
+
+from execbay_executor.protocol.limits import LEAD_BYTES, PAGE_BYTES, RING_BYTES
+
+_FLIP = bytes.maketrans(b"\0\1", b"\1\0")
+
+
+class Ring:
+    def __init__(self, capacity: int) -> None:
+        self.end = 0
+        self._capacity = capacity
+        self._bytes = bytearray()
+
+    @property
+    def start(self) -> int:
+        return self.end - len(self._bytes)
+
+    def append(self, data: bytes) -> None:
+        while data:
+            position = self.end % self._capacity
+            piece, data = data[: self._capacity - position], data[self._capacity - position :]
+            self._bytes[position : position + len(piece)] = piece
+            self.end += len(piece)
+
+    def read(self, start: int, end: int) -> bytes:
+        """What is still held of the bytes from `start` up to `end`."""
+        start = max(start, self.start)
+        count = max(0, min(end, self.end) - start)
+        position = start % self._capacity
+        first = self._bytes[position : position + count]
+        return bytes(first + self._bytes[: count - len(first)])
+
+
+class Excerpt(NamedTuple):
+    # The bytes just before `data`, with which a reader can finish a character that a page's edge has cut.
+    lead: bytes
+    data: bytes
+
+
+class Output:
+    def __init__(self, split: bool, capacity: int = RING_BYTES) -> None:
+        self.ring = Ring(capacity)
+        # One byte for each of output, 1 where it came from stderr: unlike a list of runs, its size is fixed.
+        self._origins = Ring(capacity) if split else None
+
+    @property
+    def held_bytes(self) -> int:
+        return (self.ring.end - self.ring.start) * (2 if self._origins else 1)
+
+    def append(self, data: bytes, from_stderr: bool = False) -> None:
+        self.ring.append(data)
+        if self._origins:
+            self._origins.append(bytes([from_stderr]) * len(data))
+
+    def page(self, offset: int, size: int = PAGE_BYTES) -> list[Excerpt]:
+        """The combined page, then its stdout and its stderr where they are kept apart."""
+        data = self.ring.read(offset, offset + size)
+        excerpts = [Excerpt(self.ring.read(offset - LEAD_BYTES, offset), data)]
+        if self._origins:
+            is_stderr = self._origins.read(offset, offset + size)
+            earlier = self._origins.read(self.ring.start, offset)
+            for origin, selected in enumerate((is_stderr.translate(_FLIP), is_stderr)):
+                excerpts.append(Excerpt(self._last_from(origin, earlier), bytes(compress(data, selected))))
+        return excerpts
+
+    def _last_from(self, origin: int, origins: bytes) -> bytes:
+        lead, position = b"", len(origins)
+        while len(lead) < LEAD_BYTES and (position := origins.rfind(origin, 0, position)) >= 0:
+            lead = self.ring.read(self.ring.start + position, self.ring.start + position + 1) + lead
+        return lead

@@ -1,0 +1,81 @@
+"""What the operator tells the supervisor: the environment, the process limit and the `setup` script."""
+
+import asyncio
+
+from execbay_executor.commands.command import Command
+from execbay_executor.commands.launch import Launch
+from execbay_executor.commands.runner import Runner
+from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.tasks import in_background
+from execbay_executor.watchdog import Watchdog
+
+_SETUP_SECONDS = 3600
+_FIRST_RETRY_SECONDS = 10
+_LAST_RETRY_SECONDS = 300
+_REPORTED_BYTES = 600
+
+
+class Configuration:
+    def __init__(self, runner: Runner, watchdog: Watchdog) -> None:
+        self.ready = False
+        self._runner = runner
+        self._watchdog = watchdog
+        self._script = ""
+        self._failure: str | None = None
+        self._setup: asyncio.Task[None] | None = None
+
+    async def configure(self, request: Message, channel: Channel) -> None:
+        """Safe to repeat. Once a script has succeeded, another waits for the container's next start."""
+        changed = (request["setup"], request["env"]) != (self._script, self._runner.env)
+        self._runner.env = request["env"]
+        self._watchdog.max_processes = request["max_processes"]
+        if not self.ready and (changed or self._setup is None):
+            if self._setup:
+                self._setup.cancel()
+            self._script, self._failure = request["setup"], None
+            self._setup = in_background(self._set_up())
+        if self._setup and not self.ready and not self._failure:
+            await asyncio.wait([self._setup], timeout=request["wait"])
+        await channel.send_message(
+            {
+                "ready": self.ready,
+                "failure": self._failure,
+                "setup_outdated": request["setup"] != self._script,
+            }
+        )
+
+    async def _set_up(self) -> None:
+        pause = _FIRST_RETRY_SECONDS
+        while self._script and (failure := await self._attempt()):
+            self._failure = failure
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LAST_RETRY_SECONDS)
+        self.ready, self._failure = True, None
+
+    async def _attempt(self) -> str | None:
+        try:
+            command = self._runner.start(Launch(command=f"set -e; {self._script}"), _SETUP_SECONDS)
+        except RefusalError as refusal:
+            return f"setup could not start: {refusal.message}"
+        self._watchdog.alert()
+        command.send(b"", eof=True)
+        try:
+            await command.wait(None)
+        finally:
+            command.cancel()
+        return self._describe(command) if command.exit_code else None
+
+    def _describe(self, command: Command) -> str:
+        if command.timed_out:
+            return f"setup did not finish within {_SETUP_SECONDS} seconds."
+        if command.mishap:
+            return f"setup failed. {command.mishap.message}"
+        ring = command.output.ring
+        # This text ends up in an Event. Masking comes first, so that the cut leaves no half of a value.
+        output = ring.read(ring.start, ring.end)
+        for value in sorted(self._runner.env.values(), key=len, reverse=True):
+            if len(value) >= 6:
+                output = output.replace(value.encode(), b"***")
+        tail = output[-_REPORTED_BYTES:].decode(errors="replace").strip()
+        return f"setup exited with code {command.exit_code}." + (f" Its output ends: {tail}" if tail else "")

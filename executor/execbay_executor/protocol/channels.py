@@ -1,0 +1,244 @@
+"""Numbered two-way byte channels over one stream.
+
+A side sends only as much as the other has granted, so a slow reader holds up its own channel alone.
+A channel's end carries its byte count: the exec stream can lose its tail and still report success.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any, Self
+
+from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
+from execbay_executor.protocol.frames import Decoder, Frame, FrameType, encode
+from execbay_executor.protocol.limits import CHANNELS, FRAME_BYTES, MESSAGE_BYTES, WINDOW_BYTES
+
+Message = dict[str, Any]
+
+_LENGTH_BYTES = 4
+_COUNT_BYTES = 8
+
+
+class Channel:
+    """Use it in a `with` block: leaving early tells the peer to give up."""
+
+    def __init__(self, multiplexer: "Multiplexer", number: int) -> None:
+        self._multiplexer = multiplexer
+        self._number = number
+        self._changed = asyncio.Event()
+        self._failure: StreamError | None = None
+        self._sent = 0
+        self._may_send = WINDOW_BYTES
+        self._closed = False
+        self._unread = bytearray()
+        self._received = 0
+        self._may_receive = WINDOW_BYTES
+        self._ended = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not (self._failure or (self._closed and self._ended)):
+            self._post(FrameType.RESET)
+        self._multiplexer.forget(self._number)
+
+    async def send(self, data: bytes) -> None:
+        position = 0
+        while position < len(data):
+            await self._multiplexer.uncongested()
+            while not (self._may_send or self._failure):
+                await self._change()
+            if self._failure:
+                raise self._failure
+            piece = data[position : position + min(self._may_send, FRAME_BYTES)]
+            self._post(FrameType.DATA, piece)
+            self._may_send -= len(piece)
+            self._sent += len(piece)
+            position += len(piece)
+
+    async def send_block(self, data: bytes) -> None:
+        await self.send(len(data).to_bytes(_LENGTH_BYTES) + data)
+
+    async def send_message(self, message: Message) -> None:
+        await self.send_block(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+
+    def close(self) -> None:
+        """Says that every byte has been sent. Receiving goes on."""
+        if not (self._closed or self._failure):
+            self._closed = True
+            self._post(FrameType.CLOSE, self._sent.to_bytes(_COUNT_BYTES))
+
+    async def receive(self, most: int = WINDOW_BYTES) -> bytes:
+        """The next bytes; none means that the peer closed the channel and all that it sent has arrived."""
+        while not (self._unread or self._ended):
+            if self._failure:
+                raise self._failure
+            await self._change()
+        with memoryview(self._unread) as view:
+            data = bytes(view[:most])
+        del self._unread[:most]
+        room = WINDOW_BYTES - len(self._unread) - self._may_receive
+        if room >= WINDOW_BYTES // 4 and not self._ended:
+            self._may_receive += room
+            self._post(FrameType.CREDIT, room.to_bytes(_COUNT_BYTES))
+        return data
+
+    async def receive_block(self, most: int) -> bytes:
+        length = int.from_bytes(await self._receive_exactly(_LENGTH_BYTES))
+        if length > most:
+            raise ProtocolError(f"a block of {length} bytes is over the limit of {most}")
+        return await self._receive_exactly(length)
+
+    async def receive_message(self, most: int = MESSAGE_BYTES) -> Message:
+        return _parse_message(await self.receive_block(most))
+
+    async def refuse(self, refusal: RefusalError) -> None:
+        await self.send_message({"refused": refusal.code, "message": refusal.message})
+
+    async def receive_reply(self, most: int = WINDOW_BYTES) -> Message:
+        reply = await self.receive_message(most)
+        if "refused" in reply:
+            raise RefusalError(str(reply["refused"]), str(reply.get("message")))
+        return reply
+
+    def accept(self, frame: Frame) -> None:
+        match frame.type:
+            case FrameType.DATA:
+                if self._ended or len(frame.payload) > self._may_receive:
+                    raise ProtocolError("the peer sent more than it was granted")
+                self._may_receive -= len(frame.payload)
+                self._received += len(frame.payload)
+                self._unread += frame.payload
+            case FrameType.CREDIT:
+                self._may_send += int.from_bytes(frame.payload)
+                if self._may_send > WINDOW_BYTES:
+                    raise ProtocolError("the peer granted more than a window")
+            case FrameType.CLOSE:
+                if frame.payload != self._received.to_bytes(_COUNT_BYTES):
+                    raise ProtocolError("the peer's byte count differs from what arrived")
+                self._ended = True
+            case _:
+                self.fail(StreamError("the peer gave the channel up"))
+        self._changed.set()
+
+    def fail(self, failure: StreamError) -> None:
+        self._failure = self._failure or failure
+        self._changed.set()
+
+    async def _receive_exactly(self, count: int) -> bytes:
+        data = bytearray()
+        while len(data) < count:
+            if not (piece := await self.receive(count - len(data))):
+                raise ProtocolError("the channel ended inside a block")
+            data += piece
+        return bytes(data)
+
+    async def _change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+
+    def _post(self, frame_type: FrameType, payload: bytes = b"") -> None:
+        self._multiplexer.post(Frame(frame_type, self._number, payload))
+
+
+class Multiplexer:
+    """One end of a stream: `feed` takes what arrived, `outgoing` gives what to send.
+
+    The supervisor's end is the one with `on_open`. It alone greets and answers pings; it opens nothing.
+    """
+
+    def __init__(self, on_open: Callable[[str, Channel], None] | None = None) -> None:
+        self.failure: StreamError | None = None
+        self.hello: Message | None = None
+        self._on_open = on_open
+        self._decoder = Decoder()
+        self._channels: dict[int, Channel] = {}
+        self._last_number = 0
+        self._queued: list[bytes] = []
+        self._queued_bytes = 0
+        self._filled = asyncio.Event()
+        self._emptied = asyncio.Event()
+
+    @property
+    def open_channels(self) -> int:
+        return len(self._channels)
+
+    def greet(self, hello: Message) -> None:
+        self.post(Frame(FrameType.HELLO, payload=json.dumps(hello).encode()))
+
+    def ping(self) -> None:
+        self.post(Frame(FrameType.PING))
+
+    def open(self, kind: str) -> Channel:
+        if self.failure:
+            raise StreamError(str(self.failure))
+        if len(self._channels) >= CHANNELS:
+            raise RefusalError("too_many_requests", f"{CHANNELS} calls to this workspace are already open.")
+        self._last_number = self._last_number % 0xFFFFFFFF + 1
+        channel = self._channels[self._last_number] = Channel(self, self._last_number)
+        self.post(Frame(FrameType.OPEN, self._last_number, kind.encode()))
+        return channel
+
+    def feed(self, data: bytes | memoryview) -> None:
+        for frame in self._decoder.feed(data):
+            match frame.type:
+                case FrameType.DATA | FrameType.CREDIT | FrameType.CLOSE | FrameType.RESET:
+                    # Frames for a channel that this end has left may still be on their way.
+                    if channel := self._channels.get(frame.channel):
+                        channel.accept(frame)
+                case FrameType.OPEN if self._on_open and frame.channel not in self._channels:
+                    channel = self._channels[frame.channel] = Channel(self, frame.channel)
+                    self._on_open(frame.payload.decode(errors="replace"), channel)
+                case FrameType.PING if self._on_open:
+                    self.post(Frame(FrameType.PONG))
+                case FrameType.HELLO if not self._on_open and self.hello is None:
+                    self.hello = _parse_message(frame.payload)
+                case FrameType.PONG:
+                    pass
+                case _:
+                    raise ProtocolError(f"a {frame.type.name} frame is out of place")
+
+    async def outgoing(self) -> bytes:
+        """Everything posted since the last call, so that a small request is one write."""
+        await self._filled.wait()
+        data = b"".join(self._queued)
+        self._empty_queue()
+        return data
+
+    def fail(self, failure: StreamError) -> None:
+        self.failure = self.failure or failure
+        self._empty_queue()
+        for channel in self._channels.values():
+            channel.fail(type(failure)(str(failure)))
+
+    def post(self, frame: Frame) -> None:
+        if not self.failure:
+            self._queued.append(encode(frame))
+            self._queued_bytes += len(self._queued[-1])
+            self._filled.set()
+
+    async def uncongested(self) -> None:
+        """Credit alone would let a peer that grants without reading fill this end's memory."""
+        while self._queued_bytes >= WINDOW_BYTES:
+            self._emptied.clear()
+            await self._emptied.wait()
+
+    def forget(self, number: int) -> None:
+        del self._channels[number]
+
+    def _empty_queue(self) -> None:
+        self._queued.clear()
+        self._queued_bytes = 0
+        self._filled.clear()
+        self._emptied.set()
+
+
+def _parse_message(data: bytes) -> Message:
+    try:
+        message = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise ProtocolError("a message is not JSON") from error
+    if not isinstance(message, dict):
+        raise ProtocolError("a message is not an object")
+    return message

@@ -1,0 +1,18 @@
+"""The sizes and counts that both ends of a stream hold each other to."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+FRAME_BYTES = 256 * KIB
+WINDOW_BYTES = 2 * MIB
+MESSAGE_BYTES = 8 * MIB
+CHANNELS = 1024
+
+PAGE_BYTES = 256 * KIB
+RING_BYTES = 4 * MIB
+INPUT_BYTES = 4 * MIB
+RUNNING_COMMANDS = 16
+RECORDS = 64
+
+# The most bytes of one UTF-8 character that can lie before a page's first byte.
+LEAD_BYTES = 3

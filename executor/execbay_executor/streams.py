@@ -1,0 +1,119 @@
+"""Takes over exec streams from `attach`, and serves the channels that are opened on them."""
+
+import array
+import asyncio
+import contextlib
+import fcntl
+import os
+import socket
+import time
+from collections.abc import Awaitable, Callable, Mapping
+
+from execbay_executor import attach, processes
+from execbay_executor.descriptors import readable, write_all
+from execbay_executor.protocol.channels import Channel, Message, Multiplexer
+from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.limits import FRAME_BYTES, MIB
+from execbay_executor.tasks import in_background
+
+Handler = Callable[[Message, Channel], Awaitable[None]]
+
+# Callers ping far more often than this, so a stream this silent has lost its other end.
+_SILENCE_SECONDS = 120
+_HANDOVER_SECONDS = 10
+
+
+async def serve(handlers: Mapping[str, Handler], hello: Message) -> None:
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        listener.setblocking(False)
+        listener.bind(attach.address())
+        listener.listen()
+        while True:
+            connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+            in_background(_take_over(connection, handlers, hello))
+
+
+async def _take_over(connection: socket.socket, handlers: Mapping[str, Handler], hello: Message) -> None:
+    with connection, contextlib.ExitStack() as received, contextlib.suppress(OSError):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        connection.send(b".")
+        async with asyncio.timeout(_HANDOVER_SECONDS):
+            await readable(connection.fileno())
+        _, ancillary, _, _ = connection.recvmsg(1, 256, socket.MSG_CMSG_CLOEXEC)
+        descriptors = array.array("i")
+        for _, kind, data in ancillary:
+            if kind == socket.SCM_RIGHTS:
+                descriptors.frombytes(data)
+        for descriptor in descriptors:
+            received.callback(os.close, descriptor)
+        if len(descriptors) == 2 and _came_from_outside(*attach.sender_of(ancillary)):
+            await _Stream(handlers, descriptors[0], descriptors[1]).run(hello, connection)
+
+
+def _came_from_outside(pid: int, uid: int) -> bool:
+    """Only a process that the container runtime started has no parent here; no command can pose as one."""
+    sender = processes.read(pid)
+    return uid == os.getuid() and sender is not None and sender.parent == 0
+
+
+class _Stream:
+    def __init__(self, handlers: Mapping[str, Handler], source: int, sink: int) -> None:
+        self._handlers = handlers
+        self._source = source
+        self._sink = sink
+        self._multiplexer = Multiplexer(self._dispatch)
+        self._over = asyncio.Event()
+        self._heard_at = time.monotonic()
+
+    async def run(self, hello: Message, connection: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        for descriptor in (self._source, self._sink):
+            os.set_blocking(descriptor, False)
+            # A larger pipe only saves wake-ups, and not every runtime gives us a pipe.
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, MIB)
+        self._multiplexer.greet(hello)
+        loop.add_reader(self._source, self._read)
+        loop.add_reader(connection, self._over.set)
+        writer = asyncio.create_task(self._write())
+        try:
+            while not self._over.is_set() and time.monotonic() - self._heard_at < _SILENCE_SECONDS:
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._over.wait(), _SILENCE_SECONDS)
+        finally:
+            loop.remove_reader(self._source)
+            loop.remove_reader(connection)
+            self._multiplexer.fail(StreamError("the stream ended"))
+            writer.cancel()
+            await asyncio.wait([writer])
+
+    def _read(self) -> None:
+        try:
+            if not (data := os.read(self._source, FRAME_BYTES)):
+                self._over.set()
+            self._heard_at = time.monotonic()
+            self._multiplexer.feed(data)
+        except BlockingIOError:
+            pass
+        except (OSError, StreamError):
+            self._over.set()
+
+    async def _write(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                await write_all(self._sink, await self._multiplexer.outgoing())
+        self._over.set()
+
+    def _dispatch(self, kind: str, channel: Channel) -> None:
+        in_background(self._answer(kind, channel))
+
+    async def _answer(self, kind: str, channel: Channel) -> None:
+        with channel, contextlib.suppress(StreamError):
+            try:
+                if kind not in self._handlers:
+                    raise RefusalError("restart_required", "The executor is too old for this. Restart it.")
+                await self._handlers[kind](await channel.receive_message(), channel)
+            except RefusalError as refusal:
+                await channel.refuse(refusal)
+            channel.close()

@@ -1,0 +1,101 @@
+"""Stops a memory hog or a fork bomb before it takes the container with it.
+
+On cgroup v2 the kernel answers a full container by killing all of it, and Kubernetes has no process limit
+for one pod. So the supervisor watches both, and looks more often the nearer a limit is.
+"""
+
+import asyncio
+import contextlib
+import signal
+from collections import defaultdict
+from collections.abc import Callable
+
+from execbay_executor import processes
+from execbay_executor.commands import family
+from execbay_executor.commands.command import Mishap
+from execbay_executor.commands.runner import Runner, out_of_memory
+from execbay_executor.memory import Memory
+from execbay_executor.processes import Process
+from execbay_executor.protocol.limits import MIB
+
+# The next look comes before a hog or a bomb this fast could reach the limit.
+_BYTES_PER_SECOND = 4096 * MIB
+_FORKS_PER_SECOND = 10_000
+_SOONEST_SECONDS = 0.004
+_LATEST_SECONDS = 0.05
+_IDLE_SECONDS = 2.0
+
+
+def memory_threshold(limit: int) -> int:
+    return limit - min(max(limit // 10, 16 * MIB), 128 * MIB)
+
+
+class Watchdog:
+    def __init__(self, runner: Runner, memory: Memory) -> None:
+        self.max_processes = 512
+        self._runner = runner
+        self._memory = memory
+        self._alerted = asyncio.Event()
+
+    def alert(self) -> None:
+        """A command has started."""
+        self._alerted.set()
+
+    async def watch(self) -> None:
+        while True:
+            self._alerted.clear()
+            pids = processes.pids()
+            seconds = min(await self._check_processes(len(pids)), await self._check_memory())
+            if self._runner.running or any(map(_is_work, pids)):
+                await asyncio.sleep(min(max(seconds, _SOONEST_SECONDS), _LATEST_SECONDS))
+            else:
+                await asyncio.sleep(_SOONEST_SECONDS)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._alerted.wait(), _IDLE_SECONDS)
+
+    async def _check_processes(self, count: int) -> float:
+        """Returns how long the limit is safe for."""
+        if count <= self.max_processes:
+            return (self.max_processes - count) / _FORKS_PER_SECOND
+        # Zombies hold a process id too, and go when their parent does.
+        if culprits := _heaviest_family(len):
+            mark = culprits[0].mark
+            message = f"The workspace passed its limit of {self.max_processes} processes, most of them from "
+            self._blame(mark, Mishap("process_limit", message + "this command, which was killed."))
+            await family.kill(lambda table: _marked(mark, table))
+        return 0
+
+    async def _check_memory(self) -> float:
+        if self._memory.limit is None:
+            return _LATEST_SECONDS
+        room = memory_threshold(self._memory.limit) - self._memory.held()
+        if room > 0:
+            return room / _BYTES_PER_SECOND
+        if culprits := _heaviest_family(lambda members: sum(each.resident_bytes for each in members)):
+            hog = max(culprits, key=lambda process: process.resident_bytes)
+            processes.send(hog.pid, signal.SIGKILL)
+            self._blame(hog.mark, out_of_memory(self._memory))
+            # Until it has gone its memory still counts, and a bystander would be next.
+            await family.kill(lambda table: [table[hog.pid]] if hog.pid in table else [])
+        return 0
+
+    def _blame(self, mark: int, mishap: Mishap) -> None:
+        for command in self._runner.running.values():
+            if command.family.mark == mark:
+                command.mishap = command.mishap or mishap
+
+
+def _is_work(pid: int) -> bool:
+    """Neither the supervisor nor the holder of a stream, which have no parent in the container."""
+    return pid != 1 and (process := processes.read(pid)) is not None and process.parent != 0
+
+
+def _marked(mark: int, table: family.Table) -> list[Process]:
+    return [process for process in table.values() if process.mark == mark]
+
+
+def _heaviest_family(weigh: Callable[[list[Process]], int]) -> list[Process]:
+    families = defaultdict(list)
+    for process in processes.everyone():
+        families[process.mark].append(process)
+    return max(families.values(), key=weigh, default=[])

@@ -1,0 +1,122 @@
+"""A copy of one kind of object, kept current by a watch."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from execbay_crds.meta import Manifest
+from execbay_kube.cluster import Cluster, KubeError
+from execbay_kube.kinds import Kind
+
+T = TypeVar("T")
+
+STALE_SECONDS = 60
+_RETRY_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Cache(Generic[T]):
+    """Holds what `convert` makes of each object, so a Secret's content need not stay in memory.
+
+    `on_change` gets each new or departed value. With no namespaces it watches them all.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        kind: Kind,
+        namespaces: Sequence[str],
+        convert: Callable[[Manifest], T],
+        on_change: Callable[[T], None],
+        label_selector: str = "",
+    ) -> None:
+        self._cluster = cluster
+        self.kind = kind
+        self._scopes: Sequence[str | None] = namespaces or [None]
+        self._convert = convert
+        self._on_change = on_change
+        self.label_selector = label_selector
+        self._objects: dict[str, dict[str, T]] = {}
+        self._versions: dict[tuple[str, str], str] = {}
+        self._contact: dict[str | None, float] = {}
+
+    def covers(self, namespace: str) -> bool:
+        return namespace in self._scopes or None in self._scopes
+
+    def is_fresh(self, namespace: str) -> bool:
+        contact = self._contact.get(namespace) or self._contact.get(None)
+        return contact is not None and time.monotonic() - contact < STALE_SECONDS
+
+    def get(self, namespace: str, name: str) -> T | None:
+        return self._objects.get(namespace, {}).get(name)
+
+    def within(self, namespace: str) -> Iterable[T]:
+        return self._objects.get(namespace, {}).values()
+
+    def has_reached(self, live: Manifest) -> bool:
+        """Whether the cache holds this version of an object, or a later one."""
+        metadata = live["metadata"]
+        held = self._versions.get((metadata["namespace"], metadata["name"]), "0")
+        return int(held) >= int(metadata["resourceVersion"])
+
+    async def run(self) -> None:
+        await asyncio.gather(*(self._follow(scope) for scope in self._scopes))
+
+    async def _follow(self, scope: str | None) -> None:
+        last_complaint = None
+        while True:
+            try:
+                version = await self._load(scope)
+                last_complaint = None
+                while True:
+                    version = await self._watch(scope, version)
+            except KubeError as error:
+                if error.status != 410 and error.message != last_complaint:
+                    log.warning("Watching %s in %s: %s", self.kind.plural, scope or "the cluster", error)
+                    last_complaint = error.message
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _load(self, scope: str | None) -> str:
+        missing = {key for key in self._versions if scope in (None, key[0])}
+        async for page in self._cluster.pages(self.kind, scope, labelSelector=self.label_selector):
+            for manifest in page["items"]:
+                missing.discard(self._store(manifest))
+        for key in missing:
+            self._remove(*key)
+        self._contact[scope] = time.monotonic()
+        return str(page["metadata"]["resourceVersion"])
+
+    async def _watch(self, scope: str | None, version: str) -> str:
+        async for event in self._cluster.watch(self.kind, scope, version, labelSelector=self.label_selector):
+            metadata = event["object"]["metadata"]
+            if event["type"] == "DELETED":
+                self._remove(metadata["namespace"], metadata["name"])
+            elif event["type"] != "BOOKMARK":
+                self._store(event["object"])
+            version = metadata["resourceVersion"]
+            self._contact[scope] = time.monotonic()
+        self._contact[scope] = time.monotonic()
+        return version
+
+    def _store(self, manifest: Manifest) -> tuple[str, str]:
+        namespace, name = key = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
+        if self._versions.get(key) == manifest["metadata"]["resourceVersion"]:
+            return key
+        try:
+            value = self._convert(manifest)
+        except ValueError:
+            # The error is left out: it may quote a Secret.
+            log.warning("Ignoring %s %s/%s, which can't be read", self.kind.name, namespace, name)
+            self._remove(namespace, name)
+        else:
+            self._objects.setdefault(namespace, {})[name] = value
+            self._versions[key] = manifest["metadata"]["resourceVersion"]
+            self._on_change(value)
+        return key
+
+    def _remove(self, namespace: str, name: str) -> None:
+        if self._versions.pop((namespace, name), None) is not None:
+            self._on_change(self._objects[namespace].pop(name))

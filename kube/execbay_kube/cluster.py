@@ -1,0 +1,194 @@
+"""Requests to the Kubernetes API server, with objects as plain dictionaries.
+
+The official client finds the server and the credentials. Its generated calls are not used: they build a
+model of every object, and its exec support loses data.
+"""
+
+import contextlib
+import json
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from typing import Any
+
+import aiohttp
+from kubernetes.aio import config
+from kubernetes.aio.client import Configuration
+from kubernetes.aio.client.rest import RESTClientObject
+
+from execbay_crds.meta import Manifest, Metadata
+from execbay_kube.kinds import POD, Kind
+
+_REQUEST = aiohttp.ClientTimeout(total=15)
+_WATCH_SECONDS = 20
+_WATCH = aiohttp.ClientTimeout(total=_WATCH_SECONDS + 10)
+_PAGE = 500
+_LARGEST_OBJECT = 4 * 1024 * 1024
+_EXEC_PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
+
+
+class KubeError(Exception):
+    """The API server refused a request; status 0 means that it did not answer."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+
+
+class Cluster:
+    def __init__(self, configuration: Any, session: aiohttp.ClientSession) -> None:
+        self._configuration = configuration
+        self._session = session
+
+    async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
+        try:
+            return await self._call("GET", kind.path(namespace, name))
+        except KubeError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    async def find(self, kind: Kind, namespace: str | None, **selectors: str) -> list[Manifest]:
+        """Takes `labelSelector` and `fieldSelector`."""
+        return [item async for page in self.pages(kind, namespace, **selectors) for item in page["items"]]
+
+    async def pages(self, kind: Kind, namespace: str | None, **selectors: str) -> AsyncIterator[Manifest]:
+        query = {**selectors, "limit": str(_PAGE)}
+        while True:
+            yield (page := await self._call("GET", kind.path(namespace), query))
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    async def create(self, kind: Kind, manifest: Manifest) -> Manifest:
+        body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
+        return await self._call("POST", kind.path(manifest["metadata"]["namespace"]), body=body)
+
+    async def patch(self, kind: Kind, seen: Metadata, changes: Manifest) -> Manifest:
+        """A merge patch that fails with 409 if the object has changed since it was seen."""
+        metadata = {**changes.get("metadata", {}), "resourceVersion": seen.resource_version}
+        return await self._call(
+            "PATCH",
+            kind.path(seen.namespace, seen.name),
+            body={**changes, "metadata": metadata},
+            content_type="application/merge-patch+json",
+        )
+
+    async def write_status(self, kind: Kind, seen: Metadata, status: Manifest) -> None:
+        """Replaces the status, unless another object has taken the name."""
+        await self._call(
+            "PATCH",
+            kind.path(seen.namespace, seen.name, "status"),
+            body=[
+                {"op": "test", "path": "/metadata/uid", "value": seen.uid},
+                {"op": "add", "path": "/status", "value": status},
+            ],
+            content_type="application/json-patch+json",
+        )
+
+    async def delete(self, kind: Kind, seen: Metadata, only_if_unchanged: bool = False) -> None:
+        """Deletes that very object, never a later one of the same name."""
+        version = {"resourceVersion": seen.resource_version} if only_if_unchanged else {}
+        try:
+            path = kind.path(seen.namespace, seen.name)
+            await self._call("DELETE", path, body={"preconditions": {"uid": seen.uid, **version}})
+        except KubeError as error:
+            if error.status != 404:
+                raise
+
+    async def watch(
+        self, kind: Kind, namespace: str | None, version: str, **selectors: str
+    ) -> AsyncIterator[Manifest]:
+        """Events after `version`. The server ends each watch soon, which shows that it is still there."""
+        query = {
+            **selectors,
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(_WATCH_SECONDS),
+        }
+        async with self._request(
+            "GET", kind.path(namespace), params=query, timeout=_WATCH, read_bufsize=_LARGEST_OBJECT
+        ) as response:
+            async for line in response.content:
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    raise KubeError(event["object"]["code"], event["object"]["message"])
+                yield event
+
+    async def exec(
+        self, namespace: str, pod: str, container: str, argv: Sequence[str]
+    ) -> aiohttp.ClientWebSocketResponse[Any]:
+        query = [("container", container), *[(name, "true") for name in ("stdin", "stdout", "stderr")]]
+        with _as_kube_error():
+            return await self._session.ws_connect(
+                self._configuration.host + POD.path(namespace, pod, "exec"),
+                params=[*query, *[("command", argument) for argument in argv]],
+                protocols=_EXEC_PROTOCOLS,
+                headers=await self._authorization(),
+                server_hostname=self._configuration.tls_server_name,
+                timeout=aiohttp.ClientWSTimeout(ws_close=1),
+            )
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+        content_type: str = "application/json",
+    ) -> Manifest:
+        async with self._request(
+            method, path, {"Content-Type": content_type}, params=query, json=body, timeout=_REQUEST
+        ) as response:
+            reply: Manifest = await response.json()
+            return reply
+
+    @contextlib.asynccontextmanager
+    async def _request(
+        self, method: str, path: str, headers: Mapping[str, str] | None = None, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        with _as_kube_error():
+            async with self._session.request(
+                method,
+                self._configuration.host + path,
+                headers={**await self._authorization(), **(headers or {})},
+                server_hostname=self._configuration.tls_server_name,
+                **options,
+            ) as response:
+                if not response.ok:
+                    is_status = response.content_type == "application/json"
+                    message = (await response.json())["message"] if is_status else await response.text()
+                    raise KubeError(response.status, message)
+                yield response
+
+    async def _authorization(self) -> dict[str, str]:
+        # Asked each time, because service account tokens rotate.
+        bearer = (await self._configuration.auth_settings()).get("BearerToken")
+        return {"Authorization": bearer["value"]} if bearer and bearer["value"] else {}
+
+
+@contextlib.contextmanager
+def _as_kube_error() -> Iterator[None]:
+    # The library's own errors are not chained: they carry the request's headers, and with them the token.
+    try:
+        yield
+    except aiohttp.ClientResponseError as error:
+        raise KubeError(error.status, f"Kubernetes answered {error.status} ({error.message})") from None
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise KubeError(0, f"Kubernetes did not answer: {str(error) or type(error).__name__}") from None
+
+
+@contextlib.asynccontextmanager
+async def connect() -> AsyncIterator[Cluster]:
+    """With the pod's service account inside a cluster, and with the user's kubeconfig outside."""
+    configuration = Configuration()
+    if "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
+        config.load_incluster_config(client_configuration=configuration)
+    else:
+        await config.load_kube_config(client_configuration=configuration)
+    official = RESTClientObject(configuration)
+    await official.close()
+    connector = aiohttp.TCPConnector(limit=0, ssl=official.ssl_context)
+    async with aiohttp.ClientSession(connector=connector) as session:
+        yield Cluster(configuration, session)

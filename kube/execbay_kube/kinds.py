@@ -1,0 +1,31 @@
+"""The kinds of object that execbay touches, and where the API server keeps them."""
+
+from typing import NamedTuple
+
+from execbay_crds.executor import Executor
+from execbay_crds.meta import API_VERSION, Resource
+from execbay_crds.workspace import Workspace
+
+
+class Kind(NamedTuple):
+    api_version: str
+    name: str
+    plural: str
+
+    @classmethod
+    def of(cls, resource: type[Resource]) -> "Kind":
+        return cls(API_VERSION, resource.__name__, resource.plural)
+
+    def path(self, namespace: str | None, *rest: str) -> str:
+        """With no namespace, the path for all of them."""
+        root = "api" if self.api_version == "v1" else "apis"
+        scope = ["namespaces", namespace] if namespace else []
+        return "/".join(["", root, self.api_version, *scope, self.plural, *rest])
+
+
+WORKSPACE = Kind.of(Workspace)
+EXECUTOR = Kind.of(Executor)
+POD = Kind("v1", "Pod", "pods")
+CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+SECRET = Kind("v1", "Secret", "secrets")
+EVENT = Kind("v1", "Event", "events")

@@ -1,0 +1,92 @@
+"""An executor's pod, reduced to what the operator and the API ask of it."""
+
+from typing import Self
+
+from pydantic import AwareDatetime
+
+from execbay_crds.meta import Manifest, Metadata, Model
+
+SHELL = "shell"
+INSTALLER = "install-supervisor"
+RUNTIME_PATH = "/execbay"
+
+
+def runtime_command(module: str) -> list[str]:
+    """Runs a module on the runtime that the pod brings along, which needs nothing of the image."""
+    loader = [f"{RUNTIME_PATH}/ld.so", "--library-path", f"{RUNTIME_PATH}/lib"]
+    return [*loader, f"{RUNTIME_PATH}/bin/execbay", "-I", "-S", "-m", module]
+
+
+class Cause(Model):
+    reason: str = ""
+    message: str = ""
+
+
+class Ending(Cause):
+    exit_code: int = 0
+    started_at: AwareDatetime | None = None
+    finished_at: AwareDatetime | None = None
+
+
+class Run(Model):
+    started_at: AwareDatetime | None = None
+
+
+class ContainerState(Model):
+    waiting: Cause | None = None
+    running: Run | None = None
+    terminated: Ending | None = None
+
+
+class Container(Model):
+    name: str = ""
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+
+    @property
+    def ending(self) -> Ending | None:
+        """How it last ended."""
+        return self.state.terminated or self.last_state.terminated
+
+
+class Pod(Model):
+    metadata: Metadata
+    phase: str = "Pending"
+    # Why the pod as a whole failed or has no node.
+    cause: Cause | None = None
+    claim_name: str | None = None
+    installer: Container = Container()
+    shell: Container = Container()
+
+    @classmethod
+    def read(cls, manifest: Manifest) -> Self:
+        status = manifest.get("status", {})
+        unscheduled = [
+            each
+            for each in status.get("conditions", [])
+            if each["type"] == "PodScheduled" and each["status"] == "False"
+        ]
+        claims = [each.get("persistentVolumeClaim") for each in manifest["spec"].get("volumes", [])]
+        shells = [each for each in status.get("containerStatuses", []) if each["name"] == SHELL]
+        # Admission webhooks may add init containers; ours is the one that counts.
+        installers = [each for each in status.get("initContainerStatuses", []) if each["name"] == INSTALLER]
+        return cls.model_validate(
+            {
+                "metadata": manifest["metadata"],
+                "phase": status.get("phase", "Pending"),
+                "cause": status if status.get("reason") else next(iter(unscheduled), None),
+                "claim_name": next((claim["claimName"] for claim in claims if claim), None),
+                "installer": next(iter(installers), {}),
+                "shell": next(iter(shells), {}),
+            }
+        )
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Failed", "Succeeded")
+
+    @property
+    def serving(self) -> bool:
+        """Whether there is a supervisor to talk to."""
+        return bool(self.shell.state.running) and not self.finished and not self.metadata.deletion_timestamp

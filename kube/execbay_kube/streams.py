@@ -1,0 +1,47 @@
+"""One held stream for each pod: opened when first needed, reopened when broken, closed when idle."""
+
+import asyncio
+import time
+
+from execbay_kube.cluster import Cluster
+from execbay_kube.pods import Pod
+from execbay_kube.stream import Stream
+
+
+class Streams:
+    def __init__(self, cluster: Cluster, idle_seconds: float) -> None:
+        self._cluster = cluster
+        self._idle_seconds = idle_seconds
+        self._held: dict[str, asyncio.Task[Stream]] = {}
+
+    async def to(self, pod: Pod) -> Stream:
+        opening = self._held.get(pod.metadata.uid)
+        if opening is None or _is_dead(opening):
+            opening = self._held[pod.metadata.uid] = asyncio.create_task(Stream.connect(self._cluster, pod))
+        # Other callers wait for the same opening.
+        return opening.result() if opening.done() else await asyncio.shield(opening)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(self._idle_seconds / 4)
+                await self._close([uid for uid, opening in self._held.items() if self._is_spent(opening)])
+        finally:
+            await self._close(list(self._held))
+
+    def _is_spent(self, opening: asyncio.Task[Stream]) -> bool:
+        if not opening.done() or _is_dead(opening):
+            return opening.done()
+        stream = opening.result()
+        return not stream.busy and time.monotonic() - stream.used_at > self._idle_seconds
+
+    async def _close(self, uids: list[str]) -> None:
+        openings = [self._held.pop(uid) for uid in uids]
+        for opening in openings:
+            opening.cancel()
+        results = await asyncio.gather(*openings, return_exceptions=True)
+        await asyncio.gather(*(each.close() for each in results if isinstance(each, Stream)))
+
+
+def _is_dead(opening: asyncio.Task[Stream]) -> bool:
+    return opening.done() and (opening.cancelled() or bool(opening.exception()) or opening.result().broken)

@@ -1,0 +1,107 @@
+"""The next steps towards a Workspace's spec, as a pure function of what exists."""
+
+from collections.abc import Iterator
+
+from execbay_crds import keys
+from execbay_crds.meta import Metadata, Resource
+from execbay_crds.quantity import amount
+from execbay_crds.workspace import base_url
+from execbay_kube import kinds
+from execbay_kube.pods import Pod
+from execbay_operator.actions import Action, Create, Delete, MintKey, Patch
+from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, claim_owner, storage_request
+from execbay_operator.manifests.common import metadata_for
+from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, build_pod, template_fingerprint
+from execbay_operator.observed import Observed, belongs
+from execbay_operator.settings import Settings
+
+
+def decide(seen: Observed, settings: Settings) -> list[Action]:
+    return [*_executor(seen), *_keys(seen, settings), *_claim(seen), *_pods(seen, settings)]
+
+
+def is_outdated(pod: Pod, seen: Observed, settings: Settings) -> bool:
+    return pod.metadata.annotations[TEMPLATE_ANNOTATION] != template_fingerprint(
+        seen.workspace.spec, settings
+    )
+
+
+def _executor(seen: Observed) -> Iterator[Action]:
+    workspace = seen.workspace
+    if seen.found_executor is None:
+        metadata = {**metadata_for(workspace, owner=workspace), "name": workspace.metadata.name}
+        yield Create(kinds.EXECUTOR, {"metadata": metadata, "spec": {"replicas": 1}})
+    else:
+        yield from _adopt(kinds.EXECUTOR, seen.found_executor.metadata, workspace)
+
+
+def _keys(seen: Observed, settings: Settings) -> Iterator[Action]:
+    workspace = seen.workspace
+    namespace, name = workspace.metadata.namespace, workspace.metadata.name
+    url = base_url(settings.public_url, namespace, name)
+    missing = {keys.secret_name(name, key.name): key for key in workspace.spec.keys if not key.sha256}
+    for secret in seen.key_secrets:
+        wanted = missing.pop(secret.metadata.name, None)
+        if not belongs(secret.metadata, workspace):
+            if wanted:
+                yield from _adopt(kinds.SECRET, secret.metadata, workspace)
+        elif not wanted or secret.opens != (namespace, name):
+            yield Delete(kinds.SECRET, secret.metadata)
+        elif secret.url != url:
+            yield Patch(kinds.SECRET, secret.metadata, {"stringData": {keys.URL_ENTRY: url}})
+    for secret_name, key in missing.items():
+        metadata = metadata_for(workspace, workspace, **{keys.KEY_LABEL: key.name})
+        yield MintKey(name, {**metadata, "name": secret_name}, url)
+
+
+def _claim(seen: Observed) -> Iterator[Action]:
+    workspace, claim, storage = seen.workspace, seen.claim, seen.workspace.spec.storage
+    if claim is None:
+        yield Create(kinds.CLAIM, build_claim(workspace))
+        return
+    if claim.metadata.deletion_timestamp:
+        return
+    owner = claim_owner(workspace)
+    request = storage_request(workspace)
+    if claim.metadata.controller_uid != (owner.metadata.uid if owner else None):
+        owners = [owner.as_owner()] if owner else []
+        yield Patch(kinds.CLAIM, claim.metadata, {"metadata": {"ownerReferences": owners}})
+    elif claim.empty and claim.metadata.annotations.get(REQUEST_ANNOTATION, request) != request:
+        # A claim can't be edited until it is bound, and until then it holds nothing to lose.
+        yield Delete(kinds.CLAIM, claim.metadata, only_if_unchanged=True)
+    elif claim.phase == "Bound" and amount(claim.size) < amount(storage.size):
+        yield Patch(
+            kinds.CLAIM, claim.metadata, {"spec": {"resources": {"requests": {"storage": storage.size}}}}
+        )
+
+
+def _pods(seen: Observed, settings: Settings) -> Iterator[Action]:
+    executor, claim = seen.executor, seen.claim
+    if executor is None:
+        return
+    for pod in seen.pods:
+        if not belongs(pod.metadata, executor):
+            yield from _adopt(kinds.POD, pod.metadata, executor)
+        elif pod is not seen.pod or not seen.wanted or _is_spent(pod, seen, settings):
+            yield Delete(kinds.POD, pod.metadata)
+    # One pod holds the volume at a time, so even one that is on its way out is waited for.
+    if seen.wanted and claim and not seen.pods:
+        yield Create(kinds.POD, build_pod(executor, seen.workspace.spec, claim.metadata.name, settings))
+
+
+def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
+    """A pod that serves is never replaced for a change; one that does not has nothing to lose."""
+    if pod.finished:
+        return True
+    running = seen.workspace.status.condition("Running")
+    if pod.serving and not (running and running.reason == "SetupFailed"):
+        return False
+    claim = seen.claim
+    lost_claim = claim is None or claim.metadata.name != pod.claim_name or claim.metadata.deletion_timestamp
+    return bool(lost_claim) or is_outdated(pod, seen, settings)
+
+
+def _adopt(kind: kinds.Kind, child: Metadata, owner: Resource) -> Iterator[Action]:
+    """A restored backup and `--cascade=orphan` leave our objects without an owner."""
+    if child.controller_uid is None and not child.deletion_timestamp:
+        yield Patch(kind, child, {"metadata": {"ownerReferences": [owner.as_owner()]}})

@@ -1,0 +1,142 @@
+"""What state a workspace is in and why, in words that a person can act on. Pure."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from execbay_crds.workspace import State
+from execbay_kube import kinds
+from execbay_kube.cluster import KubeError
+from execbay_kube.pods import INSTALLER, Cause, Container, Pod
+from execbay_operator.actions import Action, Create, Patch
+from execbay_operator.observed import Observed
+from execbay_operator.supervisor import Report
+
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+
+
+class Finding(NamedTuple):
+    state: State
+    reason: str
+    message: str
+
+
+@dataclass
+class Outcome:
+    """What one pass learnt beyond the objects themselves."""
+
+    refused: list[tuple[Action, KubeError]] = field(default_factory=list)
+    # The latest Warning Event of the claim while that is unbound, or else of a pod that has not started.
+    warning: Cause | None = None
+    report: Report | None = None
+
+
+def diagnose(seen: Observed, outcome: Outcome) -> Finding:
+    """Whether commands can run."""
+    if not seen.wanted:
+        if seen.pods:
+            return Finding("Stopping", "Stopping", "The pod is shutting down.")
+        if seen.workspace.spec.suspend:
+            return Finding("Stopped", "Suspended", "The workspace is suspended. Set spec.suspend to false.")
+        name = seen.workspace.metadata.name
+        return Finding("Stopped", "Stopped", f"Start it with: kubectl scale executor/{name} --replicas=1")
+    if seen.pod is None:
+        return _without_pod(seen, outcome)
+    if outcome.report:
+        return _from_supervisor(outcome.report)
+    return _unbound(seen, outcome) or _from_pod(seen.pod, outcome.warning)
+
+
+def mismatch(seen: Observed, outcome: Outcome) -> Finding | None:
+    """A part of the spec that can't be had, although commands may run."""
+    if outcome.refused:
+        return _from_refusal(*outcome.refused[0])
+    claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
+    if claim and claim.metadata.deletion_timestamp and not claim.empty:
+        message = f"The claim {claim.metadata.name} was deleted. Copy its files out before the pod stops."
+        return Finding("Failed", "VolumeDeleted", message)
+    if claim and not claim.empty and wanted_class not in (None, claim.storage_class):
+        message = (
+            f"The files are on a volume of class {claim.storage_class}, which can't become {wanted_class}."
+        )
+        return Finding("Failed", "StorageClassDiffers", message)
+    return None
+
+
+def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
+    for action, error in outcome.refused:
+        if isinstance(action, Create):
+            return _from_refusal(action, error)
+    if seen.pods:
+        name = seen.pods[0].metadata.name
+        return Finding("Starting", "WaitingForOldPod", f"The pod {name} still holds the volume.")
+    return Finding("Starting", "Starting", "The pod is being created.")
+
+
+def _from_refusal(action: Action, error: KubeError) -> Finding:
+    # A generated name differs at every attempt, and would rewrite the status each time.
+    cause = re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", error.message)
+    if "quota" in cause:
+        reason = "QuotaExceeded"
+    elif isinstance(action, Patch) and action.kind == kinds.CLAIM and "spec" in action.changes:
+        return Finding("Failed", "VolumeResizeRefused", f"The volume can't grow: {cause}")
+    else:
+        reason = f"{action.kind.name}Refused"
+    return Finding("Failed", reason, f"Kubernetes refused the {action.kind.name}: {cause}")
+
+
+def _from_supervisor(report: Report) -> Finding:
+    if report.ready:
+        return Finding("Running", "Running", "Commands can run.")
+    if report.failure:
+        return Finding("Failed", "SetupFailed", report.failure)
+    if report.unreachable:
+        return Finding("Starting", "Connecting", f"The supervisor can't be reached yet: {report.unreachable}")
+    return Finding("Starting", "SettingUp", "setup is running.")
+
+
+def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
+    claim = seen.claim
+    if claim is None or claim.phase == "Bound":
+        return None
+    name = claim.metadata.name
+    if claim.phase == "Lost":
+        return Finding("Failed", "VolumeLost", f"The volume behind the claim {name} no longer exists.")
+    if outcome.warning:
+        return Finding(
+            "Failed", "VolumeUnbound", f"The claim {name} has no volume: {outcome.warning.message}"
+        )
+    # A class that binds on first use waits for the pod to find a node, and then that is the cause.
+    if seen.pod and seen.pod.cause and "PersistentVolumeClaim" not in seen.pod.cause.message:
+        return None
+    if claim.storage_class is None:
+        message = f"The claim {name} has no volume, and the cluster no default class. Set storageClassName."
+        return Finding("Starting", "VolumeUnbound", message)
+    return Finding("Starting", "VolumePending", f"The claim {name} waits for a {claim.storage_class} volume.")
+
+
+def _from_pod(pod: Pod, warning: Cause | None) -> Finding:
+    if pod.cause:
+        return Finding("Starting", pod.cause.reason or "Unschedulable", pod.cause.message)
+    if finding := _from_container(pod.installer) or _from_container(pod.shell):
+        return finding
+    if warning:
+        return Finding("Starting", warning.reason, warning.message)
+    return Finding("Starting", "Starting", "The pod is starting.")
+
+
+def _from_container(container: Container) -> Finding | None:
+    waiting, ending = container.state.waiting, container.ending
+    if waiting and waiting.reason in _PULL_FAILURES:
+        return Finding("Failed", "ImagePullFailed", f"The image can't be pulled: {waiting.message}")
+    if waiting and waiting.reason in _START_FAILURES:
+        return Finding("Failed", "ContainerFailed", f"The container can't start: {waiting.message}")
+    if ending is None or container.state.running or (container.name == INSTALLER and ending.exit_code == 0):
+        return None
+    if ending.reason == "OOMKilled":
+        return Finding("Starting", "OutOfMemory", "The container ran out of memory, and is restarting.")
+    if ending.reason == "StartError":
+        return Finding("Failed", "ContainerFailed", f"The container can't start: {ending.message}")
+    message = f"The container {container.name} ended with code {ending.exit_code}, and is restarting."
+    return Finding("Starting", "Restarting", f"{message} {ending.message[-300:]}".strip())

@@ -1,0 +1,49 @@
+"""kopf's part: it watches, and every event only wakes the reconciler."""
+
+from typing import Any
+
+import kopf
+
+from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_kube import kinds
+from execbay_operator.workqueue import WorkQueue
+
+_BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
+_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET)
+
+
+def build_registry(queue: WorkQueue) -> kopf.OperatorRegistry:
+    registry = kopf.OperatorRegistry()
+
+    async def wake_by_name(body: kopf.Body, **_: Any) -> None:
+        queue.wake((body["metadata"]["namespace"], body["metadata"]["name"]))
+
+    async def wake_by_label(body: kopf.Body, **_: Any) -> None:
+        if name := body.metadata.labels.get(WORKSPACE_LABEL):
+            queue.wake((body["metadata"]["namespace"], name))
+
+    async def queue_moves(**_: Any) -> bool:
+        if queue.stuck:
+            raise kopf.PermanentError("A pass has not ended for minutes.")
+        return True
+
+    for kind in _BY_NAME:
+        kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_name)
+    for kind in _BY_LABEL:
+        kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_label)
+    kopf.on.probe(id="queue", registry=registry)(queue_moves)
+    kopf.on.login(registry=registry)(kopf.login_with_service_account)
+    return registry
+
+
+def build_settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    # Both would need rights that the operator has no other use for.
+    settings.scanning.disabled = True
+    settings.posting.enabled = False
+    settings.watching.server_timeout = 300
+    settings.watching.client_timeout = 330
+    settings.queueing.error_delays = [1, 2, 5]
+    for kind in _BY_LABEL:
+        settings.watching.label_selectors[kind.api_version, kind.plural] = WORKSPACE_LABEL
+    return settings

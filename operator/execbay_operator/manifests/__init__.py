@@ -1,0 +1,1 @@
+"""The objects that the operator makes, as pure functions of a Workspace."""

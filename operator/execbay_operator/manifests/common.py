@@ -1,0 +1,20 @@
+import hashlib
+import json
+
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
+
+
+def metadata_for(workspace: Resource, owner: Resource | None, **labels: str) -> Manifest:
+    return {
+        "namespace": workspace.metadata.namespace,
+        "labels": {
+            "app.kubernetes.io/managed-by": "execbay",
+            WORKSPACE_LABEL: workspace.metadata.name,
+            **labels,
+        },
+        "ownerReferences": [owner.as_owner()] if owner else [],
+    }
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]

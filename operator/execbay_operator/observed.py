@@ -1,0 +1,122 @@
+"""Everything that exists for one Workspace. Read live, so that a stale copy never yields a second pod."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Self
+
+from execbay_crds.executor import Executor
+from execbay_crds.keys import KEY_ENTRY, KEY_LABEL, URL_ENTRY, workspace_of
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Model, Resource
+from execbay_crds.workspace import Workspace
+from execbay_kube import kinds, secrets
+from execbay_kube.cluster import Cluster
+from execbay_kube.pods import Cause, Pod
+from execbay_operator.manifests.claim import FILES, VOLUME_LABEL
+from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION
+
+
+class Claim(Model):
+    metadata: Metadata
+    phase: str = "Bound"
+    size: str
+    storage_class: str | None = None
+    # Nothing is behind it yet: no volume, and no snapshot to restore.
+    empty: bool = False
+
+    @classmethod
+    def read(cls, manifest: Manifest) -> Self:
+        spec = manifest["spec"]
+        return cls(
+            metadata=manifest["metadata"],
+            phase=manifest.get("status", {}).get("phase", "Pending"),
+            size=spec["resources"]["requests"]["storage"],
+            storage_class=spec.get("storageClassName"),
+            empty=not any(spec.get(name) for name in ("volumeName", "dataSource", "dataSourceRef")),
+        )
+
+
+class KeySecret(Model):
+    metadata: Metadata
+    url: str
+    # The workspace that the key in it names; the key itself is not kept.
+    opens: tuple[str, str] | None
+
+    @classmethod
+    def read(cls, manifest: Manifest) -> Self:
+        opens = workspace_of(secrets.entry(manifest, KEY_ENTRY))
+        return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
+
+
+@dataclass(frozen=True)
+class Observed:
+    workspace: Workspace
+    # By name or label; some may be a predecessor's.
+    found_executor: Executor | None = None
+    pods: list[Pod] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    key_secrets: list[KeySecret] = field(default_factory=list)
+
+    @property
+    def executor(self) -> Executor | None:
+        found = self.found_executor
+        return found if found and belongs(found.metadata, self.workspace) else None
+
+    @property
+    def wanted(self) -> bool:
+        return not self.workspace.spec.suspend and (self.executor is None or self.executor.spec.replicas == 1)
+
+    @property
+    def pod(self) -> Pod | None:
+        executor = self.executor
+        return next((pod for pod in self.pods if executor and belongs(pod.metadata, executor)), None)
+
+    @property
+    def claim(self) -> Claim | None:
+        """The one that the pod mounts, or else the oldest that is this workspace's to use."""
+        mounted = [claim for claim in self.claims if self.pod and self.pod.claim_name == claim.metadata.name]
+        usable = [
+            claim
+            for claim in self.claims
+            if claim.metadata.controller_uid in (None, self.workspace.metadata.uid)
+            and not claim.metadata.deletion_timestamp
+        ]
+        return next(iter([claim for claim in mounted if claim in usable] or usable or mounted), None)
+
+
+def belongs(child: Metadata, owner: Resource) -> bool:
+    return child.controller_uid == owner.metadata.uid and not child.deletion_timestamp
+
+
+async def gather(cluster: Cluster, workspace: Workspace) -> Observed:
+    namespace, name = workspace.metadata.namespace, workspace.metadata.name
+
+    async def labelled(kind: kinds.Kind, *selectors: str) -> list[Manifest]:
+        selector = ",".join([f"{WORKSPACE_LABEL}={name}", *selectors])
+        found = await cluster.find(kind, namespace, labelSelector=selector)
+        return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
+
+    executor, pods, claims, key_secrets = await asyncio.gather(
+        cluster.get(kinds.EXECUTOR, namespace, name),
+        labelled(kinds.POD),
+        labelled(kinds.CLAIM, f"{VOLUME_LABEL}={FILES}"),
+        labelled(kinds.SECRET, KEY_LABEL),
+    )
+    return Observed(
+        workspace,
+        Executor.model_validate(executor) if executor else None,
+        # A team may put our label on pods of its own, such as the agent that uses the workspace.
+        [pod for pod in map(Pod.read, pods) if TEMPLATE_ANNOTATION in pod.metadata.annotations],
+        [Claim.read(each) for each in claims],
+        [KeySecret.read(each) for each in key_secrets],
+    )
+
+
+async def latest_warning(cluster: Cluster, subject: Metadata) -> Cause | None:
+    """Why a claim is not bound, or a pod's volume not mounted, shows only in its Events."""
+    selector = f"involvedObject.uid={subject.uid},type=Warning"
+    events = await cluster.find(kinds.EVENT, subject.namespace, fieldSelector=selector)
+    events = [event for event in events if event.get("reason") != "FailedScheduling"]
+    latest = max(
+        events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default=None
+    )
+    return Cause.model_validate(latest) if latest else None

@@ -1,0 +1,67 @@
+"""Runs at most one pass at a time for each object, and owns retries: kopf never repeats an event."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from execbay_kube.cluster import KubeError
+
+Key = tuple[str, str]
+
+_WORKERS = 16
+_FIRST_RETRY_SECONDS = 0.2
+_LAST_RETRY_SECONDS = 15
+_STUCK_SECONDS = 300
+
+log = logging.getLogger(__name__)
+
+
+class WorkQueue:
+    """`reconcile` takes a namespace and a name, and returns the seconds until it wants to run again."""
+
+    def __init__(self, reconcile: Callable[[str, str], Awaitable[float | None]]) -> None:
+        self._reconcile = reconcile
+        self._ready: asyncio.Queue[Key] = asyncio.Queue()
+        self._wanted: set[Key] = set()
+        self._busy_since: dict[Key, float] = {}
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._retry_seconds: dict[Key, float] = {}
+
+    @property
+    def stuck(self) -> bool:
+        return any(time.monotonic() - since > _STUCK_SECONDS for since in self._busy_since.values())
+
+    def wake(self, key: Key) -> None:
+        if key not in self._wanted:
+            self._wanted.add(key)
+            if key not in self._busy_since:
+                self._ready.put_nowait(key)
+
+    async def run(self) -> None:
+        await asyncio.gather(*(self._work() for _ in range(_WORKERS)))
+
+    async def _work(self) -> None:
+        while True:
+            key = await self._ready.get()
+            self._wanted.remove(key)
+            if timer := self._timers.pop(key, None):
+                timer.cancel()
+            self._busy_since[key] = time.monotonic()
+            seconds = await self._attempt(key)
+            del self._busy_since[key]
+            if key in self._wanted:
+                self._ready.put_nowait(key)
+            elif seconds is not None:
+                self._timers[key] = asyncio.get_running_loop().call_later(seconds, self.wake, key)
+
+    async def _attempt(self, key: Key) -> float | None:
+        seconds = self._retry_seconds.pop(key, _FIRST_RETRY_SECONDS)
+        try:
+            return await self._reconcile(*key)
+        except KubeError as error:
+            log.warning("%s/%s: %s", *key, error)
+        except Exception:
+            log.exception("%s/%s: the pass failed", *key)
+        self._retry_seconds[key] = min(seconds * 2, _LAST_RETRY_SECONDS)
+        return seconds
