@@ -14,7 +14,7 @@ RUNTIME_PATH = "/execbay"
 def runtime_command(module: str) -> list[str]:
     """Runs a module on the runtime that the pod brings along, which needs nothing of the image."""
     loader = [f"{RUNTIME_PATH}/ld.so", "--library-path", f"{RUNTIME_PATH}/lib"]
-    return [*loader, f"{RUNTIME_PATH}/bin/execbay", "-I", "-S", "-m", module]
+    return [*loader, f"{RUNTIME_PATH}/bin/execbay", "-I", "-S", "-X", "utf8", "-m", module]
 
 
 class Cause(Model):

@@ -1,0 +1,70 @@
+"""An agent that speaks plain HTTP, as the contract describes it."""
+
+import base64
+
+import httpx
+
+from tests.waiting import eventually
+
+
+class Agent(httpx.Client):
+    def __init__(self, url, key=None, **options):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=90, trust_env=False, **options)
+        self.key = key
+
+    def exec(self, command=None, headers=None, **fields):
+        body = fields if command is None else {"command": command, **fields}
+        return self.post("v1/exec", json=body, headers=headers)
+
+    def start(self, command=None, **fields):
+        return ok(self.exec(command, **{"wait": 0, **fields}))
+
+    def read(self, session, **query):
+        return ok(self.get(f"v1/sessions/{session['id']}", params=query))
+
+    def input(self, session, **fields):
+        return self.post(f"v1/sessions/{session['id']}/input", json=fields)
+
+    def pages(self, page):
+        yield page
+        while page["state"] == "running" or page["next_offset"] < page["available_offset"]:
+            yield (page := self.read(page, offset=page["next_offset"], wait=20))
+
+    def finish(self, page):
+        """The last page, with all of the output as `output` and `bytes`."""
+        pages = list(self.pages(page))
+        exact = b"".join(base64.b64decode(each["output_base64"]) for each in pages)
+        return {**pages[-1], "output": "".join(each["output"] for each in pages), "bytes": exact}
+
+    def run(self, command=None, **fields):
+        return self.finish(ok(self.exec(command, **fields)))
+
+    def sh(self, command, **fields):
+        result = self.run(command, **fields)
+        assert (result["state"], result["exit_code"]) == ("exited", 0), result
+        return result["output"].strip()
+
+    def await_output(self, session, text):
+        return eventually(lambda: text in (output := self.read(session, wait=1)["output"]) and output)
+
+    def cancel(self, session):
+        ok(self.delete(f"v1/sessions/{session['id']}"))
+        return self.finish(session)
+
+    def count(self, command_line):
+        """How many processes have exactly this command line."""
+        return int(self.run(argv=["pgrep", "-cfx", command_line])["output"])
+
+
+def ok(response):
+    assert response.is_success, f"{response.status_code} {response.text}"
+    return response.json()
+
+
+def refused(response, status, code):
+    """Returns the error's message."""
+    assert response.status_code == status, response.text
+    assert response.json().keys() == {"error", "message"}
+    assert response.json()["error"] == code
+    return response.json()["message"]

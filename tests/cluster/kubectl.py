@@ -1,0 +1,95 @@
+"""The cluster, as its users reach it."""
+
+import base64
+import contextlib
+import json
+import re
+import subprocess
+
+from tests.waiting import eventually
+
+NAMESPACE = "workspaces"
+RELEASE_NAMESPACE = "execbay"
+
+
+def attempt(*arguments, namespace=NAMESPACE, stdin=None):
+    command = ["kubectl", "--namespace", namespace, *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=200)
+
+
+def kubectl(*arguments, **options):
+    result = attempt(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def get(*arguments, **options):
+    return json.loads(kubectl("get", *arguments, "--output=json", **options))
+
+
+def items(kind, selector="", **options):
+    return get(kind, f"--selector={selector}", **options)["items"]
+
+
+def apply(manifest, **options):
+    return kubectl("apply", "--filename=-", stdin=json.dumps(manifest), **options)
+
+
+def secret_entries(name, **options):
+    return {
+        key: base64.b64decode(value).decode() for key, value in get("secret", name, **options)["data"].items()
+    }
+
+
+def component_pods(component):
+    pods = items("pods", f"app.kubernetes.io/component={component}", namespace=RELEASE_NAMESPACE)
+    return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+
+def await_component(component, replicas):
+    def ready():
+        statuses = [pod["status"].get("containerStatuses", [{}])[0] for pod in component_pods(component)]
+        return [status.get("ready") for status in statuses] == [True] * replicas
+
+    eventually(ready, 120, every=0.3)
+
+
+def kill_api_pods():
+    selector = "--selector=app.kubernetes.io/component=api"
+    kubectl("delete", "pods", selector, "--grace-period=1", namespace=RELEASE_NAMESPACE)
+    await_component("api", 2)
+
+
+@contextlib.contextmanager
+def operator_down():
+    kubectl("scale", "deployment/execbay-operator", "--replicas=0", namespace=RELEASE_NAMESPACE)
+    try:
+        selector = "app.kubernetes.io/component=operator"
+        eventually(lambda: not items("pods", selector, namespace=RELEASE_NAMESPACE), 60, every=0.3)
+        yield
+    finally:
+        kubectl("scale", "deployment/execbay-operator", "--replicas=1", namespace=RELEASE_NAMESPACE)
+        await_component("operator", 1)
+
+
+@contextlib.contextmanager
+def replica_urls():
+    """A URL for each API replica."""
+    with contextlib.ExitStack() as stack:
+        urls = []
+        for pod in component_pods("api"):
+            command = ["kubectl", "-n", RELEASE_NAMESPACE, "port-forward", pod["metadata"]["name"], ":8080"]
+            forward = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            stack.callback(forward.terminate)
+            urls.append("http://" + re.search(r"127\.0\.0\.1:\d+", forward.stdout.readline())[0])
+        assert len(urls) == 2
+        yield urls
+
+
+def api_memory():
+    """The resident bytes of each API replica."""
+    statuses = [
+        kubectl("exec", pod["metadata"]["name"], "--", "cat", "/proc/1/status", namespace=RELEASE_NAMESPACE)
+        for pod in component_pods("api")
+    ]
+    return [int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024 for status in statuses]

@@ -1,0 +1,100 @@
+"""Output is exact, paged and bounded."""
+
+import base64
+import hashlib
+import socket
+
+from tests.cluster.agent import ok, refused
+from tests.cluster.kubectl import api_memory
+from tests.waiting import eventually
+
+KIB, MIB = 1024, 1024 * 1024
+
+
+def test_invalid_utf8_nul_and_no_last_newline(agent):
+    result = agent.run(r"printf 'a\xff\x00b\xe2\x82'")
+
+    assert result["bytes"] == b"a\xff\0b\xe2\x82"
+    assert result["output"] == "a\ufffd\0b\ufffd"
+
+
+def test_a_character_split_between_two_writes(agent):
+    session = agent.start(r"printf '\xe2\x82'; read; printf '\xac'")
+    first = agent.read(session, wait=20)
+    assert (first["output"], first["next_offset"]) == ("", 2)
+
+    ok(agent.input(session, text="\n"))
+
+    assert agent.finish(first)["output"] == "€"
+
+
+def test_pages_hold_256_kib_and_split_no_character(agent):
+    pages = list(agent.pages(ok(agent.exec("python -c \"print('€' * 200000, end='')\""))))
+
+    assert [page["next_offset"] for page in pages] == [256 * KIB, 512 * KIB, 600_000]
+    assert "".join(page["output"] for page in pages) == "€" * 200_000
+
+
+def test_only_the_last_4_mib_are_kept(agent):
+    first = ok(agent.exec("head -c 6000000 /dev/urandom | tee random"))
+    assert (first["truncated"], first["offset"]) == (True, 6_000_000 - 4 * MIB)
+
+    result = agent.finish(first)
+
+    assert not result["truncated"]
+    assert (
+        hashlib.sha256(result["bytes"]).hexdigest() == agent.sh(f"tail -c {4 * MIB} random | sha256sum")[:64]
+    )
+
+
+def test_an_offset_past_the_end_is_refused(agent):
+    session = agent.run("echo hi")
+
+    assert "offset" in refused(agent.get(f"v1/sessions/{session['id']}?offset=4"), 422, "invalid_request")
+
+
+def test_a_1_mib_heredoc_runs(agent):
+    text = "a line with 'quotes', $dollars and ü\n" * 30_000
+    assert len(text) > MIB
+
+    assert agent.sh(f"sha256sum <<'END'\n{text}END")[:64] == hashlib.sha256(text.encode()).hexdigest()
+
+
+def test_split_keeps_stdout_and_stderr_apart(agent):
+    script = "import sys\nfor _ in range(3000):\n print('é' * 50); print('€' * 50, file=sys.stderr)"
+    pages = list(agent.pages(ok(agent.exec(argv=["python", "-c", script], split=True))))
+
+    assert len(pages) > 2
+    assert "".join(page["stdout"] for page in pages) == ("é" * 50 + "\n") * 3000
+    assert (
+        b"".join(base64.b64decode(page["stderr_base64"]) for page in pages).decode()
+        == ("€" * 50 + "\n") * 3000
+    )
+
+
+def test_output_of_a_process_substitution_is_not_cut_off(agent):
+    assert agent.sh("echo late > >(cat)") == "late"
+
+
+def test_yes_and_a_stalled_reader_hold_nothing_up_and_grow_no_memory(agent):
+    def supervisor_memory():
+        return int(agent.sh("awk '/VmRSS/ {print $2}' /proc/1/status")) * KIB
+
+    def await_bytes(count):
+        eventually(lambda: agent.read(flood)["available_offset"] > count, 60)
+
+    flood = agent.start("yes", timeout=None)
+    await_bytes(16 * MIB)
+    before, api_before = supervisor_memory(), api_memory()
+    request = (
+        f"GET {agent.base_url.path}v1/sessions/{flood['id']} HTTP/1.1\r\n"
+        f"Host: localhost\r\nAuthorization: Bearer {agent.key}\r\n\r\n"
+    )
+    with socket.create_connection((agent.base_url.host, agent.base_url.port)) as stalled:
+        stalled.sendall(request.encode() * 200)
+        await_bytes(250 * MIB)
+
+        assert agent.sh("echo served") == "served"
+        assert supervisor_memory() - before < 8 * MIB
+        assert all(now - then < 24 * MIB for now, then in zip(api_memory(), api_before, strict=True))
+    assert agent.cancel(flood)["cancelled"]

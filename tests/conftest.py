@@ -1,0 +1,7 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+pytest.register_assert_rewrite("tests.cluster.agent", "tests.cluster.kubectl", "tests.cluster.workspaces")
