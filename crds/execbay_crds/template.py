@@ -8,6 +8,7 @@ from execbay_crds.meta import Model, ObjectName, rules
 from execbay_crds.quantity import Quantity, at_least
 
 ShortText = Annotated[str, Field(max_length=317)]
+Request = Annotated[Quantity, Field(json_schema_extra=rules(at_least("0")))]
 
 
 class Limits(Model):
@@ -22,11 +23,11 @@ class Limits(Model):
 
 
 class Requests(Model):
-    cpu: Quantity = "50m"
+    cpu: Request = "50m"
     """Processor time, in cores."""
-    memory: Quantity = "128Mi"
+    memory: Request = "128Mi"
     """Memory."""
-    ephemeral_storage: Annotated[Quantity, Field(alias="ephemeral-storage")] = "128Mi"
+    ephemeral_storage: Annotated[Request, Field(alias="ephemeral-storage")] = "128Mi"
     """Disk outside /workspace and /root."""
 
 

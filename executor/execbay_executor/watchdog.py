@@ -58,7 +58,8 @@ class Watchdog:
         if count <= self.max_processes:
             return (self.max_processes - count) / _FORKS_PER_SECOND
         # Zombies hold a process id too, and go when their parent does.
-        if culprits := _heaviest_family(len):
+        if culprits := _heaviest_family(everyone := processes.everyone(), len):
+            family.strike(culprits, everyone)
             mark = culprits[0].mark
             message = f"The workspace passed its limit of {self.max_processes} processes, most of them from "
             self._blame(mark, Mishap("process_limit", message + "this command, which was killed."))
@@ -71,7 +72,7 @@ class Watchdog:
         room = memory_threshold(self._memory.limit) - self._memory.held()
         if room > 0:
             return room / _BYTES_PER_SECOND
-        if culprits := _heaviest_family(lambda members: sum(each.resident_bytes for each in members)):
+        if culprits := _heaviest_family(processes.everyone(), _resident_bytes):
             hog = max(culprits, key=lambda process: process.resident_bytes)
             processes.send(hog.pid, signal.SIGKILL)
             self._blame(hog.mark, out_of_memory(self._memory))
@@ -94,8 +95,12 @@ def _marked(mark: int, table: family.Table) -> list[Process]:
     return [process for process in table.values() if process.mark == mark]
 
 
-def _heaviest_family(weigh: Callable[[list[Process]], int]) -> list[Process]:
+def _resident_bytes(members: list[Process]) -> int:
+    return sum(process.resident_bytes for process in members)
+
+
+def _heaviest_family(everyone: list[Process], weigh: Callable[[list[Process]], int]) -> list[Process]:
     families = defaultdict(list)
-    for process in processes.everyone():
+    for process in everyone:
         families[process.mark].append(process)
     return max(families.values(), key=weigh, default=[])

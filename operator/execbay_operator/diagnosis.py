@@ -108,7 +108,7 @@ def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
             "Failed", "VolumeUnbound", f"The claim {name} has no volume: {outcome.warning.message}"
         )
     # A class that binds on first use waits for the pod to find a node, and then that is the cause.
-    if seen.pod and seen.pod.cause and "PersistentVolumeClaim" not in seen.pod.cause.message:
+    if seen.pod and seen.pod.cause and not _waits_for_claim(seen.pod):
         return None
     if claim.storage_class is None:
         message = f"The claim {name} has no volume, and the cluster no default class. Set storageClassName."
@@ -116,8 +116,13 @@ def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
     return Finding("Starting", "VolumePending", f"The claim {name} waits for a {claim.storage_class} volume.")
 
 
+def _waits_for_claim(pod: Pod) -> bool:
+    return pod.cause is not None and "persistentvolumeclaim" in pod.cause.message.lower()
+
+
 def _from_pod(pod: Pod, warning: Cause | None) -> Finding:
-    if pod.cause:
+    # The scheduler's word on a claim outlasts the moment at which the claim is bound.
+    if pod.cause and not _waits_for_claim(pod):
         return Finding("Starting", pod.cause.reason or "Unschedulable", pod.cause.message)
     if finding := _from_container(pod.installer) or _from_container(pod.shell):
         return finding

@@ -37,18 +37,14 @@ def test_the_file_cache_is_not_taken_for_a_hog(agent):
 
 def test_when_the_kernel_kills_the_container_handles_say_out_of_memory(new_workspace):
     agent = new_workspace(resources={"limits": {"memory": "128Mi"}}).running().agent()
-    # Output rings are the supervisor's own memory. Filled while files in memory leave no room and no command
-    # is large, they make it the kernel's victim, as all of the container is on cgroup v2.
+    # One system call takes the memory faster than anyone can watch. The score makes the supervisor the
+    # kernel's first victim, as all of the container is on cgroup v2.
+    exhaust = "import os; os.posix_fallocate(os.memfd_create('x'), 0, 2**30)"
     bystander = agent.start("sleep 300")
-    agent.exec(
-        "echo 1000 >/proc/1/oom_score_adj; fallocate -l 60M /dev/shm/a; exec python -c '" + EXHAUST + "'"
-    )
+    agent.exec(f'echo 1000 >/proc/1/oom_score_adj; fallocate -l 60M /dev/shm/a; python -c "{exhaust}"')
 
     result = eventually(lambda: (page := agent.read(bystander, wait=1))["state"] == "lost" and page, 60)
     assert result["error"] == "out_of_memory"
-
-
-EXHAUST = 'import os; os.posix_fallocate(os.memfd_create("x"), 0, 2**30)'
 
 
 @pytest.mark.parametrize("bomb", [":(){ :|:& };:; sleep 300", "python -c 'import os\nwhile 1: os.fork()'"])

@@ -35,7 +35,7 @@ def test_commands_need_no_operator_and_its_return_restarts_nothing(workspace, ag
 
 @pytest.mark.parametrize(
     "sabotage",
-    ["pkill -9 python; pkill -9 -f '[p]ython'", "kill -9 -1", "kill -9 1; kill -INT 1; kill -STOP 1"],
+    ["pkill -9 python", "pkill -9 -f '[p]ython'", "kill -9 -1", "kill -9 1; kill -INT 1; kill -STOP 1"],
 )
 def test_the_next_command_works_after_killing_everything(agent, sabotage):
     first = agent.run(f"echo before; {sabotage}; echo after")

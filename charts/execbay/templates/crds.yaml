@@ -97,18 +97,27 @@ spec:
                         maxLength: 24
                         pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 0
+                          rule: '!quantity(string(self)).isLessThan(quantity(''0''))'
                         default: 50m
                       memory:
                         description: Memory.
                         maxLength: 24
                         pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 0
+                          rule: '!quantity(string(self)).isLessThan(quantity(''0''))'
                         default: 128Mi
                       ephemeral-storage:
                         description: Disk outside /workspace and /root.
                         maxLength: 24
                         pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 0
+                          rule: '!quantity(string(self)).isLessThan(quantity(''0''))'
                         default: 128Mi
                     type: object
                     description: What the scheduler sets aside. A request above its limit counts as the limit.

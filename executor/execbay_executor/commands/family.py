@@ -89,14 +89,18 @@ async def terminate(select: Callable[[Table], list[Process]]) -> None:
 async def kill(select: Callable[[Table], list[Process]]) -> None:
     deadline = time.monotonic() + _KILL_SECONDS
     while (selected := select(table := processes.table())) and time.monotonic() < deadline:
-        chosen = {process.pid for process in selected}
-        shared_groups = {process.group for process in table.values() if process.pid not in chosen}
-        # A signal to a group also reaches children forked since the table was read.
-        for group in {process.group for process in selected} - shared_groups - {0, 1}:
-            processes.send(-group, signal.SIGKILL)
-        for pid in chosen:
-            processes.send(pid, signal.SIGKILL)
+        strike(selected, table.values())
         await asyncio.sleep(_POLL_SECONDS)
+
+
+def strike(selected: list[Process], everyone: Iterable[Process]) -> None:
+    chosen = {process.pid for process in selected}
+    shared_groups = {process.group for process in everyone if process.pid not in chosen}
+    # A signal to a group also reaches children forked since /proc was read.
+    for group in {process.group for process in selected} - shared_groups - {0, 1}:
+        processes.send(-group, signal.SIGKILL)
+    for pid in chosen:
+        processes.send(pid, signal.SIGKILL)
 
 
 class Sweeper:

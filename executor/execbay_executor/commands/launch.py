@@ -20,7 +20,8 @@ WORKSPACE = "/workspace"
 # Linux refuses a single argument of 128 KiB.
 _LONGEST_ARGUMENT = 100_000
 # Commands yield the processor to the supervisor, so it still answers when they use all of it.
-_NICENESS = 10
+# Against other pods the container is weighed as a whole, so this costs them nothing.
+_NICENESS = 19
 _SHELLS = ("/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh")
 
 

@@ -1,0 +1,25 @@
+import argparse
+import asyncio
+import os
+import platform
+import sys
+
+from benchmarks import commands
+from benchmarks.rig import rig
+
+BENCHMARKS = {"commands": commands.measure}
+
+
+async def main(names: list[str]) -> bool:
+    print(f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()} {platform.release()}")
+    async with rig() as ready:
+        return all([await BENCHMARKS[name](ready) for name in names])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="hack/bench", description="Exits with 1 if a target is missed.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    sys.exit(not asyncio.run(main(names)))

@@ -1,0 +1,59 @@
+"""A fresh default workspace, and the two ways to it: the API's Service and Kubernetes itself."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+import aiohttp
+
+from execbay_crds import keys
+from execbay_crds.meta import Metadata
+from execbay_kube import cluster as kube
+from execbay_kube import kinds
+from execbay_kube.pods import SHELL
+
+NAMESPACE = "workspaces"
+
+
+@dataclass
+class Rig:
+    cluster: kube.Cluster
+    http: aiohttp.ClientSession
+    pod: str = ""
+
+    async def run(self, command: str) -> str:
+        async with self.http.post("/v1/exec", json={"command": command}) as response:
+            reply = await response.json()
+        while reply.get("state") == "running":
+            async with self.http.get(f"/v1/sessions/{reply['id']}?wait=20") as response:
+                reply = await response.json()
+        if reply.get("exit_code") != 0:
+            raise RuntimeError(f"{command} failed: {reply}")
+        return str(reply["output"])
+
+    async def exec_stream(self, *argv: str) -> aiohttp.ClientWebSocketResponse[bool]:
+        return await self.cluster.exec(NAMESPACE, self.pod, SHELL, argv)
+
+
+@contextlib.asynccontextmanager
+async def rig() -> AsyncIterator[Rig]:
+    name = f"bench-{secrets.token_hex(3)}"
+    key = keys.mint(NAMESPACE, name)
+    spec = {"storage": {"whenDeleted": "Delete"}, "keys": [{"name": "bench", "sha256": keys.digest(key)}]}
+    service = os.environ["EXECBAY_URL"].partition("/w/")[0]
+    async with (
+        kube.connect() as cluster,
+        aiohttp.ClientSession(service, headers={"Authorization": f"Bearer {key}"}) as http,
+    ):
+        metadata = {"namespace": NAMESPACE, "name": name}
+        workspace = await cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": spec})
+        try:
+            ready = Rig(cluster, http)
+            async with asyncio.timeout(120):
+                ready.pod = (await ready.run("hostname")).strip()
+            yield ready
+        finally:
+            await cluster.delete(kinds.WORKSPACE, Metadata.model_validate(workspace["metadata"]))

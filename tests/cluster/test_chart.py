@@ -1,0 +1,109 @@
+"""The chart's other settings render to what the API server accepts, and its rights are narrow."""
+
+import subprocess
+
+import pytest
+import yaml
+
+from tests.cluster import kubectl as cluster
+
+
+def helm_template(*values):
+    settings = [f"--set={value}" for value in values]
+    command = ["helm", "template", "execbay", "charts/execbay", "--namespace=execbay", *settings]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def rendered(*values):
+    result = helm_template(*values)
+    assert result.returncode == 0, result.stderr
+    cluster.kubectl("apply", "--dry-run=server", "--filename=-", stdin=result.stdout, namespace="")
+    return [each for each in yaml.safe_load_all(result.stdout) if each]
+
+
+def of_kind(objects, kind):
+    return [each for each in objects if each["kind"] == kind]
+
+
+def environment(deployment):
+    return {
+        each["name"]: each["value"] for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+    }
+
+
+def test_the_registry_and_pull_secrets_reach_every_pod():
+    objects = rendered("image.registry=registry.example:5000/team", "imagePullSecrets[0].name=login")
+    api, operator = of_kind(objects, "Deployment")
+
+    for pod in (api["spec"]["template"]["spec"], operator["spec"]["template"]["spec"]):
+        assert pod["containers"][0]["image"] == "registry.example:5000/team/execbay:0.1.0"
+        assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+        assert pod["securityContext"]["runAsNonRoot"]
+        assert pod["imagePullSecrets"] == [{"name": "login"}]
+    assert (
+        environment(operator)["EXECBAY_WORKSPACE_IMAGE"]
+        == "registry.example:5000/team/execbay-workspace:0.1.0"
+    )
+    assert environment(operator)["EXECBAY_IMAGE_PULL_SECRETS"] == '["login"]'
+    assert environment(api)["EXECBAY_PUBLIC_URL"] == "http://execbay.execbay.svc"
+    assert api["spec"]["replicas"] == 2
+
+
+@pytest.mark.parametrize(
+    ("values", "url"), [([], "https://x.example"), (["ingress.tls.enabled=false"], "http://x.example")]
+)
+def test_an_ingress_has_tls_unless_it_is_turned_off(values, url):
+    objects = rendered("ingress.enabled=true", "ingress.host=x.example", *values)
+    (ingress,) = of_kind(objects, "Ingress")
+
+    assert ("tls" in ingress["spec"]) == url.startswith("https")
+    assert ingress["metadata"]["annotations"]["nginx.ingress.kubernetes.io/proxy-body-size"] == "0"
+    assert environment(of_kind(objects, "Deployment")[0])["EXECBAY_PUBLIC_URL"] == url
+
+
+def test_cluster_wide_rights_are_an_opt_in():
+    assert of_kind(rendered(), "ClusterRoleBinding") == []
+    assert len(of_kind(rendered("clusterWide=true"), "ClusterRoleBinding")) == 2
+
+
+def test_an_uninstall_keeps_what_holds_data():
+    objects = rendered()
+    holders = of_kind(objects, "CustomResourceDefinition") + of_kind(objects, "Namespace")
+
+    assert {each["metadata"]["annotations"]["helm.sh/resource-policy"] for each in holders} == {"keep"}
+
+
+@pytest.mark.parametrize(
+    ("value", "named"),
+    [
+        ("publicUrl=x", "publicUrl"),
+        ("publicURL=example.org", "publicURL"),
+        ("ingress.enabled=true", "ingress.host"),
+    ],
+)
+def test_a_mistaken_value_is_named(value, named):
+    result = helm_template(value)
+
+    assert result.returncode != 0
+    assert named in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("component", "question", "namespace", "answer"),
+    [
+        ("api", "watch secrets", "workspaces", "yes"),
+        ("api", "list secrets", "kube-system", "no"),
+        ("api", "create pods", "workspaces", "no"),
+        ("api", "patch workspaces", "workspaces", "no"),
+        ("operator", "create pods", "workspaces", "yes"),
+        ("operator", "create pods", "execbay", "no"),
+        ("operator", "delete workspaces", "workspaces", "no"),
+    ],
+)
+def test_rights(component, question, namespace, answer):
+    account = f"--as=system:serviceaccount:execbay:execbay-{component}"
+
+    assert (
+        cluster.attempt("auth", "can-i", *question.split(), account, namespace=namespace).stdout.strip()
+        == answer
+    )

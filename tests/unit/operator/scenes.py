@@ -1,0 +1,62 @@
+"""What the operator might find, built from as few words as a test needs."""
+
+from execbay_crds.executor import Executor
+from execbay_crds.workspace import Workspace
+from execbay_kube.pods import Pod
+from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, template_fingerprint
+from execbay_operator.observed import Claim, KeySecret, Observed
+from execbay_operator.settings import Settings
+
+SETTINGS = Settings(
+    public_url="https://execbay.example",
+    image="registry.example/execbay:1",
+    workspace_image="registry.example/execbay-workspace:1",
+    image_pull_secrets=["ours"],
+)
+DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+
+
+def metadata(name, uid, owner, **more):
+    owners = [{"apiVersion": "v1", "kind": "Any", "name": "any", "uid": owner, "controller": True}]
+    return {"name": name, "namespace": "team", "uid": uid, "ownerReferences": owners if owner else [], **more}
+
+
+def workspace(**spec):
+    return Workspace.model_validate({"metadata": metadata("demo", "W", None), "spec": spec})
+
+
+def executor(replicas=1, owner="W"):
+    return Executor.model_validate({"metadata": metadata("demo", "E", owner), "spec": {"replicas": replicas}})
+
+
+def pod(name="demo-a", owner="E", running=True, phase="Running", **more):
+    annotations = {TEMPLATE_ANNOTATION: template_fingerprint(workspace().spec, SETTINGS)}
+    return Pod.model_validate(
+        {
+            "metadata": metadata(name, name, owner, annotations=annotations, **more),
+            "phase": phase,
+            "claim_name": "demo-files",
+            "shell": {"state": {"running": {} if running else None}},
+        }
+    )
+
+
+def claim(owner=None, size="10Gi", phase="Bound", **more):
+    return Claim(
+        metadata=metadata("demo-files", "C", owner, **more), size=size, phase=phase, empty=phase == "Pending"
+    )
+
+
+def key_secret(key="agent", owner="W", url="https://execbay.example/w/team/demo", opens=("team", "demo")):
+    return KeySecret(metadata=metadata(f"demo.key.{key}", key, owner), url=url, opens=opens)
+
+
+def scene(**changes):
+    """A running workspace, but for the changes."""
+    settled = {
+        "found_executor": executor(),
+        "pods": [pod()],
+        "claims": [claim()],
+        "key_secrets": [key_secret()],
+    }
+    return Observed(**{"workspace": workspace(), **settled, **changes})

@@ -1,0 +1,89 @@
+from execbay_operator.manifests.pod import build_pod_spec, template_fingerprint
+from tests.unit.operator.scenes import SETTINGS, workspace
+
+RUNTIME = [
+    "/execbay/ld.so",
+    "--library-path",
+    "/execbay/lib",
+    "/execbay/bin/execbay",
+    "-I",
+    "-S",
+    "-X",
+    "utf8",
+]
+
+
+def test_the_whole_pod():
+    spec = workspace(
+        image="python:3.13",
+        resources={"limits": {"cpu": 1}, "requests": {"cpu": 2}},
+        nodeSelector={"disk": "ssd"},
+        tolerations=[{"key": "agents", "operator": "Exists"}],
+        runtimeClassName="gvisor",
+        imagePullSecrets=[{"name": "theirs"}],
+        env=[{"name": "NOT", "value": "in the pod"}],
+    ).spec
+    resources = {
+        "limits": {"cpu": "1", "memory": "2560Mi", "ephemeral-storage": "10Gi"},
+        "requests": {"cpu": "1", "memory": "128Mi", "ephemeral-storage": "128Mi"},
+    }
+
+    assert build_pod_spec(spec, "demo-files", SETTINGS) == {
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "restartPolicy": "Always",
+        "terminationGracePeriodSeconds": 10,
+        "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
+        "imagePullSecrets": [{"name": "ours"}, {"name": "theirs"}],
+        "nodeSelector": {"disk": "ssd"},
+        "tolerations": [{"key": "agents", "operator": "Exists"}],
+        "runtimeClassName": "gvisor",
+        "volumes": [
+            {"name": "files", "persistentVolumeClaim": {"claimName": "demo-files"}},
+            {"name": "supervisor", "emptyDir": {}},
+        ],
+        "initContainers": [
+            {
+                "name": "install-supervisor",
+                "image": "registry.example/execbay:1",
+                "imagePullPolicy": "IfNotPresent",
+                "command": ["cp", "-R", "/opt/runtime/.", "/execbay/"],
+                "resources": resources,
+                "securityContext": {
+                    "runAsNonRoot": True,
+                    "allowPrivilegeEscalation": False,
+                    "readOnlyRootFilesystem": True,
+                    "capabilities": {"drop": ["ALL"]},
+                },
+                "volumeMounts": [{"name": "supervisor", "mountPath": "/execbay"}],
+            }
+        ],
+        "containers": [
+            {
+                "name": "shell",
+                "image": "python:3.13",
+                "command": [*RUNTIME, "-m", "execbay_executor"],
+                "workingDir": "/workspace",
+                "resources": resources,
+                "terminationMessagePolicy": "FallbackToLogsOnError",
+                "securityContext": {
+                    "runAsUser": 0,
+                    "runAsGroup": 0,
+                    "allowPrivilegeEscalation": False,
+                    "capabilities": {"drop": ["NET_RAW"]},
+                },
+                "volumeMounts": [
+                    {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
+                    {"name": "files", "mountPath": "/root", "subPath": "root"},
+                    {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
+                ],
+            }
+        ],
+    }
+
+
+def test_upgrading_execbay_does_not_outdate_a_pod_with_its_own_image():
+    spec = workspace(image="python:3.13").spec
+    upgraded = SETTINGS.model_copy(update={"image": "execbay:2", "workspace_image": "execbay-workspace:2"})
+
+    assert template_fingerprint(spec, upgraded) == template_fingerprint(spec, SETTINGS)
