@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import signal
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from execbay_executor import processes
 from execbay_executor.commands import family
@@ -57,9 +57,11 @@ class Watchdog:
         """Returns how long the limit is safe for."""
         if count <= self.max_processes:
             return (self.max_processes - count) / _FORKS_PER_SECOND
-        # Zombies hold a process id too, and go when their parent does.
-        if culprits := _heaviest_family(everyone := processes.everyone(), len):
+        with _frozen() as everyone:
+            # Zombies hold a process id too, and go when their parent does.
+            culprits = _heaviest_family(everyone, len)
             family.strike(culprits, everyone)
+        if culprits:
             mark = culprits[0].mark
             message = f"The workspace passed its limit of {self.max_processes} processes, most of them from "
             self._blame(mark, Mishap("process_limit", message + "this command, which was killed."))
@@ -84,6 +86,20 @@ class Watchdog:
         for command in self._runner.running.values():
             if command.family.mark == mark:
                 command.mishap = command.mishap or mishap
+
+
+@contextlib.contextmanager
+def _frozen() -> Iterator[list[Process]]:
+    """Stops every process at once: a bomb would double in the time that it takes to read /proc."""
+    processes.send(-1, signal.SIGSTOP)
+    everyone = processes.everyone()
+    try:
+        yield everyone
+    finally:
+        # The youngest first, so that no shell wakes to find its job stopped.
+        for process in reversed(everyone):
+            processes.send(process.pid, signal.SIGCONT)
+        processes.send(-1, signal.SIGCONT)
 
 
 def _is_work(pid: int) -> bool:

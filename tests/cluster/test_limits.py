@@ -49,14 +49,16 @@ def test_when_the_kernel_kills_the_container_handles_say_out_of_memory(new_works
 
 @pytest.mark.parametrize("bomb", [":(){ :|:& };:; sleep 300", "python -c 'import os\nwhile 1: os.fork()'"])
 def test_a_fork_bomb_is_stopped_and_the_workspace_recovers(agent, bomb):
-    bystander = agent.start("read; echo survived")
+    bystander = ok(agent.exec(interactive=True))
+    ok(agent.input(bystander, text="sh -c 'echo $((6 * 7)); read line; echo $line'; exit\n"))
+    agent.await_output(bystander, "42")
 
     result = agent.run(bomb, timeout=30)
 
     assert (result["error"], result["timed_out"]) == ("process_limit", False)
     eventually(lambda: int(agent.sh("ps -e | wc -l")) < 15)
-    ok(agent.input(bystander, text="\n"))
-    assert agent.finish(bystander)["output"] == "survived\n"
+    ok(agent.input(bystander, text="survived\n"))
+    assert "survived\r\nsurvived\r\n" in agent.finish(bystander)["output"]
 
 
 def test_a_bomb_that_outlives_its_command_is_stopped_too(agent):
