@@ -2,6 +2,7 @@ import logging
 import socket
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from execbay_api.app import build_app
 from execbay_api.settings import Settings
@@ -13,29 +14,33 @@ _LAME_DUCK_SECONDS = 3
 _DRAIN_SECONDS = 50
 
 
+class _Protocol(HttpToolsProtocol):
+    def on_url(self, url: bytes) -> None:
+        # A client that forgets to encode the # in `notes/#1` must not have its DELETE applied to `notes/`.
+        super().on_url(url.replace(b"#", b"%23"))
+
+
 def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
     settings = Settings()
-    both_families = socket.has_dualstack_ipv6()
-    listener = socket.create_server(
-        ("", settings.http_port),
-        family=socket.AF_INET6 if both_families else socket.AF_INET,
-        dualstack_ipv6=both_families,
-    )
+    # One socket for each family: on a shared one, IPv4 peers would not match the ranges of trusted proxies.
+    families = [socket.AF_INET, *([socket.AF_INET6] if socket.has_dualstack_ipv6() else [])]
+    listeners = [socket.create_server(("", settings.http_port), family=family) for family in families]
     config = uvicorn.Config(
         build_app(settings),
         loop="uvloop",
-        http="httptools",
+        http=_Protocol,
         ws="none",
         lifespan="on",
         log_config=None,
         access_log=False,
         server_header=False,
+        forwarded_allow_ips=[str(network) for network in settings.trusted_proxies],
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_lame_duck=_LAME_DUCK_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    uvicorn.Server(config).run([listener])
+    uvicorn.Server(config).run(listeners)
 
 
 if __name__ == "__main__":

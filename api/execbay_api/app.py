@@ -8,6 +8,10 @@ from fastapi import FastAPI
 
 from execbay_api import about, reference, services
 from execbay_api.commands import routes as commands
+from execbay_api.dav import routes as dav
+from execbay_api.files import routes as files
+from execbay_api.links import routes as links
+from execbay_api.pages import browser, rendering
 from execbay_api.settings import Settings
 from execbay_api.web import failures
 from execbay_api.web.base_url import StripBaseURL
@@ -28,9 +32,14 @@ def build_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for router in (commands.router, about.router, about.open_router, reference.router):
+    for module in (commands, files, links, about, reference, dav, browser):
+        app.include_router(module.router)
+    for router in (links.open_router, about.open_router, browser.actions):
         app.include_router(router)
     app.mount(reference.ASSETS_PATH, reference.assets)
+    app.mount("/static", rendering.assets)
+    # Last, since it takes every path that is left.
+    app.router.routes.append(files.BareDownload())
     app.add_middleware(StripBaseURL)
     failures.install(app)
     return app

@@ -8,17 +8,21 @@ from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from execbay_api.errors import ApiError
-from execbay_crds import keys
 from execbay_crds.executor import Executor
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Resource
+from execbay_crds.link import ShareLink
+from execbay_crds.meta import WORKSPACE_LABEL, Resource
+from execbay_crds.passwords import PASSWORDS_LABEL
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds, secrets
+from execbay_kube import kinds
 from execbay_kube.cache import STALE_SECONDS, Cache
 from execbay_kube.cluster import Cluster, KubeError
+from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.pods import Pod
 
 _CATCH_UP_SECONDS = 2
-_CATCH_UPS_PER_SECOND = 10
+_CATCH_UP_PAUSE_SECONDS = 0.25
+_CATCH_UP_POLL_SECONDS = 0.02
+_CATCH_UPS = 8
 
 
 class Address(NamedTuple):
@@ -30,13 +34,7 @@ class Address(NamedTuple):
         return cls(workspace.metadata.namespace, workspace.metadata.name)
 
 
-class MintedKey(NamedTuple):
-    metadata: Metadata
-    digest: str
-
-    @classmethod
-    def read(cls, secret: Manifest) -> Self:
-        return cls(_slim(secret), keys.digest(secrets.entry(secret, keys.KEY_ENTRY)))
+_Read = tuple[Address, str | None, tuple[Cache[Any], ...]]
 
 
 class Directory:
@@ -44,14 +42,31 @@ class Directory:
         self.cluster = cluster
         self._namespaces = namespaces
         self._changes: WeakValueDictionary[Address, asyncio.Event] = WeakValueDictionary()
-        self._catching_up: dict[tuple[Address, str], asyncio.Task[None]] = {}
+        self._next_reads: dict[_Read, asyncio.Task[None]] = {}
+        self._last_reads: dict[_Read, asyncio.Task[None]] = {}
         self.workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, self._named)
         self.executors = Cache(cluster, kinds.EXECUTOR, namespaces, Executor.model_validate, self._named)
         self.pods = Cache(cluster, kinds.POD, namespaces, Pod.read, self._labelled, WORKSPACE_LABEL)
-        self.minted_keys = Cache(
-            cluster, kinds.SECRET, namespaces, MintedKey.read, self._labelled, keys.KEY_LABEL
+        self.secrets = Cache(cluster, kinds.SECRET, namespaces, Stored.read, self._labelled, WORKSPACE_LABEL)
+        self.password_secrets = Cache(
+            cluster, kinds.SECRET, namespaces, Stored.read, self._labelled, f"{PASSWORDS_LABEL}=true"
         )
-        self._caches: list[Cache[Any]] = [self.workspaces, self.executors, self.pods, self.minted_keys]
+        self.links = Cache(
+            cluster,
+            kinds.LINK,
+            namespaces,
+            ShareLink.model_validate,
+            on_change=lambda link: self._announce(Address(link.metadata.namespace, link.spec.workspace)),
+            group_by=lambda link: link.spec.workspace,
+        )
+        self._caches: list[Cache[Any]] = [
+            self.workspaces,
+            self.executors,
+            self.pods,
+            self.secrets,
+            self.password_secrets,
+            self.links,
+        ]
 
     async def run(self) -> None:
         await asyncio.gather(*(cache.run() for cache in self._caches))
@@ -71,6 +86,20 @@ class Directory:
         self.require_fresh(address.namespace)
         workspace = self.workspaces.get(*address)
         return None if workspace is None or workspace.metadata.deletion_timestamp else workspace
+
+    def credentials(self, workspace: Workspace) -> Credentials:
+        namespace = workspace.metadata.namespace
+        return Credentials(
+            workspace,
+            lambda name: self.password_secrets.get(namespace, name) or self.secrets.get(namespace, name),
+        )
+
+    async def signing_key(self, workspace: Workspace) -> str:
+        credentials = self.credentials(workspace)
+        await self.until(Address.of(workspace), lambda: credentials.signing_key, _CATCH_UP_SECONDS)
+        if credentials.signing_key is None:
+            raise ApiError("executor_not_ready", "The operator has not yet made the workspace's signing key.")
+        return credentials.signing_key
 
     def executor(self, workspace: Workspace) -> Executor | None:
         executor = self.executors.get(*Address.of(workspace))
@@ -95,45 +124,54 @@ class Directory:
         while not holds() and (left := deadline - time.monotonic()) > 0:
             await self.change(address, left)
 
-    async def catch_up(self, address: Address, *caches: Cache[Any]) -> None:
+    async def catch_up(self, address: Address, *caches: Cache[Any], name: str | None = None) -> None:
         """For a miss that may only be a watch that lags: reads live, and waits until the caches agree.
 
-        Anyone can cause a miss, so these reads are limited, for each workspace and in all.
+        It reads the workspace's objects, or the one with that name. Anyone can cause a miss, so callers share
+        the next read, reads of the same thing are spaced out, and only a few things are read at a time.
         """
-        key = (address, ",".join(cache.kind.plural for cache in caches))
-        if key not in self._catching_up:
-            if len(self._catching_up) >= _CATCH_UPS_PER_SECOND or not self.workspaces.covers(
-                address.namespace
-            ):
+        key = (address, name, caches)
+        if key not in self._next_reads:
+            crowded = key not in self._last_reads and len(self._last_reads) >= _CATCH_UPS
+            if crowded or not self.workspaces.covers(address.namespace):
+                await asyncio.sleep(_CATCH_UP_PAUSE_SECONDS)
                 return
-            self._catching_up[key] = asyncio.create_task(self._catch_up(address, caches))
-            asyncio.get_running_loop().call_later(1, self._catching_up.pop, key)
-        await asyncio.shield(self._catching_up[key])
+            task = asyncio.create_task(self._catch_up(key, self._last_reads.get(key)))
+            self._next_reads[key] = self._last_reads[key] = task
+        await asyncio.shield(self._next_reads[key])
 
-    async def _catch_up(self, address: Address, caches: Sequence[Cache[Any]]) -> None:
+    async def _catch_up(self, key: _Read, previous: asyncio.Task[None] | None) -> None:
+        address, name, caches = key
+        if previous:
+            await asyncio.wait([previous])
+            await asyncio.sleep(_CATCH_UP_PAUSE_SECONDS)
+        this = self._next_reads.pop(key)
         with contextlib.suppress(KubeError, TimeoutError):
             async with asyncio.timeout(_CATCH_UP_SECONDS):
-                await asyncio.gather(*(self._catch_up_with(address, cache) for cache in caches))
+                await asyncio.gather(*(self._catch_up_with(address, name, cache) for cache in caches))
 
-    async def _catch_up_with(self, address: Address, cache: Cache[Any]) -> None:
-        if cache.label_selector:
-            selectors = {"labelSelector": f"{cache.label_selector},{WORKSPACE_LABEL}={address.name}"}
+        def forget() -> None:
+            if self._last_reads.get(key) is this:
+                del self._last_reads[key]
+
+        asyncio.get_running_loop().call_later(_CATCH_UP_PAUSE_SECONDS, forget)
+
+    async def _catch_up_with(self, address: Address, name: str | None, cache: Cache[Any]) -> None:
+        if cache.label_selector == WORKSPACE_LABEL:
+            selectors = {"labelSelector": f"{WORKSPACE_LABEL}={address.name}"}
         else:
-            selectors = {"fieldSelector": f"metadata.name={address.name}"}
+            name = address.name if cache is self.workspaces else name or address.name
+            selectors = {"labelSelector": cache.label_selector, "fieldSelector": f"metadata.name={name}"}
         live = await self.cluster.find(cache.kind, address.namespace, **selectors)
-        await self.until(address, lambda: all(map(cache.has_reached, live)), _CATCH_UP_SECONDS)
+        while not all(map(cache.has_reached, live)):
+            await self.change(address, _CATCH_UP_POLL_SECONDS)
 
     def _named(self, resource: Resource) -> None:
         self._announce(Address.of(resource))
 
-    def _labelled(self, child: Pod | MintedKey) -> None:
+    def _labelled(self, child: Pod | Stored) -> None:
         self._announce(Address(child.metadata.namespace, child.metadata.labels.get(WORKSPACE_LABEL, "")))
 
     def _announce(self, address: Address) -> None:
         if changed := self._changes.pop(address, None):
             changed.set()
-
-
-def _slim(secret: Manifest) -> Metadata:
-    """`kubectl apply` copies a Secret's content into an annotation."""
-    return Metadata.model_validate({**secret["metadata"], "annotations": {}})

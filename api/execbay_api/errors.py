@@ -6,32 +6,32 @@ from pydantic import BaseModel
 
 from execbay_executor.protocol.errors import RefusalError
 
-STATUSES = {
-    "invalid_json": 400,
-    "unauthorized": 401,
-    "forbidden": 403,
-    "not_found": 404,
-    "session_not_found": 404,
-    "method_not_allowed": 405,
-    "executor_not_ready": 409,
-    "idempotency_conflict": 409,
-    "input_closed": 409,
-    "not_running": 409,
-    "restart_required": 409,
-    "body_too_large": 413,
-    "unsupported_media_type": 415,
-    "invalid_request": 422,
-    "input_full": 429,
-    "too_many_commands": 429,
-    "too_many_requests": 429,
-    "internal_error": 500,
-    "bad_executor_reply": 502,
-    "cluster_unreachable": 503,
-    "executor_unreachable": 503,
+_CODES = {
+    400: "invalid_json invalid_path invalid_xml invalid_header",
+    401: "unauthorized",
+    403: "forbidden symlink_refused special_file",
+    404: "not_found session_not_found file_not_found link_not_found",
+    405: "method_not_allowed",
+    408: "transfer_stalled",
+    409: "executor_not_ready idempotency_conflict input_closed not_running restart_required already_exists "
+    "is_a_folder not_a_folder folder_not_empty parent_missing file_changed file_error "
+    "link_declared no_such_lock",
+    412: "precondition_failed",
+    413: "body_too_large",
+    415: "unsupported_media_type",
+    416: "range_not_satisfiable",
+    422: "invalid_request",
+    423: "locked",
+    429: "input_full too_many_commands too_many_requests too_many_links too_many_attempts",
+    500: "internal_error",
+    502: "bad_executor_reply",
+    503: "cluster_unreachable executor_unreachable",
+    507: "disk_full",
 }
+STATUSES = {code: status for status, codes in _CODES.items() for code in codes.split()}
 
 # The agent is root beside the supervisor, so it must not be able to pose as, say, a failed sign-in.
-_SUPERVISOR_CODES = {code for code, status in STATUSES.items() if status not in (401, 403, 500, 502, 503)}
+_SUPERVISOR_CODES = {code for code, status in STATUSES.items() if status not in (401, 500, 502, 503)}
 
 
 class ErrorReply(BaseModel):

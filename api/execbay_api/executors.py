@@ -27,6 +27,7 @@ _EXPLANATION_SECONDS = 2
 
 
 class Connection(NamedTuple):
+    pod: Pod
     stream: Stream
     boot: Boot
 
@@ -36,6 +37,23 @@ class BootOverError(Exception):
         super().__init__(loss.message)
         self.boot = boot
         self.loss = loss
+
+
+FAILURES = (RefusalError, StreamError, ValidationError, TimeoutError)
+
+
+def explain(error: Exception) -> ApiError:
+    """What went wrong in an exchange with a supervisor, for the caller."""
+    match error:
+        case RefusalError():
+            return ApiError.from_refusal(error)
+        case ValidationError():
+            return bad_reply("a reply is malformed")
+        case ProtocolError():
+            return bad_reply(str(error))
+        case _:
+            cause = str(error) or "it did not answer"
+            return ApiError("executor_unreachable", f"The executor can't be reached: {cause}. Try again.")
 
 
 class Executors:
@@ -58,24 +76,22 @@ class Executors:
                 pinned = connection.boot
                 async with asyncio.timeout(wait + START_SECONDS):
                     return await exchange(connection)
-            except RefusalError as refusal:
-                failure = ApiError.from_refusal(refusal)
-                if refusal.code != "executor_not_ready":
+            except FAILURES as error:
+                failure = explain(error)
+                if isinstance(error, RefusalError) and error.code == "executor_not_ready":
+                    pinned = boot
+                elif failure.code != "executor_unreachable":
                     raise failure from None
-                pinned = boot
-            except ValidationError:
-                raise bad_reply("a reply is malformed") from None
-            except ProtocolError as error:
-                raise bad_reply(str(error)) from None
-            except (StreamError, TimeoutError) as error:
-                cause = str(error) or "it did not answer"
-                failure = ApiError(
-                    "executor_unreachable", f"The executor can't be reached: {cause}. Try again."
-                )
             if time.monotonic() > deadline:
                 raise failure
             await self._directory.change(caller.address, _RETRY_SECONDS)
             caller = caller.current()
+
+    async def connect(self, caller: Caller) -> Connection:
+        async def nothing(connection: Connection) -> Connection:
+            return connection
+
+        return await self.call(caller, nothing, 0, None)
 
     def is_running(self, workspace: Workspace) -> bool:
         return self._running_pod(workspace) is not None
@@ -83,7 +99,7 @@ class Executors:
     async def _connect(self, caller: Caller) -> Connection:
         pod = self._running_pod(caller.workspace) or await self._await_start(caller)
         stream = await self._streams.to(pod)
-        return Connection(stream, Boot.of(pod, stream.started_ms))
+        return Connection(pod, stream, Boot.of(pod, stream.started_ms))
 
     async def _await_start(self, caller: Caller) -> Pod:
         directory = self._directory
@@ -108,7 +124,7 @@ class Executors:
         assert pod is not None
         stream = await self._streams.to(pod)
         if stream.started_ms == boot.started_ms:
-            return Connection(stream, boot)
+            return Connection(pod, stream, boot)
 
         def explanation() -> Loss | None:
             pod = directory.pod(workspace)

@@ -14,7 +14,14 @@ router = APIRouter(include_in_schema=False)
 ASSETS_PATH = "/static/reference"
 assets = StaticFiles(directory=str(files("fastapi_offline") / "static"))
 
-_SECURITY_SCHEMES = {"key": {"type": "http", "scheme": "bearer", "description": "An API key"}}
+_SECURITY_SCHEMES = {
+    "key": {"type": "http", "scheme": "bearer", "description": "An API key"},
+    "password": {
+        "type": "http",
+        "scheme": "basic",
+        "description": "The user agent, and the workspace password",
+    },
+}
 
 
 @router.get("/openapi.json")

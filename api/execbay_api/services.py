@@ -4,10 +4,16 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.keys import Keys
+from execbay_api.auth.passwords import Passwords
 from execbay_api.commands.service import Commands
+from execbay_api.dav.locks import Locks
 from execbay_api.directory import Directory
 from execbay_api.executors import Executors
+from execbay_api.files.service import Files
+from execbay_api.files.transfers import Transfers
+from execbay_api.links.service import Links
 from execbay_api.settings import Settings
 from execbay_kube import cluster as kube
 from execbay_kube.streams import Streams
@@ -22,7 +28,13 @@ class Services:
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         self.executors = Executors(self.directory, self.streams)
         self.keys = Keys(self.directory)
+        self.passwords = Passwords(self.directory)
+        self.cookies = Cookies(self.directory, self.passwords)
         self.commands = Commands(self.executors)
+        self.files = Files(self.executors)
+        self.transfers = Transfers(cluster, self.executors)
+        self.locks = Locks(self.files)
+        self.links = Links(self.directory, self.files, settings.public_url)
 
 
 @contextlib.asynccontextmanager

@@ -1,3 +1,4 @@
+from pydantic import IPvAnyNetwork
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -9,4 +10,5 @@ class Settings(BaseSettings):
     # None means every namespace.
     namespaces: list[str] = []
     public_url: str
+    trusted_proxies: list[IPvAnyNetwork] = []
     http_port: int = 8080

@@ -19,6 +19,9 @@ clusterWide: false
 
 # The address that agents use, with no path. By default the Ingress's, or else the Service's.
 publicURL: ""
+# Addresses or ranges of the proxies in front of the API, whose X-Forwarded-For is believed. Without them,
+# everyone behind a proxy shares one limit on wrong passwords.
+trustedProxies: []
 
 service:
   type: ClusterIP

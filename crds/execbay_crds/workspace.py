@@ -35,6 +35,10 @@ class Key(Model):
     expires_at: AwareDatetime | None = None
     """When the key stops working."""
 
+    @property
+    def holder(self) -> str:
+        return f"key:{self.name}"
+
     def expired(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
 
@@ -68,6 +72,8 @@ class WorkspaceSpec(PodTemplate):
     """The volume that holds /workspace and /root."""
     keys: Annotated[list[Key], Field(max_length=64, json_schema_extra=keyed_by("name"))] = [Key(name="agent")]
     """The API keys. Removing one revokes it."""
+    passwords_secret: ObjectName | None = None
+    """A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords."""
 
 
 class KeyStatus(Model):

@@ -10,7 +10,9 @@ from execbay_executor.commands import family
 from execbay_executor.commands.command import Mishap
 from execbay_executor.commands.runner import Runner
 from execbay_executor.configuration import Configuration
+from execbay_executor.files import handlers as files
 from execbay_executor.memory import Memory
+from execbay_executor.notes import Notes
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.sessions import Sessions
 from execbay_executor.watchdog import Watchdog
@@ -35,6 +37,8 @@ async def supervise() -> None:
         "session.input": sessions.input,
         "session.cancel": sessions.cancel,
         "session.list": sessions.list,
+        "note.swap": Notes().swap,
+        **files.HANDLERS,
     }
 
     stop = asyncio.Event()

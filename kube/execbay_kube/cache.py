@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from execbay_crds.meta import Manifest
@@ -32,6 +32,7 @@ class Cache(Generic[T]):
         convert: Callable[[Manifest], T],
         on_change: Callable[[T], None],
         label_selector: str = "",
+        group_by: Callable[[T], str] | None = None,
     ) -> None:
         self._cluster = cluster
         self.kind = kind
@@ -39,7 +40,9 @@ class Cache(Generic[T]):
         self._convert = convert
         self._on_change = on_change
         self.label_selector = label_selector
-        self._objects: dict[str, dict[str, T]] = {}
+        self._group_by = group_by
+        self._objects: dict[tuple[str, str], T] = {}
+        self._groups: dict[tuple[str, str], set[str]] = {}
         self._versions: dict[tuple[str, str], str] = {}
         self._contact: dict[str | None, float] = {}
 
@@ -51,10 +54,10 @@ class Cache(Generic[T]):
         return contact is not None and time.monotonic() - contact < STALE_SECONDS
 
     def get(self, namespace: str, name: str) -> T | None:
-        return self._objects.get(namespace, {}).get(name)
+        return self._objects.get((namespace, name))
 
-    def within(self, namespace: str) -> Iterable[T]:
-        return self._objects.get(namespace, {}).values()
+    def grouped(self, namespace: str, group: str) -> list[T]:
+        return [self._objects[namespace, name] for name in sorted(self._groups.get((namespace, group), ()))]
 
     def has_reached(self, live: Manifest) -> bool:
         """Whether the cache holds this version of an object, or a later one."""
@@ -105,18 +108,26 @@ class Cache(Generic[T]):
         namespace, name = key = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
         if self._versions.get(key) == manifest["metadata"]["resourceVersion"]:
             return key
+        self._remove(namespace, name)
         try:
-            value = self._convert(manifest)
+            value = self._objects[key] = self._convert(manifest)
         except ValueError:
             # The error is left out: it may quote a Secret.
             log.warning("Ignoring %s %s/%s, which can't be read", self.kind.name, namespace, name)
-            self._remove(namespace, name)
-        else:
-            self._objects.setdefault(namespace, {})[name] = value
-            self._versions[key] = manifest["metadata"]["resourceVersion"]
-            self._on_change(value)
+            return key
+        self._versions[key] = manifest["metadata"]["resourceVersion"]
+        if self._group_by:
+            self._groups.setdefault((namespace, self._group_by(value)), set()).add(name)
+        self._on_change(value)
         return key
 
     def _remove(self, namespace: str, name: str) -> None:
-        if self._versions.pop((namespace, name), None) is not None:
-            self._on_change(self._objects[namespace].pop(name))
+        if self._versions.pop((namespace, name), None) is None:
+            return
+        value = self._objects.pop((namespace, name))
+        if self._group_by:
+            group = (namespace, self._group_by(value))
+            self._groups[group].remove(name)
+            if not self._groups[group]:
+                del self._groups[group]
+        self._on_change(value)

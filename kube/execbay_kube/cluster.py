@@ -36,7 +36,9 @@ class KubeError(Exception):
 
 
 class Cluster:
-    def __init__(self, configuration: Any, session: aiohttp.ClientSession) -> None:
+    def __init__(self, configuration: Any, session: aiohttp.ClientSession, namespace: str | None) -> None:
+        # The one that the kubeconfig's context names.
+        self.namespace = namespace
         self._configuration = configuration
         self._session = session
 
@@ -182,13 +184,14 @@ def _as_kube_error() -> Iterator[None]:
 @contextlib.asynccontextmanager
 async def connect() -> AsyncIterator[Cluster]:
     """With the pod's service account inside a cluster, and with the user's kubeconfig outside."""
-    configuration = Configuration()
+    configuration, namespace = Configuration(), None
     if "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
         config.load_incluster_config(client_configuration=configuration)
     else:
-        await config.load_kube_config(client_configuration=configuration)
+        await config.load_kube_config(client_configuration=configuration, persist_config=False)
+        namespace = config.list_kube_config_contexts()[1]["context"].get("namespace")
     official = RESTClientObject(configuration)
     await official.close()
     connector = aiohttp.TCPConnector(limit=0, ssl=official.ssl_context)
     async with aiohttp.ClientSession(connector=connector) as session:
-        yield Cluster(configuration, session)
+        yield Cluster(configuration, session, namespace)

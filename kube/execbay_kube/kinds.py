@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from execbay_crds.executor import Executor
+from execbay_crds.link import ShareLink
 from execbay_crds.meta import API_VERSION, Resource
 from execbay_crds.workspace import Workspace
 
@@ -25,6 +26,7 @@ class Kind(NamedTuple):
 
 WORKSPACE = Kind.of(Workspace)
 EXECUTOR = Kind.of(Executor)
+LINK = Kind.of(ShareLink)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 SECRET = Kind("v1", "Secret", "secrets")

@@ -10,6 +10,7 @@ import aiohttp
 from execbay_executor.protocol.channels import Channel, Message, Multiplexer
 from execbay_executor.protocol.errors import ProtocolError, StreamError
 from execbay_executor.protocol.frames import VERSION
+from execbay_executor.protocol.limits import MESSAGE_BYTES
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import SHELL, Pod, runtime_command
 
@@ -63,7 +64,7 @@ class Stream:
         with self.open(kind) as channel:
             await channel.send_message(request)
             channel.close()
-            return await channel.receive_reply()
+            return await channel.receive_reply(MESSAGE_BYTES)
 
     async def close(self) -> None:
         self._multiplexer.fail(StreamError("the stream was closed"))

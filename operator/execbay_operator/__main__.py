@@ -4,10 +4,13 @@ import logging
 import kopf
 
 from execbay_crds.generate import RESOURCES
+from execbay_crds.link import ShareLink
 from execbay_kube import cluster as kube
-from execbay_kube.kinds import Kind
+from execbay_kube import kinds
+from execbay_kube.cache import Cache
 from execbay_kube.streams import Streams
 from execbay_operator import handlers
+from execbay_operator.links import LinkReconciler
 from execbay_operator.reconcile import Reconciler
 from execbay_operator.settings import Settings
 from execbay_operator.workqueue import WorkQueue
@@ -22,10 +25,20 @@ async def operate(settings: Settings) -> None:
     async with kube.connect() as cluster, asyncio.TaskGroup() as group:
         await _await_definitions(cluster, settings)
         streams = Streams(cluster, _IDLE_STREAM_SECONDS)
-        queue = WorkQueue(Reconciler(cluster, streams, settings).reconcile)
-        parts = [group.create_task(queue.run()), group.create_task(streams.run())]
+        # Kept in a cache of our own, since only their spec tells which workspace they belong to.
+        links: Cache[ShareLink] = Cache(
+            cluster,
+            kinds.LINK,
+            settings.namespaces,
+            ShareLink.model_validate,
+            on_change=lambda link: link_queue.wake((link.metadata.namespace, link.spec.workspace)),
+            group_by=lambda link: link.spec.workspace,
+        )
+        link_queue = WorkQueue(LinkReconciler(cluster, links, settings).reconcile)
+        queues = [WorkQueue(Reconciler(cluster, streams, settings).reconcile), link_queue]
+        parts = [group.create_task(work) for work in (streams.run(), links.run(), *(q.run() for q in queues))]
         await kopf.operator(
-            registry=handlers.build_registry(queue),
+            registry=handlers.build_registry(queues),
             settings=handlers.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,
@@ -41,7 +54,7 @@ async def _await_definitions(cluster: kube.Cluster, settings: Settings) -> None:
     for resource in RESOURCES:
         while True:
             try:
-                await anext(cluster.pages(Kind.of(resource), next(iter(settings.namespaces), None)))
+                await anext(cluster.pages(kinds.Kind.of(resource), next(iter(settings.namespaces), None)))
                 break
             except kube.KubeError as error:
                 log.warning("Waiting for %s: %s", resource.plural, error)

@@ -1,8 +1,8 @@
 """The changes that a decision can ask for, and how each is carried out."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from execbay_crds import keys
 from execbay_crds.meta import Manifest, Metadata
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
@@ -39,20 +39,15 @@ class Delete:
 
 
 @dataclass(frozen=True)
-class MintKey:
-    """The key is drawn only as the Secret is made, so no decision ever holds one."""
+class Mint:
+    """A Secret whose content is drawn only as it is made, so that no decision ever holds it."""
 
-    workspace: str
     metadata: Manifest
-    url: str
+    draw: Callable[[], dict[str, str]] = field(compare=False)
     kind: Kind = kinds.SECRET
 
     async def apply(self, cluster: Cluster) -> None:
-        entries = {
-            keys.URL_ENTRY: self.url,
-            keys.KEY_ENTRY: keys.mint(self.metadata["namespace"], self.workspace),
-        }
-        await cluster.create(self.kind, {"metadata": self.metadata, "stringData": entries})
+        await cluster.create(self.kind, {"metadata": self.metadata, "stringData": self.draw()})
 
 
-Action = Create | Patch | Delete | MintKey
+Action = Create | Patch | Delete | Mint

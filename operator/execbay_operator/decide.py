@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from execbay_crds import keys
+from execbay_crds import keys, signing
 from execbay_crds.meta import Metadata, Resource
 from execbay_crds.quantity import amount
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
-from execbay_operator.actions import Action, Create, Delete, MintKey, Patch
+from execbay_operator.actions import Action, Create, Delete, Mint, Patch
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, claim_owner, storage_request
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, build_pod, template_fingerprint
@@ -17,7 +17,13 @@ from execbay_operator.settings import Settings
 
 
 def decide(seen: Observed, settings: Settings) -> list[Action]:
-    return [*_executor(seen), *_keys(seen, settings), *_claim(seen), *_pods(seen, settings)]
+    return [
+        *_executor(seen),
+        *_signing_key(seen),
+        *_keys(seen, settings),
+        *_claim(seen),
+        *_pods(seen, settings),
+    ]
 
 
 def is_outdated(pod: Pod, seen: Observed, settings: Settings) -> bool:
@@ -51,7 +57,20 @@ def _keys(seen: Observed, settings: Settings) -> Iterator[Action]:
             yield Patch(kinds.SECRET, secret.metadata, {"stringData": {keys.URL_ENTRY: url}})
     for secret_name, key in missing.items():
         metadata = metadata_for(workspace, workspace, **{keys.KEY_LABEL: key.name})
-        yield MintKey(name, {**metadata, "name": secret_name}, url)
+        yield Mint(
+            {**metadata, "name": secret_name},
+            lambda: {keys.URL_ENTRY: url, keys.KEY_ENTRY: keys.mint(namespace, name)},
+        )
+
+
+def _signing_key(seen: Observed) -> Iterator[Action]:
+    workspace = seen.workspace
+    name = signing.secret_name(workspace.metadata.name)
+    if stored := seen.stored.get(name):
+        yield from _adopt(kinds.SECRET, stored.metadata, workspace)
+    else:
+        metadata = metadata_for(workspace, workspace)
+        yield Mint({**metadata, "name": name}, lambda: {signing.SIGNING_ENTRY: signing.new_key()})
 
 
 def _claim(seen: Observed) -> Iterator[Action]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from execbay_crds import passwords
 from execbay_crds.workspace import State
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
@@ -61,7 +62,23 @@ def mismatch(seen: Observed, outcome: Outcome) -> Finding | None:
             f"The files are on a volume of class {claim.storage_class}, which can't become {wanted_class}."
         )
         return Finding("Failed", "StorageClassDiffers", message)
-    return None
+    return _unusable_passwords(seen)
+
+
+def _unusable_passwords(seen: Observed) -> Finding | None:
+    name = passwords.secret_name(seen.workspace)
+    stored = seen.stored.get(name)
+    if stored is None and seen.workspace.spec.passwords_secret is None:
+        return None
+    if stored is None:
+        return Finding("Starting", "PasswordsMissing", f"The Secret {name} does not exist.")
+    if stored.metadata.labels.get(passwords.PASSWORDS_LABEL) != "true":
+        message = f'The Secret {name} lacks the label {passwords.PASSWORDS_LABEL}: "true".'
+    elif not stored.hashes or not all(map(passwords.Hash.parse, stored.hashes.values())):
+        message = f"The Secret {name} must hold hashes from `execbay password`, as agent or owner."
+    else:
+        return None
+    return Finding("Failed", "PasswordsUnusable", message)
 
 
 def _without_pod(seen: Observed, outcome: Outcome) -> Finding:

@@ -1,5 +1,6 @@
 """kopf's part: it watches, and every event only wakes the reconciler."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import kopf
@@ -12,18 +13,22 @@ _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
 _BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET)
 
 
-def build_registry(queue: WorkQueue) -> kopf.OperatorRegistry:
+def build_registry(queues: Sequence[WorkQueue]) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
+    def wake(namespace: str, workspace: str) -> None:
+        for queue in queues:
+            queue.wake((namespace, workspace))
+
     async def wake_by_name(body: kopf.Body, **_: Any) -> None:
-        queue.wake((body["metadata"]["namespace"], body["metadata"]["name"]))
+        wake(body["metadata"]["namespace"], body["metadata"]["name"])
 
     async def wake_by_label(body: kopf.Body, **_: Any) -> None:
         if name := body.metadata.labels.get(WORKSPACE_LABEL):
-            queue.wake((body["metadata"]["namespace"], name))
+            wake(body["metadata"]["namespace"], name)
 
     async def queue_moves(**_: Any) -> bool:
-        if queue.stuck:
+        if any(queue.stuck for queue in queues):
             raise kopf.PermanentError("A pass has not ended for minutes.")
         return True
 

@@ -4,12 +4,14 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Self
 
+from execbay_crds import passwords
 from execbay_crds.executor import Executor
 from execbay_crds.keys import KEY_ENTRY, KEY_LABEL, URL_ENTRY, workspace_of
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Model, Resource
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, secrets
 from execbay_kube.cluster import Cluster
+from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.pods import Cause, Pod
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION
@@ -55,6 +57,7 @@ class Observed:
     pods: list[Pod] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     key_secrets: list[KeySecret] = field(default_factory=list)
+    stored: dict[str, Stored] = field(default_factory=dict)
 
     @property
     def executor(self) -> Executor | None:
@@ -95,11 +98,11 @@ async def gather(cluster: Cluster, workspace: Workspace) -> Observed:
         found = await cluster.find(kind, namespace, labelSelector=selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
-    executor, pods, claims, key_secrets = await asyncio.gather(
+    executor, pods, claims, found_secrets = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
         labelled(kinds.CLAIM, f"{VOLUME_LABEL}={FILES}"),
-        labelled(kinds.SECRET, KEY_LABEL),
+        _find_secrets(cluster, workspace),
     )
     return Observed(
         workspace,
@@ -107,8 +110,28 @@ async def gather(cluster: Cluster, workspace: Workspace) -> Observed:
         # A team may put our label on pods of its own, such as the agent that uses the workspace.
         [pod for pod in map(Pod.read, pods) if TEMPLATE_ANNOTATION in pod.metadata.annotations],
         [Claim.read(each) for each in claims],
-        [KeySecret.read(each) for each in key_secrets],
+        [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
+        _by_name(found_secrets),
     )
+
+
+async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credentials:
+    return Credentials(workspace, _by_name(await _find_secrets(cluster, workspace)).get)
+
+
+async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest]:
+    namespace, name = workspace.metadata.namespace, workspace.metadata.name
+    ours, with_passwords = await asyncio.gather(
+        cluster.find(kinds.SECRET, namespace, labelSelector=f"{WORKSPACE_LABEL}={name}"),
+        cluster.find(
+            kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(workspace)}"
+        ),
+    )
+    return ours + [each for each in with_passwords if each not in ours]
+
+
+def _by_name(found_secrets: list[Manifest]) -> dict[str, Stored]:
+    return {each["metadata"]["name"]: Stored.read(each) for each in found_secrets}
 
 
 async def latest_warning(cluster: Cluster, subject: Metadata) -> Cause | None:

@@ -16,9 +16,9 @@ from execbay_operator.decide import decide
 from execbay_operator.diagnosis import Outcome
 from execbay_operator.observed import Observed, gather, latest_warning
 from execbay_operator.settings import Settings
+from execbay_operator.workqueue import RESYNC_SECONDS
 
 _ROUNDS = 6
-_RESYNC_SECONDS = 600
 # What Kubernetes answers when the same request would fail again.
 _REFUSALS = (400, 403, 422)
 
@@ -111,7 +111,7 @@ class Reconciler:
 
 def _next_pass(seen: Observed, settled: Status, now: datetime) -> float:
     ready = settled.condition("Ready")
-    seconds: float = _RESYNC_SECONDS
+    seconds: float = RESYNC_SECONDS
     if ready and ready.status != "True":
         # No event tells of a quota that was raised or a `setup` that ended. Look less often as time passes.
         waited = (now - ready.last_transition_time).total_seconds()

@@ -9,6 +9,8 @@ from execbay_kube.cluster import KubeError
 
 Key = tuple[str, str]
 
+RESYNC_SECONDS = 600
+
 _WORKERS = 16
 _FIRST_RETRY_SECONDS = 0.2
 _LAST_RETRY_SECONDS = 15

@@ -85,7 +85,9 @@ def test_a_key_of_ones_own_its_permissions_and_its_expiry(new_workspace):
     eventually(lambda: "expired" in refused(caller.exec("true"), 401, "unauthorized"))
     assert expiry <= datetime.now(UTC) < expiry + timedelta(seconds=2)
     eventually(lambda: workspace.get()["status"]["keys"] == [{"name": "own", "state": "Expired"}])
-    assert workspace.children("secrets") == []
+    assert [each["metadata"]["name"] for each in workspace.children("secrets")] == [
+        f"{workspace.name}.signing"
+    ]
 
 
 def test_revocation_reaches_every_replica_within_2_seconds_and_cuts_a_wait_short_of_its_output(new_workspace):

@@ -1,4 +1,3 @@
-import hashlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,9 +30,5 @@ class Caller:
             raise ApiError("forbidden", f"This needs the permission {permission}, which {self.name} lacks.")
 
 
-def identity_of(workspace: Workspace, name: str, credential_hash: str) -> str:
-    return hashlib.sha256(f"{workspace.metadata.uid}/{name}/{credential_hash}".encode()).hexdigest()[:32]
-
-
 def unauthorized(message: str) -> ApiError:
-    return ApiError("unauthorized", message, {"WWW-Authenticate": 'Bearer realm="execbay"'})
+    return ApiError("unauthorized", message)

@@ -3,7 +3,7 @@
 import hmac
 from datetime import UTC, datetime
 
-from execbay_api.auth.caller import Caller, identity_of, unauthorized
+from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.directory import Address, Directory
 from execbay_crds import keys
 from execbay_crds.meta import rfc3339
@@ -24,7 +24,7 @@ class Keys:
             raise unauthorized(_UNKNOWN)
         digest = keys.digest(key)
         if self._find(address, digest) is None:
-            await self._directory.catch_up(address, self._directory.workspaces, self._directory.minted_keys)
+            await self._directory.catch_up(address, self._directory.workspaces, self._directory.secrets)
         return self._caller(address, digest)
 
     def _caller(self, address: Address, digest: str) -> Caller:
@@ -33,26 +33,20 @@ class Keys:
         workspace, key = found
         if key.expires_at and key.expired(datetime.now(UTC)):
             raise unauthorized(f"The key {key.name} expired at {rfc3339(key.expires_at)}.")
-        name = f"key:{key.name}"
-        identity = identity_of(workspace, name, digest)
+        identity = self._directory.credentials(workspace).identity(key.holder, digest)
         return Caller(
-            workspace, name, identity, key.permissions, key.expires_at, lambda: self._caller(address, digest)
+            workspace,
+            key.holder,
+            identity,
+            key.permissions,
+            key.expires_at,
+            lambda: self._caller(address, digest),
         )
 
     def _find(self, address: Address, digest: str) -> tuple[Workspace, Key] | None:
         if workspace := self._directory.workspace(address):
+            credentials = self._directory.credentials(workspace)
             for key in workspace.spec.keys:
-                if hmac.compare_digest(self._digest_of(workspace, key), digest):
+                if hmac.compare_digest(credentials.key_digest(key), digest):
                     return workspace, key
         return None
-
-    def _digest_of(self, workspace: Workspace, key: Key) -> str:
-        if key.sha256:
-            return key.sha256.lower()
-        metadata = workspace.metadata
-        minted = self._directory.minted_keys.get(
-            metadata.namespace, keys.secret_name(metadata.name, key.name)
-        )
-        if minted is None or minted.metadata.deletion_timestamp:
-            return ""
-        return minted.digest if minted.metadata.controller_uid == metadata.uid else ""

@@ -16,10 +16,12 @@ class StripBaseURL:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (match := _BASE.match(scope["raw_path"])):
-            scope[_ADDRESSED] = Address(match[1].decode(), match[2].decode())
-            scope["raw_path"] = scope["raw_path"][match.end() :] or b"/"
-            scope["path"] = scope["path"][match.end() :] or "/"
+        if scope["type"] == "http":
+            if match := _BASE.match(scope["raw_path"]):
+                scope[_ADDRESSED] = Address(match[1].decode(), match[2].decode())
+                scope["raw_path"] = scope["raw_path"][match.end() :] or b"/"
+            # Routes see the path still encoded: decoding loses bytes, and a line break would match no route.
+            scope["path"] = scope["raw_path"].decode("latin-1")
         await self._app(scope, receive, send)
 
 

@@ -10,18 +10,25 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from execbay_api.errors import ApiError
+from execbay_api.web.sign_in import challenge
+from execbay_kube.cluster import KubeError
 
 _NAMED_PROBLEMS = 5
 
 
+def no_such_route() -> ApiError:
+    return ApiError("not_found", "There is no such route. /docs lists them.")
+
+
 def install(app: FastAPI) -> None:
-    for kind in (ApiError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+    for kind in (ApiError, RequestValidationError, HTTPException, ClientDisconnect, KubeError, Exception):
         app.add_exception_handler(kind, _respond)
 
 
 async def _respond(request: Request, exception: Exception) -> Response:
     error = _as_api_error(request, exception)
-    return JSONResponse({"error": error.code, "message": error.message}, error.status, error.headers)
+    headers = {**error.headers, **({"WWW-Authenticate": challenge(request)} if error.status == 401 else {})}
+    return JSONResponse({"error": error.code, "message": error.message}, error.status, headers)
 
 
 def _as_api_error(request: Request, exception: Exception) -> ApiError:
@@ -31,11 +38,13 @@ def _as_api_error(request: Request, exception: Exception) -> ApiError:
         case RequestValidationError():
             return ApiError("invalid_request", " ".join(map(_describe, exception.errors()[:_NAMED_PROBLEMS])))
         case HTTPException(status_code=404):
-            return ApiError("not_found", "There is no such route. /docs lists them.")
+            return no_such_route()
         case HTTPException(status_code=405):
             return ApiError("method_not_allowed", f"This route takes no {request.method}.", exception.headers)
         case HTTPException():
             return ApiError("invalid_request", str(exception.detail))
+        case KubeError():
+            return ApiError("cluster_unreachable", f"Kubernetes did not take the change: {exception.message}")
         case ClientDisconnect():
             return ApiError("invalid_request", "The connection closed before the body had arrived.")
         case _:

@@ -7,10 +7,9 @@ import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
-from execbay_api.auth.caller import Caller, unauthorized
+from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError, ErrorReply
-from execbay_api.web.base_url import addressed
-from execbay_api.web.state import services_of
+from execbay_api.web.sign_in import authenticate
 from execbay_executor.protocol.limits import MIB
 
 BODY_BYTES = 4 * MIB
@@ -18,9 +17,14 @@ BODY_BYTES = 4 * MIB
 _CALLER = "execbay.caller"
 
 
-def guarded_router(tag: str) -> APIRouter:
+def guarded_router(tag: str, with_cookie: bool = False) -> APIRouter:
+    """The file browser's cookie opens only routes that ask for it."""
     error = {"model": ErrorReply, "description": "An error"}
-    return APIRouter(route_class=GuardedRoute, tags=[tag], responses={"4XX": error, "5XX": error})
+    return APIRouter(
+        route_class=CookieRoute if with_cookie else GuardedRoute,
+        tags=[tag],
+        responses={"4XX": error, "5XX": error},
+    )
 
 
 def caller_of(request: Request) -> Caller:
@@ -28,19 +32,14 @@ def caller_of(request: Request) -> Caller:
     return caller
 
 
-async def authenticate(request: Request) -> Caller:
-    scheme, _, credential = request.headers.get("authorization", "").strip().partition(" ")
-    if scheme.lower() != "bearer":
-        raise unauthorized("Send your API key in the header `Authorization: Bearer <key>`.")
-    return await services_of(request).keys.authenticate(credential.strip(), addressed(request))
-
-
 class GuardedRoute(APIRoute):
+    with_cookie = False
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            caller = await authenticate(request)
+            caller = await authenticate(request, self.with_cookie)
             if self.body_field:
                 request = await JSONRequest.read(request)
                 # The body may have taken a long time to arrive.
@@ -49,6 +48,10 @@ class GuardedRoute(APIRoute):
             return await handle(request)
 
         return guarded
+
+
+class CookieRoute(GuardedRoute):
+    with_cookie = True
 
 
 class JSONRequest(Request):

@@ -27,6 +27,8 @@ spec:
           {{- include "execbay.containerSettings" (list . "api") | nindent 10 }}
           env:
             {{- include "execbay.env" . | nindent 12 }}
+            - name: EXECBAY_TRUSTED_PROXIES
+              value: {{ toJson .Values.trustedProxies | quote }}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

@@ -299,6 +299,11 @@ spec:
                   - files
                   - links
                   - executor.run
+              passwordsSecret:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                description: A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords.
             type: object
             description: What the workspace should be. Every field is optional.
             default: {}
@@ -531,4 +536,159 @@ spec:
             type: string
           kind:
             type: string
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sharelinks.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: ShareLink
+    singular: sharelink
+    plural: sharelinks
+    shortNames:
+    - sl
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Path
+      type: string
+      jsonPath: .spec.path
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: One file of a workspace that anyone with the URL may download.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              path:
+                description: A file, relative to /workspace. The link serves whatever is there at the time.
+                maxLength: 4096
+                pattern: ^[^\x00]+$
+                type: string
+                x-kubernetes-validations:
+                - message: must not contain ..
+                  rule: '!self.matches(''(^|/)[.][.](/|$)'')'
+                - message: must be under /workspace
+                  rule: '!self.startsWith(''/'') || self.startsWith(''/workspace/'')'
+                - message: must name a file
+                  rule: '!self.matches(''(^|/)[.]?$'')'
+              expiresAt:
+                format: date-time
+                type: string
+                description: When the link stops working; by default, never.
+              issuer:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent` or `password`.
+                    maxLength: 80
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends the link.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: Set by the API on the links that it makes. The operator deletes those once they are
+                  dead.
+            required:
+            - workspace
+            - path
+            type: object
+            description: What is shared.
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                      default: 0
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              state:
+                enum:
+                - Pending
+                - Active
+                - Expired
+                type: string
+                description: Whether the link works.
+              url:
+                type: string
+                description: Anyone who has it can download the file.
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
         type: object

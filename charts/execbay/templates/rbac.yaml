@@ -1,7 +1,8 @@
 {{- define "execbay.rules.operator" -}}
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch]}
-- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [sharelinks], verbs: [list, watch, delete]}
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, secrets], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 - {apiGroups: [""], resources: [events], verbs: [list, create]}
@@ -9,6 +10,7 @@
 
 {{- define "execbay.rules.api" -}}
 - {apiGroups: [execbay.dev], resources: [workspaces, executors], verbs: [list, watch]}
+- {apiGroups: [execbay.dev], resources: [sharelinks], verbs: [list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}

@@ -16,3 +16,8 @@ RECORDS = 64
 
 # The most bytes of one UTF-8 character that can lie before a page's first byte.
 LEAD_BYTES = 3
+
+# A file up to this size comes with its description, so that reading it is one round trip.
+INLINE_BYTES = 256 * KIB
+LISTING_ENTRIES = 5000
+PROPERTY_BYTES = 3 * KIB

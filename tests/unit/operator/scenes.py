@@ -2,6 +2,7 @@
 
 from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
+from execbay_kube.credentials import Stored
 from execbay_kube.pods import Pod
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, template_fingerprint
 from execbay_operator.observed import Claim, KeySecret, Observed
@@ -58,5 +59,6 @@ def scene(**changes):
         "pods": [pod()],
         "claims": [claim()],
         "key_secrets": [key_secret()],
+        "stored": {"demo.signing": Stored.read({"metadata": metadata("demo.signing", "S", "W")})},
     }
     return Observed(**{"workspace": workspace(), **settled, **changes})

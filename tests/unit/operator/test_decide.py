@@ -10,8 +10,9 @@ CASES = {
     "at rest": (scene(), []),
     "new": (
         scene(found_executor=None, pods=[], claims=[], key_secrets=[]),
-        ["Create Executor", "MintKey Secret", "Create PersistentVolumeClaim"],
+        ["Create Executor", "Mint Secret", "Create PersistentVolumeClaim"],
     ),
+    "no signing key": (scene(stored={}), ["Mint Secret"]),
     "no pod": (scene(pods=[]), ["Create Pod"]),
     "off": (scene(found_executor=executor(0)), ["Delete Pod"]),
     "suspended": (scene(workspace=workspace(suspend=True), pods=[]), []),

@@ -1,0 +1,116 @@
+"""From a password to its Caller. Keys never come this way, so no limit here can lock them out."""
+
+import asyncio
+import hmac
+import math
+import secrets
+import time
+from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
+
+from execbay_api.auth.attempts import Attempts
+from execbay_api.auth.caller import Caller, unauthorized
+from execbay_api.directory import Address, Directory
+from execbay_api.errors import ApiError
+from execbay_crds import passwords
+from execbay_crds.passwords import Hash, Role
+from execbay_crds.workspace import Permission
+from execbay_kube.credentials import PASSWORD_HOLDERS
+
+_PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": []}
+_WRONG = "The password is wrong, or none is set. The owner sets it with `execbay password`."
+
+_QUEUED_CHECKS = 16
+_REMEMBERED = 10_000
+
+
+class Passwords:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._by_client = Attempts(burst=10, interval=6)
+        self._by_workspace = Attempts(burst=60, interval=2)
+        # scrypt takes a core and 32 MiB, and one thread leaves the rest to commands.
+        self._thread = ThreadPoolExecutor(1)
+        self._salt = secrets.token_bytes(32)
+        self._checks: dict[bytes, asyncio.Task[bool]] = {}
+        # Every Basic request repeats the password, so a client's right one is hashed only once.
+        self._proven: OrderedDict[bytes, None] = OrderedDict()
+
+    async def authenticate(self, address: Address, role: Role, password: str, client: str) -> Caller:
+        # Before anything else: an answer from memory would otherwise let a blocked client guess on.
+        _refuse_for(self._by_client.wait((address, role, client), time.monotonic()))
+        stored = self._hash(address, role) or await self._catch_up(address, role)
+        matches = await self._check(address, role, stored, password, client)
+        if not matches and (rotated := self._hash(address, role)) not in (None, stored):
+            matches = await self._check(address, role, rotated, password, client)
+            stored = rotated
+        if not (matches and stored):
+            raise unauthorized(_WRONG)
+        return self.caller(address, role, stored)
+
+    def caller(self, address: Address, role: Role, proven: Hash) -> Caller:
+        workspace = self._directory.workspace(address)
+        if workspace is None or self._hash(address, role) != proven:
+            raise unauthorized("The password has been changed.")
+        holder = PASSWORD_HOLDERS[role]
+        identity = self._directory.credentials(workspace).identity(holder, proven)
+        return Caller(
+            workspace, holder, identity, _PERMISSIONS[role], None, lambda: self.caller(address, role, proven)
+        )
+
+    def _hash(self, address: Address, role: Role) -> Hash | None:
+        workspace = self._directory.workspace(address)
+        return self._directory.credentials(workspace).password_hash(role) if workspace else None
+
+    async def _catch_up(self, address: Address, role: Role) -> Hash | None:
+        directory = self._directory
+        if workspace := directory.workspace(address):
+            name = passwords.secret_name(workspace)
+            await directory.catch_up(address, directory.workspaces, directory.password_secrets, name=name)
+        return self._hash(address, role)
+
+    async def _check(
+        self, address: Address, role: Role, stored: Hash | None, password: str, client: str
+    ) -> bool:
+        proof = hmac.digest(self._salt, f"{address}\n{stored}\n{client}\n{password}".encode(), "sha256")
+        if proof in self._proven:
+            self._proven.move_to_end(proof)
+            return True
+        if proof not in self._checks:
+            self._admit(address, role, client)
+            if stored is None:
+                return False
+            self._checks[proof] = asyncio.create_task(
+                self._derive(address, role, stored, password, client, proof)
+            )
+        return await asyncio.shield(self._checks[proof])
+
+    def _admit(self, address: Address, role: Role, client: str) -> None:
+        """Counts the attempt as wrong until it is known to be right, so guesses can't outrun the limit."""
+        now = time.monotonic()
+        _refuse_for(self._by_client.wait((address, role, client), now))
+        self._by_client.charge((address, role, client), now)
+        _refuse_for(max(self._by_workspace.wait((address, role), now), len(self._checks) >= _QUEUED_CHECKS))
+        self._by_workspace.charge((address, role), now)
+
+    async def _derive(
+        self, address: Address, role: Role, stored: Hash, password: str, client: str, proof: bytes
+    ) -> bool:
+        try:
+            matches = await asyncio.get_running_loop().run_in_executor(self._thread, stored.matches, password)
+        finally:
+            del self._checks[proof]
+        if matches:
+            self._by_client.refund((address, role, client))
+            self._by_workspace.refund((address, role))
+            self._proven[proof] = None
+            if len(self._proven) > _REMEMBERED:
+                self._proven.popitem(last=False)
+        return matches
+
+
+def _refuse_for(seconds: float) -> None:
+    if seconds > 0:
+        whole = math.ceil(seconds)
+        message = f"Too many wrong passwords. Try again in {whole} seconds, or use an API key."
+        raise ApiError("too_many_attempts", message, {"Retry-After": str(whole)})

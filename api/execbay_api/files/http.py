@@ -1,0 +1,52 @@
+"""A file as an HTTP reply, and a request's body as a file. Links and WebDAV use these too."""
+
+from fastapi import Request, Response
+
+from execbay_api.auth.caller import Caller
+from execbay_api.errors import ApiError
+from execbay_api.files import headers
+from execbay_api.files.models import Stat
+from execbay_api.files.paths import FilePath
+from execbay_api.web.state import services_of
+from execbay_api.web.streaming import Streamed
+
+
+async def send_file(request: Request, caller: Caller, path: FilePath) -> Response:
+    services = services_of(request)
+    stat, content = await services.files.read(caller, path, content=request.method == "GET")
+    if stat.type != "file":
+        raise ApiError(
+            "is_a_folder", f"{str(path)!r} is a folder. To list it, end its URL in /files with a slash."
+        )
+    conditions = headers.conditions_of(request.headers)
+    if conditions.if_match is not None and not headers.matches(conditions.if_match, stat):
+        raise ApiError("precondition_failed", f"{str(path)!r} has changed since you read it.")
+    reply = {"ETag": stat.etag, "Last-Modified": headers.last_modified(stat), "Accept-Ranges": "bytes"}
+    if headers.matches(conditions.if_none_match, stat):
+        return Response(status_code=304, headers=reply)
+
+    asked = headers.requested_part(request.headers, stat)
+    part, status = (asked, 206) if asked else (range(stat.size), 200)
+    reply |= {**headers.attachment(path.name), "Content-Length": str(len(part))}
+    if asked:
+        reply["Content-Range"] = f"bytes {part.start}-{part.stop - 1}/{stat.size}"
+    if request.method == "HEAD":
+        return Response(status_code=status, headers=reply)
+    if content is not None:
+        return Response(content[part.start : part.stop], status, reply)
+    return Streamed(services.transfers.download(caller, path, stat, part), status, reply)
+
+
+async def receive_file(request: Request, caller: Caller, path: FilePath, modified: int | None = None) -> Stat:
+    if "content-range" in request.headers:
+        raise ApiError("invalid_header", "Content-Range: an upload replaces the whole file.")
+    length = request.headers.get("content-length")
+    size = int(length) if length else None if "transfer-encoding" in request.headers else 0
+    conditions = headers.conditions_of(request.headers)
+    return await services_of(request).transfers.upload(
+        caller, path, request.stream(), size, conditions, modified
+    )
+
+
+def has_body(request: Request) -> bool:
+    return request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers

@@ -1,0 +1,85 @@
+from datetime import UTC, datetime
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+
+from execbay_api.fields import ReplyBody, RequestBody, Time
+from execbay_api.files.paths import FilePath
+from execbay_executor.protocol.limits import LISTING_ENTRIES, PROPERTY_BYTES
+
+FileType = Literal["file", "folder", "symlink", "other"]
+Hex = Annotated[bytes, BeforeValidator(lambda text: bytes.fromhex(str(text)))]
+
+_LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+class Stat(BaseModel):
+    """A supervisor's word on a file. Its ETag goes into a header, so its form is checked."""
+
+    name: Annotated[Hex, Field(max_length=1024)]
+    type: FileType
+    size: Annotated[int, Field(ge=0, lt=2**63)]
+    # A file's time can be anything, and must not break its folder's listing.
+    modified: Annotated[
+        float, Field(allow_inf_nan=False), AfterValidator(lambda time: min(max(time, 0), _LAST_SECOND))
+    ]
+    inode: Annotated[int, Field(ge=0, lt=2**64)]
+    etag: Annotated[str, Field(pattern=r'^"[-0-9a-f]{1,60}"$')]
+    properties: Annotated[Hex, Field(max_length=PROPERTY_BYTES)] = b""
+    created: bool = False
+
+    @property
+    def modified_at(self) -> datetime:
+        return datetime.fromtimestamp(int(self.modified), UTC)
+
+
+class StatPage(BaseModel):
+    entries: Annotated[list[Stat], Field(max_length=LISTING_ENTRIES)]
+    next: Annotated[Hex, Field(max_length=1024)] | None
+
+
+class Conditions(NamedTuple):
+    """ETags, or `*`, that the file must or must not have."""
+
+    if_match: list[str] | None = None
+    if_none_match: list[str] | None = None
+
+
+class Entry(ReplyBody):
+    name: str
+    """Bytes that are not UTF-8 show as U+FFFD here and in `path`; `href` has them exactly."""
+    path: str
+    href: str
+    """Its URL, relative to the base URL."""
+    type: FileType
+    size: int
+    modified_at: Time
+    etag: str
+
+    @classmethod
+    def of(cls, path: FilePath, stat: Stat) -> Self:
+        is_folder = stat.type == "folder"
+        return cls(
+            name=path.name.decode(errors="replace"),
+            path=str(path),
+            href=f"files/{path.url}{'/' if is_folder and path.names else ''}",
+            type=stat.type,
+            size=0 if is_folder else stat.size,
+            modified_at=stat.modified_at,
+            etag=stat.etag,
+        )
+
+
+class Listing(ReplyBody):
+    path: str
+    entries: list[Entry]
+    """Sorted by name."""
+    next_cursor: str | None
+    """The `cursor` of the next page; null on the last."""
+
+
+class MoveRequest(RequestBody):
+    to: Annotated[str, Field(min_length=1)]
+    """The new path, relative to /workspace. Missing folders are made."""
+    overwrite: bool = False
+    """Replaces a file that is there."""

@@ -1,0 +1,70 @@
+"""A path under /workspace. It is bytes, as Linux's names are; the supervisor checks it again."""
+
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import quote, unquote_to_bytes
+
+from execbay_api.errors import ApiError
+
+_NAME_BYTES = 255
+_PATH_BYTES = 4000
+
+
+@dataclass(frozen=True)
+class FilePath:
+    names: tuple[bytes, ...] = ()
+
+    @classmethod
+    def from_url(cls, encoded: str) -> Self:
+        return cls.from_bytes(unquote_to_bytes(encoded.encode("latin-1")))
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """As a person or an agent would write it, also from the root or with `./`."""
+        return cls.from_bytes(text.removeprefix("/workspace/").encode())
+
+    @classmethod
+    def from_bytes(cls, path: bytes) -> Self:
+        names = tuple(name for name in path.split(b"/") if name not in (b"", b"."))
+        if path.startswith(b"/") or b".." in names:
+            raise ApiError("invalid_path", "A path is relative to /workspace, and has no `..`.")
+        if b"\0" in path:
+            raise ApiError("invalid_path", "A path must not contain a NUL character.")
+        if len(path) > _PATH_BYTES or any(len(name) > _NAME_BYTES for name in names):
+            raise ApiError(
+                "invalid_path", f"A name has at most {_NAME_BYTES} bytes, and a path {_PATH_BYTES}."
+            )
+        return cls(names)
+
+    def __truediv__(self, name: bytes) -> "FilePath":
+        return FilePath((*self.names, name))
+
+    def __bytes__(self) -> bytes:
+        return b"/".join(self.names)
+
+    def __str__(self) -> str:
+        return bytes(self).decode(errors="replace")
+
+    @property
+    def name(self) -> bytes:
+        return self.names[-1] if self.names else b""
+
+    @property
+    def is_text(self) -> bool:
+        return str(self).encode() == bytes(self)
+
+    @property
+    def parent(self) -> "FilePath":
+        return FilePath(self.names[:-1])
+
+    @property
+    def url(self) -> str:
+        return quote(bytes(self))
+
+    @property
+    def wire(self) -> str:
+        return bytes(self).hex()
+
+    def holds(self, other: "FilePath") -> bool:
+        """Also true of itself."""
+        return other.names[: len(self.names)] == self.names

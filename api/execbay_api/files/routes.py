@@ -1,0 +1,117 @@
+from typing import Annotated, Literal
+
+from fastapi import Query, Request, Response
+from fastapi.responses import JSONResponse
+from starlette.routing import Match, Route
+from starlette.types import Scope
+
+from execbay_api.errors import ApiError
+from execbay_api.files import headers
+from execbay_api.files.http import has_body, receive_file, send_file
+from execbay_api.files.models import Entry, Listing, MoveRequest, Stat
+from execbay_api.files.paths import FilePath
+from execbay_api.files.service import PAGE_ENTRIES
+from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.sign_in import authenticate
+from execbay_api.web.state import services_of
+from execbay_api.web.streaming import Streamed
+from execbay_executor.protocol.limits import LISTING_ENTRIES
+
+router = guarded_router("Files", with_cookie=True)
+
+_ROUTE = "/files/{path:path}"
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_RESERVED_FOLDERS = ("/v1/", "/api/", "/w/", "/files/", "/dav/", "/console/", "/static/")
+_RESERVED_PATHS = ("/mcp", "/agent", "/agent/full", "/docs", "/health", "/openapi.json")
+
+
+@router.get(
+    _ROUTE,
+    summary="Download a file, or list a folder",
+    responses={200: {"model": Listing, "content": _BYTES}, 206: {"content": _BYTES}, 304: {}},
+)
+@router.head(_ROUTE, summary="Describe a file", name="describe_file")
+async def download_file(
+    request: Request,
+    path: str,
+    cursor: Annotated[str, Query(pattern="^([0-9a-f]{2}){0,1024}$", description="A `next_cursor`.")] = "",
+    limit: Annotated[int, Query(ge=1, le=LISTING_ENTRIES, description="Entries in a page.")] = PAGE_ENTRIES,
+    archive: Annotated[Literal["tar.gz"] | None, Query(description="The whole folder as one file.")] = None,
+) -> Response:
+    """A path that ends in a slash is a folder. Takes `Range`, `If-Range`, `If-Match` and `If-None-Match`."""
+    services, caller, target = services_of(request), caller_of(request), FilePath.from_url(path)
+    if archive:
+        name = (target.name or caller.address.name.encode()) + b".tar.gz"
+        if request.method == "GET":
+            return Streamed(services.transfers.archive(caller, target), 200, headers.attachment(name))
+    elif not _names_a_folder(path):
+        return await send_file(request, caller, target)
+    page = await services.files.list_page(caller, target, bytes.fromhex(cursor), limit)
+    entries = [Entry.of(target / stat.name, stat) for stat in page.entries]
+    listing = Listing(path=str(target), entries=entries, next_cursor=page.next.hex() if page.next else None)
+    return Response(listing.model_dump_json(), media_type="application/json")
+
+
+@router.put(
+    _ROUTE,
+    summary="Upload a file, or make a folder",
+    responses={200: {"model": Entry}, 201: {"model": Entry}},
+    openapi_extra={"requestBody": {"content": _BYTES}},
+)
+async def upload_file(request: Request, path: str) -> Response:
+    """The body replaces the file atomically. A path that ends in a slash, with no body, makes a folder."""
+    caller, target = caller_of(request), FilePath.from_url(path)
+    if not _names_a_folder(path):
+        return _written(target, await receive_file(request, caller, target))
+    if has_body(request):
+        raise ApiError("invalid_path", "A path that ends in a slash is a folder. Add the file's name.")
+    conditions = headers.conditions_of(request.headers)
+    return _written(target, await services_of(request).files.make_folder(caller, target, conditions))
+
+
+@router.patch(_ROUTE, summary="Move a file or a folder")
+async def move_file(request: Request, path: str, body: MoveRequest) -> Entry:
+    source, conditions = FilePath.from_url(path), headers.conditions_of(request.headers)
+    target = FilePath.from_text(body.to)
+    if body.to.endswith("/"):
+        target /= source.name
+    files = services_of(request).files
+    return Entry.of(target, await files.move(caller_of(request), source, target, conditions, body.overwrite))
+
+
+@router.delete(_ROUTE, summary="Delete a file or a folder")
+async def delete_file(
+    request: Request,
+    path: str,
+    recursive: Annotated[bool, Query(description="Also deletes a folder that is not empty.")] = False,
+) -> Entry:
+    target, conditions = FilePath.from_url(path), headers.conditions_of(request.headers)
+    return Entry.of(
+        target, await services_of(request).files.delete(caller_of(request), target, recursive, conditions)
+    )
+
+
+class BareDownload(Route):
+    """`GET /{path}`, for every path that is not, and never will be, one of our own."""
+
+    def __init__(self) -> None:
+        super().__init__("/{path:path}", _download_bare, methods=["GET"], include_in_schema=False)
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        if scope["path"].startswith(_RESERVED_FOLDERS) or scope["path"] in _RESERVED_PATHS:
+            return Match.NONE, {}
+        return super().matches(scope)
+
+
+async def _download_bare(request: Request) -> Response:
+    caller = await authenticate(request, with_cookie=True)
+    return await send_file(request, caller, FilePath.from_url(request.path_params["path"]))
+
+
+def _names_a_folder(path: str) -> bool:
+    return not path or path.endswith("/")
+
+
+def _written(path: FilePath, stat: Stat) -> Response:
+    entry = Entry.of(path, stat).model_dump(mode="json")
+    return JSONResponse(entry, 201 if stat.created else 200, {"ETag": stat.etag})

@@ -1,0 +1,1 @@
+"""Links with which anyone may download one file."""

@@ -1,0 +1,75 @@
+"""The file browser, at a workspace's base URL. Its script calls the ordinary file routes."""
+
+import re
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from execbay_api.errors import ApiError
+from execbay_api.files.models import Entry
+from execbay_api.files.paths import FilePath
+from execbay_api.links.models import Link, LinkRequest
+from execbay_api.pages import sessions
+from execbay_api.pages.rendering import render
+from execbay_api.web.base_url import addressed
+from execbay_api.web.guard import CookieRoute, caller_of
+from execbay_api.web.state import services_of
+from execbay_crds.meta import DNS_LABEL
+
+router = APIRouter(include_in_schema=False)
+actions = APIRouter(route_class=CookieRoute, include_in_schema=False)
+
+_ROWS = 500
+
+
+@router.get("/")
+async def show_folder(request: Request) -> Response:
+    if addressed(request) is None:
+        return _choose_workspace(request)
+    if (caller := sessions.signed_in(request, "agent")) is None:
+        return sessions.sign_in_page(request, "agent")
+    # Latin-1 maps each byte to itself, and a name need not be UTF-8.
+    query = parse_qs(request.scope["query_string"].decode("latin-1"), encoding="latin-1")
+    asked, after = (query.get(name, [""])[0].encode("latin-1") for name in ("path", "after"))
+    path, rows, following, problem = FilePath(), [], None, None
+    try:
+        path = FilePath.from_bytes(asked)
+        page = await services_of(request).files.list_page(caller, path, after, _ROWS)
+        rows = [(path / stat.name, Entry.of(path / stat.name, stat)) for stat in page.entries]
+        following = FilePath((page.next,)) if page.next else None
+    except ApiError as error:
+        problem = error
+    return render(
+        request,
+        "folder.html",
+        problem,
+        token=sessions.page_token(request, "agent"),
+        path=path,
+        trail=[FilePath(path.names[: depth + 1]) for depth in range(len(path.names))],
+        rows=sorted(rows, key=lambda row: (row[1].type != "folder", row[1].name.casefold())),
+        following=following,
+    )
+
+
+@router.post("/api/browser/sign-in")
+async def sign_in(request: Request) -> Response:
+    return await sessions.sign_in(request, "agent")
+
+
+@router.post("/api/browser/sign-out")
+async def sign_out(request: Request) -> Response:
+    return sessions.sign_out(request, "agent")
+
+
+@actions.post("/api/browser/share")
+async def share(request: Request, body: LinkRequest) -> Link:
+    return await services_of(request).links.create(caller_of(request), body)
+
+
+def _choose_workspace(request: Request) -> Response:
+    names = [request.query_params.get(field, "").strip().lower() for field in ("namespace", "name")]
+    if all(len(name) <= 63 and re.fullmatch(DNS_LABEL, name) for name in names):
+        return RedirectResponse(f"/w/{'/'.join(names)}/", 303)
+    error = ApiError("invalid_request", "Names have only letters, digits and dashes.") if any(names) else None
+    return render(request, "choose.html", error)

@@ -1,0 +1,80 @@
+"""Signing in to a page with a password, and out again."""
+
+from urllib.parse import parse_qs, urlsplit
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+
+from execbay_api.auth.caller import Caller
+from execbay_api.auth.cookies import LIFETIME_SECONDS, csrf_token
+from execbay_api.errors import ApiError
+from execbay_api.pages.rendering import render
+from execbay_api.web.base_url import addressed, base_path
+from execbay_api.web.failures import no_such_route
+from execbay_api.web.guard import read_body
+from execbay_api.web.sign_in import COOKIES, client_of, from_cookie
+from execbay_api.web.state import services_of
+from execbay_crds.passwords import Role
+from execbay_executor.protocol.limits import KIB
+
+_HOMES: dict[Role, str] = {"agent": "/", "owner": "/console"}
+_FORM_BYTES = 16 * KIB
+
+
+def signed_in(request: Request, role: Role) -> Caller | None:
+    try:
+        return from_cookie(request, role)
+    except ApiError as error:
+        if error.code != "unauthorized":
+            raise
+        return None
+
+
+def page_token(request: Request, role: Role) -> str:
+    return csrf_token(request.cookies[COOKIES[role]])
+
+
+def sign_in_page(request: Request, role: Role, error: ApiError | None = None) -> Response:
+    return render(request, "sign_in.html", error, role=role)
+
+
+async def sign_in(request: Request, role: Role) -> Response:
+    services, address = services_of(request), addressed(request)
+    if address is None:
+        raise no_such_route()
+    try:
+        _require_own_page(request)
+        form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
+        password = form.get("password", [""])[0]
+        caller = await services.passwords.authenticate(address, role, password, client_of(request))
+        cookie = await services.cookies.issue(caller)
+    except ApiError as error:
+        return sign_in_page(request, role, error)
+    response = RedirectResponse(base_path(request) + _HOMES[role], 303)
+    secure = services.settings.public_url.startswith("https:")
+    response.set_cookie(
+        COOKIES[role],
+        cookie,
+        LIFETIME_SECONDS,
+        path=base_path(request),
+        secure=secure,
+        httponly=True,
+        samesite="lax",
+    )
+    return response
+
+
+def sign_out(request: Request, role: Role) -> Response:
+    signed_in(request, role)
+    response = Response(status_code=204)
+    response.delete_cookie(COOKIES[role], path=base_path(request))
+    return response
+
+
+def _require_own_page(request: Request) -> None:
+    """There is no session yet to take a CSRF token from, so the browser's own word decides."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    public = urlsplit(services_of(request).settings.public_url).netloc
+    ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
+    if not (site == "same-origin" if site else ours):
+        raise ApiError("forbidden", "That form came from another site. Sign in here instead.")

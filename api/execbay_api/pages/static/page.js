@@ -1,0 +1,65 @@
+// What every signed-in page needs. Text from a workspace only ever becomes textContent or a value.
+
+export const { base, token } = document.body.dataset;
+
+export class Refusal extends Error {
+  constructor(status, body) {
+    let reply = {};
+    try {
+      reply = JSON.parse(body);
+    } catch {
+      // A proxy answered, or nothing did.
+    }
+    super(reply.message ?? (status ? `The server answered ${status}.` : "The connection was lost."));
+    this.status = status;
+  }
+}
+
+export async function call(method, path, { json, headers } = {}) {
+  const response = await fetch(`${base}/${path}`, {
+    method,
+    headers: { "X-CSRF-Token": token, ...(json && { "Content-Type": "application/json" }), ...headers },
+    body: json && JSON.stringify(json),
+  });
+  if (!response.ok) throw new Refusal(response.status, await response.text());
+  return response.status === 204 ? null : response.json();
+}
+
+export function showProblem(message) {
+  const problem = document.getElementById("problem");
+  problem.textContent = message;
+  problem.hidden = !message;
+  if (message) problem.scrollIntoView({ block: "nearest" });
+}
+
+// Makes an event handler that shows what went wrong.
+export const reporting = (action) => async (event) => {
+  showProblem("");
+  try {
+    await action(event);
+  } catch (error) {
+    if (error.status === 401) location.reload();
+    showProblem(error.message);
+  }
+};
+
+export function localizeTimes(root) {
+  for (const time of root.querySelectorAll("time")) {
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+
+// Replaces parts of the page with their present state.
+export async function refresh(...ids) {
+  const html = await (await fetch(location.href)).text();
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  localizeTimes(fresh);
+  for (const id of ids) {
+    const part = fresh.getElementById(id);
+    if (!part) return location.reload();
+    const shown = document.getElementById(id);
+    if (!shown.isEqualNode(part)) shown.replaceWith(part);
+  }
+}
+
+localizeTimes(document);

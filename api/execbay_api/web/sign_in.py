@@ -1,0 +1,83 @@
+"""Finds the credential in a request: a Bearer key, Basic in either form, or a browser's cookie."""
+
+import base64
+import ipaddress
+
+from fastapi import Request
+
+from execbay_api.auth.caller import Caller, unauthorized
+from execbay_api.auth.cookies import csrf_token
+from execbay_api.errors import ApiError
+from execbay_api.web.base_url import addressed
+from execbay_api.web.state import services_of
+from execbay_crds import keys, signing
+from execbay_crds.passwords import Role
+
+COOKIES: dict[Role, str] = {"agent": "execbay_files", "owner": "execbay_console"}
+CSRF_HEADER = "x-csrf-token"
+
+
+async def authenticate(request: Request, with_cookie: bool = False) -> Caller:
+    scheme, credential = _authorization(request)
+    # A browser adds Basic credentials that it remembers to a page's requests, also outdated ones.
+    if with_cookie and COOKIES["agent"] in request.cookies and (not scheme or CSRF_HEADER in request.headers):
+        return from_cookie(request, "agent")
+    if scheme == "bearer":
+        return await services_of(request).keys.authenticate(credential, addressed(request))
+    if scheme == "basic":
+        return await _from_basic(request, credential)
+    raise unauthorized(
+        "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
+    )
+
+
+def from_cookie(request: Request, role: Role) -> Caller:
+    address, cookie = addressed(request), request.cookies.get(COOKIES[role])
+    if address is None or cookie is None:
+        raise unauthorized("Sign in first.")
+    caller = services_of(request).cookies.authenticate(address, role, cookie)
+    given = request.headers.get(CSRF_HEADER, "")
+    if request.method not in ("GET", "HEAD") and not signing.same(csrf_token(cookie), given):
+        raise ApiError("forbidden", "The page's CSRF token is missing or outdated. Reload the page.")
+    return caller
+
+
+def client_of(request: Request) -> str:
+    """One IPv6 customer holds a whole /64."""
+    host = request.client.host if request.client else ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return "unknown"
+    if isinstance(address, ipaddress.IPv6Address):
+        return str(address.ipv4_mapped or ipaddress.ip_network((address, 64), strict=False))
+    return host
+
+
+def challenge(request: Request) -> str:
+    """Basic makes a browser prompt, which a page's own requests must not cause."""
+    if _authorization(request)[0] == "bearer" or CSRF_HEADER in request.headers:
+        return 'Bearer realm="execbay"'
+    address = addressed(request)
+    return f'Basic realm="{"/".join(address) if address else "execbay"}", charset="UTF-8"'
+
+
+def _authorization(request: Request) -> tuple[str, str]:
+    scheme, _, credential = request.headers.get("authorization", "").strip().partition(" ")
+    return scheme.lower(), credential.strip()
+
+
+async def _from_basic(request: Request, credential: str) -> Caller:
+    try:
+        user, _, password = base64.b64decode(credential, validate=True).decode().partition(":")
+    except ValueError:
+        raise unauthorized("Basic credentials are user:password, as UTF-8 in Base64.") from None
+    services, address = services_of(request), addressed(request)
+    if keys.workspace_of(password):
+        return await services.keys.authenticate(password, address)
+    # Phones capitalise the first letter of a user name.
+    if user.strip().lower() != "agent":
+        raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
+    if address is None:
+        raise unauthorized("A password works under its workspace's base URL, /w/<namespace>/<name>.")
+    return await services.passwords.authenticate(address, "agent", password, client_of(request))

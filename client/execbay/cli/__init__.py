@@ -1,0 +1,1 @@
+"""The `execbay` command."""

@@ -1,0 +1,25 @@
+"""The commands of a workspace's owner. They need only a kubeconfig."""
+
+import argparse
+
+from kubernetes.aio.config import ConfigException
+
+from execbay.cli import password
+from execbay.errors import ExecbayError
+from execbay_kube import cluster as kube
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="execbay", description="Manages execbay workspaces.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    password.add_parser(commands)
+    return parser
+
+
+async def run(arguments: argparse.Namespace) -> None:
+    try:
+        await arguments.run(arguments)
+    except kube.KubeError as error:
+        raise ExecbayError(error.message) from None
+    except ConfigException as error:
+        raise ExecbayError(f"There is no usable kubeconfig: {error}") from None

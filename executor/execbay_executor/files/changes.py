@@ -1,0 +1,144 @@
+"""Making, deleting, moving and copying. Each takes a request, blocks, and returns the reply."""
+
+import errno
+import os
+import shutil
+import stat
+
+from execbay_executor.files import entries, paths
+from execbay_executor.files.draft import NAMES, Draft, copy_attributes, temporary_name
+from execbay_executor.files.paths import Path
+from execbay_executor.protocol.channels import Message
+from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.limits import MIB
+
+
+def make_folder(request: Message) -> Message:
+    path = paths.from_wire(request["path"])
+    with NAMES:
+        entries.check_conditions(request, path, old := paths.find(path))
+        with paths.folder(path, create=True) as folder:
+            return {**entries.describe(path[-1] if path else "", os.fstat(folder)), "created": old is None}
+
+
+def delete(request: Message) -> Message:
+    path = paths.from_wire(request["path"])
+    with paths.parent(path) as folder:
+        with NAMES:
+            status = _existing(folder, path, request)
+            doomed = _remove(folder, path, status, request["recursive"])
+        _purge(folder, doomed)
+    return entries.describe(path[-1], status)
+
+
+def move(request: Message) -> Message:
+    source, target = _two_paths(request)
+    with paths.parent(source) as source_folder:
+        with NAMES:
+            status = _existing(source_folder, source, request)
+            old = _replaceable(target, request)
+            with paths.parent(target, create=True) as folder:
+                # Only a file can be renamed over a file.
+                in_the_way = (
+                    old if old and (stat.S_ISDIR(old.st_mode) or stat.S_ISDIR(status.st_mode)) else None
+                )
+                doomed = _remove(folder, target, in_the_way, recursive=True) if in_the_way else None
+                os.rename(source[-1], target[-1], src_dir_fd=source_folder, dst_dir_fd=folder)
+                target_folder = os.dup(folder)
+        with paths.closing(target_folder):
+            _purge(target_folder, doomed)
+        os.fsync(source_folder)
+    return {**entries.describe(target[-1], status), "created": old is None}
+
+
+def copy(request: Message) -> Message:
+    """The copy is made under a hidden name, so one that fails replaces nothing."""
+    source, target = _two_paths(request)
+    _replaceable(target, request)
+    hidden = [*target[:-1], temporary_name()]
+    try:
+        with paths.opened(source) as original:
+            _copy(original, hidden, request["recursive"])
+        return move({**request, "path": _to_wire(hidden)})
+    finally:
+        if paths.find(hidden):
+            delete({"path": _to_wire(hidden), "recursive": True})
+
+
+def set_properties(request: Message) -> Message:
+    with paths.opened(paths.from_wire(request["path"])) as descriptor:
+        os.setxattr(descriptor, entries.PROPERTIES, bytes.fromhex(request["properties"]))
+        return entries.describe("", os.fstat(descriptor))
+
+
+def _copy(original: int, target: Path, recursive: bool) -> None:
+    if stat.S_ISREG(os.fstat(original).st_mode):
+        with Draft(target, {}) as draft:
+            while data := os.read(original, MIB):
+                draft.write(data)
+            draft.commit(original)
+        return
+    with paths.folder(target, create=True) as folder:
+        copy_attributes(original, folder)
+        with os.scandir(original) as found:
+            for entry in found if recursive else []:
+                if entry.is_symlink():
+                    os.symlink(os.readlink(entry.name, dir_fd=original), entry.name, dir_fd=folder)
+                elif entry.is_file() or entry.is_dir():
+                    with paths.open_in(original, [entry.name]) as child:
+                        _copy(child, [*target, entry.name], recursive)
+
+
+def _to_wire(path: Path) -> str:
+    return os.fsencode("/".join(path)).hex()
+
+
+def _two_paths(request: Message) -> tuple[Path, Path]:
+    source, target = paths.from_wire(request["path"]), paths.from_wire(request["to"])
+    if source[: len(target)] == target[: len(source)]:
+        raise RefusalError(
+            "invalid_path", "The source and the destination are the same, or one holds the other."
+        )
+    return source, target
+
+
+def _existing(folder: int, path: Path, request: Message) -> os.stat_result:
+    if (status := paths.look(folder, path)) is None:
+        raise paths.not_found(path)
+    entries.check_conditions(request, path, status)
+    return status
+
+
+def _replaceable(target: Path, request: Message) -> os.stat_result | None:
+    old = paths.find(target)
+    if old and not request["overwrite"]:
+        raise RefusalError("already_exists", f"{paths.shown(target)} already exists.")
+    if old and stat.S_ISDIR(old.st_mode) and not request["recursive_overwrite"]:
+        raise RefusalError(
+            "is_a_folder", f"{paths.shown(target)} is a folder. Name a path inside it, or delete it."
+        )
+    return old
+
+
+def _remove(folder: int, path: Path, status: os.stat_result, recursive: bool) -> str | None:
+    """Frees the name at once. A full folder is only set aside, under the name that is returned."""
+    if not stat.S_ISDIR(status.st_mode):
+        os.unlink(path[-1], dir_fd=folder)
+        return None
+    try:
+        os.rmdir(path[-1], dir_fd=folder)
+    except OSError as error:
+        if error.errno != errno.ENOTEMPTY:
+            raise
+        if not recursive:
+            message = f"{paths.shown(path)} is not empty. Add ?recursive=true to delete all of it."
+            raise RefusalError("folder_not_empty", message) from None
+        os.rename(path[-1], doomed := temporary_name(), src_dir_fd=folder, dst_dir_fd=folder)
+        return doomed
+    return None
+
+
+def _purge(folder: int, doomed: str | None) -> None:
+    if doomed:
+        shutil.rmtree(doomed, dir_fd=folder)
+    os.fsync(folder)

@@ -1,0 +1,111 @@
+"""The file calls. Whatever touches the volume runs in a thread, so a slow disk holds no command up."""
+
+import contextlib
+import os
+import stat
+from asyncio import to_thread
+from collections.abc import Callable, Iterator
+
+from execbay_executor.files import archive, changes, entries, paths
+from execbay_executor.files.draft import Draft
+from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.limits import INLINE_BYTES, MIB
+from execbay_executor.streams import Handler
+
+
+async def describe(request: Message, channel: Channel) -> None:
+    def read() -> tuple[Message, bytes]:
+        path = paths.from_wire(request["path"])
+        with paths.opened(path) as descriptor:
+            status = os.fstat(descriptor)
+            entry = entries.describe(path[-1] if path else "", status)
+            if request["properties"]:
+                entry["properties"] = entries.properties_of(descriptor).hex()
+            small = request["content"] and stat.S_ISREG(status.st_mode) and status.st_size <= INLINE_BYTES
+            return entry, os.read(descriptor, status.st_size) if small else b""
+
+    with paths.explained():
+        entry, content = await to_thread(read)
+    await channel.send_message(entry)
+    await channel.send_block(content)
+
+
+async def download(request: Message, channel: Channel) -> None:
+    """Sends a part of the file that the caller saw. A file may grow meanwhile, but not change."""
+
+    def check(descriptor: int) -> None:
+        status = os.fstat(descriptor)
+        grew = status.st_ino == request["inode"] and status.st_size > request["size"]
+        if not (grew or entries.etag(status) == request["etag"]):
+            raise RefusalError("file_changed", f"{paths.shown(path)} changed while it was read. Try again.")
+
+    path = paths.from_wire(request["path"])
+    position, end = request["start"], request["end"]
+    with paths.explained(), await to_thread(paths.opened, path) as descriptor:
+        await to_thread(check, descriptor)
+        await channel.send_message({})
+        with _abandoning():
+            while position < end:
+                data = await to_thread(os.pread, descriptor, min(MIB, end - position), position)
+                position += len(data)
+                if not data or position == end:
+                    await to_thread(check, descriptor)
+                if not data:
+                    break
+                await channel.send(data)
+
+
+async def download_archive(request: Message, channel: Channel) -> None:
+    path = paths.from_wire(request["path"])
+    with paths.explained(), contextlib.ExitStack() as cleanup:
+        folder = await to_thread(cleanup.enter_context, paths.folder(path))
+        pieces = cleanup.enter_context(
+            contextlib.closing(archive.pieces(folder, (path or ["workspace"])[-1]))
+        )
+        await channel.send_message({})
+        with _abandoning():
+            while piece := await to_thread(next, pieces, b""):
+                await channel.send(piece)
+
+
+async def upload(request: Message, channel: Channel) -> None:
+    with paths.explained(), await to_thread(Draft, paths.from_wire(request["path"]), request) as draft:
+        # This ends only at the caller's length-checked close; a stream that breaks raises.
+        while data := await channel.receive():
+            await to_thread(draft.write, data)
+        reply = await to_thread(draft.commit)
+    await channel.send_message(reply)
+
+
+def _in_a_thread(work: Callable[[Message], Message]) -> Handler:
+    async def handle(request: Message, channel: Channel) -> None:
+        with paths.explained():
+            reply = await to_thread(work, request)
+        await channel.send_message(reply)
+
+    return handle
+
+
+@contextlib.contextmanager
+def _abandoning() -> Iterator[None]:
+    """Once bytes are on their way a refusal would pass for content, so the channel is given up instead."""
+    try:
+        with paths.explained():
+            yield
+    except RefusalError as refusal:
+        raise StreamError(refusal.message) from refusal
+
+
+HANDLERS: dict[str, Handler] = {
+    "file.describe": describe,
+    "file.download": download,
+    "file.archive": download_archive,
+    "file.upload": upload,
+    "file.list": _in_a_thread(entries.list_page),
+    "file.make_folder": _in_a_thread(changes.make_folder),
+    "file.delete": _in_a_thread(changes.delete),
+    "file.move": _in_a_thread(changes.move),
+    "file.copy": _in_a_thread(changes.copy),
+    "file.set_properties": _in_a_thread(changes.set_properties),
+}

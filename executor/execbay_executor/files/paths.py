@@ -1,0 +1,143 @@
+"""Reaching a path without leaving /workspace.
+
+Each step opens one name relative to the folder before it, and never follows a link. What was opened is what
+is used, so nothing can be swapped in between a check and its use.
+"""
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Iterator
+
+from execbay_executor.commands.launch import WORKSPACE
+from execbay_executor.protocol.errors import RefusalError
+
+Path = list[str]
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def from_wire(encoded: str) -> Path:
+    path = os.fsdecode(bytes.fromhex(encoded)).split("/") if encoded else []
+    if any(name in ("", ".", "..") or "\0" in name for name in path):
+        raise RefusalError("invalid_path", "A path must stay inside /workspace.")
+    return path
+
+
+def shown(path: Path) -> str:
+    return repr(os.fsencode("/".join(path) or WORKSPACE).decode(errors="replace"))
+
+
+@contextlib.contextmanager
+def closing(descriptor: int) -> Iterator[int]:
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def folder(path: Path, create: bool = False) -> Iterator[int]:
+    descriptor, missing = _descend(path, create)
+    with closing(descriptor):
+        if missing:
+            raise not_found(path[: len(path) - missing + 1])
+        yield descriptor
+
+
+def nearest_folder(path: Path) -> contextlib.AbstractContextManager[int]:
+    """The deepest folder of the path that exists."""
+    return closing(_descend(path, create=False)[0])
+
+
+def parent(path: Path, create: bool = False) -> contextlib.AbstractContextManager[int]:
+    if not path:
+        raise RefusalError("invalid_path", "/workspace itself can't be replaced, moved or deleted.")
+    return folder(path[:-1], create)
+
+
+def look(folder_descriptor: int, path: Path) -> os.stat_result | None:
+    """The file or folder at the path's last name, if there is one. Anything else there is refused."""
+    try:
+        return _ordinary(os.stat(path[-1], dir_fd=folder_descriptor, follow_symlinks=False), path)
+    except FileNotFoundError:
+        return None
+
+
+def find(path: Path) -> os.stat_result | None:
+    try:
+        with opened(path) as descriptor:
+            return os.fstat(descriptor)
+    except RefusalError as refusal:
+        if refusal.code != "file_not_found":
+            raise
+        return None
+
+
+def opened(path: Path) -> contextlib.AbstractContextManager[int]:
+    """A file or a folder, for reading."""
+    if not path:
+        return folder(path)
+    with parent(path) as above:
+        return open_in(above, path)
+
+
+def open_in(folder_descriptor: int, path: Path) -> contextlib.AbstractContextManager[int]:
+    # Merely opening a FIFO or a device can block or have effects, and O_PATH does neither.
+    try:
+        handle = os.open(path[-1], os.O_PATH | os.O_NOFOLLOW, dir_fd=folder_descriptor)
+    except FileNotFoundError:
+        raise not_found(path) from None
+    with closing(handle):
+        _ordinary(os.fstat(handle), path)
+        return closing(os.open(f"/proc/self/fd/{handle}", os.O_RDONLY))
+
+
+def not_found(path: Path) -> RefusalError:
+    return RefusalError("file_not_found", f"{shown(path)} does not exist.")
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise RefusalError("file_error", "The folders are nested too deeply. Use a command.") from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full() from error
+        if error.errno == errno.ENAMETOOLONG:
+            raise RefusalError("invalid_path", "A name is too long for the volume.") from error
+        raise RefusalError("file_error", f"The volume refused: {error.strerror or error}.") from error
+
+
+def disk_full() -> RefusalError:
+    return RefusalError("disk_full", "The workspace's volume has no room for this. Nothing was replaced.")
+
+
+def _descend(path: Path, create: bool) -> tuple[int, int]:
+    """The deepest folder that could be opened, and how many names are left."""
+    descriptor = os.open(WORKSPACE, _FOLDER)
+    for depth, name in enumerate(path):
+        with closing(descriptor) as above:
+            try:
+                if create and look(above, path[: depth + 1]) is None:
+                    with contextlib.suppress(FileExistsError):
+                        os.mkdir(name, dir_fd=above)
+                    os.fsync(above)
+                descriptor = os.open(name, _FOLDER, dir_fd=above)
+            except FileNotFoundError:
+                return os.dup(above), len(path) - depth
+            except NotADirectoryError:
+                look(above, path[: depth + 1])
+                raise RefusalError("not_a_folder", f"{shown(path[: depth + 1])} is a file.") from None
+    return descriptor, 0
+
+
+def _ordinary(status: os.stat_result, path: Path) -> os.stat_result:
+    if stat.S_ISLNK(status.st_mode):
+        raise RefusalError("symlink_refused", f"{shown(path)} is a symbolic link. Use a command for those.")
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        raise RefusalError("special_file", f"{shown(path)} is a FIFO, a socket or a device.")
+    return status

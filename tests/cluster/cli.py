@@ -1,0 +1,10 @@
+import subprocess
+
+
+def execbay(*arguments, stdin=""):
+    return subprocess.run(["execbay", *arguments], input=stdin, capture_output=True, text=True, timeout=60)
+
+
+def set_password(workspace, password, *options):
+    result = execbay("password", workspace.name, "-n", workspace.namespace, *options, stdin=f"{password}\n")
+    assert result.returncode == 0, result.stderr
