@@ -4,10 +4,10 @@ import os
 import platform
 import sys
 
-from benchmarks import commands
+from benchmarks import commands, files
 from benchmarks.rig import rig
 
-BENCHMARKS = {"commands": commands.measure}
+BENCHMARKS = {"commands": commands.measure, "files": files.measure}
 
 
 async def main(names: list[str]) -> bool:

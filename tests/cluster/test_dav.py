@@ -74,9 +74,8 @@ def test_rclone_syncs_both_ways_with_deletions(workspace, agent, tmp_path):
     (local / "deleted here").unlink()
     (local / "edited here").write_text("new here\n")
     os.utime(local / "edited here", (2 * 10**9, 2 * 10**9))
-    agent.sh(
-        'cd synced; rm \'deleted there\'; for f in deep/*; do echo new there >"$f"; touch -d tomorrow "$f"; done'
-    )
+    agent.sh("rm 'synced/deleted there'")
+    agent.sh('for f in synced/deep/*; do echo new there >"$f"; touch -d tomorrow "$f"; done')
     run("rclone", "bisync", str(local), "ws:synced", env=env)
 
     expected = {
@@ -107,6 +106,7 @@ def test_a_lock_holds_on_every_replica_and_only_for_its_credential(workspace, ag
             workspace.client(auth=("agent", PASSWORD)).put("dav/locked.txt", headers=token), 423, "locked"
         )
         assert second.put("dav/locked.txt", content=b"x", headers=token).status_code == 204
+        assert second.delete("dav/locked.txt", headers=token).status_code == 204
 
 
 def test_a_listing_has_exact_names_and_leaves_out_what_cannot_be_downloaded(agent):

@@ -248,8 +248,8 @@ def test_folders_moves_and_deletes(agent):
 def test_a_folder_as_one_archive(agent):
     long_name = "é" * 120
     agent.sh(
-        f"mkdir -p pack/empty; cd pack; head -c 3000001 /dev/urandom >big; echo hi >{long_name}; touch $'\\xff'; "
-        "chmod 755 big; ln -s /etc/passwd link; mkfifo fifo"
+        f"mkdir -p pack/empty; cd pack; head -c 3000001 /dev/urandom >big; echo hi >{long_name}; "
+        "touch $'\\xff'; chmod 755 big; ln -s /etc/passwd link; mkfifo fifo"
     )
 
     reply = agent.get("files/pack/?archive=tar.gz")

@@ -45,7 +45,10 @@ export const reporting = (action) => async (event) => {
 
 export function localizeTimes(root) {
   for (const time of root.querySelectorAll("time")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const moment = new Date(time.dateTime);
+    const isToday = moment.toDateString() === new Date().toDateString();
+    time.textContent = moment.toLocaleString([], isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
+    time.title = moment.toLocaleString();
   }
 }
 
