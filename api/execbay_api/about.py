@@ -76,6 +76,7 @@ async def describe_caller(request: Request) -> Me:
     responses={503: {"model": ErrorReply}},
     openapi_extra={"security": []},
 )
+@open_router.head("/health", include_in_schema=False)
 async def check_health(request: Request) -> Health:
     services_of(request).directory.require_fresh()
     return Health()

@@ -15,7 +15,7 @@ class Loss(NamedTuple):
 
 
 STOPPED = Loss("executor_stopped", "The executor was stopped, and its commands ended with it.")
-REPLACED = Loss("pod_replaced", "The workspace's pod was deleted or evicted, and its commands ended with it.")
+REPLACED = Loss("pod_replaced", "The workspace's pod was replaced, and its commands ended with it.")
 RESTARTED = Loss(
     "container_restarted", "The workspace's container restarted, and its commands ended with it."
 )

@@ -1,9 +1,10 @@
 """Building blocks of request and reply bodies."""
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, model_validator
 
 from execbay_crds.meta import rfc3339
 
@@ -20,6 +21,16 @@ Time = Annotated[datetime, PlainSerializer(rfc3339, when_used="json")]
 
 class RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+    meaningful_nulls: ClassVar[Collection[str]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, body: Any) -> Any:
+        """Generated clients and language models send null for what they don't set."""
+        if not isinstance(body, dict) or None not in body.values():
+            return body
+        optional = cls.model_fields.keys() - cls.meaningful_nulls
+        return {name: value for name, value in body.items() if value is not None or name not in optional}
 
 
 class ReplyBody(BaseModel):

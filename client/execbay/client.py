@@ -8,6 +8,8 @@ from execbay.errors import CommandLostError, ExecbayError
 from execbay.results import Result
 from execbay.transport import Transport
 
+# Only the last 4 MiB are kept, so a long command's output has to be read while it is written.
+_FIRST_WAIT_SECONDS = 0.05
 _READ_WAIT_SECONDS = 20
 
 
@@ -48,7 +50,13 @@ class Client:
         """
         what = {"command": command} if isinstance(command, str) else {"argv": list(command)}
         optional = {"cwd": cwd, "env": env and dict(env), "user": user}
-        body: dict[str, Any] = {**what, "stdin": stdin, "timeout": timeout, "split": split}
+        body: dict[str, Any] = {
+            **what,
+            "stdin": stdin,
+            "timeout": timeout,
+            "split": split,
+            "wait": _FIRST_WAIT_SECONDS,
+        }
         body |= {name: value for name, value in optional.items() if value}
         kept = {name: bytearray() for name in ("output", "stdout", "stderr")}
         truncated = False

@@ -29,4 +29,5 @@ def amount(quantity: str) -> Decimal:
 
 def at_least(least: str) -> tuple[str, str]:
     """A CEL rule for a quantity."""
-    return f"!quantity(string(self)).isLessThan(quantity('{least}'))", f"must be at least {least}"
+    rule = f"!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity('{least}'))"
+    return rule, f"must be at least {least}"

@@ -8,6 +8,7 @@ from execbay_crds.meta import Model, ObjectName, rules
 from execbay_crds.quantity import Quantity, at_least
 
 ShortText = Annotated[str, Field(max_length=317)]
+LabelValue = Annotated[str, Field(max_length=63, pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$")]
 Request = Annotated[Quantity, Field(json_schema_extra=rules(at_least("0")))]
 
 
@@ -61,7 +62,7 @@ class PodTemplate(Model):
     """Any Linux image. The default has Bash, Python, Node, git and build tools."""
     resources: Resources = Resources()
     """Processor, memory and disk. A change takes effect at the next start."""
-    node_selector: Annotated[dict[str, ShortText], Field(max_length=32)] | None = None
+    node_selector: Annotated[dict[str, LabelValue], Field(max_length=32)] | None = None
     """Labels that the pod's node must have."""
     tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
     """Taints that the pod's node may have."""

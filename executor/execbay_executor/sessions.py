@@ -4,6 +4,7 @@ A caller names the session, so a call that is repeated after a broken stream fin
 """
 
 import signal
+import time
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ from execbay_executor.protocol.limits import INPUT_BYTES, RECORDS, RUNNING_COMMA
 from execbay_executor.watchdog import Watchdog
 
 _TITLE_CHARACTERS = 200
+_QUIET_SECONDS = 0.15
 
 
 @dataclass
@@ -64,7 +66,10 @@ class Sessions:
             raise RefusalError(
                 "idempotency_conflict", "This Idempotency-Key was used with another body. Send a new key."
             )
-        await session.command.wait(request["wait"], 0 if request["until_output"] else None)
+        if request["until_output"]:
+            await _await_prompt(session.command, request["wait"])
+        else:
+            await session.command.wait(request["wait"])
         await _send_page(session, 0, channel)
 
     async def read(self, request: Message, channel: Channel) -> None:
@@ -133,6 +138,15 @@ class Sessions:
                 return
             held -= session.command.output.held_bytes
             del self._records[session.id]
+
+
+async def _await_prompt(command: Command, seconds: float) -> None:
+    """A shell writes its prompt in pieces, so this waits for output, and then for a pause in it."""
+    deadline, seen, ring = time.monotonic() + seconds, 0, command.output.ring
+    await command.wait(seconds, seen)
+    while seen < ring.end and (left := deadline - time.monotonic()) > 0:
+        seen = ring.end
+        await command.wait(min(left, _QUIET_SECONDS), seen)
 
 
 async def _send_page(session: Session, wanted_offset: int, channel: Channel) -> None:

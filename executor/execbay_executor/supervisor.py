@@ -1,6 +1,8 @@
 """Process 1 of an executor's container: puts the parts together, and stops them in order."""
 
 import asyncio
+import contextlib
+import os
 import resource
 import signal
 import time
@@ -18,6 +20,7 @@ from execbay_executor.sessions import Sessions
 from execbay_executor.watchdog import Watchdog
 
 _DESCRIPTORS = 65536
+_FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 # Time for the last replies to pass through the container runtime, which drops them when we exit.
 _LAST_REPLIES_SECONDS = 0.1
 
@@ -25,6 +28,7 @@ _LAST_REPLIES_SECONDS = 0.1
 async def supervise() -> None:
     hello = {"version": VERSION, "started_ms": time.time_ns() // 1_000_000}
     _raise_descriptor_limit()
+    _set_first_modes()
     memory = Memory()
     runner = Runner(memory)
     watchdog = Watchdog(runner, memory)
@@ -60,7 +64,7 @@ async def supervise() -> None:
 async def _end_everything(runner: Runner) -> None:
     commands = list(runner.running.values())
     for command in commands:
-        command.abort(Mishap("executor_stopped", "The executor was stopped while this command ran."))
+        command.abort(Mishap("executor_stopped", "The executor was told to stop while this command ran."))
     await family.terminate(lambda table: [process for process in table.values() if process.parent != 0])
     if commands:
         await asyncio.gather(*(command.wait(1) for command in commands))
@@ -71,3 +75,12 @@ def _raise_descriptor_limit() -> None:
     """Each detached process may keep a pipe of ours open."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
+
+
+def _set_first_modes() -> None:
+    """A new volume's folders have whatever mode its provisioner likes, often 0777."""
+    for folder, mode in _FIRST_MODES.items():
+        # Some network volumes have no modes.
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            if next(entries, None) is None:
+                os.chmod(folder, mode)

@@ -143,7 +143,8 @@ def _from_pod(pod: Pod, warning: Cause | None) -> Finding:
         return Finding("Starting", pod.cause.reason or "Unschedulable", pod.cause.message)
     if finding := _from_container(pod.installer) or _from_container(pod.shell):
         return finding
-    if warning:
+    # The kubelet's Event about a pull comes just before the container's state, which says more.
+    if warning and warning.reason not in ("Failed", "BackOff"):
         return Finding("Starting", warning.reason, warning.message)
     return Finding("Starting", "Starting", "The pod is starting.")
 

@@ -10,8 +10,8 @@ JSON = {"Content-Type": "application/json"}
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ({"command": "true", "cwd": "/no/such"}, "cwd: '/no/such'"),
-        ({"command": "true", "cwd": "/etc/passwd"}, "cwd"),
+        ({"command": "true", "cwd": "/no/such"}, "cwd: '/no/such' does not exist"),
+        ({"command": "true", "cwd": "/etc/passwd"}, "is not a folder"),
         ({"command": "true", "env": {"A": "a\0b"}}, "env.A: must not contain a NUL"),
         ({"command": "true", "env": {"A\0": "b"}}, "env"),
         ({"command": "true", "env": {"A=B": "c"}}, "env"),

@@ -54,7 +54,22 @@ def test_another_user(agent):
     assert agent.sh("echo $(id -un) $HOME $(id -Gn) >/dev/stdout", user="builder") == (
         "builder /home/builder builder staff"
     )
-    assert agent.sh("id -u", user="4242") == "4242"
+    assert agent.sh("id -u", user="4242") == agent.sh("id -u", user=4242) == "4242"
+
+
+def test_null_counts_as_absent(agent):
+    assert agent.sh("pwd", cwd=None, env=None, wait=None, tty=None) == "/workspace"
+
+
+def test_a_new_volume_has_the_usual_modes(agent):
+    assert agent.sh("stat -c %a /workspace /root").split() == ["755", "700"]
+
+
+def test_an_interactive_shell_is_returned_at_its_prompt(agent):
+    for _ in range(5):
+        shell = ok(agent.exec(interactive=True))
+        ok(agent.input(shell, signal="KILL"))
+        assert shell["output"].endswith("# ")
 
 
 def test_wait_does_not_stop_the_command(agent):

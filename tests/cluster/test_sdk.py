@@ -21,6 +21,12 @@ def test_it_follows_a_command_to_its_end(client):
     assert (result.stderr, result.exit_code, result.truncated) == ("é", 4, False)
 
 
+def test_it_reads_while_the_command_writes(client):
+    result = client.run("for i in $(seq 12); do head -c 500000 /dev/zero; sleep 0.2; done")
+
+    assert (len(result.output_bytes), result.truncated) == (6_000_000, False)
+
+
 def test_its_options_reach_the_command(client):
     result = client.run(
         ["sh", "-c", "echo $PWD $A $USER; sleep 9"], cwd="/tmp", env={"A": "b"}, user="nobody", timeout=0.5

@@ -31,6 +31,7 @@ class ExecRequest(RequestBody):
     """Send exactly one of `command`, `argv` and `interactive`."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"command": "uname -a"}]})
+    meaningful_nulls = ("timeout",)
 
     command: Annotated[str, Field(min_length=1), NoNul] | None = None
     """A script for Bash, or for `sh` where the image has no Bash."""
@@ -60,6 +61,11 @@ class ExecRequest(RequestBody):
     """Also returns `stdout` and `stderr` apart."""
     boot_id: Annotated[str, Field(pattern=f"^{boots.PATTERN}$")] | None = None
     """From an earlier reply. If the container has restarted since, the reply is `lost` and nothing runs."""
+
+    @field_validator("user", mode="before", json_schema_input_type=str | int | None)
+    @classmethod
+    def _number_as_text(cls, user: object) -> object:
+        return str(user) if type(user) is int else user
 
     @field_validator("env")
     @classmethod

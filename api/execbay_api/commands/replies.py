@@ -16,6 +16,8 @@ from execbay_executor.protocol.limits import LEAD_BYTES, PAGE_BYTES, RECORDS
 Offset = Annotated[int, Field(ge=0, lt=2**63)]
 Epoch = Annotated[float, Field(ge=0, lt=2**35)]
 
+_ADVICE = "Check the command's effects before you run it again."
+
 _utf8_decoder = codecs.getincrementaldecoder("utf-8")
 
 
@@ -44,7 +46,7 @@ class Record(BaseModel):
             "timed_out": self.timed_out,
             "cancelled": self.cancelled,
             "error": self.error,
-            "message": self.message,
+            "message": f"{self.message} {_ADVICE}" if lost else self.message,
             "started_at": datetime.fromtimestamp(self.started_at, UTC),
             "ended_at": None if self.ended_at is None else datetime.fromtimestamp(self.ended_at, UTC),
             "available_offset": self.available_offset,
@@ -91,7 +93,7 @@ def lost_page(handle: str, over: BootOverError, offset: int = 0) -> Page:
         boot_id=str(over.boot),
         state="lost",
         error=over.loss.error,
-        message=f"{over.loss.message} Check the command's effects before you run it again.",
+        message=f"{over.loss.message} {_ADVICE}",
         offset=offset,
         next_offset=offset,
         available_offset=offset,

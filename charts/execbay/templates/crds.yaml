@@ -67,7 +67,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be at least 50m
-                          rule: '!quantity(string(self)).isLessThan(quantity(''50m''))'
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''50m''))'
                         default: 1750m
                       memory:
                         description: Memory for all commands together. Near it, the largest process is killed.
@@ -76,7 +76,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be at least 128Mi
-                          rule: '!quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
                         default: 2560Mi
                       ephemeral-storage:
                         description: Disk outside /workspace and /root. Past it, Kubernetes evicts the pod.
@@ -85,7 +85,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be at least 128Mi
-                          rule: '!quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
                         default: 10Gi
                     type: object
                     description: The most that the workspace may use.
@@ -99,7 +99,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be at least 0
-                          rule: '!quantity(string(self)).isLessThan(quantity(''0''))'
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
                         default: 50m
                       memory:
                         description: Memory.
@@ -108,7 +108,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be at least 0
-                          rule: '!quantity(string(self)).isLessThan(quantity(''0''))'
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
                         default: 128Mi
                       ephemeral-storage:
                         description: Disk outside /workspace and /root.
@@ -117,7 +117,7 @@ spec:
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be at least 0
-                          rule: '!quantity(string(self)).isLessThan(quantity(''0''))'
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
                         default: 128Mi
                     type: object
                     description: What the scheduler sets aside. A request above its limit counts as the limit.
@@ -127,7 +127,8 @@ spec:
                 default: {}
               nodeSelector:
                 additionalProperties:
-                  maxLength: 317
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
                 maxProperties: 32
                 type: object
@@ -230,7 +231,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be at least 1Mi
-                      rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                      rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''1Mi''))'
                     default: 10Gi
                   storageClassName:
                     maxLength: 253

@@ -52,7 +52,8 @@ def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
     account = accounts.find(launch.user) if launch.user else accounts.ROOT
     cwd = os.path.join(WORKSPACE, launch.cwd)
     if not os.path.isdir(cwd):
-        raise RefusalError("invalid_request", f"cwd: {launch.cwd!r} is not a folder in the workspace.")
+        flaw = "is not a folder" if os.path.exists(cwd) else "does not exist in the workspace"
+        raise RefusalError("invalid_request", f"cwd: {launch.cwd!r} {flaw}.")
     env = {
         "LANG": "C.UTF-8",
         **_image_env(),
