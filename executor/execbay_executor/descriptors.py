@@ -24,10 +24,11 @@ async def writable(descriptor: int) -> None:
         loop.remove_writer(descriptor)
 
 
-async def write_all(descriptor: int, data: bytes) -> None:
+async def write_all(descriptor: int, data: bytes, rest_seconds: float) -> None:
     rest = memoryview(data)
     while rest:
         try:
             rest = rest[os.write(descriptor, rest) :]
         except BlockingIOError:
+            await asyncio.sleep(rest_seconds)
             await writable(descriptor)

@@ -21,6 +21,8 @@ Handler = Callable[[Message, Channel], Awaitable[None]]
 # Callers ping far more often than this, so a stream this silent has lost its other end.
 _SILENCE_SECONDS = 120
 _HANDOVER_SECONDS = 10
+# The runtime empties a pipe 32 KiB at a time, and waking for each would cost more than the copying.
+_FULL_PIPE_SECONDS = 0.003
 
 
 async def serve(handlers: Mapping[str, Handler], hello: Message) -> None:
@@ -65,6 +67,7 @@ class _Stream:
         self._multiplexer = Multiplexer(self._dispatch)
         self._over = asyncio.Event()
         self._heard_at = time.monotonic()
+        self._rest_seconds = 0.0
 
     async def run(self, hello: Message, connection: socket.socket) -> None:
         loop = asyncio.get_running_loop()
@@ -73,6 +76,7 @@ class _Stream:
             # A larger pipe only saves wake-ups, and not every runtime gives us a pipe.
             with contextlib.suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, MIB)
+                self._rest_seconds = _FULL_PIPE_SECONDS
         self._multiplexer.greet(hello)
         loop.add_reader(self._source, self._read)
         loop.add_reader(connection, self._over.set)
@@ -102,7 +106,7 @@ class _Stream:
     async def _write(self) -> None:
         with contextlib.suppress(OSError):
             while True:
-                await write_all(self._sink, await self._multiplexer.outgoing())
+                await write_all(self._sink, await self._multiplexer.outgoing(), self._rest_seconds)
         self._over.set()
 
     def _dispatch(self, kind: str, channel: Channel) -> None:
