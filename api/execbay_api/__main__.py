@@ -6,6 +6,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from execbay_api.app import build_app
 from execbay_api.settings import Settings
+from execbay_api.web.waiting import shutting_down
 
 # Longer than a load balancer keeps an idle connection, or it would send a request as we close.
 _KEEP_ALIVE_SECONDS = 620
@@ -18,6 +19,12 @@ class _Protocol(HttpToolsProtocol):
     def on_url(self, url: bytes) -> None:
         # A client that forgets to encode the # in `notes/#1` must not have its DELETE applied to `notes/`.
         super().on_url(url.replace(b"#", b"%23"))
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        shutting_down.set()
+        await super().shutdown(sockets)
 
 
 def main() -> None:
@@ -40,7 +47,7 @@ def main() -> None:
         timeout_lame_duck=_LAME_DUCK_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    uvicorn.Server(config).run(listeners)
+    _Server(config).run(listeners)
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 from fastapi import APIRouter, Request
 
+from execbay_api.access.models import Asked
 from execbay_api.commands.models import EXEC_WAIT_SECONDS, READ_WAIT_SECONDS, TIMEOUT_SECONDS
 from execbay_api.errors import ErrorReply
-from execbay_api.fields import ReplyBody, Time
+from execbay_api.fields import ReplyBody, StateWord, Time
 from execbay_api.web.guard import BODY_BYTES, caller_of, guarded_router
 from execbay_api.web.state import services_of
 from execbay_crds.quantity import amount
-from execbay_crds.workspace import Permission, State, base_url
+from execbay_crds.workspace import Permission, Sizes, base_url
 from execbay_executor.protocol import limits
 
 router = guarded_router("About")
@@ -39,8 +40,10 @@ class Me(ReplyBody):
     identity: str
     """Who you are in this workspace, such as `key:agent`."""
     permissions: list[Permission]
+    grants: list[Asked]
+    """What the owner has allowed for now; `permissions` includes it."""
     expires_at: Time | None
-    state: State | None
+    state: StateWord
     """The executor's state."""
     limits: Limits
 
@@ -52,19 +55,21 @@ class Health(ReplyBody):
 @router.get("/v1/me", summary="Who you are, and your limits")
 async def describe_caller(request: Request) -> Me:
     caller = caller_of(request)
-    spec = caller.workspace.spec
+    spec, standing = caller.workspace.spec, services_of(request).directory.standing(caller.workspace)
+    sizes = caller.workspace.status.limits or Sizes.of(spec)
     return Me(
         project_id=caller.address.name,
         namespace=caller.address.namespace,
         base_url=base_url(services_of(request).settings.public_url, *caller.address),
         identity=caller.name,
         permissions=list(caller.permissions),
+        grants=[Asked.of(grant, standing.now) for grant in caller.grants],
         expires_at=caller.expires_at,
-        state=caller.workspace.status.state,
+        state=standing.state,
         limits=Limits(
-            cpu=float(amount(spec.resources.limits.cpu)),
-            memory_bytes=int(amount(spec.resources.limits.memory)),
-            storage_bytes=int(amount(spec.storage.size)),
+            cpu=float(amount(sizes.cpu)),
+            memory_bytes=int(amount(sizes.memory)),
+            storage_bytes=int(amount(sizes.storage)),
             max_processes=spec.max_processes,
         ),
     )

@@ -6,7 +6,9 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from execbay_api import about, reference, services
+from execbay_api import about, reference, sandbox, services
+from execbay_api.access import routes as access
+from execbay_api.console import routes as console
 from execbay_api.commands import routes as commands
 from execbay_api.dav import routes as dav
 from execbay_api.files import routes as files
@@ -32,7 +34,7 @@ def build_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (commands, files, links, about, reference, dav, browser):
+    for module in (commands, files, links, sandbox, access, about, reference, dav, browser, console):
         app.include_router(module.router)
     for router in (links.open_router, about.open_router, browser.actions):
         app.include_router(router)

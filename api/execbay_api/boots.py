@@ -39,8 +39,10 @@ class Boot(NamedTuple):
 
     def loss(self, pod: Pod | None, wanted: bool) -> Loss | None:
         """Why this boot is over, as far as its workspace's present pod shows."""
+        if not wanted:
+            return STOPPED
         if pod is None or pod.metadata.uid[:8] != self.pod or pod.finished or pod.metadata.deletion_timestamp:
-            return REPLACED if wanted else STOPPED
+            return REPLACED
         return None if pod.serving else self.container_loss(pod)
 
     def container_loss(self, pod: Pod) -> Loss | None:

@@ -1,5 +1,8 @@
 """What the API knows of the cluster. It comes from watches, so a call causes no Kubernetes request."""
 
+from datetime import UTC, datetime
+from execbay_crds.access import AccessRequest
+from execbay_crds.standing import Standing
 import asyncio
 import contextlib
 import time
@@ -59,6 +62,15 @@ class Directory:
             on_change=lambda link: self._announce(Address(link.metadata.namespace, link.spec.workspace)),
             group_by=lambda link: link.spec.workspace,
         )
+        self.requests = Cache(
+            cluster,
+            kinds.ACCESS,
+            namespaces,
+            AccessRequest.model_validate,
+            self._labelled,
+            WORKSPACE_LABEL,
+            group_by=lambda request: request.spec.workspace,
+        )
         self._caches: list[Cache[Any]] = [
             self.workspaces,
             self.executors,
@@ -66,6 +78,7 @@ class Directory:
             self.secrets,
             self.password_secrets,
             self.links,
+            self.requests,
         ]
 
     async def run(self) -> None:
@@ -105,11 +118,23 @@ class Directory:
         executor = self.executors.get(*Address.of(workspace))
         return executor if executor and executor.metadata.controller_uid == workspace.metadata.uid else None
 
-    def pod(self, workspace: Workspace) -> Pod | None:
-        executor = self.executor(workspace)
-        if executor is None or executor.status.pod_name is None:
+    def standing(self, workspace: Workspace) -> Standing:
+        return Standing(workspace, self.executor(workspace), datetime.now(UTC))
+
+    def grants(self, workspace: Workspace, identity: str) -> list[AccessRequest]:
+        return [
+            request
+            for request in self.requests.grouped(*Address.of(workspace))
+            if request.spec.requester.identity == identity
+            and request.metadata.controller_uid in (None, workspace.metadata.uid)
+            and request.grants(datetime.now(UTC))
+        ]
+
+    def pod(self, workspace: Workspace, files_only: bool = False) -> Pod | None:
+        if (executor := self.executor(workspace)) is None:
             return None
-        pod = self.pods.get(workspace.metadata.namespace, executor.status.pod_name)
+        name = executor.status.files_pod_name if files_only else executor.status.pod_name
+        pod = self.pods.get(workspace.metadata.namespace, name or "")
         return pod if pod and pod.metadata.controller_uid == executor.metadata.uid else None
 
     async def change(self, address: Address, seconds: float) -> None:
@@ -169,7 +194,7 @@ class Directory:
     def _named(self, resource: Resource) -> None:
         self._announce(Address.of(resource))
 
-    def _labelled(self, child: Pod | Stored) -> None:
+    def _labelled(self, child: Pod | Stored | AccessRequest) -> None:
         self._announce(Address(child.metadata.namespace, child.metadata.labels.get(WORKSPACE_LABEL, "")))
 
     def _announce(self, address: Address) -> None:

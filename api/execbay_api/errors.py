@@ -10,19 +10,20 @@ _CODES = {
     400: "invalid_json invalid_path invalid_xml invalid_header",
     401: "unauthorized",
     403: "forbidden symlink_refused special_file",
-    404: "not_found session_not_found file_not_found link_not_found",
+    404: "not_found project_not_found session_not_found file_not_found link_not_found",
     405: "method_not_allowed",
     408: "transfer_stalled",
     409: "executor_not_ready idempotency_conflict input_closed not_running restart_required already_exists "
     "is_a_folder not_a_folder folder_not_empty parent_missing file_changed file_error "
-    "link_declared no_such_lock",
+    "link_declared no_such_lock executor_unavailable already_decided",
     412: "precondition_failed",
     413: "body_too_large",
     415: "unsupported_media_type",
     416: "range_not_satisfiable",
     422: "invalid_request",
     423: "locked",
-    429: "input_full too_many_commands too_many_requests too_many_links too_many_attempts",
+    429: "input_full too_many_commands too_many_requests too_many_links too_many_attempts "
+    "too_many_access_requests",
     500: "internal_error",
     502: "bad_executor_reply",
     503: "cluster_unreachable executor_unreachable",

@@ -1,8 +1,10 @@
-"""Carries a call to a workspace's supervisor: finds the pod, waits for it, and outlasts a broken stream."""
+"""Carries a call to a workspace's supervisor, and outlasts a broken stream or a change of pod."""
 
 import asyncio
+import contextlib
+from execbay_api.starts import Starts
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -20,7 +22,8 @@ from execbay_kube.streams import Streams
 
 T = TypeVar("T")
 
-START_SECONDS = 30
+_PATIENCE_SECONDS = 30
+_PASSING = ("executor_not_ready", "executor_unreachable")
 _RETRY_SECONDS = 0.1
 # The kubelet tells how a container ended a moment after its successor answers.
 _EXPLANATION_SECONDS = 2
@@ -30,6 +33,9 @@ class Connection(NamedTuple):
     pod: Pod
     stream: Stream
     boot: Boot
+
+
+Exchange = Callable[[Connection], Awaitable[T]]
 
 
 class BootOverError(Exception):
@@ -60,71 +66,100 @@ class Executors:
     def __init__(self, directory: Directory, streams: Streams) -> None:
         self._directory = directory
         self._streams = streams
+        self._starts = Starts(directory)
 
-    async def call(
-        self, caller: Caller, exchange: Callable[[Connection], Awaitable[T]], wait: float, boot: Boot | None
-    ) -> T:
+    async def call(self, caller: Caller, exchange: Exchange[T], wait: float, boot: Boot | None) -> T:
         """Repeats `exchange` when the stream breaks, so it must be safe to repeat within one boot.
 
         It is never repeated in another: that, like the end of a given `boot`, raises BootOverError.
         """
-        deadline = time.monotonic() + START_SECONDS + wait
-        pinned = boot
+        pinned, queued_until = boot, 0.0
+
+        async def attempt(caller: Caller) -> T:
+            nonlocal pinned, queued_until
+            if pinned:
+                connection = await self._connect_to(caller, pinned)
+            elif pod := self._starts.pod_for_commands(self._directory.standing(caller.workspace)):
+                connection = await self._connect(pod)
+            else:
+                connection = await self._connect(await self._starts.await_pod_for_commands(caller))
+                queued_until = time.monotonic() + _PATIENCE_SECONDS
+            pinned = connection.boot
+            try:
+                async with asyncio.timeout(wait + _PATIENCE_SECONDS):
+                    return await exchange(connection)
+            except RefusalError as refusal:
+                pinned = boot
+                # Calls that waited for one start all arrive at once, which is no fault of theirs.
+                if refusal.code == "too_many_commands" and time.monotonic() < queued_until:
+                    raise RefusalError("executor_not_ready", refusal.message) from None
+                raise
+
+        return await self._persist(caller, attempt)
+
+    async def look(self, caller: Caller, exchange: Exchange[T]) -> T | None:
+        """One attempt, which starts nothing. None if the executor is not running."""
+        pod = self._starts.pod_for_commands(self._directory.standing(caller.workspace))
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await exchange(await self._connect(pod)) if pod else None
+        except FAILURES as error:
+            raise explain(error) from None
+
+    async def call_for_files(self, caller: Caller, exchange: Exchange[T]) -> T:
+        """Goes to whichever pod has the volume, so `exchange` must be safe to repeat in any."""
+
+        async def attempt(caller: Caller) -> T:
+            pod = self._starts.pod_for_files(self._directory.standing(caller.workspace))
+            connection = await self._connect(pod or await self._starts.await_pod_for_files(caller))
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await exchange(connection)
+
+        return await self._persist(caller, attempt)
+
+    @contextlib.asynccontextmanager
+    async def holding_files(self, caller: Caller) -> AsyncIterator[Connection]:
+        """For work that can't be repeated: the pod has agreed to stay for it."""
+        with contextlib.ExitStack() as held:
+
+            async def hold(connection: Connection) -> Connection:
+                with contextlib.ExitStack() as on_failure:
+                    channel = on_failure.enter_context(connection.stream.open("hold"))
+                    await channel.send_message({})
+                    await channel.receive_reply()
+                    held.push(on_failure.pop_all())
+                return connection
+
+            yield await self.call_for_files(caller, hold)
+
+    async def _persist(self, caller: Caller, attempt: Callable[[Caller], Awaitable[T]]) -> T:
+        deadline = None
         while True:
             try:
-                connection = await (self._connect_to(caller, pinned) if pinned else self._connect(caller))
-                pinned = connection.boot
-                async with asyncio.timeout(wait + START_SECONDS):
-                    return await exchange(connection)
+                return await attempt(caller)
             except FAILURES as error:
                 failure = explain(error)
-                if isinstance(error, RefusalError) and error.code == "executor_not_ready":
-                    pinned = boot
-                elif failure.code != "executor_unreachable":
-                    raise failure from None
-            if time.monotonic() > deadline:
+            deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
+            if failure.code not in _PASSING or time.monotonic() > deadline:
                 raise failure
             await self._directory.change(caller.address, _RETRY_SECONDS)
             caller = caller.current()
 
-    async def connect(self, caller: Caller) -> Connection:
-        async def nothing(connection: Connection) -> Connection:
-            return connection
-
-        return await self.call(caller, nothing, 0, None)
-
-    def is_running(self, workspace: Workspace) -> bool:
-        return self._running_pod(workspace) is not None
-
-    async def _connect(self, caller: Caller) -> Connection:
-        pod = self._running_pod(caller.workspace) or await self._await_start(caller)
+    async def _connect(self, pod: Pod) -> Connection:
         stream = await self._streams.to(pod)
         return Connection(pod, stream, Boot.of(pod, stream.started_ms))
-
-    async def _await_start(self, caller: Caller) -> Pod:
-        directory = self._directory
-        deadline = time.monotonic() + START_SECONDS
-        # Someone who has just started the executor must not be told that it is off.
-        await directory.catch_up(caller.address, directory.workspaces, directory.executors)
-        while (pod := self._running_pod(workspace := caller.current().workspace)) is None:
-            left = deadline - time.monotonic()
-            if left <= 0 or not self._is_wanted(workspace) or _has_failed(workspace):
-                raise self._not_ready(workspace)
-            await directory.change(caller.address, left)
-        return pod
 
     async def _connect_to(self, caller: Caller, boot: Boot) -> Connection:
         directory, workspace = self._directory, caller.workspace
         if self._loss(workspace, boot):
             # Another replica may have seen the pod before this one.
-            await directory.catch_up(caller.address, directory.executors, directory.pods)
-            if loss := self._loss(workspace, boot):
+            await directory.catch_up(caller.address, directory.workspaces, directory.executors, directory.pods)
+            if loss := self._loss(workspace := caller.current().workspace, boot):
                 raise BootOverError(boot, loss)
         pod = directory.pod(workspace)
         assert pod is not None
-        stream = await self._streams.to(pod)
-        if stream.started_ms == boot.started_ms:
-            return Connection(pod, stream, boot)
+        if (connection := await self._connect(pod)).boot == boot:
+            return connection
 
         def explanation() -> Loss | None:
             pod = directory.pod(workspace)
@@ -134,30 +169,7 @@ class Executors:
         raise BootOverError(boot, explanation() or boots.RESTARTED)
 
     def _loss(self, workspace: Workspace, boot: Boot) -> Loss | None:
-        return boot.loss(self._directory.pod(workspace), self._is_wanted(workspace))
-
-    def _is_wanted(self, workspace: Workspace) -> bool:
-        executor = self._directory.executor(workspace)
-        return not workspace.spec.suspend and (executor is None or executor.spec.replicas == 1)
-
-    def _running_pod(self, workspace: Workspace) -> Pod | None:
-        pod = self._directory.pod(workspace)
-        running = workspace.status.holds("Running") and self._is_wanted(workspace)
-        return pod if running and pod and pod.serving else None
-
-    def _not_ready(self, workspace: Workspace) -> ApiError:
-        running = workspace.status.condition("Running")
-        if workspace.spec.suspend:
-            message = "The workspace is suspended. Ask its owner to resume it."
-        elif not self._is_wanted(workspace):
-            message = "The executor is off. Ask the workspace's owner to start it."
-        elif running and running.status != "True":
-            message = f"The executor is not running ({running.reason}). {running.message}"
-        else:
-            message = "The executor is still starting. Try again."
-        return ApiError("executor_not_ready", message)
-
-
-def _has_failed(workspace: Workspace) -> bool:
-    status = workspace.status
-    return status.state == "Failed" and status.observed_generation == workspace.metadata.generation
+        standing = self._directory.standing(workspace)
+        stopped = standing.executor.status.stopped_pods if standing.executor else []
+        wanted = standing.wanted and not any(uid.startswith(boot.pod) for uid in stopped)
+        return boot.loss(self._directory.pod(workspace), wanted)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
 
 from execbay_crds.meta import rfc3339
 
@@ -16,6 +16,9 @@ def _without_nul(text: str) -> str:
 
 
 NoNul = AfterValidator(_without_nul)
+# Resources capitalise a state, and replies do not.
+Lowered = BeforeValidator(str.lower)
+StateWord = Annotated[Literal["starting", "running", "stopping", "stopped", "failed"], Lowered]
 Time = Annotated[datetime, PlainSerializer(rfc3339, when_used="json")]
 
 

@@ -1,5 +1,7 @@
 """The API's parts, put together once for each process."""
 
+from execbay_api.access.service import Access
+from execbay_crds.duration import length
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
@@ -27,6 +29,7 @@ class Services:
         self.directory = Directory(cluster, settings.namespaces)
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         self.executors = Executors(self.directory, self.streams)
+        self.access = Access(self.directory, length(settings.request_lifetime))
         self.keys = Keys(self.directory)
         self.passwords = Passwords(self.directory)
         self.cookies = Cookies(self.directory, self.passwords)

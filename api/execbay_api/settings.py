@@ -1,6 +1,8 @@
 from pydantic import IPvAnyNetwork
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from execbay_crds.duration import Duration
+
 
 class Settings(BaseSettings):
     """The chart sets these, as EXECBAY_* variables; lists are JSON."""
@@ -11,4 +13,5 @@ class Settings(BaseSettings):
     namespaces: list[str] = []
     public_url: str
     trusted_proxies: list[IPvAnyNetwork] = []
+    request_lifetime: Duration = "1h"
     http_port: int = 8080

@@ -23,6 +23,40 @@ publicURL: ""
 # everyone behind a proxy shares one limit on wrong passwords.
 trustedProxies: []
 
+# What a Workspace's spec.plan may name. Add your own, or change these; null removes one.
+#   executor: false allows files and links only.
+#   budget: the executor may run for `runtime` in each `window`. Without one it may always run.
+#   fixedIP: whether a workspace may have a fixed outgoing address.
+#   keepWork: whether the jail's /work survives a stop by the owner or for idleness.
+#   ceilings: the most that a workspace may ask for, as cpu, memory and storage.
+plans:
+  free:
+    executor: false
+  solo:
+    budget: {runtime: 1h, window: 6h}
+  pro:
+    budget: {runtime: 12h, window: 24h}
+    fixedIP: true
+    keepWork: true
+  premium:
+    fixedIP: true
+    keepWork: true
+# For a Workspace that names no plan, unless its namespace has a default of its own.
+defaultPlan: premium
+# Such as `interns: {default: solo, allowed: [free, solo]}`. A namespace that is not listed allows every plan.
+namespacePlans: {}
+
+# How long the pod that serves a stopped workspace's files stays after the last call.
+filesIdleTimeout: 2m
+
+accessRequests:
+  # How long a request waits for its answer.
+  expireAfter: 1h
+  # Gets a POST for each new request. Give the URL, or a Secret in the release's namespace that has it as `url`.
+  webhook:
+    url: ""
+    secretName: ""
+
 service:
   type: ClusterIP
   port: 80

@@ -1,9 +1,12 @@
 from typing import Annotated, ClassVar
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
-from execbay_crds.meta import Column, Model, Resource, Status, condition_column
+from execbay_crds.meta import GROUP, Column, Model, Resource, Status, condition_column
 from execbay_crds.workspace import State
+
+# The API sets it to ask for a files-only pod, and the operator removes it when that pod has been idle.
+FILES_ANNOTATION = f"{GROUP}/files-wanted"
 
 
 class ExecutorSpec(Model):
@@ -15,11 +18,19 @@ class ExecutorStatus(Status):
     state: State | None = None
     """The executor's state."""
     replicas: int = 0
-    """How many pods it has."""
+    """How many pods it has that run commands."""
     selector: str | None = None
     """The label selector of its pods."""
     pod_name: str | None = None
     """Its pod."""
+    files_pod_name: str | None = None
+    """The pod that serves files while the executor is off."""
+    stop_at: AwareDatetime | None = None
+    """When the plan's budget runs out. Nothing is served after it."""
+    outgoing_ip: Annotated[str | None, Field(alias="outgoingIP")] = None
+    """The address that the world sees, where it is known."""
+    stopped_pods: list[str] = []
+    """The UIDs of the last few pods that were ended by a stop, so that their commands can say so."""
     configured: str | None = None
     """A digest of the container and the settings that it last took, so that they are sent only once."""
 
@@ -34,6 +45,7 @@ class Executor(Resource):
         Column("State", ".status.state"),
         condition_column("Running", "reason", "Reason"),
         Column("Pod", ".status.podName"),
+        Column("Stop at", ".status.stopAt"),
     ]
     subresources: ClassVar = {
         "status": {},

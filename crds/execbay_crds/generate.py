@@ -4,12 +4,13 @@ from typing import Any
 
 import yaml
 
+from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import GROUP, VERSION, Column, Manifest, Resource
 from execbay_crds.workspace import Workspace
 
-RESOURCES: list[type[Resource]] = [Workspace, Executor, ShareLink]
+RESOURCES: list[type[Resource]] = [Workspace, Executor, ShareLink, AccessRequest]
 
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")
 

@@ -6,8 +6,11 @@ A key names its workspace and is checked against that one alone, so copying a ha
 import hashlib
 import re
 import secrets
+from typing import Annotated
 
-from execbay_crds.meta import GROUP
+from pydantic import Field
+
+from execbay_crds.meta import GROUP, Model
 
 # On a minted key's Secret; its value is the key's name.
 KEY_LABEL = f"{GROUP}/key"
@@ -15,6 +18,13 @@ KEY_ENTRY = "EXECBAY_KEY"
 URL_ENTRY = "EXECBAY_URL"
 
 _KEY = re.compile(r"xb_([a-z0-9][-a-z0-9]{0,62})_([a-z0-9][-a-z0-9]{0,62})_[!-~]{1,256}")
+
+
+class Issuer(Model):
+    name: Annotated[str, Field(max_length=80)]
+    """The credential, such as `key:agent` or `password`."""
+    identity: Annotated[str, Field(max_length=64)]
+    """Changes when the credential does, which ends what the old one made."""
 
 
 def mint(namespace: str, workspace: str) -> str:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from pydantic import AwareDatetime, Field
 
 from execbay_crds import signing
+from execbay_crds.keys import Issuer
 from execbay_crds.meta import Column, Label, Model, Resource, Status, rules
 
 _PATH_RULES = rules(
@@ -12,13 +13,6 @@ _PATH_RULES = rules(
     ("!self.startsWith('/') || self.startsWith('/workspace/')", "must be under /workspace"),
     ("!self.matches('(^|/)[.]?$')", "must name a file"),
 )
-
-
-class Issuer(Model):
-    name: Annotated[str, Field(max_length=80)]
-    """The credential, such as `key:agent` or `password`."""
-    identity: Annotated[str, Field(max_length=64)]
-    """Changes when the credential does, which ends the link."""
 
 
 class ShareLinkSpec(Model):

@@ -1,8 +1,9 @@
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal, get_args
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
+from execbay_crds.duration import Duration
 from execbay_crds.meta import (
     Column,
     Label,
@@ -19,6 +20,7 @@ from execbay_crds.template import PodTemplate
 
 Permission = Literal["exec", "files", "links", "executor.run"]
 State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
+Start = Literal["OnDemand", "OnApproval"]
 
 _NO_NUL = r"^[^\x00]*$"
 
@@ -60,6 +62,12 @@ class Storage(Model):
 
 
 class WorkspaceSpec(PodTemplate):
+    plan: Label | None = None
+    """A plan from the chart's values, such as free, solo, pro or premium; by default, the namespace's."""
+    start: Start | None = None
+    """Whether a command starts the executor, or only its owner. With a budget the default is OnApproval."""
+    idle_timeout: Duration | None = None
+    """Stops the executor after this long with no command and no transfer, such as 30m; by default, never."""
     suspend: bool = False
     """Holds the executor off, whatever its `replicas` say. Files are kept."""
     setup: Annotated[str, Field(max_length=65536, pattern=_NO_NUL)] | None = None
@@ -85,9 +93,46 @@ class KeyStatus(Model):
     """For a minted key, the Secret with EXECBAY_URL and EXECBAY_KEY. Deleting it rotates the key."""
 
 
+class Sizes(Model):
+    cpu: Quantity
+    """Processor time, in cores."""
+    memory: Quantity
+    """Memory."""
+    storage: Quantity
+    """The volume's size."""
+
+    @classmethod
+    def of(cls, spec: WorkspaceSpec) -> Self:
+        limits = spec.resources.limits
+        return cls(cpu=limits.cpu, memory=limits.memory, storage=spec.storage.size)
+
+
+class BudgetStatus(Model):
+    runtime: Duration
+    """How long the executor may run in one window."""
+    window: Duration
+    """How long a window lasts. It opens at the first start after the last one closed."""
+    seconds_left: int
+    """`timeLeft`, as a number."""
+    renews_at: AwareDatetime | None = None
+    """When the window closes; absent while none is open."""
+
+
 class WorkspaceStatus(Status):
     state: State | None = None
     """The executor's state."""
+    plan: str | None = None
+    """The plan in force."""
+    start: Start | None = None
+    """How the executor is started."""
+    time_left: str | None = None
+    """How long the executor may still run. While it runs this is rounded down, to the minute at most."""
+    budget: BudgetStatus | None = None
+    """Absent where the plan has none."""
+    limits: Sizes | None = None
+    """The spec's, with a default that is above the plan's ceiling brought down to it."""
+    outgoing_ip: Annotated[str | None, Field(alias="outgoingIP")] = None
+    """The address that the world sees, where it is known."""
     url: str | None = None
     """The workspace's base URL."""
     volume_claim_name: str | None = None
@@ -110,7 +155,10 @@ class Workspace(Resource):
     plural: ClassVar = "workspaces"
     short_names: ClassVar = ["ws"]
     columns: ClassVar = [
+        Column("Plan", ".status.plan"),
         Column("State", ".status.state"),
+        Column("Time left", ".status.timeLeft"),
+        Column("Outgoing IP", ".status.outgoingIP"),
         condition_column("Ready"),
         condition_column("Ready", "reason", "Reason"),
         Column("Image", ".spec.image", wide=True),

@@ -8,6 +8,7 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
+from execbay_executor.activity import Activity
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.runner import Runner
@@ -50,9 +51,9 @@ class Session:
 
 class Sessions:
     def __init__(
-        self, runner: Runner, configuration: Configuration, watchdog: Watchdog, memory: Memory
+        self, runner: Runner, configuration: Configuration, watchdog: Watchdog, memory: Memory, activity: Activity
     ) -> None:
-        self.stopping = False
+        self._activity = activity
         self._runner = runner
         self._configuration = configuration
         self._watchdog = watchdog
@@ -112,8 +113,9 @@ class Sessions:
         return session
 
     def _create(self, request: Message, stdin: bytes) -> Session:
-        if self.stopping or not self._configuration.ready:
-            raise RefusalError("executor_not_ready", "The workspace's container is being set up or stopped.")
+        self._activity.require_open()
+        if not self._configuration.ready:
+            raise RefusalError("executor_not_ready", "The workspace's container is being set up.")
         if sum(session.command.running for session in self._records.values()) >= RUNNING_COMMANDS:
             raise RefusalError(
                 "too_many_commands", f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it."

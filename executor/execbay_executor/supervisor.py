@@ -8,6 +8,7 @@ import signal
 import time
 
 from execbay_executor import streams
+from execbay_executor.activity import Activity
 from execbay_executor.commands import family
 from execbay_executor.commands.command import Mishap
 from execbay_executor.commands.runner import Runner
@@ -23,27 +24,32 @@ _DESCRIPTORS = 65536
 _FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 # Time for the last replies to pass through the container runtime, which drops them when we exit.
 _LAST_REPLIES_SECONDS = 0.1
+# After an idle stop, an API replica that has not yet heard of it must get a refusal, not a broken stream.
+_LATE_CALLS_SECONDS = 1
+# For transfers, within the pod's grace period.
+_DRAIN_SECONDS = 8
 
 
-async def supervise() -> None:
+async def supervise(files_only: bool) -> None:
     hello = {"version": VERSION, "started_ms": time.time_ns() // 1_000_000}
     _raise_descriptor_limit()
     _set_first_modes()
-    memory = Memory()
-    runner = Runner(memory)
+    memory, activity = Memory(), Activity()
+    runner = Runner(memory, activity)
     watchdog = Watchdog(runner, memory)
     configuration = Configuration(runner, watchdog)
-    sessions = Sessions(runner, configuration, watchdog, memory)
-    handlers: dict[str, streams.Handler] = {
-        "configure": configuration.configure,
-        "session.start": sessions.start,
-        "session.read": sessions.read,
-        "session.input": sessions.input,
-        "session.cancel": sessions.cancel,
-        "session.list": sessions.list,
-        "note.swap": Notes().swap,
-        **files.HANDLERS,
-    }
+    sessions = Sessions(runner, configuration, watchdog, memory, activity)
+    work: dict[str, streams.Handler] = {"note.swap": Notes().swap, **files.HANDLERS}
+    if not files_only:
+        work |= {
+            "configure": configuration.configure,
+            "session.start": sessions.start,
+            "session.read": sessions.read,
+            "session.input": sessions.input,
+            "session.cancel": sessions.cancel,
+        }
+    handlers = {kind: activity.counting(handler) for kind, handler in work.items()}
+    handlers |= {"session.list": sessions.list, "hold": activity.hold, "retire": activity.retire}
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -55,20 +61,14 @@ async def supervise() -> None:
     async with asyncio.TaskGroup() as group:
         parts = [group.create_task(streams.serve(handlers, hello)), group.create_task(watchdog.watch())]
         await stop.wait()
-        sessions.stopping = True
-        await _end_everything(runner)
+        activity.stopping = True
+        for command in list(runner.running.values()):
+            command.abort(Mishap("executor_stopped", "The executor was told to stop while this command ran."))
+        await family.terminate(lambda table: [process for process in table.values() if process.parent != 0])
+        await activity.drain(_DRAIN_SECONDS)
+        await asyncio.sleep(_LATE_CALLS_SECONDS if activity.retired else _LAST_REPLIES_SECONDS)
         for part in parts:
             part.cancel()
-
-
-async def _end_everything(runner: Runner) -> None:
-    commands = list(runner.running.values())
-    for command in commands:
-        command.abort(Mishap("executor_stopped", "The executor was told to stop while this command ran."))
-    await family.terminate(lambda table: [process for process in table.values() if process.parent != 0])
-    if commands:
-        await asyncio.gather(*(command.wait(1) for command in commands))
-        await asyncio.sleep(_LAST_REPLIES_SECONDS)
 
 
 def _raise_descriptor_limit() -> None:

@@ -2,3 +2,14 @@
 workspaceNamespaces: [workspaces, workspaces-quota]
 # `kubectl port-forward` arrives from loopback, so tests can play a proxy through it.
 trustedProxies: [127.0.0.1]
+# For tests: plans that are measured in seconds, or that are small.
+plans:
+  brief:
+    budget: {runtime: 8s, window: 1h}
+  renewing:
+    budget: {runtime: 3s, window: 20s}
+  small:
+    ceilings: {cpu: 1, memory: 1Gi, storage: 2Gi}
+namespacePlans:
+  workspaces-quota: {default: small, allowed: [free, small]}
+filesIdleTimeout: 10s

@@ -66,9 +66,10 @@ class Cluster:
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
         return await self._call("POST", kind.path(manifest["metadata"]["namespace"]), body=body)
 
-    async def patch(self, kind: Kind, seen: Metadata, changes: Manifest) -> Manifest:
-        """A merge patch that fails with 409 if the object has changed since it was seen."""
-        metadata = {**changes.get("metadata", {}), "resourceVersion": seen.resource_version}
+    async def patch(self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True) -> Manifest:
+        """A merge patch. It fails with 409 if the object has changed, and never reaches a later namesake."""
+        condition = {"resourceVersion": seen.resource_version} if if_unchanged else {"uid": seen.uid}
+        metadata = {**changes.get("metadata", {}), **condition}
         return await self._call(
             "PATCH",
             kind.path(seen.namespace, seen.name),
@@ -168,6 +169,16 @@ class Cluster:
         # Asked each time, because service account tokens rotate.
         bearer = (await self._configuration.auth_settings()).get("BearerToken")
         return {"Authorization": bearer["value"]} if bearer and bearer["value"] else {}
+
+
+@contextlib.contextmanager
+def unless_overtaken() -> Iterator[None]:
+    """For a write to an object that may have changed or gone, which wakes another pass."""
+    try:
+        yield
+    except KubeError as error:
+        if error.status not in (404, 409):
+            raise
 
 
 @contextlib.contextmanager

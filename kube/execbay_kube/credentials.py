@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Self, get_args
 
 from execbay_crds import keys, passwords, signing
-from execbay_crds.link import Issuer
+from execbay_crds.keys import Issuer
 from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.passwords import PASSWORDS_LABEL, Hash, Role
 from execbay_crds.workspace import Key, Workspace
@@ -70,6 +70,14 @@ class Credentials:
         return hashlib.sha256(
             f"{metadata.namespace}/{metadata.name}/{holder}/{secret_hash}".encode()
         ).hexdigest()[:32]
+
+    def holders(self, now: datetime) -> dict[str, str]:
+        """The name of each credential that works now, by its identity."""
+        held: dict[str, object] = {
+            key.holder: self.key_digest(key) for key in self.workspace.spec.keys if not key.expired(now)
+        }
+        held[PASSWORD_HOLDERS["agent"]] = self.password_hash("agent")
+        return {self.identity(name, secret): name for name, secret in held.items() if secret}
 
     def may_share(self, issuer: Issuer, now: datetime) -> bool:
         """Whether a link's issuer is still the same credential, and still allowed to make links."""

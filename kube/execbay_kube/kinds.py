@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import API_VERSION, Resource
@@ -27,7 +28,9 @@ class Kind(NamedTuple):
 WORKSPACE = Kind.of(Workspace)
 EXECUTOR = Kind.of(Executor)
 LINK = Kind.of(ShareLink)
+ACCESS = Kind.of(AccessRequest)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 SECRET = Kind("v1", "Secret", "secrets")
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
 EVENT = Kind("v1", "Event", "events")

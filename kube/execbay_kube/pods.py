@@ -10,11 +10,16 @@ SHELL = "shell"
 INSTALLER = "install-supervisor"
 RUNTIME_PATH = "/execbay"
 
+# A files-only pod has this one container. It runs our own image, and the runtime where that keeps it.
+FILES_CONTAINER = "files"
+IMAGE_RUNTIME_PATH = "/opt/runtime"
 
-def runtime_command(module: str) -> list[str]:
+
+def runtime_command(module: str, files_only: bool = False) -> list[str]:
     """Runs a module on the runtime that the pod brings along, which needs nothing of the image."""
-    loader = [f"{RUNTIME_PATH}/ld.so", "--library-path", f"{RUNTIME_PATH}/lib"]
-    return [*loader, f"{RUNTIME_PATH}/bin/execbay", "-I", "-S", "-X", "utf8", "-m", module]
+    root = IMAGE_RUNTIME_PATH if files_only else RUNTIME_PATH
+    loader = [f"{root}/ld.so", "--library-path", f"{root}/lib"]
+    return [*loader, f"{root}/bin/execbay", "-I", "-S", "-X", "utf8", "-m", module]
 
 
 class Cause(Model):
@@ -56,6 +61,10 @@ class Pod(Model):
     # Why the pod as a whole failed or has no node.
     cause: Cause | None = None
     claim_name: str | None = None
+    files_only: bool = False
+    # Kubernetes ends the pod when the second has passed since the first.
+    started_at: AwareDatetime | None = None
+    deadline_seconds: int | None = None
     installer: Container = Container()
     shell: Container = Container()
 
@@ -68,7 +77,9 @@ class Pod(Model):
             if each["type"] == "PodScheduled" and each["status"] == "False"
         ]
         claims = [each.get("persistentVolumeClaim") for each in manifest["spec"].get("volumes", [])]
-        shells = [each for each in status.get("containerStatuses", []) if each["name"] == SHELL]
+        files_only = not any(each["name"] == SHELL for each in manifest["spec"]["containers"])
+        supervised = FILES_CONTAINER if files_only else SHELL
+        shells = [each for each in status.get("containerStatuses", []) if each["name"] == supervised]
         # Admission webhooks may add init containers; ours is the one that counts.
         installers = [each for each in status.get("initContainerStatuses", []) if each["name"] == INSTALLER]
         return cls.model_validate(
@@ -77,10 +88,18 @@ class Pod(Model):
                 "phase": status.get("phase", "Pending"),
                 "cause": status if status.get("reason") else next(iter(unscheduled), None),
                 "claim_name": next((claim["claimName"] for claim in claims if claim), None),
+                "files_only": files_only,
+                "started_at": status.get("startTime"),
+                "deadline_seconds": manifest["spec"].get("activeDeadlineSeconds"),
                 "installer": next(iter(installers), {}),
                 "shell": next(iter(shells), {}),
             }
         )
+
+    @property
+    def container_id(self) -> str:
+        """Names one life of the container."""
+        return f"{self.metadata.uid}/{self.shell.restart_count}"
 
     @property
     def finished(self) -> bool:

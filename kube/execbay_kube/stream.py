@@ -12,7 +12,7 @@ from execbay_executor.protocol.errors import ProtocolError, StreamError
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.protocol.limits import MESSAGE_BYTES
 from execbay_kube.cluster import Cluster, KubeError
-from execbay_kube.pods import SHELL, Pod, runtime_command
+from execbay_kube.pods import FILES_CONTAINER, SHELL, Pod, runtime_command
 
 # The first byte of each WebSocket message.
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
@@ -35,10 +35,11 @@ class Stream:
 
     @classmethod
     async def connect(cls, cluster: Cluster, pod: Pod) -> Self:
-        argv = runtime_command("execbay_executor.attach")
+        argv = runtime_command("execbay_executor.attach", pod.files_only)
+        container = FILES_CONTAINER if pod.files_only else SHELL
         try:
             async with asyncio.timeout(_CONNECT_SECONDS), contextlib.AsyncExitStack() as on_failure:
-                stream = cls(await cluster.exec(pod.metadata.namespace, pod.metadata.name, SHELL, argv))
+                stream = cls(await cluster.exec(pod.metadata.namespace, pod.metadata.name, container, argv))
                 on_failure.push_async_callback(stream.close)
                 await stream._await_greeting()
                 on_failure.pop_all()

@@ -1,3 +1,7 @@
+from typing import TypeVar
+from execbay_crds.access import AccessRequest
+from execbay_operator.access import AccessReconciler
+from execbay_operator.webhook import Webhook
 import asyncio
 import logging
 
@@ -18,6 +22,8 @@ from execbay_operator.workqueue import WorkQueue
 # The operator needs a stream only while a container is being set up.
 _IDLE_STREAM_SECONDS = 4
 
+Dependent = TypeVar("Dependent", ShareLink, AccessRequest)
+
 log = logging.getLogger("execbay_operator")
 
 
@@ -25,18 +31,15 @@ async def operate(settings: Settings) -> None:
     async with kube.connect() as cluster, asyncio.TaskGroup() as group:
         await _await_definitions(cluster, settings)
         streams = Streams(cluster, _IDLE_STREAM_SECONDS)
-        # Kept in a cache of our own, since only their spec tells which workspace they belong to.
-        links: Cache[ShareLink] = Cache(
-            cluster,
-            kinds.LINK,
-            settings.namespaces,
-            ShareLink.model_validate,
-            on_change=lambda link: link_queue.wake((link.metadata.namespace, link.spec.workspace)),
-            group_by=lambda link: link.spec.workspace,
-        )
-        link_queue = WorkQueue(LinkReconciler(cluster, links, settings).reconcile)
-        queues = [WorkQueue(Reconciler(cluster, streams, settings).reconcile), link_queue]
-        parts = [group.create_task(work) for work in (streams.run(), links.run(), *(q.run() for q in queues))]
+        link_queues: list[WorkQueue] = []
+        request_queues: list[WorkQueue] = []
+        links = _cache_of(ShareLink, cluster, settings, link_queues)
+        requests = _cache_of(AccessRequest, cluster, settings, request_queues)
+        link_queues.append(WorkQueue(LinkReconciler(cluster, links, settings).reconcile))
+        request_queues.append(WorkQueue(AccessReconciler(cluster, requests).reconcile))
+        request_queues.append(WorkQueue(Webhook(cluster, requests, settings).reconcile))
+        queues = [WorkQueue(Reconciler(cluster, streams, settings).reconcile), *link_queues, *request_queues]
+        parts = [group.create_task(part.run()) for part in (streams, links, requests, *queues)]
         await kopf.operator(
             registry=handlers.build_registry(queues),
             settings=handlers.build_settings(),
@@ -47,6 +50,17 @@ async def operate(settings: Settings) -> None:
         )
         for part in parts:
             part.cancel()
+
+
+def _cache_of(resource: type[Dependent], cluster: kube.Cluster, settings: Settings, queues: list[WorkQueue]) -> Cache[Dependent]:
+    """These are kept in caches of our own, since only their spec tells which workspace they belong to."""
+
+    def wake(changed: Dependent) -> None:
+        for queue in queues:
+            queue.wake((changed.metadata.namespace, changed.spec.workspace))
+
+    kind, convert = kinds.Kind.of(resource), resource.model_validate
+    return Cache(cluster, kind, settings.namespaces, convert, wake, group_by=lambda each: each.spec.workspace)
 
 
 async def _await_definitions(cluster: kube.Cluster, settings: Settings) -> None:

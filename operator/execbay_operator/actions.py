@@ -1,9 +1,9 @@
 """The changes that a decision can ask for, and how each is carried out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from execbay_crds.meta import Manifest, Metadata
+from execbay_crds.meta import Manifest, Metadata, Resource
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
 from execbay_kube.kinds import Kind
@@ -51,3 +51,9 @@ class Mint:
 
 
 Action = Create | Patch | Delete | Mint
+
+
+def adopt(kind: Kind, child: Metadata, owner: Resource) -> Iterator[Action]:
+    """A restored backup and `--cascade=orphan` leave our objects without an owner."""
+    if child.controller_uid is None and not child.deletion_timestamp:
+        yield Patch(kind, child, {"metadata": {"ownerReferences": [owner.as_owner()]}})

@@ -8,7 +8,8 @@ from execbay_crds.quantity import amount
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
-from execbay_operator.actions import Action, Create, Delete, Mint, Patch
+from execbay_operator.actions import Action, Create, Delete, Mint, Patch, adopt
+from execbay_operator import metering, pods
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, claim_owner, storage_request
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, build_pod, template_fingerprint
@@ -17,28 +18,15 @@ from execbay_operator.settings import Settings
 
 
 def decide(seen: Observed, settings: Settings) -> list[Action]:
+    """In order: an action that meets a conflict keeps the later ones from being tried."""
     return [
-        *_executor(seen),
+        *pods.switch(seen),
         *_signing_key(seen),
         *_keys(seen, settings),
         *_claim(seen),
-        *_pods(seen, settings),
+        *pods.place(seen, settings),
+        *metering.meter(seen),
     ]
-
-
-def is_outdated(pod: Pod, seen: Observed, settings: Settings) -> bool:
-    return pod.metadata.annotations[TEMPLATE_ANNOTATION] != template_fingerprint(
-        seen.workspace.spec, settings
-    )
-
-
-def _executor(seen: Observed) -> Iterator[Action]:
-    workspace = seen.workspace
-    if seen.found_executor is None:
-        metadata = {**metadata_for(workspace, owner=workspace), "name": workspace.metadata.name}
-        yield Create(kinds.EXECUTOR, {"metadata": metadata, "spec": {"replicas": 1}})
-    else:
-        yield from _adopt(kinds.EXECUTOR, seen.found_executor.metadata, workspace)
 
 
 def _keys(seen: Observed, settings: Settings) -> Iterator[Action]:
@@ -50,7 +38,7 @@ def _keys(seen: Observed, settings: Settings) -> Iterator[Action]:
         wanted = missing.pop(secret.metadata.name, None)
         if not belongs(secret.metadata, workspace):
             if wanted:
-                yield from _adopt(kinds.SECRET, secret.metadata, workspace)
+                yield from adopt(kinds.SECRET, secret.metadata, workspace)
         elif not wanted or secret.opens != (namespace, name):
             yield Delete(kinds.SECRET, secret.metadata)
         elif secret.url != url:
@@ -67,7 +55,7 @@ def _signing_key(seen: Observed) -> Iterator[Action]:
     workspace = seen.workspace
     name = signing.secret_name(workspace.metadata.name)
     if stored := seen.stored.get(name):
-        yield from _adopt(kinds.SECRET, stored.metadata, workspace)
+        yield from adopt(kinds.SECRET, stored.metadata, workspace)
     else:
         metadata = metadata_for(workspace, workspace)
         yield Mint({**metadata, "name": name}, lambda: {signing.SIGNING_ENTRY: signing.new_key()})
@@ -76,7 +64,8 @@ def _signing_key(seen: Observed) -> Iterator[Action]:
 def _claim(seen: Observed) -> Iterator[Action]:
     workspace, claim, storage = seen.workspace, seen.claim, seen.workspace.spec.storage
     if claim is None:
-        yield Create(kinds.CLAIM, build_claim(workspace))
+        if not seen.terms.refusal:
+            yield Create(kinds.CLAIM, build_claim(workspace))
         return
     if claim.metadata.deletion_timestamp:
         return
@@ -85,6 +74,8 @@ def _claim(seen: Observed) -> Iterator[Action]:
     if claim.metadata.controller_uid != (owner.metadata.uid if owner else None):
         owners = [owner.as_owner()] if owner else []
         yield Patch(kinds.CLAIM, claim.metadata, {"metadata": {"ownerReferences": owners}})
+    elif seen.terms.refusal:
+        return
     elif claim.empty and claim.metadata.annotations.get(REQUEST_ANNOTATION, request) != request:
         # A claim can't be edited until it is bound, and until then it holds nothing to lose.
         yield Delete(kinds.CLAIM, claim.metadata, only_if_unchanged=True)
@@ -92,35 +83,3 @@ def _claim(seen: Observed) -> Iterator[Action]:
         yield Patch(
             kinds.CLAIM, claim.metadata, {"spec": {"resources": {"requests": {"storage": storage.size}}}}
         )
-
-
-def _pods(seen: Observed, settings: Settings) -> Iterator[Action]:
-    executor, claim = seen.executor, seen.claim
-    if executor is None:
-        return
-    for pod in seen.pods:
-        if not belongs(pod.metadata, executor):
-            yield from _adopt(kinds.POD, pod.metadata, executor)
-        elif pod is not seen.pod or not seen.wanted or _is_spent(pod, seen, settings):
-            yield Delete(kinds.POD, pod.metadata)
-    # One pod holds the volume at a time, so even one that is on its way out is waited for.
-    if seen.wanted and claim and not seen.pods:
-        yield Create(kinds.POD, build_pod(executor, seen.workspace.spec, claim.metadata.name, settings))
-
-
-def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
-    """A pod that serves is never replaced for a change; one that does not has nothing to lose."""
-    if pod.finished:
-        return True
-    running = seen.workspace.status.condition("Running")
-    if pod.serving and not (running and running.reason == "SetupFailed"):
-        return False
-    claim = seen.claim
-    lost_claim = claim is None or claim.metadata.name != pod.claim_name or claim.metadata.deletion_timestamp
-    return bool(lost_claim) or is_outdated(pod, seen, settings)
-
-
-def _adopt(kind: kinds.Kind, child: Metadata, owner: Resource) -> Iterator[Action]:
-    """A restored backup and `--cascade=orphan` leave our objects without an owner."""
-    if child.controller_uid is None and not child.deletion_timestamp:
-        yield Patch(kind, child, {"metadata": {"ownerReferences": [owner.as_owner()]}})

@@ -1,5 +1,10 @@
 """What state a workspace is in and why, in words that a person can act on. Pure."""
 
+from datetime import datetime
+from execbay_crds.ledger import config_map_name
+from execbay_crds.standing import budget_used
+from execbay_operator import metering
+from execbay_operator.pods import STOPPED_ANNOTATION
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,6 +20,7 @@ from execbay_operator.supervisor import Report
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_STOPS = {"Idle": "The executor was idle, and was stopped.", "PlanChanged": "The plan changed, which stops the executor."}
 
 
 class Finding(NamedTuple):
@@ -31,19 +37,20 @@ class Outcome:
     # The latest Warning Event of the claim while that is unbound, or else of a pod that has not started.
     warning: Cause | None = None
     report: Report | None = None
+    # When to ask the supervisor again whether it is idle.
+    idle_check_at: datetime | None = None
+    # The UIDs of pods that were ended by a stop.
+    stopped: list[str] = field(default_factory=list)
 
 
 def diagnose(seen: Observed, outcome: Outcome) -> Finding:
     """Whether commands can run."""
     if not seen.wanted:
-        if seen.pods:
-            return Finding("Stopping", "Stopping", "The pod is shutting down.")
-        if seen.workspace.spec.suspend:
-            return Finding("Stopped", "Suspended", "The workspace is suspended. Set spec.suspend to false.")
-        name = seen.workspace.metadata.name
-        return Finding("Stopped", "Stopped", f"Start it with: kubectl scale executor/{name} --replicas=1")
+        return _off(seen)
     if seen.pod is None:
         return _without_pod(seen, outcome)
+    if outcome.report and outcome.report.ready and not metering.is_metered(seen):
+        return Finding("Starting", "Starting", "The start is being recorded in the ledger.")
     if outcome.report:
         return _from_supervisor(outcome.report)
     return _unbound(seen, outcome) or _from_pod(seen.pod, outcome.warning)
@@ -51,6 +58,8 @@ def diagnose(seen: Observed, outcome: Outcome) -> Finding:
 
 def mismatch(seen: Observed, outcome: Outcome) -> Finding | None:
     """A part of the spec that can't be had, although commands may run."""
+    if seen.terms.refusal:
+        return Finding("Failed", *seen.terms.refusal)
     if outcome.refused:
         return _from_refusal(*outcome.refused[0])
     claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
@@ -63,6 +72,29 @@ def mismatch(seen: Observed, outcome: Outcome) -> Finding | None:
         )
         return Finding("Failed", "StorageClassDiffers", message)
     return _unusable_passwords(seen)
+
+
+def _off(seen: Observed) -> Finding:
+    name, plan = seen.workspace.metadata.name, seen.terms.name
+    if any(not pod.files_only for pod in seen.pods):
+        return Finding("Stopping", "Stopping", "The pod is shutting down.")
+    if seen.terms.refusal:
+        return Finding("Failed", *seen.terms.refusal)
+    if not seen.terms.plan.executor:
+        return Finding("Stopped", "NoExecutor", f"The plan {plan} has no executor. Files and links work.")
+    if seen.ledger is None:
+        message = f"The ConfigMap {config_map_name(name)} does not hold a ledger. Restore it, or delete it."
+        return Finding("Failed", "LedgerUnreadable", message)
+    if seen.workspace.spec.suspend:
+        return Finding("Stopped", "Suspended", "The workspace is suspended. Set spec.suspend to false.")
+    budget = metering.budget_status(seen)
+    if budget and budget.renews_at and not budget.seconds_left:
+        return Finding("Stopped", "BudgetUsed", budget_used(plan, budget.renews_at))
+    noted = seen.executor.metadata.annotations.get(STOPPED_ANNOTATION, "") if seen.executor else ""
+    cause = _STOPS.get(noted, "The executor is off.")
+    starter = "A command starts it, and so does" if seen.terms.start == "OnDemand" else "Start it with"
+    message = f"{cause} {starter}: kubectl scale executor/{name} --replicas=1"
+    return Finding("Stopped", noted if noted in _STOPS else "Stopped", message)
 
 
 def _unusable_passwords(seen: Observed) -> Finding | None:

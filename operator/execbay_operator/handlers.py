@@ -10,7 +10,7 @@ from execbay_kube import kinds
 from execbay_operator.workqueue import WorkQueue
 
 _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
-_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET)
+_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP)
 
 
 def build_registry(queues: Sequence[WorkQueue]) -> kopf.OperatorRegistry:

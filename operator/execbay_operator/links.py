@@ -11,7 +11,7 @@ from execbay_crds.link import ShareLink, ShareLinkStatus
 from execbay_crds.workspace import Workspace, base_url
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
-from execbay_kube.cluster import Cluster, KubeError
+from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.credentials import Credentials
 from execbay_operator.observed import read_credentials
 from execbay_operator.settings import Settings
@@ -38,7 +38,7 @@ class LinkReconciler:
             if status is None:
                 await self._cluster.delete(kinds.LINK, link.metadata)
             elif status.manifest() != link.status.manifest():
-                with _unless_gone():
+                with unless_overtaken():
                     await self._cluster.write_status(kinds.LINK, link.metadata, status.manifest())
         ends = [link.spec.expires_at for link in links if link.spec.expires_at and not link.expired(now)]
         return min([RESYNC_SECONDS, *((end - now).total_seconds() for end in ends)])
@@ -67,12 +67,3 @@ def settle(
         base_url(public_url, link.metadata.namespace, link.spec.workspace), credentials.signing_key
     )
     return status(("Ready", True, "Active", "The link is in status.url."), state="Active", url=url)
-
-
-@contextlib.contextmanager
-def _unless_gone() -> Iterator[None]:
-    try:
-        yield
-    except KubeError as error:
-        if error.status != 404:
-            raise

@@ -2,19 +2,26 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import Self
+from datetime import UTC, datetime
+from typing import Literal, Self
+
+from pydantic import ValidationError
 
 from execbay_crds import passwords
 from execbay_crds.executor import Executor
 from execbay_crds.keys import KEY_ENTRY, KEY_LABEL, URL_ENTRY, workspace_of
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Model, Resource
+from execbay_crds.ledger import ENTRY, Ledger, Run, config_map_name
+from execbay_crds.plans import Terms
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, secrets
 from execbay_kube.cluster import Cluster
 from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.pods import Cause, Pod
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL
-from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION
+from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION
+
+StopReason = Literal["NoExecutor", "PlanChanged", "LedgerUnreadable", "BudgetUsed", "Idle"]
 
 
 class Claim(Model):
@@ -49,15 +56,38 @@ class KeySecret(Model):
         return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
 
 
+class StoredLedger(Model):
+    metadata: Metadata
+    # None if it can't be read.
+    content: Ledger | None = None
+
+    @classmethod
+    def read(cls, manifest: Manifest) -> Self:
+        try:
+            content = Ledger.model_validate_json(manifest.get("data", {}).get(ENTRY, ""))
+        except ValidationError:
+            content = None
+        return cls(metadata=manifest["metadata"], content=content)
+
+
 @dataclass(frozen=True)
 class Observed:
-    workspace: Workspace
+    terms: Terms
+    now: datetime
     # By name or label; some may be a predecessor's.
     found_executor: Executor | None = None
     pods: list[Pod] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     key_secrets: list[KeySecret] = field(default_factory=list)
     stored: dict[str, Stored] = field(default_factory=dict)
+    stored_ledger: StoredLedger | None = None
+    # From a supervisor, in this pass: the container that is set up, and the pod that has been idle for too long.
+    ready: str | None = None
+    retired: str | None = None
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.terms.workspace
 
     @property
     def executor(self) -> Executor | None:
@@ -65,13 +95,50 @@ class Observed:
         return found if found and belongs(found.metadata, self.workspace) else None
 
     @property
+    def ledger(self) -> Ledger | None:
+        return self.stored_ledger.content if self.stored_ledger else Ledger()
+
+    @property
+    def run(self) -> Run | None:
+        """The ledger's open run, while its container still serves."""
+        run, pod = self.ledger.run if self.ledger else None, self.pod
+        return run if run and pod and pod.serving and pod.container_id == run.container else None
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """Why the executor must be off, whatever its switch says."""
+        terms, ledger, pod = self.terms, self.ledger, self.pod
+        if not terms.plan.executor:
+            return "NoExecutor"
+        if pod and pod.metadata.annotations.get(PLAN_ANNOTATION, terms.name) != terms.name:
+            return "PlanChanged"
+        if ledger is None:
+            return "LedgerUnreadable"
+        if ledger.run:
+            if ledger.run.stop_at <= self.now:
+                return "BudgetUsed"
+        elif terms.plan.budget and not ledger.left(terms.name, terms.plan.budget, self.now):
+            return "BudgetUsed"
+        return "Idle" if pod and pod.metadata.uid == self.retired else None
+
+    @property
     def wanted(self) -> bool:
-        return not self.workspace.spec.suspend and (self.executor is None or self.executor.spec.replicas == 1)
+        switched_on = self.executor.spec.replicas == 1 if self.executor else self.terms.starts_at_creation
+        is_refused = self.terms.refusal is not None and self.pod is None
+        return switched_on and not (self.workspace.spec.suspend or self.stop_reason or is_refused)
 
     @property
     def pod(self) -> Pod | None:
+        return next((pod for pod in self._own_pods if not pod.files_only), None)
+
+    @property
+    def files_pod(self) -> Pod | None:
+        return next((pod for pod in self._own_pods if pod.files_only), None)
+
+    @property
+    def _own_pods(self) -> list[Pod]:
         executor = self.executor
-        return next((pod for pod in self.pods if executor and belongs(pod.metadata, executor)), None)
+        return [pod for pod in self.pods if executor and belongs(pod.metadata, executor)]
 
     @property
     def claim(self) -> Claim | None:
@@ -90,7 +157,8 @@ def belongs(child: Metadata, owner: Resource) -> bool:
     return child.controller_uid == owner.metadata.uid and not child.deletion_timestamp
 
 
-async def gather(cluster: Cluster, workspace: Workspace) -> Observed:
+async def gather(cluster: Cluster, terms: Terms) -> Observed:
+    workspace = terms.workspace
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
 
     async def labelled(kind: kinds.Kind, *selectors: str) -> list[Manifest]:
@@ -98,21 +166,29 @@ async def gather(cluster: Cluster, workspace: Workspace) -> Observed:
         found = await cluster.find(kind, namespace, labelSelector=selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
-    executor, pods, claims, found_secrets = await asyncio.gather(
+    executor, pods, claims, found_secrets, ledger = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
         labelled(kinds.CLAIM, f"{VOLUME_LABEL}={FILES}"),
         _find_secrets(cluster, workspace),
+        read_ledger(cluster, namespace, name),
     )
     return Observed(
-        workspace,
+        terms,
+        datetime.now(UTC),
         Executor.model_validate(executor) if executor else None,
         # A team may put our label on pods of its own, such as the agent that uses the workspace.
         [pod for pod in map(Pod.read, pods) if TEMPLATE_ANNOTATION in pod.metadata.annotations],
         [Claim.read(each) for each in claims],
         [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
         _by_name(found_secrets),
+        ledger,
     )
+
+
+async def read_ledger(cluster: Cluster, namespace: str, workspace_name: str) -> StoredLedger | None:
+    manifest = await cluster.get(kinds.CONFIG_MAP, namespace, config_map_name(workspace_name))
+    return StoredLedger.read(manifest) if manifest else None
 
 
 async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credentials:

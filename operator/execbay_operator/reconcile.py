@@ -1,8 +1,14 @@
 """One pass over a Workspace: gather, decide and apply until nothing is left, then write the statuses."""
 
+from dataclasses import replace
+from execbay_crds.duration import length
+from execbay_kube.pods import Pod
+from execbay_operator import metering
+from execbay_operator.actions import Action
+from execbay_operator.manifests.ledger import ledger_entries
 import contextlib
 import logging
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from pydantic import ValidationError
 
@@ -14,11 +20,12 @@ from execbay_kube.streams import Streams
 from execbay_operator import status, supervisor
 from execbay_operator.decide import decide
 from execbay_operator.diagnosis import Outcome
-from execbay_operator.observed import Observed, gather, latest_warning
+from execbay_operator.observed import Observed, gather, latest_warning, read_ledger
 from execbay_operator.settings import Settings
 from execbay_operator.workqueue import RESYNC_SECONDS
 
 _ROUNDS = 6
+_UNANSWERED = timedelta(seconds=5)
 # What Kubernetes answers when the same request would fail again.
 _REFUSALS = (400, 403, 422)
 
@@ -35,57 +42,91 @@ class Reconciler:
         """Returns the seconds until the next pass, should no event come first."""
         manifest = await self._cluster.get(kinds.WORKSPACE, namespace, name)
         if manifest is None or manifest["metadata"].get("deletionTimestamp"):
-            return None
+            return await self._close_ledger(namespace, name)
         try:
             workspace = Workspace.model_validate(manifest)
         except ValidationError as error:
             await self._report_invalid(manifest, error)
             return None
         outcome = Outcome()
-        seen = await self._converge(workspace, outcome)
-        await self._inquire(seen, outcome)
-        now = datetime.now(UTC)
-        return _next_pass(seen, await self._write_statuses(seen, outcome, now), now)
+        seen = await gather(self._cluster, self._settings.catalogue.terms_for(workspace))
+        seen = await self._converge(seen, outcome)
+        if (informed := await self._inquire(seen, outcome)) is not seen:
+            seen = await self._converge(informed, outcome)
+        return _next_pass(seen, outcome, await self._write_statuses(seen, outcome))
 
-    async def _converge(self, workspace: Workspace, outcome: Outcome) -> Observed:
-        seen = await gather(self._cluster, workspace)
+    async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
         for _ in range(_ROUNDS):
             refused = [action for action, _ in outcome.refused]
             if not (actions := [each for each in decide(seen, self._settings) if each not in refused]):
                 break
-            for action in actions:
-                try:
-                    await action.apply(self._cluster)
-                except KubeError as error:
-                    if error.status in _REFUSALS or "already exists" in error.message:
-                        outcome.refused.append((action, error))
-                    elif error.status not in (404, 409):
-                        raise
-                else:
-                    where = f"{workspace.metadata.namespace}/{workspace.metadata.name}"
-                    log.info("%s: %s %s", where, type(action).__name__, action.kind.name)
-            seen = await gather(self._cluster, workspace)
+            if seen.pod and not seen.wanted:
+                outcome.stopped.append(seen.pod.metadata.uid)
+            await self._apply(actions, seen.workspace.metadata, outcome)
+            seen = replace(await gather(self._cluster, seen.terms), ready=seen.ready, retired=seen.retired)
         return seen
 
-    async def _inquire(self, seen: Observed, outcome: Outcome) -> None:
-        pod, claim, executor = seen.pod, seen.claim, seen.executor
+    async def _apply(self, actions: list[Action], workspace: Metadata, outcome: Outcome) -> None:
+        for action in actions:
+            try:
+                await action.apply(self._cluster)
+            except KubeError as error:
+                if error.status in _REFUSALS or "already exists" in error.message:
+                    outcome.refused.append((action, error))
+                elif error.status in (404, 409):
+                    return
+                else:
+                    raise
+            else:
+                log.info("%s/%s: %s %s", workspace.namespace, workspace.name, type(action).__name__, action.kind.name)
+
+    async def _inquire(self, seen: Observed, outcome: Outcome) -> Observed:
+        """Returns what was seen, with what a supervisor has said that bears on the decision."""
+        pod, claim, executor, spec = seen.pod, seen.claim, seen.executor, seen.workspace.spec
+        if seen.files_pod and seen.files_pod.serving:
+            return await self._ask_if_idle(seen, seen.files_pod, self._settings.files_idle_timeout, outcome)
         if not (pod and executor and seen.wanted):
-            return
-        if pod.serving:
-            spec, configured = seen.workspace.spec, executor.status.configured
-            outcome.report = await supervisor.configure(self._streams, pod, spec, configured)
-        elif pod.phase == "Pending":
+            return seen
+        if pod.phase == "Pending":
             subject = claim if claim and claim.phase != "Bound" else pod
             outcome.warning = await latest_warning(self._cluster, subject.metadata)
+        if not pod.serving:
+            return seen
+        outcome.report = await supervisor.configure(self._streams, pod, spec, executor.status.configured)
+        if outcome.report.ready and not metering.is_metered(seen):
+            return replace(seen, ready=pod.container_id, now=datetime.now(UTC))
+        if spec.idle_timeout and not outcome.report.unreachable:
+            return await self._ask_if_idle(seen, pod, spec.idle_timeout, outcome)
+        return seen
 
-    async def _write_statuses(self, seen: Observed, outcome: Outcome, now: datetime) -> Status:
+    async def _ask_if_idle(self, seen: Observed, pod: Pod, timeout: str, outcome: Outcome) -> Observed:
+        idle = await supervisor.idle_for(self._streams, pod, length(timeout))
+        if idle is not None and idle >= length(timeout):
+            return replace(seen, retired=pod.metadata.uid)
+        outcome.idle_check_at = datetime.now(UTC) + (_UNANSWERED if idle is None else length(timeout) - idle)
+        return seen
+
+    async def _close_ledger(self, namespace: str, name: str) -> float | None:
+        """For a Workspace that has gone. Its ledger stays for at least as long as it holds a debt."""
+        stored, now = await read_ledger(self._cluster, namespace, name), datetime.now(UTC)
+        if stored is None or (ledger := stored.content) is None:
+            return None
+        if ledger.run:
+            await self._cluster.patch(kinds.CONFIG_MAP, stored.metadata, ledger_entries(ledger.end(now)))
+        elif ledger.when_deleted == "Delete":
+            if owed_until := ledger.owed_until(now):
+                return (owed_until - now).total_seconds()
+            await self._cluster.delete(kinds.CONFIG_MAP, stored.metadata, only_if_unchanged=True)
+        return None
+
+    async def _write_statuses(self, seen: Observed, outcome: Outcome) -> Status:
         workspace, executor = seen.workspace, seen.executor
-        workspace_status, executor_status = status.settle(seen, outcome, self._settings, now)
+        workspace_status, executor_status = status.settle(seen, outcome, self._settings)
         # The Executor's first: whoever sees the Workspace turn Running finds its pod named there.
         if executor and executor_status and executor_status.manifest() != executor.status.manifest():
             await self._cluster.write_status(kinds.EXECUTOR, executor.metadata, executor_status.manifest())
         if workspace_status.manifest() != workspace.status.manifest():
-            if event := status.event_for(workspace, workspace_status, now):
+            if event := status.event_for(workspace, workspace_status, seen.now):
                 # A quota on Events, or a namespace on its way out, must not hold the status back.
                 with contextlib.suppress(KubeError):
                     await self._cluster.create(kinds.EVENT, event)
@@ -109,12 +150,15 @@ class Reconciler:
             await self._cluster.write_status(kinds.WORKSPACE, metadata, after.manifest())
 
 
-def _next_pass(seen: Observed, settled: Status, now: datetime) -> float:
-    ready = settled.condition("Ready")
+def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
+    ready, now = settled.condition("Ready"), datetime.now(UTC)
     seconds: float = RESYNC_SECONDS
     if ready and ready.status != "True":
         # No event tells of a quota that was raised or a `setup` that ended. Look less often as time passes.
         waited = (now - ready.last_transition_time).total_seconds()
         seconds = 0.1 if ready.reason == "Connecting" and waited < 30 else min(max(waited / 10, 0.5), 15)
-    expiries = [key.expires_at for key in seen.workspace.spec.keys if key.expires_at and not key.expired(now)]
-    return min([seconds, *((expiry - now).total_seconds() for expiry in expiries)])
+    elif seen.files_pod and not seen.files_pod.serving:
+        seconds = 60
+    expiries = [key.expires_at for key in seen.workspace.spec.keys if not key.expired(seen.now)]
+    moments = [*expiries, metering.next_change(seen), outcome.idle_check_at]
+    return min([seconds, *(max(0.01, (moment - now).total_seconds()) for moment in moments if moment)])

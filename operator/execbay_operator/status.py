@@ -5,8 +5,9 @@ from datetime import datetime
 from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import API_VERSION, WORKSPACE_LABEL, Condition, Manifest, Status, rfc3339
-from execbay_crds.workspace import KeyStatus, Workspace, WorkspaceStatus, base_url
-from execbay_operator.decide import is_outdated
+from execbay_crds.workspace import KeyStatus, Sizes, Workspace, WorkspaceStatus, base_url
+from execbay_operator import metering
+from execbay_operator.pods import is_outdated
 from execbay_operator.diagnosis import Finding, Outcome, diagnose, mismatch
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.settings import Settings
@@ -15,18 +16,22 @@ from execbay_operator.settings import Settings
 Verdict = tuple[str, bool, str, str]
 
 _ROUTINE = ("Starting", "Connecting", "VolumePending", "Stopping", "SettingUp", "WaitingForOldPod")
+_STOPPED_PODS = 4
 
 
-def settle(
-    seen: Observed, outcome: Outcome, settings: Settings, now: datetime
-) -> tuple[WorkspaceStatus, ExecutorStatus | None]:
-    workspace, executor = seen.workspace, seen.executor
+def settle(seen: Observed, outcome: Outcome, settings: Settings) -> tuple[WorkspaceStatus, ExecutorStatus | None]:
+    workspace, executor, now = seen.workspace, seen.executor, seen.now
     finding = diagnose(seen, outcome)
     verdicts = _verdicts(finding, mismatch(seen, outcome), _pending_change(seen, outcome, settings))
     workspace_status = WorkspaceStatus(
         observed_generation=workspace.metadata.generation,
         conditions=conditions(verdicts, workspace.status, workspace.metadata.generation, now),
         state=finding.state,
+        plan=seen.terms.name,
+        start=seen.terms.start,
+        time_left=metering.time_left(seen),
+        budget=metering.budget_status(seen),
+        limits=Sizes.of(workspace.spec),
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
         keys=_keys(seen, now),
@@ -37,9 +42,12 @@ def settle(
         observed_generation=executor.metadata.generation,
         conditions=conditions(verdicts, executor.status, executor.metadata.generation, now),
         state=finding.state,
-        replicas=len(seen.pods),
+        replicas=sum(not pod.files_only for pod in seen.pods),
         selector=f"{WORKSPACE_LABEL}={workspace.metadata.name}",
         pod_name=seen.pod.metadata.name if seen.pod else None,
+        files_pod_name=seen.files_pod.metadata.name if seen.files_pod else None,
+        stop_at=seen.run.stop_at if seen.run else None,
+        stopped_pods=list(dict.fromkeys([*executor.status.stopped_pods, *outcome.stopped]))[-_STOPPED_PODS:],
         configured=outcome.report.configured if outcome.report else None,
     )
 

@@ -27,7 +27,7 @@ def of_kind(objects, kind):
 
 def environment(deployment):
     return {
-        each["name"]: each["value"] for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+        each["name"]: each.get("value") for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
     }
 
 

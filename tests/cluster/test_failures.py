@@ -40,7 +40,7 @@ def test_an_unbound_volume(new_workspace):
 def test_a_quota(new_workspace):
     namespace = "workspaces-quota"
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"}}
-    cluster.apply({**quota, "spec": {"hard": {"limits.memory": "1Gi"}}}, namespace=namespace)
+    cluster.apply({**quota, "spec": {"hard": {"limits.memory": "512Mi"}}}, namespace=namespace)
     try:
         cluster.kubectl("wait", "quota/small", "--for=jsonpath={.status.used}", namespace=namespace)
         workspace = new_workspace(namespace=namespace, image=BUSYBOX)

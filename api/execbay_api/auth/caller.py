@@ -4,6 +4,7 @@ from datetime import datetime
 
 from execbay_api.directory import Address
 from execbay_api.errors import ApiError
+from execbay_crds.access import AccessRequest
 from execbay_crds.workspace import Permission, Workspace
 
 
@@ -16,10 +17,17 @@ class Caller:
     name: str
     # Owns commands. It changes whenever the credential does, and reveals nothing of it.
     identity: str
-    permissions: Collection[Permission]
+    own_permissions: Collection[Permission]
     expires_at: datetime | None
     # The caller as of now, for work that outlasts a revocation. It raises if the credential has died.
     current: Callable[[], "Caller"]
+    # What the owner has allowed beyond the credential's own permissions.
+    grants: Collection[AccessRequest] = ()
+
+    @property
+    def permissions(self) -> Collection[Permission]:
+        granted = any(grant.spec.capability == "executor.run" for grant in self.grants)
+        return list(dict.fromkeys([*self.own_permissions, "executor.run"])) if granted else self.own_permissions
 
     @property
     def address(self) -> Address:

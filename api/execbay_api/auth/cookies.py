@@ -36,7 +36,8 @@ class Cookies:
                 if genuine and int(claim.partition(".")[0]) > time.time():
                     return dataclasses.replace(
                         caller,
-                        permissions=[each for each in caller.permissions if each != "exec"],
+                        own_permissions=[each for each in caller.own_permissions if each != "exec"],
+                        grants=(),
                         current=lambda: self.authenticate(address, role, cookie),
                     )
         raise unauthorized("Your session has ended. Sign in again.")

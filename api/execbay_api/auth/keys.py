@@ -41,6 +41,7 @@ class Keys:
             key.permissions,
             key.expires_at,
             lambda: self._caller(address, digest),
+            self._directory.grants(workspace, identity),
         )
 
     def _find(self, address: Address, digest: str) -> tuple[Workspace, Key] | None:

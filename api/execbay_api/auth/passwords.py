@@ -18,7 +18,7 @@ from execbay_crds.workspace import Permission
 from execbay_kube.credentials import PASSWORD_HOLDERS
 
 _PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": []}
-_WRONG = "The password is wrong, or none is set. The owner sets it with `execbay password`."
+_WRONG = "The password is wrong, or none is set. The owner sets it with `execbay password{}`."
 
 _QUEUED_CHECKS = 16
 _REMEMBERED = 10_000
@@ -45,7 +45,7 @@ class Passwords:
             matches = await self._check(address, role, rotated, password, client)
             stored = rotated
         if not (matches and stored):
-            raise unauthorized(_WRONG)
+            raise unauthorized(_WRONG.format(" --owner" if role == "owner" else ""))
         return self.caller(address, role, stored)
 
     def caller(self, address: Address, role: Role, proven: Hash) -> Caller:
@@ -55,7 +55,7 @@ class Passwords:
         holder = PASSWORD_HOLDERS[role]
         identity = self._directory.credentials(workspace).identity(holder, proven)
         return Caller(
-            workspace, holder, identity, _PERMISSIONS[role], None, lambda: self.caller(address, role, proven)
+            workspace, holder, identity, _PERMISSIONS[role], None, lambda: self.caller(address, role, proven), self._directory.grants(workspace, identity)
         )
 
     def _hash(self, address: Address, role: Role) -> Hash | None:

@@ -34,6 +34,10 @@ class Record(BaseModel):
     ended_at: Epoch | None
     available_offset: Offset
 
+    @property
+    def started(self) -> datetime:
+        return datetime.fromtimestamp(self.started_at, UTC)
+
     def session_fields(self, boot: Boot) -> dict[str, Any]:
         # The exit code of a command that was stopped with its executor says nothing about its work.
         lost = self.error == "executor_stopped"
@@ -47,7 +51,7 @@ class Record(BaseModel):
             "cancelled": self.cancelled,
             "error": self.error,
             "message": f"{self.message} {_ADVICE}" if lost else self.message,
-            "started_at": datetime.fromtimestamp(self.started_at, UTC),
+            "started_at": self.started,
             "ended_at": None if self.ended_at is None else datetime.fromtimestamp(self.ended_at, UTC),
             "available_offset": self.available_offset,
         }

@@ -95,15 +95,17 @@ class Commands:
 
     async def list_own(self, caller: Caller) -> SessionList:
         async def exchange(connection: Connection) -> SessionList:
-            reply = await connection.stream.call("session.list", {"owner": caller.identity})
-            sessions = [record.session(connection.boot) for record in Records.model_validate(reply).sessions]
+            records = await _records(connection, caller.identity)
+            sessions = [record.session(connection.boot) for record in records]
             return SessionList(sessions=sessions, boot_id=str(connection.boot))
 
         caller.require("exec")
-        with contextlib.suppress(BootOverError):
-            if self._executors.is_running(caller.workspace):
-                return await self._call(caller, exchange)
-        return SessionList()
+        return await self._executors.look(caller, exchange) or SessionList()
+
+    async def list_running(self, owner: Caller) -> list[Record]:
+        """Everyone's."""
+        records = await self._executors.look(owner, lambda connection: _records(connection, None))
+        return [record for record in records or [] if record.ended_at is None]
 
     async def _call(
         self,
@@ -117,6 +119,10 @@ class Commands:
         # A key that was revoked during a long wait gets none of what came of it.
         caller.current().require("exec")
         return result
+
+
+async def _records(connection: Connection, identity: str | None) -> list[Record]:
+    return Records.model_validate(await connection.stream.call("session.list", {"owner": identity})).sessions
 
 
 def _boot_of(caller: Caller, handle: str) -> Boot:

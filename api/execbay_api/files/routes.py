@@ -22,7 +22,7 @@ router = guarded_router("Files", with_cookie=True)
 _ROUTE = "/files/{path:path}"
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _RESERVED_FOLDERS = ("/v1/", "/api/", "/w/", "/files/", "/dav/", "/console/", "/static/")
-_RESERVED_PATHS = ("/mcp", "/agent", "/agent/full", "/docs", "/health", "/openapi.json")
+_RESERVED_PATHS = ("/console", "/mcp", "/agent", "/agent/full", "/docs", "/health", "/openapi.json")
 
 
 @router.get(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
-from execbay_api.executors import FAILURES, BootOverError, Connection, Executors, explain
+from execbay_api.executors import FAILURES, BootOverError, Connection, Exchange, Executors, explain
 from execbay_api.files.models import Conditions, Stat, StatPage
 from execbay_api.files.paths import FilePath
 from execbay_executor.protocol.channels import Message
@@ -117,17 +117,12 @@ class Files:
     async def change(self, caller: Caller, kind: str, request: Message, reply: type[M]) -> M:
         """Never repeated: after a broken stream, only the caller can tell whether it should be."""
         caller.require("files")
-        connection = await self._executors.connect(caller)
         try:
-            async with asyncio.timeout(_CHANGE_SECONDS):
+            async with self._executors.holding_files(caller) as connection, asyncio.timeout(_CHANGE_SECONDS):
                 return reply.model_validate(await connection.stream.call(kind, request))
         except FAILURES as error:
             raise explain(error) from None
 
-    async def _repeatable(self, caller: Caller, exchange: Callable[[Connection], Awaitable[T]]) -> T:
+    async def _repeatable(self, caller: Caller, exchange: Exchange[T]) -> T:
         caller.require("files")
-        while True:
-            # Unlike a command, a file is still there in the container's next life.
-            with contextlib.suppress(BootOverError):
-                return await self._executors.call(caller, exchange, 0, None)
-            caller = caller.current()
+        return await self._executors.call_for_files(caller, exchange)

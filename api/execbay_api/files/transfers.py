@@ -103,7 +103,7 @@ class Transfers:
         try:
             async with contextlib.AsyncExitStack() as cleanup:
                 cleanup.enter_context(counted(self._open, address))
-                pod, stream, _ = await self._executors.connect(caller)
+                pod, stream, _ = await cleanup.enter_async_context(self._executors.holding_files(caller))
                 if (size is None or size > _SHARED_BYTES) and self._own_streams[address] < _OWN_STREAMS:
                     cleanup.enter_context(counted(self._own_streams, address))
                     stream = await Stream.connect(self._cluster, pod)

@@ -12,10 +12,11 @@ from execbay_api.files.paths import FilePath
 from execbay_api.files.service import Files
 from execbay_api.links.models import Link, LinkRequest
 from execbay_crds import signing
-from execbay_crds.link import Issuer, ShareLink, ShareLinkSpec
+from execbay_crds.keys import Issuer
+from execbay_crds.link import ShareLink, ShareLinkSpec
 from execbay_crds.meta import DNS_NAME, WORKSPACE_LABEL
 from execbay_crds.workspace import Workspace, base_url
-from execbay_kube import kinds
+from execbay_kube import kinds, owner
 
 LINKS = 500
 
@@ -82,11 +83,7 @@ class Links:
 
     async def delete(self, link: ShareLink) -> None:
         namespace, name = link.metadata.namespace, link.metadata.name
-        if link.spec.issuer is None:
-            raise ApiError(
-                "link_declared", f"The ShareLink {name} was declared. Remove it with kubectl, or from Git."
-            )
-        await self._directory.cluster.delete(kinds.LINK, link.metadata)
+        await owner.revoke_link(self._directory.cluster, link)
         address = Address(namespace, link.spec.workspace)
         await self._directory.until(
             address, lambda: not self._directory.links.get(namespace, name), _WATCH_SECONDS
@@ -157,4 +154,4 @@ def _is_visible(link: ShareLink, caller: Caller) -> bool:
 
 def _reader(caller: Caller) -> Caller:
     """Whoever may share a file may see that it exists."""
-    return dataclasses.replace(caller, permissions=["files"], current=lambda: _reader(caller.current()))
+    return dataclasses.replace(caller, own_permissions=["files"], current=lambda: _reader(caller.current()))

@@ -26,7 +26,7 @@ _ROWS = 500
 @router.get("/")
 async def show_folder(request: Request) -> Response:
     if addressed(request) is None:
-        return _choose_workspace(request)
+        return sessions.choose_workspace(request, "agent")
     if (caller := sessions.signed_in(request, "agent")) is None:
         return sessions.sign_in_page(request, "agent")
     # Latin-1 maps each byte to itself, and a name need not be UTF-8.
@@ -65,11 +65,3 @@ async def sign_out(request: Request) -> Response:
 @actions.post("/api/browser/share")
 async def share(request: Request, body: LinkRequest) -> Link:
     return await services_of(request).links.create(caller_of(request), body)
-
-
-def _choose_workspace(request: Request) -> Response:
-    names = [request.query_params.get(field, "").strip().lower() for field in ("namespace", "name")]
-    if all(len(name) <= 63 and re.fullmatch(DNS_LABEL, name) for name in names):
-        return RedirectResponse(f"/w/{'/'.join(names)}/", 303)
-    error = ApiError("invalid_request", "Names have only letters, digits and dashes.") if any(names) else None
-    return render(request, "choose.html", error)

@@ -8,6 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from execbay_api.errors import ApiError
 from execbay_api.web.base_url import addressed, base_path
+from execbay_crds.duration import written
 
 _HERE = Path(__file__).parent
 
@@ -28,6 +29,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters["duration"] = written
 
 
 def render(request: Request, template: str, error: ApiError | None = None, **values: Any) -> Response:

@@ -1,5 +1,7 @@
 """Signing in to a page with a password, and out again."""
 
+import re
+from execbay_crds.meta import DNS_LABEL
 from urllib.parse import parse_qs, urlsplit
 
 from fastapi import Request, Response
@@ -12,7 +14,7 @@ from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed, base_path
 from execbay_api.web.failures import no_such_route
 from execbay_api.web.guard import read_body
-from execbay_api.web.sign_in import COOKIES, client_of, from_cookie
+from execbay_api.web.sign_in import COOKIES, client_of, from_cookie, require_own_page
 from execbay_api.web.state import services_of
 from execbay_crds.passwords import Role
 from execbay_executor.protocol.limits import KIB
@@ -31,7 +33,15 @@ def signed_in(request: Request, role: Role) -> Caller | None:
 
 
 def page_token(request: Request, role: Role) -> str:
-    return csrf_token(request.cookies[COOKIES[role]])
+    return csrf_token(request.cookies.get(COOKIES[role], ""))
+
+
+def choose_workspace(request: Request, role: Role) -> Response:
+    names = [request.query_params.get(field, "").strip().lower() for field in ("namespace", "name")]
+    if all(len(name) <= 63 and re.fullmatch(DNS_LABEL, name) for name in names):
+        return RedirectResponse(f"/w/{'/'.join(names)}{_HOMES[role]}", 303)
+    error = ApiError("invalid_request", "Names have only letters, digits and dashes.") if any(names) else None
+    return render(request, "choose.html", error, home=_HOMES[role])
 
 
 def sign_in_page(request: Request, role: Role, error: ApiError | None = None) -> Response:
@@ -43,7 +53,7 @@ async def sign_in(request: Request, role: Role) -> Response:
     if address is None:
         raise no_such_route()
     try:
-        _require_own_page(request)
+        require_own_page(request)
         form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
         password = form.get("password", [""])[0]
         caller = await services.passwords.authenticate(address, role, password, client_of(request))
@@ -69,12 +79,3 @@ def sign_out(request: Request, role: Role) -> Response:
     response = Response(status_code=204)
     response.delete_cookie(COOKIES[role], path=base_path(request))
     return response
-
-
-def _require_own_page(request: Request) -> None:
-    """There is no session yet to take a CSRF token from, so the browser's own word decides."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    public = urlsplit(services_of(request).settings.public_url).netloc
-    ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
-    if not (site == "same-origin" if site else ours):
-        raise ApiError("forbidden", "That form came from another site. Sign in here instead.")

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from execbay_api.errors import ApiError
 from execbay_api.web.sign_in import challenge
 from execbay_kube.cluster import KubeError
+from execbay_kube.owner import OwnerError
 
 _NAMED_PROBLEMS = 5
 
@@ -21,7 +22,7 @@ def no_such_route() -> ApiError:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (ApiError, RequestValidationError, HTTPException, ClientDisconnect, KubeError, Exception):
+    for kind in (ApiError, RequestValidationError, HTTPException, ClientDisconnect, KubeError, OwnerError, Exception):
         app.add_exception_handler(kind, _respond)
 
 
@@ -43,6 +44,8 @@ def _as_api_error(request: Request, exception: Exception) -> ApiError:
             return ApiError("method_not_allowed", f"This route takes no {request.method}.", exception.headers)
         case HTTPException():
             return ApiError("invalid_request", str(exception.detail))
+        case OwnerError():
+            return ApiError(exception.code, exception.message)
         case KubeError():
             return ApiError("cluster_unreachable", f"Kubernetes did not take the change: {exception.message}")
         case ClientDisconnect():

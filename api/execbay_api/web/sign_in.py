@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+from urllib.parse import urlsplit
 
 from fastapi import Request
 
@@ -29,6 +30,28 @@ async def authenticate(request: Request, with_cookie: bool = False) -> Caller:
     raise unauthorized(
         "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
     )
+
+
+async def authenticate_owner(request: Request) -> Caller:
+    """The console's cookie, or Basic with the owner password. Nothing that an agent holds is looked at."""
+    scheme, credential = _authorization(request)
+    user, password = _basic(credential) if scheme == "basic" else ("", "")
+    if user == "owner" and (address := addressed(request)):
+        if request.method not in ("GET", "HEAD"):
+            require_own_page(request)
+        return await services_of(request).passwords.authenticate(address, "owner", password, client_of(request))
+    if scheme and COOKIES["owner"] not in request.cookies:
+        raise ApiError("forbidden", "Only the workspace's owner may do this, with the owner password.")
+    return from_cookie(request, "owner")
+
+
+def require_own_page(request: Request) -> None:
+    """Where there is no session to take a CSRF token from, the browser's own word decides."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    public = urlsplit(services_of(request).settings.public_url).netloc
+    ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
+    if not (site == "same-origin" if site else ours):
+        raise ApiError("forbidden", "That request came from a page of another site.")
 
 
 def from_cookie(request: Request, role: Role) -> Caller:
@@ -67,16 +90,21 @@ def _authorization(request: Request) -> tuple[str, str]:
     return scheme.lower(), credential.strip()
 
 
-async def _from_basic(request: Request, credential: str) -> Caller:
+def _basic(credential: str) -> tuple[str, str]:
     try:
         user, _, password = base64.b64decode(credential, validate=True).decode().partition(":")
     except ValueError:
         raise unauthorized("Basic credentials are user:password, as UTF-8 in Base64.") from None
+    # Phones capitalise the first letter of a user name.
+    return user.strip().lower(), password
+
+
+async def _from_basic(request: Request, credential: str) -> Caller:
+    user, password = _basic(credential)
     services, address = services_of(request), addressed(request)
     if keys.workspace_of(password):
         return await services.keys.authenticate(password, address)
-    # Phones capitalise the first letter of a user name.
-    if user.strip().lower() != "agent":
+    if user != "agent":
         raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
     if address is None:
         raise unauthorized("A password works under its workspace's base URL, /w/<namespace>/<name>.")

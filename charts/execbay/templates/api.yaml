@@ -29,6 +29,8 @@ spec:
             {{- include "execbay.env" . | nindent 12 }}
             - name: EXECBAY_TRUSTED_PROXIES
               value: {{ toJson .Values.trustedProxies | quote }}
+            - name: EXECBAY_REQUEST_LIFETIME
+              value: {{ .Values.accessRequests.expireAfter | quote }}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

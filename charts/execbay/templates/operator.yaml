@@ -30,6 +30,20 @@ spec:
               value: {{ .Values.image.pullPolicy }}
             - name: EXECBAY_IMAGE_PULL_SECRETS
               value: {{ toJson $pullSecrets | quote }}
+            - name: EXECBAY_CATALOGUE
+              value: {{ include "execbay.catalogue" . | quote }}
+            - name: EXECBAY_FILES_IDLE_TIMEOUT
+              value: {{ .Values.filesIdleTimeout | quote }}
+            {{- with .Values.accessRequests.webhook }}
+            {{- if .secretName }}
+            - name: EXECBAY_WEBHOOK_URL
+              valueFrom:
+                secretKeyRef: {name: {{ quote .secretName }}, key: url}
+            {{- else if .url }}
+            - name: EXECBAY_WEBHOOK_URL
+              value: {{ quote .url }}
+            {{- end }}
+            {{- end }}
           ports:
             - {name: health, containerPort: 8081}
           startupProbe:

@@ -1,15 +1,19 @@
 {{- define "execbay.rules.operator" -}}
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch]}
-- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status], verbs: [patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks], verbs: [list, watch, delete]}
+- {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, secrets], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 - {apiGroups: [""], resources: [events], verbs: [list, create]}
 {{- end }}
 
 {{- define "execbay.rules.api" -}}
-- {apiGroups: [execbay.dev], resources: [workspaces, executors], verbs: [list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [list, watch]}
+- {apiGroups: [execbay.dev], resources: [executors], verbs: [list, watch, patch]}
+- {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks], verbs: [list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}

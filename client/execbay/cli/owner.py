@@ -4,14 +4,17 @@ import argparse
 
 from kubernetes.aio.config import ConfigException
 
-from execbay.cli import password
+from execbay.cli import executor, links, password, requests
 from execbay.errors import ExecbayError
 from execbay_kube import cluster as kube
+from execbay_kube.owner import OwnerError
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="execbay", description="Manages execbay workspaces.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (executor, requests, links):
+        module.add_parsers(commands)
     password.add_parser(commands)
     return parser
 
@@ -19,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
 async def run(arguments: argparse.Namespace) -> None:
     try:
         await arguments.run(arguments)
-    except kube.KubeError as error:
+    except (kube.KubeError, OwnerError) as error:
         raise ExecbayError(error.message) from None
     except ConfigException as error:
         raise ExecbayError(f"There is no usable kubeconfig: {error}") from None

@@ -1,10 +1,13 @@
 """Which workspace a command means."""
 
+from datetime import UTC, datetime
+from execbay_crds.executor import Executor
+from execbay_crds.standing import Standing
 import argparse
 import re
 
 from execbay.errors import ExecbayError
-from execbay_crds.meta import DNS_LABEL
+from execbay_crds.meta import DNS_LABEL, DNS_NAME
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
@@ -14,6 +17,12 @@ DEFAULT_NAMESPACE = "workspaces"
 
 def label(text: str) -> str:
     if len(text) > 63 or not re.fullmatch(DNS_LABEL, text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no name: use lower-case letters, digits and dashes")
+    return text
+
+
+def object_name(text: str) -> str:
+    if len(text) > 253 or not re.fullmatch(DNS_NAME, text):
         raise argparse.ArgumentTypeError(f"{text!r} is no name: use lower-case letters, digits and dashes")
     return text
 
@@ -35,3 +44,9 @@ async def find(cluster: Cluster, arguments: argparse.Namespace) -> Workspace:
             f"There is no Workspace {arguments.workspace} in {namespace}. Name another with -n."
         )
     return Workspace.model_validate(manifest)
+
+
+async def standing(cluster: Cluster, arguments: argparse.Namespace) -> Standing:
+    workspace = await find(cluster, arguments)
+    executor = await cluster.get(kinds.EXECUTOR, workspace.metadata.namespace, workspace.metadata.name)
+    return Standing(workspace, Executor.model_validate(executor) if executor else None, datetime.now(UTC))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 
+from execbay_executor.activity import Activity
 from execbay_executor.commands import launch
 from execbay_executor.commands.command import Command, Mishap
 from execbay_executor.commands.family import Sweeper
@@ -11,10 +12,11 @@ from execbay_executor.memory import Memory
 
 
 class Runner:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, activity: Activity) -> None:
         self.env: dict[str, str] = {}
         self.running: dict[int, Command] = {}
         self._memory = memory
+        self._activity = activity
         self._kernel_kills = memory.kernel_kills()
         self._sweeper = Sweeper()
 
@@ -23,6 +25,7 @@ class Runner:
             self._kernel_kills = self._memory.kernel_kills()
         command = Command(launch.start(request, self.env), request.tty, timeout, self._finished)
         self.running[command.family.leader] = command
+        self._activity.begin()
         return command
 
     def reap(self) -> None:
@@ -33,6 +36,7 @@ class Runner:
 
     def _finished(self, command: Command) -> None:
         del self.running[command.family.leader]
+        self._activity.end()
         self._sweeper.add(command.family)
         killed = command.exit_code == 128 + signal.SIGKILL and not (command.cancelled or command.timed_out)
         if killed and (kills := self._memory.kernel_kills()) > self._kernel_kills:

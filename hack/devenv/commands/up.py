@@ -25,6 +25,8 @@ def main() -> None:
             reply = _run_command(credentials)
         say(f"\nPOST /v1/exec {json.dumps({'command': COMMAND})}\n{json.dumps(reply, indent=2)}")
         say(f"\nRun one of your own:\n\n  {_curl_line(credentials)}\n")
+        say(f"Set the owner's password, then sign in at {credentials.url}/console\n")
+        say(f"  hack/in execbay password {demo.NAME} --owner\n")
         say("hack/in kubectl ... reaches the cluster, and hack/down removes it.")
 
 

@@ -5,11 +5,14 @@ from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest
 from execbay_crds.quantity import amount
 from execbay_crds.template import PodTemplate
-from execbay_kube.pods import INSTALLER, RUNTIME_PATH, SHELL, runtime_command
+from execbay_kube.pods import IMAGE_RUNTIME_PATH, INSTALLER, RUNTIME_PATH, SHELL, runtime_command
 from execbay_operator.manifests.common import fingerprint, metadata_for
 from execbay_operator.settings import Settings
 
 TEMPLATE_ANNOTATION = f"{GROUP}/template"
+PLAN_ANNOTATION = f"{GROUP}/plan"
+# Set together with the pod's deadline.
+STOP_AT_ANNOTATION = f"{GROUP}/stop-at"
 
 
 def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
@@ -17,13 +20,14 @@ def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
     return fingerprint(chosen, template.image or settings.workspace_image, settings.image_pull_secrets)
 
 
-def build_pod(executor: Executor, template: PodTemplate, claim_name: str, settings: Settings) -> Manifest:
+def build_pod(executor: Executor, template: PodTemplate, plan: str, claim_name: str, settings: Settings) -> Manifest:
     return {
         "metadata": {
             **metadata_for(executor, owner=executor),
             "generateName": f"{executor.metadata.name}-",
             "annotations": {
                 TEMPLATE_ANNOTATION: template_fingerprint(template, settings),
+                PLAN_ANNOTATION: plan,
                 "kubectl.kubernetes.io/default-container": SHELL,
             },
         },
@@ -32,6 +36,19 @@ def build_pod(executor: Executor, template: PodTemplate, claim_name: str, settin
 
 
 def build_pod_spec(template: PodTemplate, claim_name: str, settings: Settings) -> Manifest:
+    return {
+        **pod_settings(template, settings),
+        "volumes": [
+            {"name": "files", "persistentVolumeClaim": {"claimName": claim_name}},
+            {"name": "supervisor", "emptyDir": {}},
+        ],
+        "initContainers": [_installer(template, settings)],
+        "containers": [_shell(template, settings)],
+    }
+
+
+def pod_settings(template: PodTemplate, settings: Settings) -> Manifest:
+    """What every pod of a workspace has, beside its volumes and containers."""
     chosen = template.manifest()
     pull_secrets = [*settings.image_pull_secrets, *(each.name for each in template.image_pull_secrets or [])]
     return {
@@ -47,12 +64,6 @@ def build_pod_spec(template: PodTemplate, claim_name: str, settings: Settings) -
             for name in ("nodeSelector", "tolerations", "runtimeClassName")
             if name in chosen
         },
-        "volumes": [
-            {"name": "files", "persistentVolumeClaim": {"claimName": claim_name}},
-            {"name": "supervisor", "emptyDir": {}},
-        ],
-        "initContainers": [_installer(template, settings)],
-        "containers": [_shell(template, settings)],
     }
 
 
@@ -61,7 +72,7 @@ def _installer(template: PodTemplate, settings: Settings) -> Manifest:
         "name": INSTALLER,
         "image": settings.image,
         "imagePullPolicy": settings.image_pull_policy,
-        "command": ["cp", "-R", "/opt/runtime/.", f"{RUNTIME_PATH}/"],
+        "command": ["cp", "-R", f"{IMAGE_RUNTIME_PATH}/.", f"{RUNTIME_PATH}/"],
         # A pod is charged the larger of its init container and its others, so this adds nothing.
         "resources": _resources(template),
         "securityContext": {

@@ -1,5 +1,6 @@
 """What the operator might find, built from as few words as a test needs."""
 
+from datetime import UTC, datetime
 from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import Stored
@@ -13,7 +14,17 @@ SETTINGS = Settings(
     image="registry.example/execbay:1",
     workspace_image="registry.example/execbay-workspace:1",
     image_pull_secrets=["ours"],
+    catalogue={
+        "defaultPlan": "premium",
+        "plans": {
+            "free": {"executor": False},
+            "solo": {"budget": {"runtime": "1h", "window": "6h"}},
+            "small": {"ceilings": {"cpu": 1, "storage": "20Gi"}},
+            "premium": {},
+        },
+    },
 )
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
 DELETING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
 
 
@@ -26,16 +37,18 @@ def workspace(**spec):
     return Workspace.model_validate({"metadata": metadata("demo", "W", None), "spec": spec})
 
 
-def executor(replicas=1, owner="W"):
-    return Executor.model_validate({"metadata": metadata("demo", "E", owner), "spec": {"replicas": replicas}})
+def executor(replicas=1, owner="W", **more):
+    return Executor.model_validate({"metadata": metadata("demo", "E", owner, **more), "spec": {"replicas": replicas}})
 
 
-def pod(name="demo-a", owner="E", running=True, phase="Running", **more):
-    annotations = {TEMPLATE_ANNOTATION: template_fingerprint(workspace().spec, SETTINGS)}
+def pod(name="demo-a", owner="E", running=True, phase="Running", files_only=False, notes=(), **more):
+    annotations = {TEMPLATE_ANNOTATION: template_fingerprint(workspace().spec, SETTINGS), **dict(notes)}
     return Pod.model_validate(
         {
             "metadata": metadata(name, name, owner, annotations=annotations, **more),
             "phase": phase,
+            "files_only": files_only,
+            "started_at": NOW,
             "claim_name": "demo-files",
             "shell": {"state": {"running": {} if running else None}},
         }
@@ -61,4 +74,5 @@ def scene(**changes):
         "key_secrets": [key_secret()],
         "stored": {"demo.signing": Stored.read({"metadata": metadata("demo.signing", "S", "W")})},
     }
-    return Observed(**{"workspace": workspace(), **settled, **changes})
+    terms = SETTINGS.catalogue.terms_for(changes.pop("workspace", workspace()))
+    return Observed(**{"terms": terms, "now": NOW, **settled, **changes})

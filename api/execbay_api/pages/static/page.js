@@ -54,7 +54,9 @@ export function localizeTimes(root) {
 
 // Replaces parts of the page with their present state.
 export async function refresh(...ids) {
-  const html = await (await fetch(location.href)).text();
+  const response = await fetch(location.href);
+  const html = await response.text();
+  if (response.status >= 500) throw new Refusal(response.status, html);
   const fresh = new DOMParser().parseFromString(html, "text/html");
   localizeTimes(fresh);
   for (const id of ids) {

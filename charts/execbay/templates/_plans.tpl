@@ -1,0 +1,36 @@
+{{/* The plans as JSON for the operator. What it could not use fails the install instead. */}}
+{{- define "execbay.catalogue" -}}
+{{- $plans := dict }}
+{{- range $name, $plan := .Values.plans }}
+{{- if not (kindIs "invalid" $plan) }}
+{{- $_ := set $plans $name $plan }}
+{{- with $plan.budget }}
+{{- if gt (include "execbay.seconds" .runtime | atoi) (include "execbay.seconds" .window | atoi) }}
+{{- fail (printf "plans.%s.budget: runtime is longer than window." $name) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- $named := list .Values.defaultPlan }}
+{{- range $namespace, $choice := .Values.namespacePlans }}
+{{- $default := $choice.default | default $.Values.defaultPlan }}
+{{- if and $choice.allowed (not (has $default $choice.allowed)) }}
+{{- fail (printf "namespacePlans.%s: the default, %s, is not among the allowed plans." $namespace $default) }}
+{{- end }}
+{{- $named = concat $named ($choice.allowed | default (list $default)) }}
+{{- end }}
+{{- range $named }}
+{{- if not (hasKey $plans .) }}
+{{- fail (printf "defaultPlan or namespacePlans names %s, which is not under plans." .) }}
+{{- end }}
+{{- end }}
+{{- toJson (dict "plans" $plans "defaultPlan" .Values.defaultPlan "namespacePlans" .Values.namespacePlans) }}
+{{- end }}
+
+{{- define "execbay.seconds" -}}
+{{- $total := 0 }}
+{{- range regexFindAll "[0-9]+[dhms]" . -1 }}
+{{- $total = add $total (mul (regexFind "[0-9]+" . | atoi) (get (dict "d" 86400 "h" 3600 "m" 60 "s" 1) (trunc -1 .))) }}
+{{- end }}
+{{- $total }}
+{{- end }}

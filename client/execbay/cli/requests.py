@@ -1,0 +1,76 @@
+"""`execbay requests`, `execbay approve` and `execbay deny`."""
+
+import argparse
+import re
+from datetime import UTC, datetime
+
+from execbay.cli import workspaces
+from execbay.cli.text import print_table
+from execbay.errors import ExecbayError
+from execbay_crds import duration
+from execbay_crds.access import AccessRequest
+from execbay_crds.meta import rfc3339
+from execbay_kube import cluster as kube
+from execbay_kube import kinds, owner
+
+
+def add_parsers(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    listing = commands.add_parser("requests", help="list pending access requests, and grants in force")
+    listing.add_argument("workspace", nargs="?", type=workspaces.label, help="by default, every one")
+    listing.add_argument("--all", action="store_true", help="also those that ended in the last hour")
+    listing.set_defaults(run=_list)
+    approve = commands.add_parser("approve", help="approve an access request")
+    approve.add_argument("--for", dest="duration", type=_duration, help="how long a grant lasts, such as 8h")
+    approve.set_defaults(run=_decide, decision="Approved")
+    deny = commands.add_parser("deny", help="deny an access request, or revoke its grant")
+    deny.set_defaults(run=_decide, decision="Denied", duration=None)
+    for parser in (approve, deny):
+        parser.add_argument("request", type=workspaces.object_name, help="its name, from `execbay requests`")
+    for parser in (listing, approve, deny):
+        workspaces.add_namespace(parser)
+
+
+def _duration(text: str) -> str:
+    if not re.fullmatch(duration.PATTERN, text := text.strip().lower()):
+        raise argparse.ArgumentTypeError(f"{text!r} is no duration: write it as 90s, 30m, 8h or 1d")
+    return text
+
+
+async def _list(arguments: argparse.Namespace) -> None:
+    async with kube.connect() as cluster:
+        if arguments.workspace:
+            await workspaces.find(cluster, arguments)
+        namespace = workspaces.namespace_of(cluster, arguments)
+        found, now = await cluster.find(kinds.ACCESS, namespace), datetime.now(UTC)
+    rows = [
+        [
+            request.metadata.name,
+            request.spec.requester.name,
+            _wish(request),
+            request.state(now),
+            rfc3339(request.ends_at),
+            request.spec.reason,
+        ]
+        for request in sorted(map(AccessRequest.model_validate, found), key=lambda each: each.ends_at)
+        if arguments.workspace in (None, request.spec.workspace)
+        and (arguments.all or request.state(now) == "Pending" or request.grants(now))
+    ]
+    print_table(["NAME", "FROM", "ASKS FOR", "STATE", "UNTIL", "REASON"], rows, f"No requests in {namespace}.")
+
+
+async def _decide(arguments: argparse.Namespace) -> None:
+    async with kube.connect() as cluster:
+        namespace = workspaces.namespace_of(cluster, arguments)
+        if (found := await cluster.get(kinds.ACCESS, namespace, arguments.request)) is None:
+            raise ExecbayError(f"There is no request {arguments.request} in {namespace}. See `execbay requests`.")
+        request = AccessRequest.model_validate(found)
+        arguments.workspace = request.spec.workspace
+        standing = await workspaces.standing(cluster, arguments)
+        decided = await owner.decide(cluster, standing, request, arguments.decision, arguments.duration)
+    wish = _wish(AccessRequest.model_validate(decided))
+    print(f"{arguments.decision} {wish} to {request.spec.requester.name} in {request.spec.workspace}.")
+
+
+def _wish(request: AccessRequest) -> str:
+    spec = request.spec
+    return " ".join(filter(None, [spec.capability, spec.ref, not request.is_start and f"for {spec.duration}"]))

@@ -1,0 +1,105 @@
+"""The plans in the chart's values, and what they make of one Workspace."""
+
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from execbay_crds.duration import Duration, length
+from execbay_crds.meta import Model
+from execbay_crds.quantity import Quantity, amount
+from execbay_crds.workspace import Sizes, Start, Workspace, WorkspaceSpec
+
+_FIELDS = {"cpu": "resources.limits.cpu", "memory": "resources.limits.memory", "storage": "storage.size"}
+
+
+class Budget(Model):
+    runtime: Duration
+    window: Duration
+
+
+class Ceilings(Model):
+    cpu: Quantity | None = None
+    memory: Quantity | None = None
+    storage: Quantity | None = None
+
+
+class Plan(Model):
+    executor: bool = True
+    budget: Budget | None = None
+    fixed_ip: Annotated[bool, Field(alias="fixedIP")] = False
+    keep_work: bool = False
+    ceilings: Ceilings = Ceilings()
+
+
+class NamespacePlans(Model):
+    default: str | None = None
+    allowed: list[str] | None = None
+
+
+class Refusal(NamedTuple):
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Terms:
+    name: str
+    plan: Plan
+    # With every default that is above a ceiling brought down to it.
+    workspace: Workspace
+    # Why nothing may be started or made. An executor that runs is stopped only if the plan itself is refused.
+    refusal: Refusal | None = None
+
+    @property
+    def start(self) -> Start:
+        return self.workspace.spec.start or ("OnApproval" if self.plan.budget else "OnDemand")
+
+    @property
+    def starts_at_creation(self) -> bool:
+        return self.plan.executor and self.plan.budget is None and self.start == "OnDemand"
+
+
+class Catalogue(Model):
+    plans: dict[str, Plan]
+    default_plan: str
+    namespace_plans: dict[str, NamespacePlans] = {}
+
+    def terms_for(self, workspace: Workspace) -> Terms:
+        namespace = workspace.metadata.namespace
+        choice = self.namespace_plans.get(namespace, NamespacePlans())
+        allowed = [name for name in self.plans if choice.allowed is None or name in choice.allowed]
+        name = workspace.spec.plan or choice.default or self.default_plan
+        if name not in allowed:
+            reason, flaw = (
+                ("PlanNotAllowed", f"is not allowed in {namespace}")
+                if name in self.plans
+                else ("UnknownPlan", "does not exist")
+            )
+            message = f"The plan {name} {flaw}. Set spec.plan to one of: {', '.join(sorted(allowed))}."
+            return Terms(name, Plan(executor=False), workspace, Refusal(reason, message))
+        plan = self.plans[name]
+        fitted = workspace.model_copy(update={"spec": _fit(workspace.spec, plan.ceilings)})
+        excesses = " ".join(_excesses(fitted.spec, name, plan))
+        return Terms(name, plan, fitted, Refusal("OverPlan", excesses) if excesses else None)
+
+
+def _fit(spec: WorkspaceSpec, ceilings: Ceilings) -> WorkspaceSpec:
+    """The API server fills defaults in, so a value that equals its default counts as not chosen."""
+    chosen, defaults = Sizes.of(spec).manifest(), Sizes.of(WorkspaceSpec()).manifest()
+    for name, ceiling in ceilings.manifest().items():
+        if chosen[name] == defaults[name]:
+            chosen[name] = min(chosen[name], ceiling, key=amount)
+    storage = spec.storage.model_copy(update={"size": chosen.pop("storage")})
+    limits = spec.resources.limits.model_copy(update=chosen)
+    resources = spec.resources.model_copy(update={"limits": limits})
+    return spec.model_copy(update={"storage": storage, "resources": resources})
+
+
+def _excesses(spec: WorkspaceSpec, name: str, plan: Plan) -> list[str]:
+    chosen = Sizes.of(spec).manifest()
+    return [
+        f"{_FIELDS[size]} is {chosen[size]}, and the plan {name} allows at most {ceiling}."
+        for size, ceiling in plan.ceilings.manifest().items()
+        if amount(chosen[size]) > amount(ceiling)
+    ]

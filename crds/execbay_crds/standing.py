@@ -1,0 +1,106 @@
+"""Whether an executor is on, and what keeps it off, as its two resources and the clock tell. Pure.
+
+The clock matters: the operator may be down when a budget runs out or a window renews.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from execbay_crds.duration import length
+from execbay_crds.executor import Executor
+from execbay_crds.meta import rfc3339
+from execbay_crds.workspace import State, Workspace
+
+_UNAVAILABLE = ("NoExecutor", "UnknownPlan", "PlanNotAllowed")
+
+
+class Obstacle(NamedTuple):
+    code: Literal["executor_not_ready", "executor_unavailable"]
+    message: str
+    ends_at: datetime | None = None
+
+
+def budget_used(plan: str | None, renews_at: datetime) -> str:
+    return f"The time of the plan {plan} is used up. The window renews at {rfc3339(renews_at)}."
+
+
+@dataclass(frozen=True)
+class Standing:
+    workspace: Workspace
+    executor: Executor | None
+    now: datetime
+
+    @property
+    def settled(self) -> bool:
+        """Whether the operator has seen the present spec."""
+        return self.workspace.status.observed_generation == self.workspace.metadata.generation
+
+    @property
+    def available(self) -> bool:
+        """Whether the plan has an executor."""
+        running = self.workspace.status.condition("Running")
+        return not (running and running.reason in _UNAVAILABLE)
+
+    @property
+    def stop_at(self) -> datetime | None:
+        return self.executor.status.stop_at if self.executor else None
+
+    @property
+    def switched_on(self) -> bool:
+        return self.executor is not None and self.executor.spec.replicas == 1
+
+    @property
+    def wanted(self) -> bool:
+        spec, status = self.workspace.spec, self.workspace.status
+        same_plan = spec.plan in (None, status.plan) or status.plan is None
+        return self.switched_on and not spec.suspend and same_plan and not self._is_past_stop
+
+    @property
+    def running(self) -> bool:
+        return self.wanted and self.executor is not None and self.executor.status.holds("Running")
+
+    @property
+    def state(self) -> State:
+        state = self.workspace.status.state or "Starting"
+        if self.running:
+            return "Running"
+        if self.wanted:
+            return "Failed" if state == "Failed" else "Starting"
+        return "Stopping" if state == "Running" else state
+
+    @property
+    def renews_at(self) -> datetime | None:
+        """None while no window is open."""
+        budget = self.workspace.status.budget
+        return budget.renews_at if budget and budget.renews_at and budget.renews_at > self.now else None
+
+    @property
+    def seconds_left(self) -> int | None:
+        """None for no limit."""
+        budget = self.workspace.status.budget
+        if budget is None:
+            return None if self.available else 0
+        if self.renews_at is None:
+            return int(length(budget.runtime).total_seconds())
+        return max(0, int((self.stop_at - self.now).total_seconds())) if self.stop_at else budget.seconds_left
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        """Why the executor can't be started."""
+        status = self.workspace.status
+        running = status.condition("Running")
+        if running and not self.available:
+            return Obstacle("executor_unavailable", running.message)
+        if self.workspace.spec.suspend:
+            return Obstacle("executor_not_ready", "The workspace is suspended. Its owner can resume it.")
+        if running and running.reason in ("OverPlan", "LedgerUnreadable"):
+            return Obstacle("executor_not_ready", running.message)
+        used_up = self._is_past_stop if self.stop_at else self.seconds_left == 0
+        if used_up and self.renews_at:
+            return Obstacle("executor_not_ready", budget_used(status.plan, self.renews_at), self.renews_at)
+        return None
+
+    @property
+    def _is_past_stop(self) -> bool:
+        return self.stop_at is not None and self.stop_at <= self.now

@@ -1,0 +1,80 @@
+"""How long the container has had nothing to do. It is judged here, so an API restart changes nothing."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterator
+
+from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.streams import Handler
+
+# If the operator has not ended the pod by then, it has failed, and work is taken again.
+_RETIREMENT_SECONDS = 30
+_POLL_SECONDS = 0.02
+
+
+class Activity:
+    def __init__(self) -> None:
+        self.stopping = False
+        self._busy = 0
+        self._active_at = time.monotonic()
+        self._retired_until = 0.0
+
+    @property
+    def retired(self) -> bool:
+        return time.monotonic() < self._retired_until
+
+    def begin(self) -> None:
+        self._busy += 1
+
+    def end(self) -> None:
+        self._busy -= 1
+        self._active_at = time.monotonic()
+
+    def require_open(self) -> None:
+        """A refusal tells the caller that nothing was done, so it can go to the next pod."""
+        if self.stopping or self.retired:
+            raise RefusalError("executor_not_ready", "The workspace's container is being stopped.")
+
+    def counting(self, handler: Handler) -> Handler:
+        """The call is activity, unless it is refused."""
+
+        async def counted(request: Message, channel: Channel) -> None:
+            with self._occupied():
+                try:
+                    await handler(request, channel)
+                except StreamError:
+                    self._active_at = time.monotonic()
+                    raise
+            self._active_at = time.monotonic()
+
+        return counted
+
+    async def hold(self, _: Message, channel: Channel) -> None:
+        """Keeps the container up until the caller leaves, for work that could not be repeated elsewhere."""
+        self.require_open()
+        with self._occupied():
+            await channel.send_message({})
+            await channel.receive()
+
+    async def retire(self, request: Message, channel: Channel) -> None:
+        """Checks and closes in one step, so that no call slips in between and dies with the pod."""
+        now = time.monotonic()
+        idle_seconds = 0 if self._busy else now - self._active_at
+        if idle_seconds >= request["after_seconds"]:
+            self._retired_until = now + _RETIREMENT_SECONDS
+        await channel.send_message({"idle_seconds": idle_seconds})
+
+    async def drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._busy and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+
+    @contextlib.contextmanager
+    def _occupied(self) -> Iterator[None]:
+        self._busy += 1
+        try:
+            yield
+        finally:
+            self._busy -= 1

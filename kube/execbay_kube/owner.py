@@ -1,0 +1,54 @@
+"""What a workspace's owner can do. The console and the `execbay` command both call these."""
+
+from execbay_crds.link import ShareLink
+from execbay_crds.access import AccessRequest, Decision
+from execbay_crds.meta import Manifest, rfc3339
+from execbay_crds.standing import Standing
+from execbay_kube import kinds
+from execbay_kube.cluster import Cluster
+
+
+class OwnerError(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+async def start(cluster: Cluster, standing: Standing) -> Manifest:
+    if obstacle := standing.obstacle:
+        raise OwnerError(obstacle.code, obstacle.message)
+    return await _switch(cluster, standing, 1)
+
+
+async def stop(cluster: Cluster, standing: Standing) -> Manifest:
+    return await _switch(cluster, standing, 0)
+
+
+async def decide(
+    cluster: Cluster, standing: Standing, request: AccessRequest, decision: Decision, duration: str | None = None
+) -> Manifest:
+    """Denying a grant revokes it."""
+    now = standing.now
+    state, revokes = request.state(now), decision == "Denied" and request.grants(now)
+    if state != "Pending" and not revokes:
+        raise OwnerError("already_decided", f"The request {request.metadata.name} is already {state.lower()}.")
+    if request.is_start and decision == "Approved" and (obstacle := standing.obstacle):
+        raise OwnerError(obstacle.code, obstacle.message)
+    spec = {"decision": decision, "decidedAt": rfc3339(request.spec.decided_at or now)}
+    chosen = {"duration": duration} if duration else {}
+    return await cluster.patch(kinds.ACCESS, request.metadata, {"spec": spec | chosen}, if_unchanged=False)
+
+
+async def revoke_link(cluster: Cluster, link: ShareLink) -> None:
+    if link.spec.issuer is None:
+        message = f"The ShareLink {link.metadata.name} was declared. Remove it with kubectl, or from Git."
+        raise OwnerError("link_declared", message)
+    await cluster.delete(kinds.LINK, link.metadata)
+
+
+async def _switch(cluster: Cluster, standing: Standing, replicas: int) -> Manifest:
+    if standing.executor is None:
+        raise OwnerError("executor_not_ready", "The operator has not yet made the workspace's Executor.")
+    changes = {"spec": {"replicas": replicas}}
+    return await cluster.patch(kinds.EXECUTOR, standing.executor.metadata, changes, if_unchanged=False)

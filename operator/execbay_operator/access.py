@@ -1,0 +1,80 @@
+"""AccessRequests: dates a decision, carries out an approved start, tells the owner, and clears old ones."""
+
+from datetime import UTC, datetime, timedelta
+
+from execbay_crds.access import AccessRequest, AccessRequestStatus
+from execbay_crds.executor import Executor
+from execbay_crds.meta import GROUP, Manifest, rfc3339
+from execbay_crds.standing import Standing
+from execbay_crds.workspace import Workspace
+from execbay_kube import kinds
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_operator.status import conditions
+
+# On the Executor, in the same write as its switch: the requests that have been acted on.
+_STARTED_ANNOTATION = f"{GROUP}/started-for"
+# Long enough for an agent to read the answer.
+_KEPT = timedelta(hours=1)
+
+
+class AccessReconciler:
+    def __init__(self, cluster: Cluster, requests: Cache[AccessRequest]) -> None:
+        self._cluster = cluster
+        self._requests = requests
+
+    async def reconcile(self, namespace: str, workspace_name: str) -> float | None:
+        requests, now = self._requests.grouped(namespace, workspace_name), datetime.now(UTC)
+        is_on = False
+        if any(each.is_start and each.spec.started_at is None for each in requests if _is_open(each, now)):
+            approved = [each.metadata.uid for each in requests if each.awaits_start(now)]
+            is_on = await self._start(namespace, workspace_name, approved, now)
+        for request in requests:
+            with unless_overtaken():
+                if request.ends_at + _KEPT <= now:
+                    await self._cluster.delete(kinds.ACCESS, request.metadata)
+                elif stamps := _stamps(request, is_on, now):
+                    await self._cluster.patch(kinds.ACCESS, request.metadata, {"spec": stamps})
+                elif (status := _status(request, now)) != request.status.manifest():
+                    await self._cluster.write_status(kinds.ACCESS, request.metadata, status)
+        moments = [each.ends_at + delay for each in requests for delay in (timedelta(0), _KEPT)]
+        return min(((moment - now).total_seconds() for moment in moments if moment > now), default=None)
+
+    async def _start(self, namespace: str, name: str, approved: list[str], now: datetime) -> bool:
+        """Returns whether the owner has the executor on."""
+        found_workspace = await self._cluster.get(kinds.WORKSPACE, namespace, name)
+        found_executor = await self._cluster.get(kinds.EXECUTOR, namespace, name)
+        if found_workspace is None or found_executor is None:
+            return False
+        executor = Executor.model_validate(found_executor)
+        standing = Standing(Workspace.model_validate(found_workspace), executor, now)
+        done = executor.metadata.annotations.get(_STARTED_ANNOTATION, "").split()
+        # An approval that meets an obstacle is spent too, or it would start the executor hours later.
+        if not set(approved) <= set(done) and standing.obstacle is None:
+            annotations = {_STARTED_ANNOTATION: " ".join(approved)}
+            changes = {"metadata": {"annotations": annotations}, "spec": {"replicas": 1}}
+            await self._cluster.patch(kinds.EXECUTOR, executor.metadata, changes, if_unchanged=False)
+        return standing.running and standing.workspace.status.start == "OnApproval"
+
+
+def _is_open(request: AccessRequest, now: datetime) -> bool:
+    return request.state(now) in ("Pending", "Approved")
+
+
+def _stamps(request: AccessRequest, is_on: bool, now: datetime) -> Manifest:
+    spec, moment = request.spec, rfc3339(now)
+    if spec.decision and spec.decided_at is None:
+        return {"decidedAt": moment}
+    if request.awaits_start(now):
+        return {"startedAt": moment}
+    if request.is_start and is_on and request.state(now) == "Pending":
+        # Only the owner can have started it, and that answers the agent.
+        return {"decision": "Approved", "decidedAt": moment, "startedAt": moment}
+    return {}
+
+
+def _status(request: AccessRequest, now: datetime) -> Manifest:
+    state, generation = request.state(now), request.metadata.generation
+    verdict = ("Ready", True, state, f"The request is {state.lower()}.")
+    settled = conditions([verdict], request.status, generation, now)
+    return AccessRequestStatus(observed_generation=generation, conditions=settled, state=state).manifest()

@@ -1,0 +1,47 @@
+"""The small pod that serves a workspace's files while its executor is off. It runs no commands."""
+
+from execbay_crds.executor import Executor
+from execbay_crds.meta import Manifest
+from execbay_crds.template import PodTemplate
+from execbay_kube.pods import FILES_CONTAINER, runtime_command
+from execbay_operator.manifests.common import metadata_for
+from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, pod_settings, template_fingerprint
+from execbay_operator.settings import Settings
+
+
+def build_files_pod(executor: Executor, template: PodTemplate, claim_name: str, settings: Settings) -> Manifest:
+    return {
+        "metadata": {
+            **metadata_for(executor, owner=executor),
+            "generateName": f"{executor.metadata.name}-files-",
+            "annotations": {TEMPLATE_ANNOTATION: template_fingerprint(template, settings)},
+        },
+        "spec": {
+            **pod_settings(template, settings),
+            "volumes": [{"name": "files", "persistentVolumeClaim": {"claimName": claim_name}}],
+            "containers": [_container(settings)],
+        },
+    }
+
+
+def _container(settings: Settings) -> Manifest:
+    return {
+        "name": FILES_CONTAINER,
+        "image": settings.image,
+        "imagePullPolicy": settings.image_pull_policy,
+        "command": [*runtime_command("execbay_executor", files_only=True), "--files-only"],
+        "resources": {
+            "limits": {"cpu": "1", "memory": "384Mi", "ephemeral-storage": "128Mi"},
+            "requests": {"cpu": "10m", "memory": "48Mi", "ephemeral-storage": "16Mi"},
+        },
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": {
+            "runAsUser": 0,
+            "runAsGroup": 0,
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            # To reach any user's file, and to keep its owner and mode when it is replaced.
+            "capabilities": {"drop": ["ALL"], "add": ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"]},
+        },
+        "volumeMounts": [{"name": "files", "mountPath": "/workspace", "subPath": "workspace"}],
+    }
