@@ -8,8 +8,8 @@ from fastapi import FastAPI
 
 from execbay_api import about, reference, sandbox, services
 from execbay_api.access import routes as access
-from execbay_api.console import routes as console
 from execbay_api.commands import routes as commands
+from execbay_api.console import routes as console
 from execbay_api.dav import routes as dav
 from execbay_api.files import routes as files
 from execbay_api.links import routes as links

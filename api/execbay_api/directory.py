@@ -1,20 +1,20 @@
 """What the API knows of the cluster. It comes from watches, so a call causes no Kubernetes request."""
 
-from datetime import UTC, datetime
-from execbay_crds.access import AccessRequest
-from execbay_crds.standing import Standing
 import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from execbay_api.errors import ApiError
+from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import WORKSPACE_LABEL, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
+from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cache import STALE_SECONDS, Cache

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from execbay_api.starts import Starts
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import NamedTuple, TypeVar
@@ -14,6 +13,7 @@ from execbay_api.auth.caller import Caller
 from execbay_api.boots import Boot, Loss
 from execbay_api.directory import Directory
 from execbay_api.errors import ApiError, bad_reply
+from execbay_api.starts import Starts
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
 from execbay_kube.pods import Pod
@@ -153,7 +153,9 @@ class Executors:
         directory, workspace = self._directory, caller.workspace
         if self._loss(workspace, boot):
             # Another replica may have seen the pod before this one.
-            await directory.catch_up(caller.address, directory.workspaces, directory.executors, directory.pods)
+            await directory.catch_up(
+                caller.address, directory.workspaces, directory.executors, directory.pods
+            )
             if loss := self._loss(workspace := caller.current().workspace, boot):
                 raise BootOverError(boot, loss)
         pod = directory.pod(workspace)

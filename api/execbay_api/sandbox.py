@@ -1,7 +1,5 @@
 """What an agent can ask about its executor. Asking starts nothing, and is not activity."""
 
-from typing import Literal
-
 from fastapi import Request
 
 from execbay_api.fields import ReplyBody, StateWord, Time
@@ -41,7 +39,13 @@ class ExecutorReply(ReplyBody):
     def of(cls, standing: Standing) -> "ExecutorReply":
         status, obstacle = standing.workspace.status, standing.obstacle
         running = status.condition("Running")
-        cause = obstacle.message if obstacle else running.message if running and running.status != "True" else None
+        cause = (
+            obstacle.message
+            if obstacle
+            else running.message
+            if running and running.status != "True"
+            else None
+        )
         return cls(
             available=standing.available,
             state=standing.state,

@@ -1,11 +1,10 @@
 """The API's parts, put together once for each process."""
 
-from execbay_api.access.service import Access
-from execbay_crds.duration import length
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from execbay_api.access.service import Access
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
@@ -17,6 +16,7 @@ from execbay_api.files.service import Files
 from execbay_api.files.transfers import Transfers
 from execbay_api.links.service import Links
 from execbay_api.settings import Settings
+from execbay_crds.duration import length
 from execbay_kube import cluster as kube
 from execbay_kube.streams import Streams
 

@@ -50,7 +50,9 @@ class Starts:
         directory = self._directory
         deadline = time.monotonic() + START_SECONDS
         # Someone who has just started the executor must not be told that it is off.
-        await directory.catch_up(caller.address, directory.workspaces, directory.executors, directory.requests)
+        await directory.catch_up(
+            caller.address, directory.workspaces, directory.executors, directory.requests
+        )
         while (pod := find(standing := directory.standing(caller.current().workspace))) is None:
             if (change := needed_change(standing)) and standing.executor:
                 await self._ask(standing.executor, change)

@@ -20,9 +20,13 @@ REASON_CHARACTERS = 1000
 class AccessRequestSpec(Model):
     model_config = ConfigDict(
         json_schema_extra=rules(
-            ("has(self.ref) == (self.capability == 'secrets.use')", "ref goes with secrets.use, and only that"),
             (
-                "!has(oldSelf.decision) || (has(self.decision) && self.decision in [oldSelf.decision, 'Denied'])",
+                "has(self.ref) == (self.capability == 'secrets.use')",
+                "ref goes with secrets.use, and only that",
+            ),
+            (
+                "!has(oldSelf.decision) || "
+                "(has(self.decision) && self.decision in [oldSelf.decision, 'Denied'])",
                 "a decision is final, except that Approved may become Denied",
             ),
         )

@@ -1,11 +1,11 @@
 """The plans in the chart's values, and what they make of one Workspace."""
 
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from execbay_crds.duration import Duration, length
+from execbay_crds.duration import Duration
 from execbay_crds.meta import Model
 from execbay_crds.quantity import Quantity, amount
 from execbay_crds.workspace import Sizes, Start, Workspace, WorkspaceSpec

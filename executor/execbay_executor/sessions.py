@@ -51,7 +51,12 @@ class Session:
 
 class Sessions:
     def __init__(
-        self, runner: Runner, configuration: Configuration, watchdog: Watchdog, memory: Memory, activity: Activity
+        self,
+        runner: Runner,
+        configuration: Configuration,
+        watchdog: Watchdog,
+        memory: Memory,
+        activity: Activity,
     ) -> None:
         self._activity = activity
         self._runner = runner

@@ -4,8 +4,8 @@ workspaceNamespaces: [workspaces, workspaces-quota]
 trustedProxies: [127.0.0.1]
 # For tests: plans that are measured in seconds, or that are small.
 plans:
-  brief:
-    budget: {runtime: 8s, window: 1h}
+  twenty:
+    budget: {runtime: 20s, window: 1h}
   renewing:
     budget: {runtime: 3s, window: 20s}
   small:

@@ -66,7 +66,9 @@ class Cluster:
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
         return await self._call("POST", kind.path(manifest["metadata"]["namespace"]), body=body)
 
-    async def patch(self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True) -> Manifest:
+    async def patch(
+        self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True
+    ) -> Manifest:
         """A merge patch. It fails with 409 if the object has changed, and never reaches a later namesake."""
         condition = {"resourceVersion": seen.resource_version} if if_unchanged else {"uid": seen.uid}
         metadata = {**changes.get("metadata", {}), **condition}

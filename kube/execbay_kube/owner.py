@@ -1,7 +1,7 @@
 """What a workspace's owner can do. The console and the `execbay` command both call these."""
 
-from execbay_crds.link import ShareLink
 from execbay_crds.access import AccessRequest, Decision
+from execbay_crds.link import ShareLink
 from execbay_crds.meta import Manifest, rfc3339
 from execbay_crds.standing import Standing
 from execbay_kube import kinds
@@ -26,13 +26,19 @@ async def stop(cluster: Cluster, standing: Standing) -> Manifest:
 
 
 async def decide(
-    cluster: Cluster, standing: Standing, request: AccessRequest, decision: Decision, duration: str | None = None
+    cluster: Cluster,
+    standing: Standing,
+    request: AccessRequest,
+    decision: Decision,
+    duration: str | None = None,
 ) -> Manifest:
     """Denying a grant revokes it."""
     now = standing.now
     state, revokes = request.state(now), decision == "Denied" and request.grants(now)
     if state != "Pending" and not revokes:
-        raise OwnerError("already_decided", f"The request {request.metadata.name} is already {state.lower()}.")
+        raise OwnerError(
+            "already_decided", f"The request {request.metadata.name} is already {state.lower()}."
+        )
     if request.is_start and decision == "Approved" and (obstacle := standing.obstacle):
         raise OwnerError(obstacle.code, obstacle.message)
     spec = {"decision": decision, "decidedAt": rfc3339(request.spec.decided_at or now)}

@@ -1,12 +1,10 @@
-from typing import TypeVar
-from execbay_crds.access import AccessRequest
-from execbay_operator.access import AccessReconciler
-from execbay_operator.webhook import Webhook
 import asyncio
 import logging
+from typing import TypeVar
 
 import kopf
 
+from execbay_crds.access import AccessRequest
 from execbay_crds.generate import RESOURCES
 from execbay_crds.link import ShareLink
 from execbay_kube import cluster as kube
@@ -14,9 +12,11 @@ from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.streams import Streams
 from execbay_operator import handlers
+from execbay_operator.access import AccessReconciler
 from execbay_operator.links import LinkReconciler
 from execbay_operator.reconcile import Reconciler
 from execbay_operator.settings import Settings
+from execbay_operator.webhook import Webhook
 from execbay_operator.workqueue import WorkQueue
 
 # The operator needs a stream only while a container is being set up.
@@ -39,7 +39,8 @@ async def operate(settings: Settings) -> None:
         request_queues.append(WorkQueue(AccessReconciler(cluster, requests).reconcile))
         request_queues.append(WorkQueue(Webhook(cluster, requests, settings).reconcile))
         queues = [WorkQueue(Reconciler(cluster, streams, settings).reconcile), *link_queues, *request_queues]
-        parts = [group.create_task(part.run()) for part in (streams, links, requests, *queues)]
+        loops = [streams.run(), links.run(), requests.run(), *(queue.run() for queue in queues)]
+        parts = [group.create_task(loop) for loop in loops]
         await kopf.operator(
             registry=handlers.build_registry(queues),
             settings=handlers.build_settings(),
@@ -52,7 +53,9 @@ async def operate(settings: Settings) -> None:
             part.cancel()
 
 
-def _cache_of(resource: type[Dependent], cluster: kube.Cluster, settings: Settings, queues: list[WorkQueue]) -> Cache[Dependent]:
+def _cache_of(
+    resource: type[Dependent], cluster: kube.Cluster, settings: Settings, queues: list[WorkQueue]
+) -> Cache[Dependent]:
     """These are kept in caches of our own, since only their spec tells which workspace they belong to."""
 
     def wake(changed: Dependent) -> None:

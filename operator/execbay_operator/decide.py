@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from execbay_crds import keys, signing
-from execbay_crds.meta import Metadata, Resource
 from execbay_crds.quantity import amount
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
-from execbay_kube.pods import Pod
-from execbay_operator.actions import Action, Create, Delete, Mint, Patch, adopt
 from execbay_operator import metering, pods
+from execbay_operator.actions import Action, Create, Delete, Mint, Patch, adopt
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, claim_owner, storage_request
 from execbay_operator.manifests.common import metadata_for
-from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, build_pod, template_fingerprint
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.settings import Settings
 

@@ -1,26 +1,29 @@
 """What state a workspace is in and why, in words that a person can act on. Pure."""
 
-from datetime import datetime
-from execbay_crds.ledger import config_map_name
-from execbay_crds.standing import budget_used
-from execbay_operator import metering
-from execbay_operator.pods import STOPPED_ANNOTATION
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from execbay_crds import passwords
+from execbay_crds.ledger import config_map_name
+from execbay_crds.standing import budget_used
 from execbay_crds.workspace import State
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
+from execbay_operator import metering
 from execbay_operator.actions import Action, Create, Patch
 from execbay_operator.observed import Observed
+from execbay_operator.pods import STOPPED_ANNOTATION
 from execbay_operator.supervisor import Report
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
-_STOPS = {"Idle": "The executor was idle, and was stopped.", "PlanChanged": "The plan changed, which stops the executor."}
+_STOPS = {
+    "Idle": "The executor was idle, and was stopped.",
+    "PlanChanged": "The plan changed, which stops the executor.",
+}
 
 
 class Finding(NamedTuple):

@@ -3,8 +3,6 @@
 The API judges a link by itself, so none depends on this to stop working.
 """
 
-import contextlib
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from execbay_crds.link import ShareLink, ShareLinkStatus

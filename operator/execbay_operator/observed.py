@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from execbay_crds import passwords
 from execbay_crds.executor import Executor
 from execbay_crds.keys import KEY_ENTRY, KEY_LABEL, URL_ENTRY, workspace_of
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Model, Resource
 from execbay_crds.ledger import ENTRY, Ledger, Run, config_map_name
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, secrets
@@ -81,7 +81,7 @@ class Observed:
     key_secrets: list[KeySecret] = field(default_factory=list)
     stored: dict[str, Stored] = field(default_factory=dict)
     stored_ledger: StoredLedger | None = None
-    # From a supervisor, in this pass: the container that is set up, and the pod that has been idle for too long.
+    # From a supervisor, in this pass: the container that is set up, and the pod that is idle.
     ready: str | None = None
     retired: str | None = None
 

@@ -1,25 +1,24 @@
 """One pass over a Workspace: gather, decide and apply until nothing is left, then write the statuses."""
 
-from dataclasses import replace
-from execbay_crds.duration import length
-from execbay_kube.pods import Pod
-from execbay_operator import metering
-from execbay_operator.actions import Action
-from execbay_operator.manifests.ledger import ledger_entries
 import contextlib
 import logging
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from pydantic import ValidationError
 
+from execbay_crds.duration import length
 from execbay_crds.meta import Manifest, Metadata, Status
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
+from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
-from execbay_operator import status, supervisor
+from execbay_operator import metering, status, supervisor
+from execbay_operator.actions import Action
 from execbay_operator.decide import decide
 from execbay_operator.diagnosis import Outcome
+from execbay_operator.manifests.ledger import ledger_entries
 from execbay_operator.observed import Observed, gather, latest_warning, read_ledger
 from execbay_operator.settings import Settings
 from execbay_operator.workqueue import RESYNC_SECONDS
@@ -78,7 +77,13 @@ class Reconciler:
                 else:
                     raise
             else:
-                log.info("%s/%s: %s %s", workspace.namespace, workspace.name, type(action).__name__, action.kind.name)
+                log.info(
+                    "%s/%s: %s %s",
+                    workspace.namespace,
+                    workspace.name,
+                    type(action).__name__,
+                    action.kind.name,
+                )
 
     async def _inquire(self, seen: Observed, outcome: Outcome) -> Observed:
         """Returns what was seen, with what a supervisor has said that bears on the decision."""

@@ -7,9 +7,9 @@ from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import API_VERSION, WORKSPACE_LABEL, Condition, Manifest, Status, rfc3339
 from execbay_crds.workspace import KeyStatus, Sizes, Workspace, WorkspaceStatus, base_url
 from execbay_operator import metering
-from execbay_operator.pods import is_outdated
 from execbay_operator.diagnosis import Finding, Outcome, diagnose, mismatch
 from execbay_operator.observed import Observed, belongs
+from execbay_operator.pods import is_outdated
 from execbay_operator.settings import Settings
 
 # A condition's type, whether it holds, its reason and its message.
@@ -19,7 +19,9 @@ _ROUTINE = ("Starting", "Connecting", "VolumePending", "Stopping", "SettingUp", 
 _STOPPED_PODS = 4
 
 
-def settle(seen: Observed, outcome: Outcome, settings: Settings) -> tuple[WorkspaceStatus, ExecutorStatus | None]:
+def settle(
+    seen: Observed, outcome: Outcome, settings: Settings
+) -> tuple[WorkspaceStatus, ExecutorStatus | None]:
     workspace, executor, now = seen.workspace, seen.executor, seen.now
     finding = diagnose(seen, outcome)
     verdicts = _verdicts(finding, mismatch(seen, outcome), _pending_change(seen, outcome, settings))

@@ -52,6 +52,21 @@ class Agent(httpx.Client):
         ok(self.delete(f"v1/sessions/{session['id']}"))
         return self.finish(session)
 
+    @property
+    def project(self):
+        return f"api/v1/projects/{self.base_url.path.rstrip('/').rpartition('/')[2]}"
+
+    def executor(self):
+        return ok(self.get(f"{self.project}/executor/sandbox"))["executor"]
+
+    def ask(self, capability, **fields):
+        return self.post(f"{self.project}/access-requests", json={"capability": capability, **fields})
+
+    def requests(self, **query):
+        """The status of each, by its id."""
+        listed = ok(self.get("api/v1/access-requests", params=query))["access_requests"]
+        return {each["id"]: each["status"] for each in listed}
+
     def count(self, command_line):
         """How many processes have exactly this command line."""
         return int(self.run(argv=["pgrep", "-cfx", command_line])["output"])

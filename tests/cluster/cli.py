@@ -8,3 +8,9 @@ def execbay(*arguments, stdin=""):
 def set_password(workspace, password, *options):
     result = execbay("password", workspace.name, "-n", workspace.namespace, *options, stdin=f"{password}\n")
     assert result.returncode == 0, result.stderr
+
+
+def as_owner(*arguments):
+    result = execbay(*arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 import yaml
 
+from execbay_crds.plans import Catalogue
 from tests.cluster import kubectl as cluster
 
 
@@ -27,7 +28,8 @@ def of_kind(objects, kind):
 
 def environment(deployment):
     return {
-        each["name"]: each.get("value") for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+        each["name"]: each.get("value")
+        for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
     }
 
 
@@ -61,6 +63,27 @@ def test_an_ingress_has_tls_unless_it_is_turned_off(values, url):
     assert environment(of_kind(objects, "Deployment")[0])["EXECBAY_PUBLIC_URL"] == url
 
 
+def test_the_built_in_plans_and_a_teams_own_reach_the_operator():
+    objects = rendered(
+        "plans.free=null", "plans.mine.ceilings.cpu=2", "accessRequests.webhook.secretName=hook"
+    )
+    operator = of_kind(objects, "Deployment")[1]
+    plans = Catalogue.model_validate_json(environment(operator)["EXECBAY_CATALOGUE"]).plans
+
+    assert {
+        name: (plan.budget and plan.budget.manifest(), plan.fixed_ip) for name, plan in plans.items()
+    } == {
+        "solo": ({"runtime": "1h", "window": "6h"}, False),
+        "pro": ({"runtime": "12h", "window": "24h"}, True),
+        "premium": (None, True),
+        "mine": (None, False),
+    }
+    assert {"name": "hook", "key": "url"} in [
+        each.get("valueFrom", {}).get("secretKeyRef")
+        for each in operator["spec"]["template"]["spec"]["containers"][0]["env"]
+    ]
+
+
 def test_cluster_wide_rights_are_an_opt_in():
     assert of_kind(rendered(), "ClusterRoleBinding") == []
     assert len(of_kind(rendered("clusterWide=true"), "ClusterRoleBinding")) == 2
@@ -79,6 +102,11 @@ def test_an_uninstall_keeps_what_holds_data():
         ("publicUrl=x", "publicUrl"),
         ("publicURL=example.org", "publicURL"),
         ("ingress.enabled=true", "ingress.host"),
+        ("plans.solo.budget.runtime=7h", "plans.solo.budget"),
+        ("plans.solo.budget.window=soon", "window"),
+        ("plans.solo.fixedIp=true", "fixedIp"),
+        ("plans.premium=null", "names premium"),
+        ("namespacePlans.team.allowed={solo}", "namespacePlans.team"),
     ],
 )
 def test_a_mistaken_value_is_named(value, named):

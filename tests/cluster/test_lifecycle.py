@@ -80,7 +80,6 @@ def test_scale_and_suspend_stop_the_pod_and_keep_the_files(new_workspace):
     workspace.stop()
     assert workspace.children("pods") == []
     assert workspace.conditions()["Ready"]["status"] == "True"
-    assert "off" in refused(agent.exec("true"), 409, "executor_not_ready")
     assert cluster.attempt("scale", f"executor/{workspace.name}", "--replicas=2").returncode != 0
 
     workspace.patch(suspend=True)

@@ -84,3 +84,5 @@ def test_a_stop_ends_a_waiting_read_and_says_why(new_workspace):
         assert (waiting.result()["state"], waiting.result()["error"]) == ("lost", "executor_stopped")
     assert agent.read(session)["error"] == "executor_stopped"
     assert ok(agent.get("v1/sessions")) == {"sessions": [], "boot_id": None}
+    assert agent.sh("echo started again") == "started again"
+    assert agent.read(session)["error"] == "executor_stopped"

@@ -71,6 +71,16 @@ class Workspace:
         self.scale(0)
         self.await_condition("Running", "False", "Stopped")
 
+    def status(self, kind="workspace"):
+        return self.get(kind)["status"]
+
+    def ledger(self):
+        stored = cluster.get("configmap", f"{self.name}.ledger", namespace=self.namespace)
+        return json.loads(stored["data"]["ledger.json"])
+
+    def pod_uids(self):
+        return [pod["metadata"]["uid"] for pod in self.children("pods")]
+
     def events(self):
         selector = f"--field-selector=involvedObject.uid={self.get()['metadata']['uid']}"
         return cluster.get("events", selector, namespace=self.namespace)["items"]

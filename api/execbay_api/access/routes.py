@@ -31,7 +31,9 @@ async def list_access_requests(
     request: Request,
     wait: Annotated[
         float,
-        Query(ge=0, le=WAIT_SECONDS, description="Seconds to wait until a pending one is decided or expires."),
+        Query(
+            ge=0, le=WAIT_SECONDS, description="Seconds to wait until a pending one is decided or expires."
+        ),
     ] = 0,
 ) -> AskedList:
     access, caller = services_of(request).access, caller_of(request)

@@ -38,7 +38,9 @@ class Access:
     async def ask(self, caller: Caller, ask: Ask) -> tuple[Asked | AlreadyRunning, bool]:
         """The second value tells whether a request was made."""
         directory = self._directory
-        await directory.catch_up(caller.address, directory.workspaces, directory.executors, directory.requests)
+        await directory.catch_up(
+            caller.address, directory.workspaces, directory.executors, directory.requests
+        )
         standing = directory.standing(caller.current().workspace)
         is_start, obstacle = ask.capability == "executor.start", standing.obstacle
         if obstacle and (is_start or not standing.available):
@@ -49,7 +51,9 @@ class Access:
             request, is_new = await self._find_or_make(caller, ask)
         return Asked.of(request, datetime.now(UTC)), is_new
 
-    async def list_own(self, caller: Caller, wait: float, is_over: Callable[[], Awaitable[bool]]) -> list[Asked]:
+    async def list_own(
+        self, caller: Caller, wait: float, is_over: Callable[[], Awaitable[bool]]
+    ) -> list[Asked]:
         """Waits until a request that is pending now is no longer."""
         directory, address, deadline = self._directory, caller.address, time.monotonic() + wait
         if self._waits[address] >= _WAITS:
@@ -73,22 +77,30 @@ class Access:
         return sorted(requests, key=lambda each: each.metadata.creation_timestamp or each.spec.expires_at)
 
     def _own(self, caller: Caller) -> list[AccessRequest]:
-        return [each for each in self.all_of(caller.address) if each.spec.requester.identity == caller.identity]
+        return [
+            each for each in self.all_of(caller.address) if each.spec.requester.identity == caller.identity
+        ]
 
     def _pending(self, caller: Caller) -> set[tuple[str, datetime]]:
         now = datetime.now(UTC)
-        return {(each.metadata.uid, each.ends_at) for each in self._own(caller) if each.state(now) == "Pending"}
+        return {
+            (each.metadata.uid, each.ends_at) for each in self._own(caller) if each.state(now) == "Pending"
+        }
 
     async def _find_or_make(self, caller: Caller, ask: Ask) -> tuple[AccessRequest, bool]:
         directory, address = self._directory, caller.address
         for _ in range(_ATTEMPTS):
             now = datetime.now(UTC)
-            same = [e for e in self._own(caller) if (e.spec.capability, e.spec.ref) == (ask.capability, ask.ref)]
+            same = [
+                e for e in self._own(caller) if (e.spec.capability, e.spec.ref) == (ask.capability, ask.ref)
+            ]
             for request in same:
                 if request.state(now) == "Pending" or request.grants(now) or request.awaits_start(now):
                     return request, False
             if sum(each.state(now) == "Pending" for each in self.all_of(address)) >= PENDING:
-                message = f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
+                message = (
+                    f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
+                )
                 raise ApiError("too_many_access_requests", message, {"Retry-After": "60"})
             try:
                 return await self._make(caller, ask, same, now), True
@@ -98,7 +110,9 @@ class Access:
             await directory.catch_up(address, directory.requests)
         raise ApiError("cluster_unreachable", "The request exists, but can't be read yet. Try again.")
 
-    async def _make(self, caller: Caller, ask: Ask, earlier: list[AccessRequest], now: datetime) -> AccessRequest:
+    async def _make(
+        self, caller: Caller, ask: Ask, earlier: list[AccessRequest], now: datetime
+    ) -> AccessRequest:
         directory, address = self._directory, caller.address
         # Replicas that are asked the same thing at once arrive at the same name, and only one makes it.
         facts = [caller.workspace.metadata.uid, caller.identity, ask.capability, ask.ref]
@@ -118,6 +132,8 @@ class Access:
             "labels": {WORKSPACE_LABEL: address.name},
             "ownerReferences": [caller.workspace.as_owner()],
         }
-        created = await directory.cluster.create(kinds.ACCESS, {"metadata": metadata, "spec": spec.manifest()})
+        created = await directory.cluster.create(
+            kinds.ACCESS, {"metadata": metadata, "spec": spec.manifest()}
+        )
         await directory.until(address, lambda: directory.requests.has_reached(created), _WATCH_SECONDS)
         return AccessRequest.model_validate(created)

@@ -27,7 +27,9 @@ class Caller:
     @property
     def permissions(self) -> Collection[Permission]:
         granted = any(grant.spec.capability == "executor.run" for grant in self.grants)
-        return list(dict.fromkeys([*self.own_permissions, "executor.run"])) if granted else self.own_permissions
+        return (
+            list(dict.fromkeys([*self.own_permissions, "executor.run"])) if granted else self.own_permissions
+        )
 
     @property
     def address(self) -> Address:

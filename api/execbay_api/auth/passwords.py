@@ -55,7 +55,13 @@ class Passwords:
         holder = PASSWORD_HOLDERS[role]
         identity = self._directory.credentials(workspace).identity(holder, proven)
         return Caller(
-            workspace, holder, identity, _PERMISSIONS[role], None, lambda: self.caller(address, role, proven), self._directory.grants(workspace, identity)
+            workspace,
+            holder,
+            identity,
+            _PERMISSIONS[role],
+            None,
+            lambda: self.caller(address, role, proven),
+            self._directory.grants(workspace, identity),
         )
 
     def _hash(self, address: Address, role: Role) -> Hash | None:

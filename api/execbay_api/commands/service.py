@@ -1,4 +1,3 @@
-import contextlib
 import secrets
 import time
 from collections.abc import Awaitable, Callable

@@ -89,5 +89,7 @@ async def _decide(request: Request, name: str, decision: Decision) -> Response:
 
 async def _once_seen(request: Request, caller: Caller, cache: Cache[Any], changed: Manifest) -> Response:
     """So that the page which is loaded next shows the change."""
-    await services_of(request).directory.until(caller.address, lambda: cache.has_reached(changed), _WATCH_SECONDS)
+    await services_of(request).directory.until(
+        caller.address, lambda: cache.has_reached(changed), _WATCH_SECONDS
+    )
     return Response(status_code=204)

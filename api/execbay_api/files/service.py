@@ -1,15 +1,14 @@
 """File operations that are one request and one reply."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from typing import TypeVar
 
 from pydantic import BaseModel
 
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
-from execbay_api.executors import FAILURES, BootOverError, Connection, Exchange, Executors, explain
+from execbay_api.executors import FAILURES, Connection, Exchange, Executors, explain
 from execbay_api.files.models import Conditions, Stat, StatPage
 from execbay_api.files.paths import FilePath
 from execbay_executor.protocol.channels import Message

@@ -1,10 +1,8 @@
 """The file browser, at a workspace's base URL. Its script calls the ordinary file routes."""
 
-import re
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
 
 from execbay_api.errors import ApiError
 from execbay_api.files.models import Entry
@@ -15,7 +13,6 @@ from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed
 from execbay_api.web.guard import CookieRoute, caller_of
 from execbay_api.web.state import services_of
-from execbay_crds.meta import DNS_LABEL
 
 router = APIRouter(include_in_schema=False)
 actions = APIRouter(route_class=CookieRoute, include_in_schema=False)

@@ -1,8 +1,7 @@
 """Signing in to a page with a password, and out again."""
 
 import re
-from execbay_crds.meta import DNS_LABEL
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
@@ -16,6 +15,7 @@ from execbay_api.web.failures import no_such_route
 from execbay_api.web.guard import read_body
 from execbay_api.web.sign_in import COOKIES, client_of, from_cookie, require_own_page
 from execbay_api.web.state import services_of
+from execbay_crds.meta import DNS_LABEL
 from execbay_crds.passwords import Role
 from execbay_executor.protocol.limits import KIB
 

@@ -22,7 +22,15 @@ def no_such_route() -> ApiError:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (ApiError, RequestValidationError, HTTPException, ClientDisconnect, KubeError, OwnerError, Exception):
+    for kind in (
+        ApiError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        KubeError,
+        OwnerError,
+        Exception,
+    ):
         app.add_exception_handler(kind, _respond)
 
 

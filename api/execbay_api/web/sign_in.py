@@ -39,7 +39,9 @@ async def authenticate_owner(request: Request) -> Caller:
     if user == "owner" and (address := addressed(request)):
         if request.method not in ("GET", "HEAD"):
             require_own_page(request)
-        return await services_of(request).passwords.authenticate(address, "owner", password, client_of(request))
+        return await services_of(request).passwords.authenticate(
+            address, "owner", password, client_of(request)
+        )
     if scheme and COOKIES["owner"] not in request.cookies:
         raise ApiError("forbidden", "Only the workspace's owner may do this, with the owner password.")
     return from_cookie(request, "owner")

@@ -23,9 +23,18 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
+    - name: Plan
+      type: string
+      jsonPath: .status.plan
     - name: State
       type: string
       jsonPath: .status.state
+    - name: Time left
+      type: string
+      jsonPath: .status.timeLeft
+    - name: Outgoing IP
+      type: string
+      jsonPath: .status.outgoingIP
     - name: Ready
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -183,6 +192,25 @@ spec:
                 maxItems: 16
                 type: array
                 description: Credentials for pulling `image`, beside those in the chart's values.
+              plan:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: A plan from the chart's values, such as free, solo, pro or premium; by default, the
+                  namespace's.
+              start:
+                enum:
+                - OnDemand
+                - OnApproval
+                type: string
+                description: Whether a command starts the executor, or only its owner. With a budget the default
+                  is OnApproval.
+              idleTimeout:
+                maxLength: 24
+                pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                type: string
+                description: Stops the executor after this long with no command and no transfer, such as 30m; by
+                  default, never.
               suspend:
                 description: Holds the executor off, whatever its `replicas` say. Files are kept.
                 type: boolean
@@ -362,6 +390,70 @@ spec:
                 - Failed
                 type: string
                 description: The executor's state.
+              plan:
+                type: string
+                description: The plan in force.
+              start:
+                enum:
+                - OnDemand
+                - OnApproval
+                type: string
+                description: How the executor is started.
+              timeLeft:
+                type: string
+                description: How long the executor may still run. While it runs this is rounded down, to the minute
+                  at most.
+              budget:
+                properties:
+                  runtime:
+                    description: How long the executor may run in one window.
+                    maxLength: 24
+                    pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                    type: string
+                  window:
+                    description: How long a window lasts. It opens at the first start after the last one closed.
+                    maxLength: 24
+                    pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                    type: string
+                  secondsLeft:
+                    description: '`timeLeft`, as a number.'
+                    type: integer
+                  renewsAt:
+                    format: date-time
+                    type: string
+                    description: When the window closes; absent while none is open.
+                required:
+                - runtime
+                - window
+                - secondsLeft
+                type: object
+                description: Absent where the plan has none.
+              limits:
+                properties:
+                  cpu:
+                    description: Processor time, in cores.
+                    maxLength: 24
+                    pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                    x-kubernetes-int-or-string: true
+                  memory:
+                    description: Memory.
+                    maxLength: 24
+                    pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                    x-kubernetes-int-or-string: true
+                  storage:
+                    description: The volume's size.
+                    maxLength: 24
+                    pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                    x-kubernetes-int-or-string: true
+                required:
+                - cpu
+                - memory
+                - storage
+                type: object
+                description: The spec's, with a default that is above the plan's ceiling brought down to it.
+              outgoingIP:
+                type: string
+                description: The address that the world sees, where it is known.
               url:
                 type: string
                 description: The workspace's base URL.
@@ -442,6 +534,9 @@ spec:
     - name: Pod
       type: string
       jsonPath: .status.podName
+    - name: Stop at
+      type: string
+      jsonPath: .status.stopAt
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -517,7 +612,7 @@ spec:
                 type: string
                 description: The executor's state.
               replicas:
-                description: How many pods it has.
+                description: How many pods it has that run commands.
                 type: integer
                 default: 0
               selector:
@@ -526,6 +621,22 @@ spec:
               podName:
                 type: string
                 description: Its pod.
+              filesPodName:
+                type: string
+                description: The pod that serves files while the executor is off.
+              stopAt:
+                format: date-time
+                type: string
+                description: When the plan's budget runs out. Nothing is served after it.
+              outgoingIP:
+                type: string
+                description: The address that the world sees, where it is known.
+              stoppedPods:
+                description: The UIDs of the last few pods that were ended by a stop, so that their commands can
+                  say so.
+                items:
+                  type: string
+                type: array
               configured:
                 type: string
                 description: A digest of the container and the settings that it last took, so that they are sent
@@ -614,7 +725,7 @@ spec:
                     maxLength: 80
                     type: string
                   identity:
-                    description: Changes when the credential does, which ends the link.
+                    description: Changes when the credential does, which ends what the old one made.
                     maxLength: 64
                     type: string
                 required:
@@ -683,6 +794,193 @@ spec:
               url:
                 type: string
                 description: Anyone who has it can download the file.
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: accessrequests.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: AccessRequest
+    singular: accessrequest
+    plural: accessrequests
+    shortNames:
+    - ar
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Capability
+      type: string
+      jsonPath: .spec.capability
+    - name: Ref
+      type: string
+      jsonPath: .spec.ref
+    - name: Requester
+      type: string
+      jsonPath: .spec.requester.name
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: What an agent asks its workspace's owner for. Set spec.decision to Approved or Denied.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              capability:
+                description: What is asked for.
+                enum:
+                - executor.start
+                - executor.run
+                - secrets.use
+                type: string
+              ref:
+                maxLength: 515
+                pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                type: string
+                description: For `secrets.use`, the one secret.
+              reason:
+                description: The agent's own words. Nothing has checked that they are true.
+                maxLength: 1000
+                type: string
+                default: ''
+              requester:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent` or `password`.
+                    maxLength: 80
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends what the old one made.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: The credential that asked, which alone gets the grant.
+              duration:
+                description: How long a grant lasts from its approval.
+                maxLength: 24
+                pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                type: string
+                default: 1h
+              expiresAt:
+                description: When the request lapses, unless it has been decided.
+                format: date-time
+                type: string
+              decision:
+                enum:
+                - Approved
+                - Denied
+                type: string
+                description: The owner's answer. Changing Approved to Denied revokes a grant.
+              decidedAt:
+                format: date-time
+                type: string
+                description: When it was first decided. The operator fills it in.
+              startedAt:
+                format: date-time
+                type: string
+                description: For `executor.start`, when the operator acted on it, which it does once.
+            required:
+            - workspace
+            - capability
+            - requester
+            - expiresAt
+            type: object
+            x-kubernetes-validations:
+            - message: ref goes with secrets.use, and only that
+              rule: has(self.ref) == (self.capability == 'secrets.use')
+            - message: a decision is final, except that Approved may become Denied
+              rule: '!has(oldSelf.decision) || (has(self.decision) && self.decision in [oldSelf.decision, ''Denied''])'
+            description: The request, and its answer.
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                      default: 0
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              state:
+                enum:
+                - Pending
+                - Approved
+                - Denied
+                - Expired
+                type: string
+                description: A grant is `Approved` for as long as it lasts, and then `Expired`.
             type: object
             description: What the operator last saw.
             default: {}

@@ -55,14 +55,18 @@ async def _list(arguments: argparse.Namespace) -> None:
         if arguments.workspace in (None, request.spec.workspace)
         and (arguments.all or request.state(now) == "Pending" or request.grants(now))
     ]
-    print_table(["NAME", "FROM", "ASKS FOR", "STATE", "UNTIL", "REASON"], rows, f"No requests in {namespace}.")
+    print_table(
+        ["NAME", "FROM", "ASKS FOR", "STATE", "UNTIL", "REASON"], rows, f"No requests in {namespace}."
+    )
 
 
 async def _decide(arguments: argparse.Namespace) -> None:
     async with kube.connect() as cluster:
         namespace = workspaces.namespace_of(cluster, arguments)
         if (found := await cluster.get(kinds.ACCESS, namespace, arguments.request)) is None:
-            raise ExecbayError(f"There is no request {arguments.request} in {namespace}. See `execbay requests`.")
+            raise ExecbayError(
+                f"There is no request {arguments.request} in {namespace}. See `execbay requests`."
+            )
         request = AccessRequest.model_validate(found)
         arguments.workspace = request.spec.workspace
         standing = await workspaces.standing(cluster, arguments)
@@ -73,4 +77,6 @@ async def _decide(arguments: argparse.Namespace) -> None:
 
 def _wish(request: AccessRequest) -> str:
     spec = request.spec
-    return " ".join(filter(None, [spec.capability, spec.ref, not request.is_start and f"for {spec.duration}"]))
+    return " ".join(
+        filter(None, [spec.capability, spec.ref, None if request.is_start else f"for {spec.duration}"])
+    )

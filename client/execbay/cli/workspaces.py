@@ -1,13 +1,13 @@
 """Which workspace a command means."""
 
-from datetime import UTC, datetime
-from execbay_crds.executor import Executor
-from execbay_crds.standing import Standing
 import argparse
 import re
+from datetime import UTC, datetime
 
 from execbay.errors import ExecbayError
+from execbay_crds.executor import Executor
 from execbay_crds.meta import DNS_LABEL, DNS_NAME
+from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster

@@ -9,7 +9,9 @@ from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, pod_settings, te
 from execbay_operator.settings import Settings
 
 
-def build_files_pod(executor: Executor, template: PodTemplate, claim_name: str, settings: Settings) -> Manifest:
+def build_files_pod(
+    executor: Executor, template: PodTemplate, claim_name: str, settings: Settings
+) -> Manifest:
     return {
         "metadata": {
             **metadata_for(executor, owner=executor),

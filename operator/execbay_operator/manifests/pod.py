@@ -20,7 +20,9 @@ def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
     return fingerprint(chosen, template.image or settings.workspace_image, settings.image_pull_secrets)
 
 
-def build_pod(executor: Executor, template: PodTemplate, plan: str, claim_name: str, settings: Settings) -> Manifest:
+def build_pod(
+    executor: Executor, template: PodTemplate, plan: str, claim_name: str, settings: Settings
+) -> Manifest:
     return {
         "metadata": {
             **metadata_for(executor, owner=executor),

@@ -1,6 +1,7 @@
 """What the operator might find, built from as few words as a test needs."""
 
 from datetime import UTC, datetime
+
 from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import Stored
@@ -38,7 +39,9 @@ def workspace(**spec):
 
 
 def executor(replicas=1, owner="W", **more):
-    return Executor.model_validate({"metadata": metadata("demo", "E", owner, **more), "spec": {"replicas": replicas}})
+    return Executor.model_validate(
+        {"metadata": metadata("demo", "E", owner, **more), "spec": {"replicas": replicas}}
+    )
 
 
 def pod(name="demo-a", owner="E", running=True, phase="Running", files_only=False, notes=(), **more):

@@ -1,8 +1,25 @@
+from datetime import timedelta
+
 import pytest
 
+from execbay_crds.executor import FILES_ANNOTATION
+from execbay_crds.ledger import Ledger
 from execbay_operator.decide import decide
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION
-from tests.unit.operator.scenes import DELETING, SETTINGS, claim, executor, key_secret, pod, scene, workspace
+from execbay_operator.manifests.pod import PLAN_ANNOTATION, STOP_AT_ANNOTATION
+from execbay_operator.observed import StoredLedger
+from execbay_operator.pods import STOPPED_ANNOTATION
+from tests.unit.operator.scenes import (
+    DELETING,
+    NOW,
+    SETTINGS,
+    claim,
+    executor,
+    key_secret,
+    pod,
+    scene,
+    workspace,
+)
 
 OTHER_REQUEST = {REQUEST_ANNOTATION: "1Gi of typo"}
 
@@ -53,6 +70,75 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize(("seen", "expected"), CASES.values(), ids=CASES)
+SOLO = workspace(plan="solo")
+ON_SOLO = {PLAN_ANNOTATION: "solo"}
+METERED = {**ON_SOLO, STOP_AT_ANNOTATION: "set"}
+WANTS_FILES = {FILES_ANNOTATION: "true"}
+BUDGET = SETTINGS.catalogue.plans["solo"].budget
+TOO_LARGE = workspace(plan="small", resources={"limits": {"cpu": 2}}, storage={"size": "15Gi"})
+
+
+def ledger(began_minutes_ago, ended=False):
+    content = Ledger().begin("demo-a/0", "solo", BUDGET, NOW - timedelta(minutes=began_minutes_ago))
+    return StoredLedger(metadata={"name": "demo.ledger"}, content=content.end(NOW) if ended else content)
+
+
+PLAN_CASES = {
+    "nothing is charged during setup": (scene(workspace=SOLO, pods=[pod(notes=ON_SOLO)]), []),
+    "a run is recorded first": (
+        scene(workspace=SOLO, pods=[pod(notes=ON_SOLO)], ready="demo-a/0"),
+        ["Create ConfigMap"],
+    ),
+    "then the pod gets its deadline": (
+        scene(workspace=SOLO, pods=[pod(notes=ON_SOLO)], stored_ledger=ledger(0)),
+        ["Patch Pod"],
+    ),
+    "within the budget": (scene(workspace=SOLO, pods=[pod(notes=METERED)], stored_ledger=ledger(59)), []),
+    "at zero the run stays open until the pod goes": (
+        scene(workspace=SOLO, pods=[pod(notes=METERED)], stored_ledger=ledger(60)),
+        ["Patch Executor", "Delete Pod"],
+    ),
+    "an end that nobody saw, in a window long closed": (
+        scene(workspace=SOLO, pods=[], stored_ledger=ledger(9999)),
+        ["Patch Executor", "Patch ConfigMap"],
+    ),
+    "switched on with nothing left": (
+        scene(workspace=SOLO, pods=[], stored_ledger=ledger(61, ended=True)),
+        ["Patch Executor"],
+    ),
+    "a container that ended": (
+        scene(workspace=SOLO, pods=[pod(running=False, notes=METERED)], stored_ledger=ledger(5)),
+        ["Delete Pod", "Patch ConfigMap"],
+    ),
+    "an unreadable ledger": (
+        scene(workspace=SOLO, pods=[], stored_ledger=StoredLedger(metadata={"name": "demo.ledger"})),
+        ["Patch Executor"],
+    ),
+    "another plan": (scene(pods=[pod(notes=ON_SOLO)]), ["Patch Executor", "Delete Pod"]),
+    "idle": (scene(retired="demo-a"), ["Patch Executor", "Delete Pod"]),
+    "over the plan": (scene(workspace=TOO_LARGE, pods=[], claims=[]), []),
+    "over the plan while running": (scene(workspace=TOO_LARGE), []),
+    "files while off": (scene(found_executor=executor(0, annotations=WANTS_FILES), pods=[]), ["Create Pod"]),
+    "a start takes the volume from the files": (
+        scene(found_executor=executor(1, annotations=WANTS_FILES), pods=[pod(files_only=True)]),
+        ["Patch Executor", "Delete Pod"],
+    ),
+    "files wait for the executor's pod to go": (
+        scene(found_executor=executor(0, annotations=WANTS_FILES), pods=[pod(**DELETING)]),
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize(("seen", "expected"), (CASES | PLAN_CASES).values(), ids=CASES | PLAN_CASES)
 def test_decisions(seen, expected):
     assert [f"{type(action).__name__} {action.kind.name}" for action in decide(seen, SETTINGS)] == expected
+
+
+def test_a_workspace_that_gains_an_executor_starts_only_if_a_new_one_would():
+    was_free = executor(0, annotations={STOPPED_ANNOTATION: "NoExecutor"})
+
+    (start,) = decide(scene(found_executor=was_free, pods=[]), SETTINGS)
+
+    assert start.changes["spec"] == {"replicas": 1}
+    assert decide(scene(workspace=SOLO, found_executor=was_free, pods=[]), SETTINGS) == []
