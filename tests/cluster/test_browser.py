@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.cluster.agent import ok, refused
 from tests.cluster.browser import assert_fits_every_screen, opened_page
 from tests.cluster.cli import set_password
+from tests.waiting import eventually
 
 PASSWORD = "for the browser"
 
@@ -90,8 +91,9 @@ def test_a_folder_is_made_and_a_file_uploaded_downloaded_renamed_shared_and_dele
     answer(page, "Make a link")
     url = page.get_by_role("dialog").get_by_label("Link").input_value()
     assert_fits_every_screen(page, "share")
-    answer(page, "Cancel")
     assert agent.get(url).content == data
+    answer(page, "Revoke")
+    eventually(lambda: agent.get(url).status_code == 404)
 
     row(page, "new #2 🎉.bin").get_by_label("Delete").click()
     answer(page, "Delete")
@@ -200,3 +202,24 @@ def test_another_site_cannot_sign_a_browser_in(workspace, headers):
     reply = workspace.client().post("api/browser/sign-in", data={"password": PASSWORD}, headers=headers)
 
     assert (reply.status_code, "Set-Cookie" in reply.headers) == (403, False)
+
+
+def test_a_sign_in_keeps_the_folder_and_an_untouched_or_blank_name_changes_nothing(workspace, agent, folder):
+    agent.sh(r"touch $'l\nb' file10 file2", cwd=folder)
+    with opened_page(f"{workspace.url}/?path={folder}") as page:
+        page.get_by_label("Workspace password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.locator(".rows .name")).to_have_text(["file2", "file10", "l b"])
+        page.wait_for_load_state()
+
+        page.get_by_label("Rename").last.click()
+        answer(page, "Rename")
+        page.get_by_role("button", name="New folder").click()
+        answer(page, "Create", "  ")
+        expect(page.get_by_role("alert")).to_contain_text("blank")
+
+    assert [each["name"] for each in ok(agent.get(f"files/{folder}/"))["entries"]] == [
+        "file10",
+        "file2",
+        "l\nb",
+    ]

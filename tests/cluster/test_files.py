@@ -286,3 +286,21 @@ def test_files_need_a_credential_with_the_permission(new_workspace):
         refused(agent.request(method, path), 403, "forbidden")
         refused(nobody.request(method, path), 401, "unauthorized")
     refused(agent.post("v1/links", json={"path": "f"}), 403, "forbidden")
+
+
+def test_requests_that_mean_something_else_leave_the_file_alone(agent):
+    modified = agent.head(ok(agent.put("files/meant", content=b"old"))["href"]).headers["Last-Modified"]
+    long_ago = {"If-Unmodified-Since": "Mon, 01 Jan 2001 00:00:00 GMT"}
+
+    refused(agent.put("files/meant", content=b"x", headers=long_ago), 412, "precondition_failed")
+    refused(agent.put("files/meant", files={"file": b"x"}), 415, "unsupported_media_type")
+    refused(
+        agent.put("files/meant", content=b"x", headers={"Content-Encoding": "gzip"}),
+        415,
+        "unsupported_media_type",
+    )
+    refused(agent.delete("files/meant/"), 409, "not_a_folder")
+    refused(agent.patch("files/meant/", json={"to": "moved"}), 409, "not_a_folder")
+
+    assert agent.get("files/meant").content == b"old"
+    ok(agent.delete("files/meant", headers={"If-Unmodified-Since": modified}))

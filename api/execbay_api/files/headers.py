@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from email.utils import format_datetime
+from email.utils import format_datetime, mktime_tz, parsedate_tz
 from urllib.parse import quote
 
 from execbay_api.errors import ApiError
@@ -19,7 +19,10 @@ def conditions_of(headers: Mapping[str, str]) -> Conditions:
         bare = [tag.strip().removeprefix("W/").strip('"') for tag in headers[name].split(",")]
         return [tag if tag == "*" else f'"{tag}"' for tag in bare]
 
-    return Conditions(tags("if-match"), tags("if-none-match"))
+    # HTTP has a malformed date ignored, and an ETag take the place of a date.
+    date = None if "if-match" in headers else parsedate_tz(headers.get("if-unmodified-since", ""))
+    since = mktime_tz(date) if date and 1970 <= date[0] <= 9999 else None
+    return Conditions(tags("if-match"), tags("if-none-match"), since)
 
 
 def matches(tags: list[str] | None, stat: Stat) -> bool:

@@ -15,9 +15,11 @@ async def send_file(request: Request, caller: Caller, path: FilePath) -> Respons
     services = services_of(request)
     stat, content = await services.files.read(caller, path, content=request.method == "GET")
     if stat.type != "file":
-        raise ApiError(
-            "is_a_folder", f"{str(path)!r} is a folder. To list it, end its URL in /files with a slash."
+        listing = f"/files/{path.url}/" if path.names else "/files/"
+        message = (
+            f"{str(path) or '/workspace'!r} is a folder. GET {listing} lists it, and so does a WebDAV client."
         )
+        raise ApiError("is_a_folder", message)
     conditions = headers.conditions_of(request.headers)
     if conditions.if_match is not None and not headers.matches(conditions.if_match, stat):
         raise ApiError("precondition_failed", f"{str(path)!r} has changed since you read it.")
@@ -40,6 +42,12 @@ async def send_file(request: Request, caller: Caller, path: FilePath) -> Respons
 async def receive_file(request: Request, caller: Caller, path: FilePath, modified: int | None = None) -> Stat:
     if "content-range" in request.headers:
         raise ApiError("invalid_header", "Content-Range: an upload replaces the whole file.")
+    if request.headers.get("content-encoding", "identity").strip().lower() != "identity":
+        raise ApiError(
+            "unsupported_media_type", "Content-Encoding: the body is stored as it is, so send none."
+        )
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise ApiError("unsupported_media_type", "Send the file itself as the body (curl -T), not a form.")
     length = request.headers.get("content-length")
     size = int(length) if length else None if "transfer-encoding" in request.headers else 0
     conditions = headers.conditions_of(request.headers)

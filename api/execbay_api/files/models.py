@@ -39,10 +39,11 @@ class StatPage(BaseModel):
 
 
 class Conditions(NamedTuple):
-    """ETags, or `*`, that the file must or must not have."""
+    """ETags, or `*`, that the file must or must not have, and a second that it must not be newer than."""
 
     if_match: list[str] | None = None
     if_none_match: list[str] | None = None
+    if_unmodified_since: int | None = None
 
 
 class Entry(ReplyBody):

@@ -26,8 +26,12 @@ class FilePath:
     @classmethod
     def from_bytes(cls, path: bytes) -> Self:
         names = tuple(name for name in path.split(b"/") if name not in (b"", b"."))
-        if path.startswith(b"/") or b".." in names:
-            raise ApiError("invalid_path", "A path is relative to /workspace, and has no `..`.")
+        if path.startswith(b"/"):
+            raise ApiError(
+                "invalid_path", "A path is relative to /workspace, so it can't start with a slash."
+            )
+        if b".." in names:
+            raise ApiError("invalid_path", "A path must stay inside /workspace, so it can't contain `..`.")
         if b"\0" in path:
             raise ApiError("invalid_path", "A path must not contain a NUL character.")
         if len(path) > _PATH_BYTES or any(len(name) > _NAME_BYTES for name in names):

@@ -75,6 +75,7 @@ async def move_file(request: Request, path: str, body: MoveRequest) -> Entry:
     target = FilePath.from_text(body.to)
     if body.to.endswith("/"):
         target /= source.name
+    await _require_named_folder(request, path)
     files = services_of(request).files
     return Entry.of(target, await files.move(caller_of(request), source, target, conditions, body.overwrite))
 
@@ -86,6 +87,7 @@ async def delete_file(
     recursive: Annotated[bool, Query(description="Also deletes a folder that is not empty.")] = False,
 ) -> Entry:
     target, conditions = FilePath.from_url(path), headers.conditions_of(request.headers)
+    await _require_named_folder(request, path)
     return Entry.of(
         target, await services_of(request).files.delete(caller_of(request), target, recursive, conditions)
     )
@@ -106,6 +108,11 @@ class BareDownload(Route):
 async def _download_bare(request: Request) -> Response:
     caller = await authenticate(request, with_cookie=True)
     return await send_file(request, caller, FilePath.from_url(request.path_params["path"]))
+
+
+async def _require_named_folder(request: Request, path: str) -> None:
+    if _names_a_folder(path):
+        await services_of(request).files.list_page(caller_of(request), FilePath.from_url(path), limit=1)
 
 
 def _names_a_folder(path: str) -> bool:

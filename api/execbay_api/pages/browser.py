@@ -1,5 +1,6 @@
 """The file browser, at a workspace's base URL. Its script calls the ordinary file routes."""
 
+import re
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request, Response
@@ -44,7 +45,7 @@ async def show_folder(request: Request) -> Response:
         token=sessions.page_token(request, "agent"),
         path=path,
         trail=[FilePath(path.names[: depth + 1]) for depth in range(len(path.names))],
-        rows=sorted(rows, key=lambda row: (row[1].type != "folder", row[1].name.casefold())),
+        rows=sorted(rows, key=lambda row: _order(row[1])),
         following=following,
     )
 
@@ -62,3 +63,13 @@ async def sign_out(request: Request) -> Response:
 @actions.post("/api/browser/share")
 async def share(request: Request, body: LinkRequest) -> Link:
     return await services_of(request).links.create(caller_of(request), body)
+
+
+@actions.delete("/api/browser/share/{id}")
+async def unshare(request: Request, id: str) -> Link:
+    return await services_of(request).links.revoke(caller_of(request), id)
+
+
+def _order(entry: Entry) -> tuple[bool, str]:
+    """Folders first, and file2 before file10."""
+    return entry.type != "folder", re.sub(r"\d+", lambda digits: digits[0].zfill(20), entry.name.casefold())

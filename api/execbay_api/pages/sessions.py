@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from execbay_api.auth.caller import Caller
+from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.cookies import LIFETIME_SECONDS, csrf_token
 from execbay_api.errors import ApiError
 from execbay_api.pages.rendering import render
@@ -15,6 +15,7 @@ from execbay_api.web.failures import no_such_route
 from execbay_api.web.guard import read_body
 from execbay_api.web.sign_in import COOKIES, client_of, from_cookie, require_own_page
 from execbay_api.web.state import services_of
+from execbay_crds import keys
 from execbay_crds.meta import DNS_LABEL
 from execbay_crds.passwords import Role
 from execbay_executor.protocol.limits import KIB
@@ -45,7 +46,7 @@ def choose_workspace(request: Request, role: Role) -> Response:
 
 
 def sign_in_page(request: Request, role: Role, error: ApiError | None = None) -> Response:
-    return render(request, "sign_in.html", error, role=role)
+    return render(request, "sign_in.html", error, role=role, query=_query(request))
 
 
 async def sign_in(request: Request, role: Role) -> Response:
@@ -56,11 +57,13 @@ async def sign_in(request: Request, role: Role) -> Response:
         require_own_page(request)
         form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
         password = form.get("password", [""])[0]
+        if keys.workspace_of(password.strip()):
+            raise unauthorized("That is an API key. This page takes a password.")
         caller = await services.passwords.authenticate(address, role, password, client_of(request))
         cookie = await services.cookies.issue(caller)
     except ApiError as error:
         return sign_in_page(request, role, error)
-    response = RedirectResponse(base_path(request) + _HOMES[role], 303)
+    response = RedirectResponse(base_path(request) + _HOMES[role] + _query(request), 303)
     secure = services.settings.public_url.startswith("https:")
     response.set_cookie(
         COOKIES[role],
@@ -79,3 +82,9 @@ def sign_out(request: Request, role: Role) -> Response:
     response = Response(status_code=204)
     response.delete_cookie(COOKIES[role], path=base_path(request))
     return response
+
+
+def _query(request: Request) -> str:
+    """Carried through the form, so that signing in leads to the folder that was asked for."""
+    query: str = request.scope["query_string"].decode("latin-1")
+    return f"?{query}" if query else ""

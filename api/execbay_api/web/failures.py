@@ -49,7 +49,11 @@ def _as_api_error(request: Request, exception: Exception) -> ApiError:
         case HTTPException(status_code=404):
             return no_such_route()
         case HTTPException(status_code=405):
-            return ApiError("method_not_allowed", f"This route takes no {request.method}.", exception.headers)
+            return ApiError(
+                "method_not_allowed",
+                f"This route takes no {request.method}. A file is changed under /files/.",
+                exception.headers,
+            )
         case HTTPException():
             return ApiError("invalid_request", str(exception.detail))
         case OwnerError():

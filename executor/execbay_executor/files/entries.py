@@ -48,6 +48,8 @@ def check_conditions(request: Message, path: Path, status: os.stat_result | None
     if request.get("if_match") is not None and not matches(request["if_match"]):
         state = "has changed since you read it" if status else "does not exist"
         raise RefusalError("precondition_failed", f"{paths.shown(path)} {state}.")
+    if status and (since := request.get("if_unmodified_since")) is not None and int(status.st_mtime) > since:
+        raise RefusalError("precondition_failed", f"{paths.shown(path)} has changed since that time.")
     if matches(request.get("if_none_match") or []):
         raise RefusalError("precondition_failed", f"{paths.shown(path)} already exists.")
 

@@ -4,37 +4,40 @@ const element = (id) => document.getElementById(id);
 const folderUrl = element("folder").dataset.url;
 const urlInFolder = (path) => [folderUrl, ...path.split("/").map(encodeURIComponent)].filter(Boolean).join("/");
 
-// Resolves to the form's values, or to null when cancelled.
-function ask({ title, note = "", verb, text, choice = false, readOnly = false }) {
+// Resolves to the form's values, to false for the second button, or to null for Escape.
+function ask({ title, note = "", verb, text, other = "Cancel", choice = false, readOnly = false }) {
   const dialog = element("question");
   const fields = dialog.querySelector("form").elements;
   dialog.querySelector("h2").textContent = title;
   Object.assign(dialog.querySelector("p"), { textContent: note, hidden: !note });
   dialog.querySelector(".primary").textContent = verb;
+  dialog.querySelector("[value=no]").textContent = other;
   Object.assign(fields.text, { value: text ?? "", hidden: text === undefined, disabled: text === undefined, readOnly });
   fields.text.ariaLabel = readOnly ? "Link" : "Name";
   fields.choice.hidden = !choice;
-  dialog.returnValue = "no";
+  dialog.returnValue = "";
   dialog.showModal();
   fields.text.select();
   return new Promise((resolve) => {
     const answer = () => ({ text: fields.text.value, choice: fields.choice.value });
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes" ? answer() : null), { once: true });
+    dialog.addEventListener("close", () => resolve({ yes: answer(), no: false }[dialog.returnValue] ?? null), { once: true });
   });
 }
 
 async function askName(title, verb, text) {
   const answer = await ask({ title, verb, text });
-  if (answer && (answer.text.includes("/") || [".", ".."].includes(answer.text))) {
-    throw new Error("A name can't contain a slash, or be . or ..");
+  // The field drops a name's line breaks, which is no change of the user's.
+  if (!answer || answer.text === text.replace(/[\r\n]/g, "")) return null;
+  if (answer.text.includes("/") || ["", ".", ".."].includes(answer.text.trim())) {
+    throw new Error("A name can't be blank, contain a slash, or be . or ..");
   }
-  return answer?.text;
+  return answer.text;
 }
 
 const actions = {
   async rename(url, name) {
     const renamed = await askName(`Rename ${name}`, "Rename", name);
-    if (!renamed || renamed === name) return;
+    if (!renamed) return;
     await call("PATCH", `files/${url}`, { json: { to: decodeURIComponent(urlInFolder(renamed)) } });
   },
   async delete(url, name, type) {
@@ -52,19 +55,21 @@ const actions = {
     const until = `It works until ${new Date(link.expires_at).toLocaleString()}.`;
     // Browsers offer the clipboard only over HTTPS.
     const verb = navigator.clipboard ? "Copy" : "Done";
-    if (await ask({ title: "Your link", note: until, verb, text: link.url, readOnly: true })) {
-      await navigator.clipboard?.writeText(link.url);
-    }
+    const kept = await ask({ title: "Your link", note: until, verb, other: "Revoke", text: link.url, readOnly: true });
+    if (kept) await navigator.clipboard?.writeText(link.url);
+    if (kept === false) await call("DELETE", `api/browser/share/${link.id}`);
   },
 };
 
 // fetch can't report an upload's progress.
-function put(url, file, progress, headers) {
+function put(url, file, progress, cancel, headers) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("PUT", `${base}/files/${url}`);
     for (const header of Object.entries({ "X-CSRF-Token": token, ...headers })) request.setRequestHeader(...header);
     request.upload.onprogress = (event) => (progress.value = event.loaded / (event.total || 1));
+    request.onabort = resolve;
+    cancel.onclick = () => request.abort();
     request.onloadend = () =>
       [200, 201].includes(request.status) ? resolve() : reject(new Refusal(request.status, request.responseText));
     request.send(file);
@@ -78,11 +83,12 @@ async function uploadOne(path, file) {
   if (exists && !(await ask({ title: `Replace ${path}?`, note: "It is already here.", verb: "Replace" }))) return;
   const row = document.createElement("li");
   const progress = Object.assign(document.createElement("progress"), { value: 0 });
-  row.append(Object.assign(document.createElement("span"), { className: "what name", textContent: path }), progress);
+  const cancel = Object.assign(document.createElement("button"), { className: "quiet", textContent: "Stop" });
+  row.append(Object.assign(document.createElement("span"), { className: "what name", textContent: path }), progress, cancel);
   element("uploads").append(row);
   element("uploads").hidden = false;
   try {
-    await put(url, file, progress, exists ? {} : { "If-None-Match": "*" });
+    await put(url, file, progress, cancel, exists ? {} : { "If-None-Match": "*" });
   } finally {
     row.remove();
     element("uploads").hidden = true;
