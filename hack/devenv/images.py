@@ -54,6 +54,6 @@ def _digest(folder: Path) -> str:
 SERVERS = Image(
     "execbay",
     "images/execbay",
-    ("pyproject.toml", "requirements/server.txt", "api", "crds", "executor", "kube", "operator"),
+    ("pyproject.toml", "requirements/server.txt", "api", "crds", "executor", "gateway", "kube", "operator"),
 )
 WORKSPACE = Image("execbay-workspace", "images/workspace")

@@ -2,7 +2,6 @@
 
 from devenv.clusters.base import Cluster
 from devenv.diagnosis import container_statuses, explaining_errors
-from devenv.paths import CLUSTER_FILES
 from devenv.steps import StepError, step
 
 NAME = NAMESPACE = "execbay"
@@ -29,7 +28,8 @@ def deploy(cluster: Cluster, tag: str, workspace_tag: str) -> None:
                 NAMESPACE,
                 "--create-namespace",
             ),
-            *("-f", CLUSTER_FILES / "values.yaml", "--set", f"service.nodePort={cluster.port}"),
+            *(f"--values={path}" for path in cluster.values),
+            *("--set", f"service.nodePort={cluster.port}"),
             *(f"--set-string={key}={value}" for key, value in texts.items()),
             # The chart wins over what a test or a person changed with kubectl.
             *("--force-conflicts", "--wait", "--timeout", "2m"),

@@ -1,10 +1,14 @@
-# The operator, the API, and in /opt/runtime the supervisor that workspace pods copy.
+# The operator, the API, the gateway, and in /opt/runtime the supervisor that workspace pods copy.
 # Build it from the repository's root: docker build -f images/execbay/Dockerfile .
 ARG BASE=debian:bookworm-slim
 FROM $BASE
 
-RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
+# The policy keeps Squid's package from starting it during the build.
+RUN printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d \
+ && chmod +x /usr/sbin/policy-rc.d \
+ && apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      ca-certificates python3 python3-venv squid \
  && apt-get clean \
  && rm -rf /var/lib/apt/lists/* /var/log/apt \
  && groupadd --gid 65532 execbay \
@@ -23,7 +27,7 @@ RUN --mount=type=secret,id=ca \
 COPY images/execbay/*.py /opt/build/
 RUN python /opt/build/relocate_python.py /opt/runtime
 
-COPY pyproject.toml api crds executor kube operator /opt/execbay/
+COPY pyproject.toml api crds executor gateway kube operator /opt/execbay/
 RUN python -m compileall -q --invalidation-mode unchecked-hash /opt/execbay \
  && python /opt/build/add_metadata.py /opt/execbay \
  && python /opt/build/add_supervisor.py /opt/execbay/execbay_executor /opt/runtime

@@ -11,7 +11,7 @@ from typing import Any
 
 from devenv.builders import Builder
 from devenv.conda import Tools
-from devenv.paths import CHECKOUT_NAME, STATE, VENV
+from devenv.paths import CHECKOUT_NAME, CLUSTER_FILES, STATE, VENV
 from devenv.steps import Argument, StepError, pipe, run, scratch_folder, step, wait_until
 
 NODE_PORTS = range(30000, 32768)
@@ -22,6 +22,8 @@ class Cluster(ABC):
     folder: Path
     kubeconfig: Path
     tools: Tools
+    # The chart's values for this kind of cluster.
+    values: tuple[Path, ...] = (CLUSTER_FILES / "values.yaml",)
 
     @property
     @abstractmethod

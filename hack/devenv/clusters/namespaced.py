@@ -16,9 +16,20 @@ from devenv.clusters.base import Cluster
 from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, ROOT, STATE
 from devenv.steps import Argument, StepError, succeeds, tail, wait_until
 
-HOST_PACKAGES = {"conntrack": "conntrack", "iproute2": "ip", "iptables": "iptables", "nftables": "nft"}
+HOST_PACKAGES = {
+    "conntrack": "conntrack",
+    "git": "git",
+    "iproute2": "ip",
+    "iptables": "iptables",
+    "nftables": "nft",
+    "openssh-client": "ssh-keygen",
+    "openssl": "openssl",
+}
 RUNTIME_PACKAGES = ["containerd", "containernetworking-plugins", "runc"]
 RUNTIME = CACHE / "container-runtime"
+# The server, and those of its libraries that the client doesn't bring.
+OPENSSH_PACKAGES = ["openssh-server", "libnsl2", "libwrap0"]
+OPENSSH = CACHE / "openssh-server"
 
 UNSHARE = ["unshare", "--net", "--mount", "--pid", "--cgroup", "--uts", "--ipc", "--fork", "--mount-proc"]
 
@@ -31,6 +42,7 @@ class NamespacedCluster(Cluster):
     kubeconfig = folder / "k8s" / "super-admin.conf"
     tools = conda.Tools(*conda.CLIENTS, "kubernetes-server=1.34", "kubernetes-node=1.34", "etcd", "coredns")
     builder = Buildah()
+    values = (*Cluster.values, CLUSTER_FILES / "outside-values.yaml")
 
     _process_record = folder / "process"
     _cgroups_record = folder / "cgroups"
@@ -59,6 +71,7 @@ class NamespacedCluster(Cluster):
     def start(self, listener: socket.socket) -> None:
         debian.install(HOST_PACKAGES)
         debian.unpack(RUNTIME_PACKAGES, RUNTIME)
+        debian.unpack(OPENSSH_PACKAGES, OPENSSH)
         self._launch_node(listener)
         wait_until(lambda: self._ready.exists() or not self._pid(), timeout=300)
         if not self.is_running():
@@ -74,6 +87,14 @@ class NamespacedCluster(Cluster):
                 raise StepError(f"Processes are left in the cluster's cgroups, named {CHECKOUT_NAME}.")
         if self.folder.exists():
             shutil.rmtree(self.folder)
+
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {
+            "OUTSIDE_URL": "http://203.0.113.80",
+            "OUTSIDE_SSH": "visitor@203.0.113.80",
+            "OUTSIDE_SSH_INNER": "visitor@192.168.77.2",
+            "OUTSIDE_SSH_KEY": str(self.folder / "outside" / "key"),
+        }
 
     def ctr_command(self) -> list[Argument]:
         return [*self._nsenter(), "--mount", RUNTIME / "usr/bin/ctr"]
@@ -118,6 +139,7 @@ class NamespacedCluster(Cluster):
             "PATH": os.pathsep.join(map(str, programs)),
             "HOME": str(self.folder),
             "CNI_PLUGINS": str(RUNTIME / "usr/lib/cni"),
+            "OPENSSH": str(OPENSSH),
             "PYTHON": os.path.realpath(sys.executable),
             "PYTHONPATH": str(ROOT / "hack"),
         }

@@ -1,7 +1,8 @@
 """usage: hack/in COMMAND [ARGUMENT...]
 
 Runs a command in the cluster's network, with kubectl, helm and .venv on its PATH, and with KUBECONFIG,
-EXECBAY_URL and EXECBAY_KEY set."""
+EXECBAY_URL and EXECBAY_KEY set. Where there is a test network, so are OUTSIDE_URL, OUTSIDE_SSH,
+OUTSIDE_SSH_INNER and OUTSIDE_SSH_KEY."""
 
 import os
 import signal
