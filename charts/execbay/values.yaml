@@ -57,6 +57,37 @@ accessRequests:
     url: ""
     secretName: ""
 
+network:
+  # Runs workspaces even where the cluster does not enforce their NetworkPolicy.
+  allowUnenforced: false
+  # Closed ranges to open, by namespace, as `workspaces: [10.20.0.0/16]`.
+  openRanges: {}
+  # More ranges to close: those of pods, Services and nodes, where they are not private ones.
+  closedRanges: []
+  # Reachable on port 53, beside the cluster's resolver. This is NodeLocal DNSCache's usual address.
+  resolvers: [169.254.20.10]
+
+egress:
+  # What gives a workspace its fixed address: gateway, cilium, ovn-kubernetes or antrea.
+  provider: gateway
+  # Each has `public`, what the world sees; `bind`, the node's own address behind a NAT; and `nodeSelector`.
+  addresses: []
+  # Reported for workspaces without a fixed address. Set it only if all traffic leaves from this one.
+  clusterAddress: ""
+  antrea:
+    externalIPPool: ""
+
+# The proxy for allow-lists and fixed addresses.
+gateway:
+  replicas: 2
+  # Each fixed address takes a port on its node, from this one up.
+  firstExitPort: 13128
+  resources:
+    requests: {cpu: 25m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+
 service:
   type: ClusterIP
   port: 80

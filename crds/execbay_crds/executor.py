@@ -31,6 +31,8 @@ class ExecutorStatus(Status):
     """The address that the world sees, where it is known."""
     stopped_pods: list[str] = []
     """The UIDs of the last few pods that were ended by a stop, so that their commands can say so."""
+    gateway_digest: str | None = None
+    """The SHA-256 of the password by which the gateway knows this workspace."""
     configured: str | None = None
     """A digest of the container and the settings that it last took, so that they are sent only once."""
 

@@ -1,4 +1,5 @@
-"""A workspace's account of the time that its executor has served. Pure: the clock is an argument.
+"""A workspace's account of the time that its executor has served, and of its address.
+Pure: the clock is an argument.
 
 It is stored as JSON in a ConfigMap, which outlives the Workspace, so every release must read this form.
 """
@@ -42,6 +43,8 @@ class Ledger(Model):
     # One for each plan, so that a change of plan and back finds the old one as it was left.
     windows: dict[str, Window] = {}
     run: Run | None = None
+    # The fixed address, as the world sees it.
+    address: str | None = None
     # The Workspace's `whenDeleted`. Even with `Delete` the ledger stays until its windows have closed.
     when_deleted: Literal["Retain", "Delete"] = "Retain"
 

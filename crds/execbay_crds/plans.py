@@ -98,8 +98,11 @@ def _fit(spec: WorkspaceSpec, ceilings: Ceilings) -> WorkspaceSpec:
 
 def _excesses(spec: WorkspaceSpec, name: str, plan: Plan) -> list[str]:
     chosen = Sizes.of(spec).manifest()
-    return [
+    excesses = [
         f"{_FIELDS[size]} is {chosen[size]}, and the plan {name} allows at most {ceiling}."
         for size, ceiling in plan.ceilings.manifest().items()
         if amount(chosen[size]) > amount(ceiling)
     ]
+    if spec.egress.fixed_ip and not plan.fixed_ip:
+        excesses.append(f"egress.fixedIP is on, and the plan {name} has no fixed address.")
+    return excesses

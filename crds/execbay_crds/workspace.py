@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from execbay_crds.duration import Duration
+from execbay_crds.egress import Egress
 from execbay_crds.meta import (
     Column,
     Label,
@@ -78,6 +79,8 @@ class WorkspaceSpec(PodTemplate):
     """Past this many processes, the command that has the most is killed."""
     storage: Storage = Storage()
     """The volume that holds /workspace and /root."""
+    egress: Egress = Egress()
+    """What commands may reach, and from which address. A change needs no restart."""
     keys: Annotated[list[Key], Field(max_length=64, json_schema_extra=keyed_by("name"))] = [Key(name="agent")]
     """The API keys. Removing one revokes it."""
     passwords_secret: ObjectName | None = None

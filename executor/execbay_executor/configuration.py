@@ -1,10 +1,11 @@
-"""What the operator tells the supervisor: the environment, the process limit and the `setup` script."""
+"""What the operator tells the supervisor: the environment, the proxy, the process limit and `setup`."""
 
 import asyncio
 
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.runner import Runner
+from execbay_executor.network import clients
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.tasks import in_background
@@ -19,6 +20,7 @@ _REPORTED_BYTES = 600
 class Configuration:
     def __init__(self, runner: Runner, watchdog: Watchdog) -> None:
         self.ready = False
+        self.proxy: str | None = None
         self._runner = runner
         self._watchdog = watchdog
         self._script = ""
@@ -27,8 +29,12 @@ class Configuration:
 
     async def configure(self, request: Message, channel: Channel) -> None:
         """Safe to repeat. Once a script has succeeded, another waits for the container's next start."""
-        changed = (request["setup"], request["env"]) != (self._script, self._runner.env)
-        self._runner.env = request["env"]
+        if request.get("proxy") != self.proxy:
+            self.proxy = request.get("proxy")
+            clients.configure_ssh(request.get("proxy_command"))
+        env = clients.environment(self.proxy, request["env"])
+        changed = (request["setup"], env) != (self._script, self._runner.env)
+        self._runner.env = env
         self._watchdog.max_processes = request["max_processes"]
         if not self.ready and (changed or self._setup is None):
             if self._setup:
@@ -74,7 +80,9 @@ class Configuration:
         ring = command.output.ring
         # This text ends up in an Event. Masking comes first, so that the cut leaves no half of a value.
         output = ring.read(ring.start, ring.end)
-        for value in sorted(self._runner.env.values(), key=len, reverse=True):
+        for value in sorted(
+            [*self._runner.env.values(), *clients.secrets(self.proxy)], key=len, reverse=True
+        ):
             if len(value) >= 6:
                 output = output.replace(value.encode(), b"***")
         tail = output[-_REPORTED_BYTES:].decode(errors="replace").strip()

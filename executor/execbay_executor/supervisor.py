@@ -15,6 +15,7 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.configuration import Configuration
 from execbay_executor.files import handlers as files
 from execbay_executor.memory import Memory
+from execbay_executor.network.probe import Probe
 from execbay_executor.notes import Notes
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.sessions import Sessions
@@ -43,6 +44,7 @@ async def supervise(files_only: bool) -> None:
     if not files_only:
         work |= {
             "configure": configuration.configure,
+            "network.probe": Probe().run,
             "session.start": sessions.start,
             "session.read": sessions.read,
             "session.input": sessions.input,

@@ -1,5 +1,5 @@
 # The chart's values on the local cluster. hack/up adds the images and the port.
-workspaceNamespaces: [workspaces, workspaces-quota]
+workspaceNamespaces: [workspaces, workspaces-open, workspaces-quota]
 # `kubectl port-forward` arrives from loopback, so tests can play a proxy through it.
 trustedProxies: [127.0.0.1]
 # For tests: plans that are measured in seconds, or that are small.
@@ -13,3 +13,4 @@ plans:
 namespacePlans:
   workspaces-quota: {default: small, allowed: [free, small]}
 filesIdleTimeout: 10s
+gateway: {replicas: 1}

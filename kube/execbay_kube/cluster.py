@@ -64,7 +64,7 @@ class Cluster:
 
     async def create(self, kind: Kind, manifest: Manifest) -> Manifest:
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
-        return await self._call("POST", kind.path(manifest["metadata"]["namespace"]), body=body)
+        return await self._call("POST", kind.path(manifest["metadata"].get("namespace")), body=body)
 
     async def patch(
         self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True

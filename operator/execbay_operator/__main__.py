@@ -8,10 +8,10 @@ from execbay_crds.access import AccessRequest
 from execbay_crds.generate import RESOURCES
 from execbay_crds.link import ShareLink
 from execbay_kube import cluster as kube
-from execbay_kube import kinds
+from execbay_kube import kinds, services
 from execbay_kube.cache import Cache
 from execbay_kube.streams import Streams
-from execbay_operator import handlers
+from execbay_operator import handlers, listener
 from execbay_operator.access import AccessReconciler
 from execbay_operator.links import LinkReconciler
 from execbay_operator.reconcile import Reconciler
@@ -28,7 +28,10 @@ log = logging.getLogger("execbay_operator")
 
 
 async def operate(settings: Settings) -> None:
-    async with kube.connect() as cluster, asyncio.TaskGroup() as group:
+    # A workspace behind the gateway has no DNS.
+    settings = settings.model_copy(update={"gateway_host": await services.address_of(settings.gateway_host)})
+    probed = await listener.listen(settings.probe_port)
+    async with probed, kube.connect() as cluster, asyncio.TaskGroup() as group:
         await _await_definitions(cluster, settings)
         streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         link_queues: list[WorkQueue] = []
@@ -42,7 +45,7 @@ async def operate(settings: Settings) -> None:
         loops = [streams.run(), links.run(), requests.run(), *(queue.run() for queue in queues)]
         parts = [group.create_task(loop) for loop in loops]
         await kopf.operator(
-            registry=handlers.build_registry(queues),
+            registry=handlers.build_registry(queues, settings),
             settings=handlers.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,

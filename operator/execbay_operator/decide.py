@@ -8,21 +8,27 @@ from execbay_crds.workspace import base_url
 from execbay_kube import kinds
 from execbay_operator import metering, pods
 from execbay_operator.actions import Action, Create, Delete, Mint, Patch, adopt
+from execbay_operator.egress import addresses
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, claim_owner, storage_request
 from execbay_operator.manifests.common import metadata_for
+from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.settings import Settings
 
 
 def decide(seen: Observed, settings: Settings) -> list[Action]:
     """In order: an action that meets a conflict keeps the later ones from being tried."""
+    network = Network(seen, settings)
     return [
+        *network.fence(),
         *pods.switch(seen),
         *_signing_key(seen),
         *_keys(seen, settings),
         *_claim(seen),
-        *pods.place(seen, settings),
-        *metering.meter(seen),
+        *pods.place(seen, network, settings),
+        # Both write the ledger, so they take turns.
+        *(list(addresses.allot(seen, settings.egress)) or metering.meter(seen)),
+        *network.route(),
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from execbay_crds import passwords
@@ -14,11 +14,19 @@ from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
 from execbay_operator import metering
 from execbay_operator.actions import Action, Create, Patch
+from execbay_operator.network import Network
 from execbay_operator.observed import Observed
 from execbay_operator.pods import STOPPED_ANNOTATION
 from execbay_operator.supervisor import Report
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+# How long a network plugin may take to apply a policy before that counts as a failure.
+_ISOLATION_DELAY = timedelta(seconds=30)
+NOT_ENFORCED = (
+    "The pod reached a port that its NetworkPolicy closes. The cluster ignores policies or is late, another "
+    "policy opens more, or the pods' range is missing from network.closedRanges. The chart's "
+    "network.allowUnenforced runs workspaces all the same."
+)
 _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 _STOPS = {
     "Idle": "The executor was idle, and was stopped.",
@@ -46,12 +54,16 @@ class Outcome:
     stopped: list[str] = field(default_factory=list)
 
 
-def diagnose(seen: Observed, outcome: Outcome) -> Finding:
+def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
     """Whether commands can run."""
     if not seen.wanted:
         return _off(seen)
+    if obstacle := network.obstacle:
+        return _from_refusal(*outcome.refused[0]) if outcome.refused else Finding(*obstacle)
     if seen.pod is None:
         return _without_pod(seen, outcome)
+    if outcome.report and outcome.report.withheld:
+        return _not_isolated(seen.pod, seen)
     if outcome.report and outcome.report.ready and not metering.is_metered(seen):
         return Finding("Starting", "Starting", "The start is being recorded in the ledger.")
     if outcome.report:
@@ -59,12 +71,14 @@ def diagnose(seen: Observed, outcome: Outcome) -> Finding:
     return _unbound(seen, outcome) or _from_pod(seen.pod, outcome.warning)
 
 
-def mismatch(seen: Observed, outcome: Outcome) -> Finding | None:
+def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | None:
     """A part of the spec that can't be had, although commands may run."""
     if seen.terms.refusal:
         return Finding("Failed", *seen.terms.refusal)
     if outcome.refused:
         return _from_refusal(*outcome.refused[0])
+    if obstacle := network.missing_address:
+        return Finding(*obstacle)
     claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
     if claim and claim.metadata.deletion_timestamp and not claim.empty:
         message = f"The claim {claim.metadata.name} was deleted. Copy its files out before the pod stops."
@@ -124,6 +138,13 @@ def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
         name = seen.pods[0].metadata.name
         return Finding("Starting", "WaitingForOldPod", f"The pod {name} still holds the volume.")
     return Finding("Starting", "Starting", "The pod is being created.")
+
+
+def _not_isolated(pod: Pod, seen: Observed) -> Finding:
+    run = pod.shell.state.running
+    if run and run.started_at and seen.now - run.started_at > _ISOLATION_DELAY:
+        return Finding("Failed", "NotIsolated", NOT_ENFORCED)
+    return Finding("Starting", "WaitingForIsolation", "The NetworkPolicy is not in force yet.")
 
 
 def _from_refusal(action: Action, error: KubeError) -> Finding:

@@ -7,13 +7,15 @@ import kopf
 
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_kube import kinds
+from execbay_operator.egress.routes import NAMESPACE_LABEL, provider_of
+from execbay_operator.settings import Settings
 from execbay_operator.workqueue import WorkQueue
 
 _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
-_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP)
+_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP, kinds.POLICY)
 
 
-def build_registry(queues: Sequence[WorkQueue]) -> kopf.OperatorRegistry:
+def build_registry(queues: Sequence[WorkQueue], settings: Settings) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
     def wake(namespace: str, workspace: str) -> None:
@@ -27,6 +29,11 @@ def build_registry(queues: Sequence[WorkQueue]) -> kopf.OperatorRegistry:
         if name := body.metadata.labels.get(WORKSPACE_LABEL):
             wake(body["metadata"]["namespace"], name)
 
+    async def wake_by_route(body: kopf.Body, **_: Any) -> None:
+        namespace, name = map(body.metadata.labels.get, (NAMESPACE_LABEL, WORKSPACE_LABEL))
+        if namespace and name and namespace in (settings.namespaces or [namespace]):
+            wake(namespace, name)
+
     async def queue_moves(**_: Any) -> bool:
         if any(queue.stuck for queue in queues):
             raise kopf.PermanentError("A pass has not ended for minutes.")
@@ -36,6 +43,8 @@ def build_registry(queues: Sequence[WorkQueue]) -> kopf.OperatorRegistry:
         kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_name)
     for kind in _BY_LABEL:
         kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_label)
+    if provider := provider_of(settings):
+        kopf.on.event(provider.kind.api_version, provider.kind.plural, registry=registry)(wake_by_route)
     kopf.on.probe(id="queue", registry=registry)(queue_moves)
     kopf.on.login(registry=registry)(kopf.login_with_service_account)
     return registry

@@ -35,7 +35,7 @@ def meter(seen: Observed) -> Iterator[Action]:
             yield Patch(kinds.POD, pod.metadata, changes)
         elif budget and seen.ledger == ledger and not run and seen.ready == pod.container_id:
             ledger = ledger.begin(pod.container_id, seen.terms.name, budget, seen.now)
-    yield from _store(seen, ledger)
+    yield from store(seen, ledger)
 
 
 def is_metered(seen: Observed) -> bool:
@@ -87,7 +87,7 @@ def _next_second(moment: datetime) -> datetime:
     return (moment + timedelta(microseconds=999_999)).replace(microsecond=0)
 
 
-def _store(seen: Observed, ledger: Ledger) -> Iterator[Action]:
+def store(seen: Observed, ledger: Ledger) -> Iterator[Action]:
     """A workspace that has nothing to record gets no ConfigMap."""
     if seen.stored_ledger is None and ledger == Ledger():
         return

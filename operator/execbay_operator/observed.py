@@ -1,7 +1,7 @@
 """Everything that exists for one Workspace. Read live, so that a stale copy never yields a second pod."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal, Self
 
@@ -18,8 +18,11 @@ from execbay_kube import kinds, secrets
 from execbay_kube.cluster import Cluster
 from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.pods import Cause, Pod
+from execbay_operator.egress.routes import Placed, read_routes
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL
 from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION
+from execbay_operator.manifests.policy import policy_name
+from execbay_operator.settings import Settings
 
 StopReason = Literal["NoExecutor", "PlanChanged", "LedgerUnreadable", "BudgetUsed", "Idle"]
 
@@ -71,6 +74,17 @@ class StoredLedger(Model):
 
 
 @dataclass(frozen=True)
+class Holder:
+    """A ledger that has an address."""
+
+    metadata: Metadata
+    ledger: Ledger
+    # Whether its Workspace does, and whether its Executor shows the address.
+    exists: bool
+    is_shown: bool
+
+
+@dataclass(frozen=True)
 class Observed:
     terms: Terms
     now: datetime
@@ -81,6 +95,10 @@ class Observed:
     key_secrets: list[KeySecret] = field(default_factory=list)
     stored: dict[str, Stored] = field(default_factory=dict)
     stored_ledger: StoredLedger | None = None
+    policy: Placed | None = None
+    routes: list[Placed] = field(default_factory=list)
+    # Read only while this workspace's address is in question.
+    other_holders: list[Holder] = field(default_factory=list)
     # From a supervisor, in this pass: the container that is set up, and the pod that is idle.
     ready: str | None = None
     retired: str | None = None
@@ -97,6 +115,15 @@ class Observed:
     @property
     def ledger(self) -> Ledger | None:
         return self.stored_ledger.content if self.stored_ledger else Ledger()
+
+    @property
+    def wants_address(self) -> bool:
+        return self.workspace.spec.egress.fixed_ip and self.terms.plan.fixed_ip
+
+    @property
+    def shown_address(self) -> str | None:
+        """Only the operator writes a status, whereas a ledger may have been copied or edited."""
+        return self.executor.status.outgoing_ip if self.executor else None
 
     @property
     def run(self) -> Run | None:
@@ -157,7 +184,7 @@ def belongs(child: Metadata, owner: Resource) -> bool:
     return child.controller_uid == owner.metadata.uid and not child.deletion_timestamp
 
 
-async def gather(cluster: Cluster, terms: Terms) -> Observed:
+async def gather(cluster: Cluster, terms: Terms, settings: Settings) -> Observed:
     workspace = terms.workspace
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
 
@@ -166,14 +193,15 @@ async def gather(cluster: Cluster, terms: Terms) -> Observed:
         found = await cluster.find(kind, namespace, labelSelector=selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
-    executor, pods, claims, found_secrets, ledger = await asyncio.gather(
+    executor, pods, claims, found_secrets, ledger, (policy, routes) = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
         labelled(kinds.CLAIM, f"{VOLUME_LABEL}={FILES}"),
         _find_secrets(cluster, workspace),
         read_ledger(cluster, namespace, name),
+        read_network(cluster, namespace, name, settings),
     )
-    return Observed(
+    seen = Observed(
         terms,
         datetime.now(UTC),
         Executor.model_validate(executor) if executor else None,
@@ -183,7 +211,43 @@ async def gather(cluster: Cluster, terms: Terms) -> Observed:
         [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
         _by_name(found_secrets),
         ledger,
+        policy,
+        routes,
     )
+    is_settled = (
+        seen.ledger and seen.ledger.address == seen.shown_address and settings.egress.find(seen.shown_address)
+    )
+    if not seen.wants_address or is_settled:
+        return seen
+    return replace(seen, other_holders=await _other_holders(cluster, workspace, settings))
+
+
+async def read_network(
+    cluster: Cluster, namespace: str, name: str, settings: Settings
+) -> tuple[Placed | None, list[Placed]]:
+    """The policy, and the provider's objects."""
+    policy = await cluster.get(kinds.POLICY, namespace, policy_name(name))
+    return Placed.read(policy) if policy else None, await read_routes(cluster, namespace, name, settings)
+
+
+async def _other_holders(cluster: Cluster, asker: Workspace, settings: Settings) -> list[Holder]:
+    async def holder(stored: StoredLedger) -> Holder | None:
+        metadata, ledger = stored.metadata, stored.content
+        namespace, name = key = metadata.namespace, metadata.labels[WORKSPACE_LABEL]
+        if not (ledger and ledger.address) or key == (asker.metadata.namespace, asker.metadata.name):
+            return None
+        workspace, executor = await asyncio.gather(
+            *(cluster.get(kind, namespace, name) for kind in (kinds.WORKSPACE, kinds.EXECUTOR))
+        )
+        shown = Executor.model_validate(executor).status.outgoing_ip if executor else None
+        return Holder(metadata, ledger, exists=workspace is not None, is_shown=shown == ledger.address)
+
+    scopes: list[str | None] = [*settings.namespaces] or [None]
+    lists = await asyncio.gather(
+        *(cluster.find(kinds.CONFIG_MAP, scope, labelSelector=WORKSPACE_LABEL) for scope in scopes)
+    )
+    holders = await asyncio.gather(*(holder(StoredLedger.read(each)) for found in lists for each in found))
+    return [each for each in holders if each]
 
 
 async def read_ledger(cluster: Cluster, namespace: str, workspace_name: str) -> StoredLedger | None:

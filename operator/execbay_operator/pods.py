@@ -16,6 +16,7 @@ from execbay_operator.manifests.pod import (
     build_pod,
     template_fingerprint,
 )
+from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.settings import Settings
 
@@ -49,7 +50,7 @@ def switch(seen: Observed) -> Iterator[Action]:
         yield Patch(kinds.EXECUTOR, executor.metadata, changes)
 
 
-def place(seen: Observed, settings: Settings) -> Iterator[Action]:
+def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Action]:
     executor, claim, spec = seen.executor, seen.claim, seen.workspace.spec
     if executor is None:
         return
@@ -61,9 +62,9 @@ def place(seen: Observed, settings: Settings) -> Iterator[Action]:
         elif pod is not kept or _is_spent(pod, seen, settings):
             yield Delete(kinds.POD, pod.metadata)
     # One pod holds the volume at a time, so even one that is on its way out is waited for.
-    if seen.pods or claim is None:
+    if seen.pods or claim is None or not network.is_fenced:
         return
-    if seen.wanted:
+    if seen.wanted and not network.obstacle:
         yield Create(kinds.POD, build_pod(executor, spec, seen.terms.name, claim.metadata.name, settings))
     elif wants_files_pod:
         yield Create(kinds.POD, build_files_pod(executor, spec, claim.metadata.name, settings))

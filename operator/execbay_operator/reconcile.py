@@ -1,5 +1,6 @@
 """One pass over a Workspace: gather, decide and apply until nothing is left, then write the statuses."""
 
+import asyncio
 import contextlib
 import logging
 from dataclasses import replace
@@ -18,12 +19,16 @@ from execbay_operator import metering, status, supervisor
 from execbay_operator.actions import Action
 from execbay_operator.decide import decide
 from execbay_operator.diagnosis import Outcome
+from execbay_operator.egress.routes import provider_of
+from execbay_operator.manifests.common import pod_labels
 from execbay_operator.manifests.ledger import ledger_entries
-from execbay_operator.observed import Observed, gather, latest_warning, read_ledger
+from execbay_operator.network import Network
+from execbay_operator.observed import Observed, gather, latest_warning, read_ledger, read_network
 from execbay_operator.settings import Settings
 from execbay_operator.workqueue import RESYNC_SECONDS
 
 _ROUNDS = 6
+_MOMENTARY = ("Connecting", "WaitingForIsolation")
 _UNANSWERED = timedelta(seconds=5)
 # What Kubernetes answers when the same request would fail again.
 _REFUSALS = (400, 403, 422)
@@ -36,11 +41,14 @@ class Reconciler:
         self._cluster = cluster
         self._streams = streams
         self._settings = settings
+        # Held while a workspace may take an address, so that two never find the same one free.
+        self._allotting = asyncio.Lock()
 
     async def reconcile(self, namespace: str, name: str) -> float | None:
         """Returns the seconds until the next pass, should no event come first."""
         manifest = await self._cluster.get(kinds.WORKSPACE, namespace, name)
         if manifest is None or manifest["metadata"].get("deletionTimestamp"):
+            await self._clear_network(namespace, name)
             return await self._close_ledger(namespace, name)
         try:
             workspace = Workspace.model_validate(manifest)
@@ -48,10 +56,13 @@ class Reconciler:
             await self._report_invalid(manifest, error)
             return None
         outcome = Outcome()
-        seen = await gather(self._cluster, self._settings.catalogue.terms_for(workspace))
-        seen = await self._converge(seen, outcome)
+        terms = self._settings.catalogue.terms_for(workspace)
+        turn = self._allotting if workspace.spec.egress.fixed_ip else contextlib.nullcontext()
+        async with turn:
+            seen = await self._converge(await gather(self._cluster, terms, self._settings), outcome)
         if (informed := await self._inquire(seen, outcome)) is not seen:
-            seen = await self._converge(informed, outcome)
+            async with turn:
+                seen = await self._converge(informed, outcome)
         return _next_pass(seen, outcome, await self._write_statuses(seen, outcome))
 
     async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
@@ -62,7 +73,11 @@ class Reconciler:
             if seen.pod and not seen.wanted:
                 outcome.stopped.append(seen.pod.metadata.uid)
             await self._apply(actions, seen.workspace.metadata, outcome)
-            seen = replace(await gather(self._cluster, seen.terms), ready=seen.ready, retired=seen.retired)
+            seen = replace(
+                await gather(self._cluster, seen.terms, self._settings),
+                ready=seen.ready,
+                retired=seen.retired,
+            )
         return seen
 
     async def _apply(self, actions: list[Action], workspace: Metadata, outcome: Outcome) -> None:
@@ -97,10 +112,14 @@ class Reconciler:
             outcome.warning = await latest_warning(self._cluster, subject.metadata)
         if not pod.serving:
             return seen
-        outcome.report = await supervisor.configure(self._streams, pod, spec, executor.status.configured)
-        if outcome.report.ready and not metering.is_metered(seen):
+        if not (network := Network(seen, self._settings)).obstacle:
+            proxy, configured = network.proxy_url, executor.status.configured
+            outcome.report = await supervisor.configure(
+                self._streams, pod, spec, proxy, configured, self._settings
+            )
+        if outcome.report and outcome.report.ready and not metering.is_metered(seen):
             return replace(seen, ready=pod.container_id, now=datetime.now(UTC))
-        if spec.idle_timeout and not outcome.report.unreachable:
+        if spec.idle_timeout and not (outcome.report and outcome.report.unreachable):
             return await self._ask_if_idle(seen, pod, spec.idle_timeout, outcome)
         return seen
 
@@ -110,6 +129,18 @@ class Reconciler:
             return replace(seen, retired=pod.metadata.uid)
         outcome.idle_check_at = datetime.now(UTC) + (_UNANSWERED if idle is None else length(timeout) - idle)
         return seen
+
+    async def _clear_network(self, namespace: str, name: str) -> None:
+        """For a Workspace that has gone. Its last commands stay fenced in until their pod has gone too."""
+        selector = ",".join(map("=".join, pod_labels(name).items()))
+        if await self._cluster.find(kinds.POD, namespace, labelSelector=selector):
+            return
+        policy, routes = await read_network(self._cluster, namespace, name, self._settings)
+        if policy:
+            await self._cluster.delete(kinds.POLICY, policy.metadata)
+        if provider := provider_of(self._settings):
+            for route in routes:
+                await self._cluster.delete(provider.kind, route.metadata)
 
     async def _close_ledger(self, namespace: str, name: str) -> float | None:
         """For a Workspace that has gone. Its ledger stays for at least as long as it holds a debt."""
@@ -161,7 +192,7 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
     if ready and ready.status != "True":
         # No event tells of a quota that was raised or a `setup` that ended. Look less often as time passes.
         waited = (now - ready.last_transition_time).total_seconds()
-        seconds = 0.1 if ready.reason == "Connecting" and waited < 30 else min(max(waited / 10, 0.5), 15)
+        seconds = 0.1 if ready.reason in _MOMENTARY and waited < 30 else min(max(waited / 10, 0.5), 15)
     elif seen.files_pod and not seen.files_pod.serving:
         seconds = 60
     expiries = [key.expires_at for key in seen.workspace.spec.keys if not key.expired(seen.now)]

@@ -1,8 +1,18 @@
-from pydantic import SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from execbay_crds.duration import Duration
+from execbay_crds.network import EgressValues, NetworkValues
 from execbay_crds.plans import Catalogue
+
+
+def _nameservers() -> list[str]:
+    """The kubelet gives every pod the same ones, so ours are also the workspaces'."""
+    return re.findall(r"^nameserver\s+([0-9a-fA-F.:]+)", Path("/etc/resolv.conf").read_text(), re.MULTILINE)
 
 
 class Settings(BaseSettings):
@@ -21,3 +31,15 @@ class Settings(BaseSettings):
     files_idle_timeout: Duration = "2m"
     webhook_url: SecretStr = SecretStr("")
     health_port: int = 8081
+
+    network: NetworkValues = NetworkValues()
+    egress: EgressValues = EgressValues()
+    release_namespace: str
+    # What the release's pods have in common.
+    release_labels: dict[str, str]
+    # The name of the gateway's Service, which becomes its address as the operator starts.
+    gateway_host: str
+    nameservers: list[str] = Field(default_factory=_nameservers)
+    # Where a workspace's probe finds this pod. Kubernetes joins the addresses with commas.
+    pod_ips: Annotated[list[str], NoDecode, BeforeValidator(lambda text: text.split(","))]
+    probe_port: int = 8082

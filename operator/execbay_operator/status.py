@@ -7,7 +7,8 @@ from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import API_VERSION, WORKSPACE_LABEL, Condition, Manifest, Status, rfc3339
 from execbay_crds.workspace import KeyStatus, Sizes, Workspace, WorkspaceStatus, base_url
 from execbay_operator import metering
-from execbay_operator.diagnosis import Finding, Outcome, diagnose, mismatch
+from execbay_operator.diagnosis import NOT_ENFORCED, Finding, Outcome, diagnose, mismatch
+from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.pods import is_outdated
 from execbay_operator.settings import Settings
@@ -15,7 +16,15 @@ from execbay_operator.settings import Settings
 # A condition's type, whether it holds, its reason and its message.
 Verdict = tuple[str, bool, str, str]
 
-_ROUTINE = ("Starting", "Connecting", "VolumePending", "Stopping", "SettingUp", "WaitingForOldPod")
+_ROUTINE = (
+    "Starting",
+    "Connecting",
+    "VolumePending",
+    "Stopping",
+    "SettingUp",
+    "WaitingForOldPod",
+    "WaitingForIsolation",
+)
 _STOPPED_PODS = 4
 
 
@@ -23,8 +32,10 @@ def settle(
     seen: Observed, outcome: Outcome, settings: Settings
 ) -> tuple[WorkspaceStatus, ExecutorStatus | None]:
     workspace, executor, now = seen.workspace, seen.executor, seen.now
-    finding = diagnose(seen, outcome)
-    verdicts = _verdicts(finding, mismatch(seen, outcome), _pending_change(seen, outcome, settings))
+    network = Network(seen, settings)
+    finding = diagnose(seen, outcome, network)
+    verdicts = _verdicts(finding, mismatch(seen, outcome, network), _pending_change(seen, outcome, settings))
+    verdicts += _isolation(outcome)
     workspace_status = WorkspaceStatus(
         observed_generation=workspace.metadata.generation,
         conditions=conditions(verdicts, workspace.status, workspace.metadata.generation, now),
@@ -34,6 +45,7 @@ def settle(
         time_left=metering.time_left(seen),
         budget=metering.budget_status(seen),
         limits=Sizes.of(workspace.spec),
+        outgoing_ip=network.outgoing_ip,
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
         keys=_keys(seen, now),
@@ -50,6 +62,8 @@ def settle(
         files_pod_name=seen.files_pod.metadata.name if seen.files_pod else None,
         stop_at=seen.run.stop_at if seen.run else None,
         stopped_pods=list(dict.fromkeys([*executor.status.stopped_pods, *outcome.stopped]))[-_STOPPED_PODS:],
+        outgoing_ip=network.outgoing_ip,
+        gateway_digest=network.gateway_digest,
         configured=outcome.report.configured if outcome.report else None,
     )
 
@@ -110,6 +124,21 @@ def _verdicts(finding: Finding, flaw: Finding | None, pending_change: str | None
         message = f"{pending_change} It takes effect at the next start: scale the Executor to 0, then to 1."
         verdicts.append(("RestartPending", True, "SpecChanged", message))
     return verdicts
+
+
+def _isolation(outcome: Outcome) -> list[Verdict]:
+    report = outcome.report
+    if report is None or report.unreachable:
+        return []
+    reason, message = {
+        True: ("Isolated", "The NetworkPolicy blocked a probe from the pod."),
+        False: ("NotEnforced", NOT_ENFORCED),
+        None: (
+            "NotProbed",
+            "The pod's supervisor is too old to test the NetworkPolicy. Restart the executor.",
+        ),
+    }[report.isolated]
+    return [("NetworkIsolated", bool(report.isolated), reason, message)]
 
 
 def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str | None:

@@ -277,6 +277,33 @@ spec:
                 type: object
                 description: The volume that holds /workspace and /root.
                 default: {}
+              egress:
+                properties:
+                  fixedIP:
+                    description: Everything leaves from one address, which no other workspace has. The plan must
+                      allow it.
+                    type: boolean
+                    default: false
+                  allow:
+                    items:
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'is a URL: write only its host, such as github.com'
+                        rule: '!self.contains(''://'')'
+                      - message: 'has a port: write only the host, which opens all of its ports'
+                        rule: '!self.matches(''^[^:]+:[0-9]+$'')'
+                      - message: must be one host name (github.com), wildcard (*.python.org), address or range (192.0.2.0/24),
+                          in ASCII and without spaces
+                        rule: self.contains('://') || self.matches('^[^:]+:[0-9]+$') || self.matches('^([*][.])?([a-zA-Z0-9_-]+[.])*[a-zA-Z][a-zA-Z0-9_-]*[.]?$')
+                          || isIP(self) || isCIDR(self)
+                    maxItems: 256
+                    type: array
+                    description: The only hosts, wildcards and ranges that can be reached. Empty means none; absent,
+                      the internet.
+                type: object
+                description: What commands may reach, and from which address. A change needs no restart.
+                default: {}
               keys:
                 description: The API keys. Removing one revokes it.
                 items:
@@ -637,6 +664,9 @@ spec:
                 items:
                   type: string
                 type: array
+              gatewayDigest:
+                type: string
+                description: The SHA-256 of the password by which the gateway knows this workspace.
               configured:
                 type: string
                 description: A digest of the container and the settings that it last took, so that they are sent

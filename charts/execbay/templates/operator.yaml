@@ -22,6 +22,15 @@ spec:
           {{- include "execbay.containerSettings" (list . "operator") | nindent 10 }}
           env:
             {{- include "execbay.env" . | nindent 12 }}
+            {{- include "execbay.networkEnv" . | nindent 12 }}
+            - name: EXECBAY_RELEASE_NAMESPACE
+              value: {{ quote .Release.Namespace }}
+            - name: EXECBAY_RELEASE_LABELS
+              value: {{ omit (include "execbay.selector" (list . "any") | fromYaml) "app.kubernetes.io/component" | toJson | quote }}
+            - name: EXECBAY_GATEWAY_HOST
+              value: {{ include "execbay.name" . }}-gateway.{{ .Release.Namespace }}.svc
+            - name: EXECBAY_POD_IPS
+              valueFrom: {fieldRef: {fieldPath: status.podIPs}}
             - name: EXECBAY_IMAGE
               value: {{ include "execbay.image" . | quote }}
             - name: EXECBAY_WORKSPACE_IMAGE
@@ -46,6 +55,7 @@ spec:
             {{- end }}
           ports:
             - {name: health, containerPort: 8081}
+            - {name: probe, containerPort: 8082}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1

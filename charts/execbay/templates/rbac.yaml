@@ -7,6 +7,7 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, secrets], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [list, create]}
 {{- end }}
 
@@ -19,8 +20,12 @@
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}
 
+{{- define "execbay.rules.gateway" -}}
+- {apiGroups: [execbay.dev], resources: [workspaces, executors], verbs: [list, watch]}
+{{- end }}
+
 {{- $role := ternary "ClusterRole" "Role" .Values.clusterWide }}
-{{- range $component := list "api" "operator" }}
+{{- range $component := list "api" "gateway" "operator" }}
 {{- $name := printf "%s-%s" (include "execbay.name" $) $component }}
 ---
 apiVersion: v1
@@ -53,4 +58,26 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ $name
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
+{{- end }}
+
+{{- $providers := dict "cilium" (list "cilium.io" "ciliumegressgatewaypolicies") "ovn-kubernetes" (list "k8s.ovn.org" "egressips") "antrea" (list "crd.antrea.io" "egresses") }}
+{{- with get $providers .Values.egress.provider }}
+{{- $name := printf "%s-egress" (include "execbay.name" $) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "execbay.labels" $ | nindent 4 }}
+rules:
+  - {apiGroups: [{{ first . }}], resources: [{{ last . }}], verbs: [list, watch, create, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "execbay.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "execbay.name" $ }}-operator, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}

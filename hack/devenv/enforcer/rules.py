@@ -15,7 +15,7 @@ _DIRECTIONS = {"Egress": ("to", "saddr", "daddr"), "Ingress": ("from", "daddr", 
 
 def selects(selector: Manifest, labels: dict[str, str]) -> bool:
     def holds(requirement: Manifest) -> bool:
-        key, operator = requirement["key"], requirement["operator"]
+        key, operator = str(requirement["key"]), str(requirement["operator"])
         if operator in ("In", "NotIn"):
             return (labels.get(key) in requirement["values"]) == (operator == "In")
         return (key in labels) == (operator == "Exists")

@@ -4,14 +4,15 @@ import json
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
 
 
+def pod_labels(workspace: str) -> dict[str, str]:
+    """The workspace's label alone would also select a team's own pods that carry it."""
+    return {"app.kubernetes.io/managed-by": "execbay", WORKSPACE_LABEL: workspace}
+
+
 def metadata_for(workspace: Resource, owner: Resource | None, **labels: str) -> Manifest:
     return {
         "namespace": workspace.metadata.namespace,
-        "labels": {
-            "app.kubernetes.io/managed-by": "execbay",
-            WORKSPACE_LABEL: workspace.metadata.name,
-            **labels,
-        },
+        "labels": {**pod_labels(workspace.metadata.name), **labels},
         "ownerReferences": [owner.as_owner()] if owner else [],
     }
 

@@ -1,4 +1,4 @@
-"""The local enforcer must mean by a policy what Kubernetes means, or the cluster tests would prove nothing."""
+"""The local enforcer must mean by a policy what Kubernetes means, or the cluster tests prove nothing."""
 
 import re
 

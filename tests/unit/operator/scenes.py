@@ -6,7 +6,9 @@ from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import Stored
 from execbay_kube.pods import Pod
+from execbay_operator.egress.routes import Placed
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, template_fingerprint
+from execbay_operator.manifests.policy import build_policy
 from execbay_operator.observed import Claim, KeySecret, Observed
 from execbay_operator.settings import Settings
 
@@ -15,13 +17,18 @@ SETTINGS = Settings(
     image="registry.example/execbay:1",
     workspace_image="registry.example/execbay-workspace:1",
     image_pull_secrets=["ours"],
+    release_namespace="execbay",
+    release_labels={"app.kubernetes.io/instance": "ours"},
+    gateway_host="10.96.0.9",
+    nameservers=["10.96.0.10"],
+    pod_ips="10.244.0.5,fd00::5",
     catalogue={
         "defaultPlan": "premium",
         "plans": {
             "free": {"executor": False},
             "solo": {"budget": {"runtime": "1h", "window": "6h"}},
             "small": {"ceilings": {"cpu": 1, "storage": "20Gi"}},
-            "premium": {},
+            "premium": {"fixedIP": True},
         },
     },
 )
@@ -68,12 +75,17 @@ def key_secret(key="agent", owner="W", url="https://execbay.example/w/team/demo"
     return KeySecret(metadata=metadata(f"demo.key.{key}", key, owner), url=url, opens=opens)
 
 
+def policy(way="direct", **spec):
+    return Placed.read(build_policy(workspace(**spec), way, SETTINGS))
+
+
 def scene(**changes):
     """A running workspace, but for the changes."""
     settled = {
         "found_executor": executor(),
         "pods": [pod()],
         "claims": [claim()],
+        "policy": policy(),
         "key_secrets": [key_secret()],
         "stored": {"demo.signing": Stored.read({"metadata": metadata("demo.signing", "S", "W")})},
     }

@@ -1,0 +1,98 @@
+{{/* What the operator and the gateway both need to know. */}}
+{{- define "execbay.networkEnv" -}}
+- name: EXECBAY_NETWORK
+  value: {{ toJson .Values.network | quote }}
+- name: EXECBAY_EGRESS
+  value: {{ toJson .Values.egress | quote }}
+{{- end }}
+
+{{/* With the longest address after it, this still fits a Service's name. */}}
+{{- define "execbay.exitPrefix" -}}
+{{ include "execbay.name" . | trunc 40 | trimSuffix "-" }}-exit-
+{{- end }}
+
+{{/* A Squid with its Service. Takes a dict of root, name, selector, port, and for an exit, address. */}}
+{{- define "execbay.squid" -}}
+{{- $root := .root }}
+{{- $onNode := and .address (eq $root.Values.egress.provider "gateway") }}
+{{- $pod := include "execbay.podSettings" (list $root "gateway") | fromYaml }}
+{{- if $onNode }}
+{{- $_ := set $pod "nodeSelector" (.address.nodeSelector | default dict) }}
+{{- $_ := merge $pod (dict "hostNetwork" true "dnsPolicy" "ClusterFirstWithHostNet") }}
+{{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .name }}
+  namespace: {{ $root.Release.Namespace }}
+  labels: {{- include "execbay.labels" $root | nindent 4 }}
+spec:
+  selector: {{- .selector | nindent 4 }}
+  ports:
+    - {name: proxy, port: 3128, targetPort: proxy}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .name }}
+  namespace: {{ $root.Release.Namespace }}
+  labels: {{- include "execbay.labels" $root | nindent 4 }}
+spec:
+  {{- if .address }}
+  replicas: 1
+  strategy: {type: Recreate}
+  {{- else }}
+  replicas: {{ $root.Values.gateway.replicas }}
+  strategy:
+    rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
+  {{- end }}
+  selector:
+    matchLabels: {{- .selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- .selector | nindent 8 }}
+    spec:
+      {{- toYaml $pod | nindent 6 }}
+      {{- if not .address }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- .selector | nindent 14 }}
+      {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
+      containers:
+        - name: gateway
+          {{- include "execbay.containerSettings" (list $root "gateway") | nindent 10 }}
+          env:
+            {{- include "execbay.env" $root | nindent 12 }}
+            {{- include "execbay.networkEnv" $root | nindent 12 }}
+            - name: EXECBAY_EXIT_HOST
+              value: "{{ include "execbay.exitPrefix" $root }}{}.{{ $root.Release.Namespace }}.svc"
+            {{- with .address }}
+            - {name: EXECBAY_EXIT_FOR, value: {{ quote .public }}}
+            {{- end }}
+            - {name: EXECBAY_PORT, value: {{ quote .port }}}
+            - {name: EXECBAY_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: EXECBAY_NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+          ports:
+            - {name: proxy, containerPort: {{ .port }}}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+          startupProbe:
+            tcpSocket: {port: proxy}
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            tcpSocket: {port: proxy}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          {{- if not .address }}
+          lifecycle:
+            # Serves on until the Service has dropped this pod.
+            preStop: {sleep: {seconds: 3}}
+          {{- end }}
+{{- end }}

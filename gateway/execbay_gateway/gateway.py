@@ -1,0 +1,79 @@
+"""Runs Squid, and answers its questions from a watch of the Workspaces and Executors."""
+
+import asyncio
+import logging
+import sys
+from pathlib import Path
+
+from execbay_crds.executor import Executor
+from execbay_crds.workspace import Workspace
+from execbay_gateway import configuration, questions
+from execbay_gateway.judge import Judge, Verdict
+from execbay_gateway.settings import Settings
+from execbay_kube import cluster as kube
+from execbay_kube import kinds, services
+from execbay_kube.cache import Cache
+
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    def __init__(self, cluster: kube.Cluster, settings: Settings, folder: Path) -> None:
+        self._settings = settings
+        self._folder = folder
+        self._changed = asyncio.Event()
+        namespaces = settings.namespaces
+        self._workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, self._wake)
+        self._executors = Cache(cluster, kinds.EXECUTOR, namespaces, Executor.model_validate, self._wake)
+        self._judge = Judge(self._workspaces, self._executors, settings)
+        # In an exit, the workspace whose connections may be open.
+        self._served: tuple[str, str] | None = None
+
+    async def run(self) -> None:
+        path = configuration.write(self._folder, self._settings, await self._find_exits())
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._workspaces.run())
+            group.create_task(self._executors.run())
+            group.create_task(questions.serve(self._folder / "judge", self._answer))
+            # Squid's port is the sign of readiness, so it opens only when workspaces can be told apart.
+            while not self._is_loaded():  # noqa: ASYNC110 - a cache has no event for this
+                await asyncio.sleep(0.05)
+            while True:
+                await self._run_squid(path)
+
+    async def _run_squid(self, path: Path) -> None:
+        """Returns when the address has left its workspace: only Squid's end closes the open tunnels."""
+        squid = await asyncio.create_subprocess_exec("squid", "-N", "-d1", "-f", path)
+        ended, released = asyncio.create_task(squid.wait()), asyncio.create_task(self._await_release())
+        await asyncio.wait([ended, released], return_when=asyncio.FIRST_COMPLETED)
+        if ended.done():
+            sys.exit(f"Squid ended with code {squid.returncode}.")
+        log.info("%s has left its workspace, whose connections are closed now", self._settings.exit_for)
+        squid.kill()
+        await ended
+        self._served = None
+
+    async def _await_release(self) -> None:
+        while not self._served or self._judge.address_of(*self._served) == self._settings.exit_for:
+            await self._changed.wait()
+            self._changed.clear()
+
+    def _answer(self, authorization: str, host: str) -> Verdict:
+        verdict = self._judge.judge(authorization, host)
+        if self._settings.exit_for and verdict.outcome == "allowed":
+            self._served = self._served or (verdict.namespace, verdict.workspace)
+        return verdict
+
+    async def _find_exits(self) -> dict[str, str]:
+        addresses = [] if self._settings.exit else self._settings.egress.addresses
+        return {
+            str(each.public): await services.address_of(self._settings.exit_host.format(each.slug))
+            for each in addresses
+        }
+
+    def _is_loaded(self) -> bool:
+        caches = (self._workspaces, self._executors)
+        return all(cache.is_fresh(each) for cache in caches for each in self._settings.namespaces or [""])
+
+    def _wake(self, _: object) -> None:
+        self._changed.set()

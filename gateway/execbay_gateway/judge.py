@@ -1,0 +1,77 @@
+"""Whether a request may pass. Squid asks each time, so a change needs no reload, and nothing from a
+Workspace ever enters Squid's configuration."""
+
+import base64
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeVar
+
+from execbay_crds import gateway, signing
+from execbay_crds.executor import Executor
+from execbay_crds.workspace import Workspace
+from execbay_gateway.settings import Settings
+
+T = TypeVar("T", covariant=True)
+
+
+class Objects(Protocol[T]):
+    def get(self, namespace: str, name: str) -> T | None: ...
+
+    def is_fresh(self, namespace: str) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Literal["allowed", "stranger", "unlisted", "unavailable"]
+    message: str = ""
+    namespace: str = ""
+    workspace: str = ""
+    # The fixed address that the request must leave from.
+    address: str = ""
+
+
+@dataclass
+class Judge:
+    workspaces: Objects[Workspace]
+    executors: Objects[Executor]
+    settings: Settings
+
+    def judge(self, authorization: str, host: str) -> Verdict:
+        namespace, name, password = _credentials(authorization)
+        workspace, executor = self.workspaces.get(namespace, name), self.executors.get(namespace, name)
+        if not (
+            workspace
+            and executor
+            and executor.metadata.controller_uid == workspace.metadata.uid
+            and signing.same(executor.status.gateway_digest or "", gateway.digest(password))
+        ):
+            return Verdict("stranger")
+        if not (self.workspaces.is_fresh(namespace) and self.executors.is_fresh(namespace)):
+            return Verdict("unavailable", "The gateway has lost contact with Kubernetes.", namespace, name)
+        if refusal := workspace.spec.egress.refusal(host):
+            return Verdict("unlisted", refusal, namespace, name)
+        address = self.address_of(namespace, name)
+        if workspace.spec.egress.fixed_ip and not address:
+            return Verdict(
+                "unavailable", "The workspace does not have its fixed address yet.", namespace, name
+            )
+        if self.settings.exit_for not in (None, address):
+            return Verdict("unavailable", "This address belongs to another workspace.", namespace, name)
+        return Verdict("allowed", "", namespace, name, address)
+
+    def address_of(self, namespace: str, name: str) -> str:
+        workspace, executor = self.workspaces.get(namespace, name), self.executors.get(namespace, name)
+        if not (workspace and executor and workspace.spec.egress.fixed_ip):
+            return ""
+        address = self.settings.egress.find(executor.status.outgoing_ip)
+        return str(address.public) if address else ""
+
+
+def _credentials(authorization: str) -> tuple[str, str, str]:
+    scheme, _, encoded = authorization.partition(" ")
+    try:
+        text = base64.b64decode(encoded).decode() if scheme.lower() == "basic" else ""
+    except ValueError:
+        text = ""
+    user, _, password = text.partition(":")
+    namespace, _, name = user.partition(".")
+    return namespace, name, password

@@ -1,0 +1,1 @@
+"""Fixed addresses: who holds which, and what each provider needs in order to use one."""

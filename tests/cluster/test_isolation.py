@@ -1,0 +1,121 @@
+"""By default a workspace reaches the resolver and the internet, and nothing reaches it."""
+
+import json
+import socket
+
+import pytest
+
+from tests.cluster import kubectl as cluster
+from tests.cluster import network
+from tests.cluster.network import FAR, LINK_LOCAL, OPEN_NAMESPACE, OPENED, PRIVATE, SHARED, needs_outside
+from tests.cluster.workspaces import BUSYBOX
+from tests.waiting import eventually
+
+pytestmark = needs_outside
+
+SETUP = f"curl -s -m 0.3 http://{PRIVATE} >/tmp/private || true; curl -s http://{FAR} >/tmp/public"
+
+
+@pytest.fixture(scope="module")
+def pair(module_workspace):
+    started = [module_workspace(setup=SETUP), module_workspace(namespace=OPEN_NAMESPACE)]
+    return [each.running() for each in started]
+
+
+@pytest.fixture(scope="module")
+def workspace(pair):
+    return pair[0]
+
+
+def api_pod():
+    return cluster.component_pods("api")[0]
+
+
+def test_only_the_resolver_and_the_internet_are_open(workspace, agent):
+    api = (api_pod()["status"]["podIP"], 8080)
+    inside = [api, ("execbay.execbay.svc", 80), ("kubernetes.default.svc", 443)]
+    outside = [(PRIVATE, 80), (OPENED, 80), (LINK_LOCAL, 80), ("outside.test", 80), (FAR, 22)]
+
+    assert network.reached(agent, *inside, *outside) == [("outside.test", 80), (FAR, 22)]
+    assert network.fetch(agent, "https://outside.test") == (200, SHARED)
+    assert workspace.conditions()["NetworkIsolated"]["status"] == "True"
+    assert "outgoingIP" not in workspace.get("executor")["status"]
+
+
+def test_setup_is_already_isolated(agent):
+    assert agent.sh("cat /tmp/private /tmp/public") == SHARED
+
+
+def test_nothing_comes_in(workspace, agent):
+    server = agent.start("python -u -m http.server 8000")
+    agent.await_output(server, "Serving")
+    target = (workspace.pod()["status"]["podIP"], 8000)
+    socket.create_connection(target, 5).close()
+
+    command = ["exec", api_pod()["metadata"]["name"], "--", *network.dial_command(target, (FAR, 80))]
+
+    assert json.loads(cluster.kubectl(*command, namespace=cluster.RELEASE_NAMESPACE)) == [False, True]
+    agent.cancel(server)
+
+
+def test_the_chart_opens_ranges_for_one_namespace(pair):
+    api = (api_pod()["status"]["podIP"], 8080)
+    targets = [(OPENED, 80), api, (PRIVATE, 80), (LINK_LOCAL, 80)]
+
+    assert network.reached(pair[1].agent(), *targets) == [(OPENED, 80), api]
+    assert pair[1].conditions()["NetworkIsolated"]["status"] == "True"
+
+
+def test_a_changed_or_deleted_policy_is_put_back(workspace, agent):
+    (policy,) = workspace.children("networkpolicies")
+    name = f"networkpolicy/{policy['metadata']['name']}"
+
+    for change in (["patch", name, "--type=merge", '--patch={"spec": {"egress": [{}]}}'], ["delete", name]):
+        workspace.kubectl(*change)
+        eventually(
+            lambda: [each["spec"] for each in workspace.children("networkpolicies")] == [policy["spec"]]
+        )
+
+    eventually(lambda: network.reached(agent, (PRIVATE, 80), (FAR, 80)) == [(FAR, 80)])
+
+
+def test_the_policy_outlasts_the_pod_of_a_deleted_workspace(new_workspace):
+    workspace = new_workspace(image=BUSYBOX).running()
+    pod = f"pod/{workspace.pod()['metadata']['name']}"
+    workspace.kubectl("patch", pod, '--patch={"metadata": {"finalizers": ["execbay.dev/test"]}}')
+    try:
+        workspace.delete()
+        eventually(lambda: workspace.pod()["status"]["phase"] != "Running")
+        assert len(workspace.children("networkpolicies")) == 1
+    finally:
+        workspace.kubectl("patch", pod, "--type=merge", '--patch={"metadata": {"finalizers": null}}')
+
+    eventually(lambda: not workspace.children("networkpolicies"))
+
+
+def test_without_its_policy_a_workspace_gets_no_pod(new_workspace):
+    namespace = "workspaces-quota"
+    cluster.kubectl(
+        "create", "quota", "none", "--hard=count/networkpolicies.networking.k8s.io=0", namespace=namespace
+    )
+    try:
+        cluster.kubectl("wait", "quota/none", "--for=jsonpath={.status.used}", namespace=namespace)
+        workspace = new_workspace(namespace=namespace, image=BUSYBOX)
+        assert "NetworkPolicy" in workspace.await_condition("Running", "False", "QuotaExceeded")["message"]
+        assert workspace.children("pods") == []
+    finally:
+        cluster.kubectl("delete", "quota/none", namespace=namespace)
+
+
+def test_nothing_runs_until_the_cluster_enforces_the_policy(new_workspace):
+    with network.unenforced(OPEN_NAMESPACE):
+        workspace = new_workspace(namespace=OPEN_NAMESPACE, image=BUSYBOX, setup="touch /tmp/ran")
+        assert (
+            "network.allowUnenforced"
+            in workspace.await_condition("NetworkIsolated", "False", "NotEnforced")["message"]
+        )
+        assert workspace.conditions()["Running"]["reason"] == "WaitingForIsolation"
+        assert workspace.kubectl("exec", workspace.pod()["metadata"]["name"], "--", "ls", "/tmp") == ""
+
+    assert workspace.running().conditions()["NetworkIsolated"]["status"] == "True"
+    assert workspace.agent().sh("ls /tmp") == "ran"

@@ -1,0 +1,90 @@
+import base64
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from execbay_crds import gateway
+from execbay_crds.executor import Executor
+from execbay_crds.workspace import Workspace
+from execbay_gateway import questions
+from execbay_gateway.judge import Judge
+from execbay_gateway.settings import Settings
+
+ONE, TWO = "203.0.113.1", "203.0.113.2"
+
+
+class Only:
+    def __init__(self, resource, fresh):
+        self._resource, self._fresh = resource, fresh
+
+    def get(self, namespace, name):
+        return self._resource if (namespace, name) == ("team", "demo") else None
+
+    def is_fresh(self, namespace):
+        return self._fresh
+
+
+def judge(address=None, exit_for=None, owner="W", fresh=True, password="right", **egress):
+    metadata = {"name": "demo", "namespace": "team", "uid": "W"}
+    owners = [{"apiVersion": "v1", "kind": "Workspace", "name": "demo", "uid": owner, "controller": True}]
+    status = {"gatewayDigest": password and gateway.digest(password), "outgoingIP": address}
+    workspace = Workspace.model_validate({"metadata": metadata, "spec": {"egress": egress}})
+    executor = Executor.model_validate(
+        {"metadata": {**metadata, "ownerReferences": owners}, "status": status}
+    )
+    settings = Settings(
+        exit_host="{}",
+        exit_for=exit_for,
+        pod_ip="10.0.0.1",
+        node_ip="10.0.0.2",
+        egress={"addresses": [{"public": ONE}, {"public": TWO}]},
+    )
+    return Judge(Only(workspace, fresh), Only(executor, fresh), settings).judge
+
+
+def basic(text):
+    return "Basic " + base64.b64encode(text.encode()).decode()
+
+
+CASES = {
+    "listed": (judge(allow=["a.test"]), "allowed", ""),
+    "unlisted": (judge(allow=["b.test"]), "unlisted", ""),
+    "a predecessor's executor": (judge(owner="old"), "stranger", ""),
+    "no password yet": (judge(password=None), "stranger", ""),
+    "out of touch": (judge(fresh=False), "unavailable", ""),
+    "fixed": (judge(ONE, fixedIP=True), "allowed", ONE),
+    "fixed, with no address yet": (judge(fixedIP=True), "unavailable", ""),
+    "fixed, still showing the cluster's address": (judge("192.0.2.1", fixedIP=True), "unavailable", ""),
+    "no longer fixed": (judge(ONE), "allowed", ""),
+    "at its own exit": (judge(ONE, exit_for=ONE, fixedIP=True), "allowed", ONE),
+    "at another's exit": (judge(ONE, exit_for=TWO, fixedIP=True), "unavailable", ""),
+    "at its former exit": (judge(ONE, exit_for=ONE), "unavailable", ""),
+}
+
+
+@pytest.mark.parametrize(("judging", "outcome", "address"), CASES.values(), ids=CASES)
+def test_verdicts(judging, outcome, address):
+    verdict = judging(basic("team.demo:right"), "a.test")
+
+    assert (verdict.outcome, verdict.address) == (outcome, address)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["-", "Basic", "Basic é", "Bearer x", *map(basic, ["team.demo", "team.demo:wrong", "other.demo:right"])],
+)
+def test_other_credentials_are_strangers(header):
+    assert judge()(header, "a.test").outcome == "stranger"
+
+
+@given(st.text(min_size=1))
+def test_a_host_adds_neither_a_line_nor_a_note_to_an_answer(host):
+    question = f"7 {quote(basic('team.demo:right'))} {quote(host)} -\n"
+
+    channel, result, *notes = questions.answer(question, judge(allow=[])).removesuffix("\n").split(" ")
+
+    assert (channel, result, notes[0]) == ("7", "OK", "outcome_=unlisted")
+    assert [note.partition("=")[0] for note in notes[1:]] == ["message", "namespace_", "workspace_"]
+    assert all(note.isprintable() for note in notes)
