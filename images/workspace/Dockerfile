@@ -1,4 +1,4 @@
-# The default workspace image. It holds nothing of execbay: a pod brings the supervisor with it.
+# The default workspace image, and the jail's. It holds nothing of execbay: a pod brings the supervisor with it.
 ARG BASE=debian:bookworm-slim
 FROM $BASE
 ENV LANG=C.UTF-8
@@ -10,7 +10,8 @@ CMD ["bash"]
 RUN echo 'path-exclude=/usr/lib/python3*/EXTERNALLY-MANAGED' >/etc/dpkg/dpkg.cfg.d/allow-pip \
  && apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      bash build-essential ca-certificates curl git jq less nodejs npm openssh-client procps \
-      python-is-python3 python3 python3-dev python3-pip python3-venv rsync unzip \
+      bash bubblewrap build-essential ca-certificates curl git jq less nodejs npm openssh-client \
+      openssh-sftp-server procps python-is-python3 python3 python3-dev python3-pip python3-venv \
+      rsync unzip \
  && apt-get clean \
  && rm -rf /var/lib/apt/lists/* /var/log/apt
