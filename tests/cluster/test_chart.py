@@ -26,6 +26,12 @@ def of_kind(objects, kind):
     return [each for each in objects if each["kind"] == kind]
 
 
+def deployments(objects):
+    return {
+        each["metadata"]["name"].removeprefix("execbay-"): each for each in of_kind(objects, "Deployment")
+    }
+
+
 def environment(deployment):
     return {
         each["name"]: each.get("value")
@@ -35,9 +41,9 @@ def environment(deployment):
 
 def test_the_registry_and_pull_secrets_reach_every_pod():
     objects = rendered("image.registry=registry.example:5000/team", "imagePullSecrets[0].name=login")
-    api, operator = of_kind(objects, "Deployment")
+    api, operator = deployments(objects)["api"], deployments(objects)["operator"]
 
-    for pod in (api["spec"]["template"]["spec"], operator["spec"]["template"]["spec"]):
+    for pod in (each["spec"]["template"]["spec"] for each in of_kind(objects, "Deployment")):
         assert pod["containers"][0]["image"] == "registry.example:5000/team/execbay:0.1.0"
         assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
         assert pod["securityContext"]["runAsNonRoot"]
@@ -60,14 +66,14 @@ def test_an_ingress_has_tls_unless_it_is_turned_off(values, url):
 
     assert ("tls" in ingress["spec"]) == url.startswith("https")
     assert ingress["metadata"]["annotations"]["nginx.ingress.kubernetes.io/proxy-body-size"] == "0"
-    assert environment(of_kind(objects, "Deployment")[0])["EXECBAY_PUBLIC_URL"] == url
+    assert environment(deployments(objects)["api"])["EXECBAY_PUBLIC_URL"] == url
 
 
 def test_the_built_in_plans_and_a_teams_own_reach_the_operator():
     objects = rendered(
         "plans.free=null", "plans.mine.ceilings.cpu=2", "accessRequests.webhook.secretName=hook"
     )
-    operator = of_kind(objects, "Deployment")[1]
+    operator = deployments(objects)["operator"]
     plans = Catalogue.model_validate_json(environment(operator)["EXECBAY_CATALOGUE"]).plans
 
     assert {
@@ -86,7 +92,7 @@ def test_the_built_in_plans_and_a_teams_own_reach_the_operator():
 
 def test_cluster_wide_rights_are_an_opt_in():
     assert of_kind(rendered(), "ClusterRoleBinding") == []
-    assert len(of_kind(rendered("clusterWide=true"), "ClusterRoleBinding")) == 2
+    assert len(of_kind(rendered("clusterWide=true"), "ClusterRoleBinding")) == 3
 
 
 def test_an_uninstall_keeps_what_holds_data():
