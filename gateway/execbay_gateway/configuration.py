@@ -22,8 +22,9 @@ _PAGES = {
     "CLOSED": closed_range("@Squid{%{namespace_}note}", "%H"),
     "UNRESOLVED": "The name %H does not resolve.",
     "PROTOCOL": "%H was refused: the gateway carries http:// requests and CONNECT tunnels only.",
-    "ERR_CONNECT_FAIL": "The gateway can't reach %H port %p: %E",
-    "ERR_CANNOT_FORWARD": "%H can't be reached: the gateway for the fixed address is down.",
+    # Here %H is the next hop, which for a fixed address is its exit.
+    "ERR_CONNECT_FAIL": "@Squid{%>rd} port %p can't be reached. Connecting to %H failed: %E",
+    "ERR_CANNOT_FORWARD": "%H can't be reached: the exit for the fixed address is down.",
 }
 
 _templates = jinja2.Environment(

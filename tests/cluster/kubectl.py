@@ -3,8 +3,11 @@
 import base64
 import contextlib
 import json
+import os
 import re
 import subprocess
+
+import httpx
 
 from tests.waiting import eventually
 
@@ -58,6 +61,17 @@ def kill_api_pods():
     selector = "--selector=app.kubernetes.io/component=api"
     kubectl("delete", "pods", selector, "--grace-period=1", namespace=RELEASE_NAMESPACE)
     await_component("api", 2)
+    await_service()
+
+
+def await_service():
+    """kube-proxy learns of a ready pod a moment after Kubernetes does."""
+
+    def answers():
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"{os.environ['EXECBAY_URL']}/health", timeout=1, trust_env=False).is_success
+
+    eventually(answers)
 
 
 @contextlib.contextmanager

@@ -147,6 +147,8 @@ def down(*deployments):
         yield
     finally:
         scale(1)
+        for each in deployments:
+            cluster.kubectl("rollout", "status", f"deployment/{each}", namespace="execbay")
 
 
 def test_with_the_gateway_down_nothing_leaves(pair, agent):
@@ -154,9 +156,9 @@ def test_with_the_gateway_down_nothing_leaves(pair, agent):
     url = f"http://{FAR}/{tag}/"
 
     with down(exit_name(public)):
-        assert "fixed address is down" in eventually(
-            lambda: (reply := fetch(agent, url))[0] == 503 and reply[1]
-        )
+        page = eventually(lambda: (reply := fetch(agent, url))[0] == 503 and reply[1])
+        assert FAR in page
+        assert f"the-exit-for-{public} failed" in page or "the exit for the fixed address is down" in page
         assert fetch(agent, url, "--proxytunnel")[0] == 0
         assert fetch(pair[1].agent(), f"http://{FAR}") == (200, address(pair[1]))
         with down("execbay-gateway"):
