@@ -29,6 +29,9 @@ class _Server(uvicorn.Server):
 
 def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    # The first logs every command, and the second every call.
+    logging.getLogger("asyncssh").setLevel(logging.ERROR)
+    logging.getLogger("mcp").setLevel(logging.ERROR)
     settings = Settings()
     # One socket for each family: on a shared one, IPv4 peers would not match the ranges of trusted proxies.
     families = [socket.AF_INET, *([socket.AF_INET6] if socket.has_dualstack_ipv6() else [])]

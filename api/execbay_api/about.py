@@ -3,9 +3,12 @@
 from fastapi import APIRouter, Request
 
 from execbay_api.access.models import Asked
+from execbay_api.auth.caller import Caller
 from execbay_api.commands.models import EXEC_WAIT_SECONDS, READ_WAIT_SECONDS, TIMEOUT_SECONDS
 from execbay_api.errors import ErrorReply
 from execbay_api.fields import ReplyBody, StateWord, Time
+from execbay_api.services import Services
+from execbay_api.vault.service import SecretUse
 from execbay_api.web.guard import BODY_BYTES, caller_of, guarded_router
 from execbay_api.web.state import services_of
 from execbay_crds.quantity import amount
@@ -42,6 +45,8 @@ class Me(ReplyBody):
     permissions: list[Permission]
     grants: list[Asked]
     """What the owner has allowed for now; `permissions` includes it."""
+    secrets: list[SecretUse]
+    """Those on which you hold `secrets.use`."""
     expires_at: Time | None
     state: StateWord
     """The executor's state."""
@@ -54,16 +59,20 @@ class Health(ReplyBody):
 
 @router.get("/v1/me", summary="Who you are, and your limits")
 async def describe_caller(request: Request) -> Me:
-    caller = caller_of(request)
-    spec, standing = caller.workspace.spec, services_of(request).directory.standing(caller.workspace)
+    return await describe(services_of(request), caller_of(request))
+
+
+async def describe(services: Services, caller: Caller) -> Me:
+    spec, standing = caller.workspace.spec, services.directory.standing(caller.workspace)
     sizes = caller.workspace.status.limits or Sizes.of(spec)
     return Me(
         project_id=caller.address.name,
         namespace=caller.address.namespace,
-        base_url=base_url(services_of(request).settings.public_url, *caller.address),
+        base_url=base_url(services.settings.public_url, *caller.address),
         identity=caller.name,
         permissions=list(caller.permissions),
         grants=[Asked.of(grant, standing.now) for grant in caller.grants],
+        secrets=await services.vault.list_own(caller),
         expires_at=caller.expires_at,
         state=standing.state,
         limits=Limits(

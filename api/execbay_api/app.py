@@ -6,23 +6,31 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from execbay_api import about, reference, sandbox, services
+from execbay_api import about, reference, services
 from execbay_api.access import routes as access
 from execbay_api.commands import routes as commands
 from execbay_api.console import routes as console
+from execbay_api.console import servers
 from execbay_api.dav import routes as dav
 from execbay_api.files import routes as files
+from execbay_api.guide import routes as guide
+from execbay_api.jobs import routes as jobs
 from execbay_api.links import routes as links
+from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, rendering
 from execbay_api.settings import Settings
+from execbay_api.ssh import routes as ssh
+from execbay_api.targets import routes as targets
 from execbay_api.web import failures
 from execbay_api.web.base_url import StripBaseURL
 
 
 def build_app(settings: Settings) -> FastAPI:
+    mcp = MCP()
+
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, services.Services]]:
-        async with services.running(settings) as running:
+        async with services.running(settings) as running, mcp.sessions.run():
             yield {"services": running}
 
     app = FastAPI(
@@ -34,10 +42,32 @@ def build_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (commands, files, links, sandbox, access, about, reference, dav, browser, console):
+    for module in (
+        commands,
+        files,
+        links,
+        jobs,
+        targets,
+        ssh,
+        access,
+        about,
+        guide,
+        reference,
+        dav,
+        browser,
+        console,
+        servers,
+    ):
         app.include_router(module.router)
-    for router in (links.open_router, about.open_router, browser.actions):
+    for router in (
+        targets.owner_router,
+        links.open_router,
+        about.open_router,
+        browser.actions,
+        servers.actions,
+    ):
         app.include_router(router)
+    app.router.routes.append(mcp.route)
     app.mount(reference.ASSETS_PATH, reference.assets)
     app.mount("/static", rendering.assets)
     # Last, since it takes every path that is left.

@@ -5,21 +5,27 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from execbay_api.errors import ApiError
 from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
+from execbay_crds.hosts import HOSTS_LABEL
+from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
-from execbay_crds.meta import WORKSPACE_LABEL, Resource
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
+from execbay_crds.ssh_session import SSHSession
 from execbay_crds.standing import Standing
+from execbay_crds.target import SSHTarget
+from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds
+from execbay_kube import kinds, secrets
 from execbay_kube.cache import STALE_SECONDS, Cache
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.credentials import Credentials, Stored
+from execbay_kube.hosts import Accepted
 from execbay_kube.pods import Pod
 
 _CATCH_UP_SECONDS = 2
@@ -37,6 +43,7 @@ class Address(NamedTuple):
         return cls(workspace.metadata.namespace, workspace.metadata.name)
 
 
+_Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession)
 _Read = tuple[Address, str | None, tuple[Cache[Any], ...]]
 
 
@@ -47,39 +54,26 @@ class Directory:
         self._changes: WeakValueDictionary[Address, asyncio.Event] = WeakValueDictionary()
         self._next_reads: dict[_Read, asyncio.Task[None]] = {}
         self._last_reads: dict[_Read, asyncio.Task[None]] = {}
+        self.executors_changed = asyncio.Event()
         self.workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, self._named)
-        self.executors = Cache(cluster, kinds.EXECUTOR, namespaces, Executor.model_validate, self._named)
+        self.executors = Cache(
+            cluster, kinds.EXECUTOR, namespaces, Executor.model_validate, self._executor_changed
+        )
         self.pods = Cache(cluster, kinds.POD, namespaces, Pod.read, self._labelled, WORKSPACE_LABEL)
         self.secrets = Cache(cluster, kinds.SECRET, namespaces, Stored.read, self._labelled, WORKSPACE_LABEL)
         self.password_secrets = Cache(
             cluster, kinds.SECRET, namespaces, Stored.read, self._labelled, f"{PASSWORDS_LABEL}=true"
         )
-        self.links = Cache(
-            cluster,
-            kinds.LINK,
-            namespaces,
-            ShareLink.model_validate,
-            on_change=lambda link: self._announce(Address(link.metadata.namespace, link.spec.workspace)),
-            group_by=lambda link: link.spec.workspace,
+        self.vault = Cache(
+            cluster, kinds.SECRET, namespaces, secrets.entries, lambda _: None, f"{VAULT_LABEL}=true"
         )
-        self.requests = Cache(
-            cluster,
-            kinds.ACCESS,
-            namespaces,
-            AccessRequest.model_validate,
-            self._labelled,
-            WORKSPACE_LABEL,
-            group_by=lambda request: request.spec.workspace,
-        )
-        self._caches: list[Cache[Any]] = [
-            self.workspaces,
-            self.executors,
-            self.pods,
-            self.secrets,
-            self.password_secrets,
-            self.links,
-            self.requests,
-        ]
+        self.hosts = Cache(cluster, kinds.CONFIG_MAP, namespaces, Accepted.read, self._labelled, HOSTS_LABEL)
+        self.links = self._by_workspace(kinds.LINK, ShareLink.model_validate)
+        self.targets = self._by_workspace(kinds.TARGET, SSHTarget.model_validate)
+        self.requests = self._by_workspace(kinds.ACCESS, AccessRequest.model_validate, WORKSPACE_LABEL)
+        self.jobs = self._by_workspace(kinds.JOB, ExecutorJob.without_output, WORKSPACE_LABEL)
+        self.sessions = self._by_workspace(kinds.SESSION, SSHSession.model_validate, WORKSPACE_LABEL)
+        self._caches: list[Cache[Any]] = [each for each in vars(self).values() if isinstance(each, Cache)]
 
     async def run(self) -> None:
         await asyncio.gather(*(cache.run() for cache in self._caches))
@@ -184,6 +178,8 @@ class Directory:
     async def _catch_up_with(self, address: Address, name: str | None, cache: Cache[Any]) -> None:
         if cache.label_selector == WORKSPACE_LABEL:
             selectors = {"labelSelector": f"{WORKSPACE_LABEL}={address.name}"}
+        elif cache is self.targets:
+            selectors = {}
         else:
             name = address.name if cache is self.workspaces else name or address.name
             selectors = {"labelSelector": cache.label_selector, "fieldSelector": f"metadata.name={name}"}
@@ -191,10 +187,27 @@ class Directory:
         while not all(map(cache.has_reached, live)):
             await self.change(address, _CATCH_UP_POLL_SECONDS)
 
+    def _by_workspace(
+        self, kind: kinds.Kind, convert: Callable[[Manifest], _Dependent], label_selector: str = ""
+    ) -> Cache[_Dependent]:
+        return Cache(
+            self.cluster,
+            kind,
+            self._namespaces,
+            convert,
+            lambda each: self._announce(Address(each.metadata.namespace, each.spec.workspace)),
+            label_selector,
+            group_by=lambda each: each.spec.workspace,
+        )
+
+    def _executor_changed(self, executor: Executor) -> None:
+        self.executors_changed.set()
+        self._named(executor)
+
     def _named(self, resource: Resource) -> None:
         self._announce(Address.of(resource))
 
-    def _labelled(self, child: Pod | Stored | AccessRequest) -> None:
+    def _labelled(self, child: Pod | Stored | Accepted) -> None:
         self._announce(Address(child.metadata.namespace, child.metadata.labels.get(WORKSPACE_LABEL, "")))
 
     def _announce(self, address: Address) -> None:

@@ -7,15 +7,17 @@ from pydantic import BaseModel
 from execbay_executor.protocol.errors import RefusalError
 
 _CODES = {
-    400: "invalid_json invalid_path invalid_xml invalid_header",
+    400: "invalid_json invalid_path invalid_xml invalid_header invalid_reference secret_unusable",
     401: "unauthorized",
-    403: "forbidden symlink_refused special_file",
-    404: "not_found project_not_found session_not_found file_not_found link_not_found",
+    403: "forbidden symlink_refused special_file secret_forbidden secret_used_up",
+    404: "not_found project_not_found session_not_found file_not_found link_not_found "
+    "job_not_found target_not_found",
     405: "method_not_allowed",
     408: "transfer_stalled",
     409: "executor_not_ready idempotency_conflict input_closed not_running restart_required already_exists "
     "is_a_folder not_a_folder folder_not_empty parent_missing file_changed file_error "
-    "link_declared no_such_lock executor_unavailable already_decided",
+    "link_declared no_such_lock executor_unavailable already_decided sandbox_unavailable jail_failed "
+    "target_unusable target_declared hosts_changed ssh_not_ready records_unreadable",
     412: "precondition_failed",
     413: "body_too_large",
     415: "unsupported_media_type",
@@ -23,7 +25,7 @@ _CODES = {
     422: "invalid_request",
     423: "locked",
     429: "input_full too_many_commands too_many_requests too_many_links too_many_attempts "
-    "too_many_access_requests",
+    "too_many_access_requests too_many_jobs too_many_jails too_many_targets too_many_ssh_sessions",
     500: "internal_error",
     502: "bad_executor_reply",
     503: "cluster_unreachable executor_unreachable",

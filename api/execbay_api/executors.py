@@ -14,6 +14,7 @@ from execbay_api.boots import Boot, Loss
 from execbay_api.directory import Directory
 from execbay_api.errors import ApiError, bad_reply
 from execbay_api.starts import Starts
+from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
 from execbay_kube.pods import Pod
@@ -106,16 +107,17 @@ class Executors:
         except FAILURES as error:
             raise explain(error) from None
 
+    async def call_in_any_boot(self, caller: Caller, exchange: Exchange[T]) -> T:
+        """Starts the executor where the caller may. `exchange` must be safe to repeat in another boot."""
+        return await self._call_any(
+            caller, exchange, self._starts.pod_for_commands, self._starts.await_pod_for_commands
+        )
+
     async def call_for_files(self, caller: Caller, exchange: Exchange[T]) -> T:
         """Goes to whichever pod has the volume, so `exchange` must be safe to repeat in any."""
-
-        async def attempt(caller: Caller) -> T:
-            pod = self._starts.pod_for_files(self._directory.standing(caller.workspace))
-            connection = await self._connect(pod or await self._starts.await_pod_for_files(caller))
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                return await exchange(connection)
-
-        return await self._persist(caller, attempt)
+        return await self._call_any(
+            caller, exchange, self._starts.pod_for_files, self._starts.await_pod_for_files
+        )
 
     @contextlib.asynccontextmanager
     async def holding_files(self, caller: Caller) -> AsyncIterator[Connection]:
@@ -131,6 +133,21 @@ class Executors:
                 return connection
 
             yield await self.call_for_files(caller, hold)
+
+    async def _call_any(
+        self,
+        caller: Caller,
+        exchange: Exchange[T],
+        find: Callable[[Standing], Pod | None],
+        await_pod: Callable[[Caller], Awaitable[Pod]],
+    ) -> T:
+        async def attempt(caller: Caller) -> T:
+            pod = find(self._directory.standing(caller.workspace)) or await await_pod(caller)
+            connection = await self._connect(pod)
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await exchange(connection)
+
+        return await self._persist(caller, attempt)
 
     async def _persist(self, caller: Caller, attempt: Callable[[Caller], Awaitable[T]]) -> T:
         deadline = None

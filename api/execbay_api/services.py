@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 
 from execbay_api.access.service import Access
 from execbay_api.auth.cookies import Cookies
+from execbay_api.auth.issuers import Issuers
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
 from execbay_api.commands.service import Commands
@@ -14,13 +15,22 @@ from execbay_api.directory import Directory
 from execbay_api.executors import Executors
 from execbay_api.files.service import Files
 from execbay_api.files.transfers import Transfers
+from execbay_api.jail.containers import Containers
+from execbay_api.jobs.runner import Runner
+from execbay_api.jobs.service import Jobs
+from execbay_api.jobs.store import Store
 from execbay_api.links.service import Links
 from execbay_api.settings import Settings
+from execbay_api.ssh.access import SSHAccesses
+from execbay_api.targets.service import Targets
+from execbay_api.vault.service import Vault
 from execbay_crds.duration import length
 from execbay_kube import cluster as kube
 from execbay_kube.streams import Streams
 
 _IDLE_STREAM_SECONDS = 900
+# With the time for open calls, this fits the pod's grace period.
+_DRAIN_SECONDS = 305
 
 
 class Services:
@@ -38,6 +48,16 @@ class Services:
         self.transfers = Transfers(cluster, self.executors)
         self.locks = Locks(self.files)
         self.links = Links(self.directory, self.files, settings.public_url)
+        self.vault = Vault(self.directory)
+        self.containers = Containers(self.directory, self.executors, self.streams)
+        self.targets = Targets(self.directory, self.executors)
+        self.job_store = Store(self.directory)
+        self.runner = Runner(self.directory, self.containers, self.vault, self.job_store)
+        self.jobs = Jobs(
+            self.directory, self.runner, self.job_store, self.vault, self.targets, self.files, self.transfers
+        )
+        issuers = Issuers(self.directory, self.keys, self.passwords)
+        self.ssh = SSHAccesses(self.directory, self.containers, issuers, settings)
 
 
 @contextlib.asynccontextmanager
@@ -47,6 +67,7 @@ async def running(settings: Settings) -> AsyncIterator[Services]:
         parts = [group.create_task(services.directory.run()), group.create_task(services.streams.run())]
         try:
             yield services
+            await services.runner.drain(_DRAIN_SECONDS)
         finally:
             for part in parts:
                 part.cancel()

@@ -2,6 +2,7 @@ from pydantic import IPvAnyNetwork
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from execbay_crds.duration import Duration
+from execbay_crds.ssh_values import SSHValues
 
 
 class Settings(BaseSettings):
@@ -14,4 +15,6 @@ class Settings(BaseSettings):
     public_url: str
     trusted_proxies: list[IPvAnyNetwork] = []
     request_lifetime: Duration = "1h"
+    release_namespace: str
+    ssh: SSHValues = SSHValues()
     http_port: int = 8080

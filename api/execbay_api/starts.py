@@ -17,6 +17,8 @@ from execbay_kube.pods import Pod
 
 START_SECONDS = 60
 _ASK_AGAIN_SECONDS = 0.5
+# The files may be what is needed to mend a `setup`, and they need no network.
+_ONLY_COMMANDS_WAIT = ("SetupFailed", "OverPlan", "NoAddressLeft", "WaitingForAddress", "ProviderMissing")
 
 
 class Starts:
@@ -30,8 +32,7 @@ class Starts:
 
     def pod_for_files(self, standing: Standing) -> Pod | None:
         running = standing.workspace.status.condition("Running")
-        # The files may be what is needed to mend a `setup`.
-        is_up = standing.running or (standing.wanted and running and running.reason == "SetupFailed")
+        is_up = standing.running or (standing.wanted and running and running.reason in _ONLY_COMMANDS_WAIT)
         pod = self._directory.pod(standing.workspace, files_only=not is_up)
         return pod if pod and pod.serving else None
 
@@ -76,9 +77,7 @@ class Starts:
         requests = self._directory.requests.grouped(*Address.of(workspace))
         if any(request.awaits_start(standing.now) for request in requests):
             return None
-        route = f"/api/v1/projects/{workspace.metadata.name}/access-requests"
-        message = f"The executor is off. Ask its owner: POST {route} with the capability executor.start."
-        raise ApiError("executor_not_ready", message)
+        raise ApiError("executor_not_ready", how_to_start(standing))
 
     async def _ask(self, executor: Executor, change: Manifest) -> None:
         """Many calls wait for one start, and one write is enough for them all."""
@@ -89,6 +88,13 @@ class Starts:
         asyncio.get_running_loop().call_later(_ASK_AGAIN_SECONDS, self._asked.discard, key)
         with unless_overtaken():
             await self._directory.cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
+
+
+def how_to_start(standing: Standing) -> str:
+    if standing.workspace.status.start == "OnDemand":
+        return "The executor is off. A command starts it."
+    route = f"/api/v1/projects/{standing.workspace.metadata.name}/access-requests"
+    return f"The executor is off. Ask its owner: POST {route} with the capability executor.start."
 
 
 def refusal(obstacle: Obstacle, standing: Standing) -> ApiError:

@@ -88,6 +88,38 @@ gateway:
   nodeSelector: {}
   tolerations: []
 
+# The container in which jails run. Changes apply when an executor next starts.
+sandbox:
+  # unconfined, localhost or off: see docs/jail.md for what each costs.
+  profile: unconfined
+  # For `localhost`: the files in profiles/, as you installed them on the nodes. "" for nodes without AppArmor.
+  localhost:
+    seccomp: execbay-sandbox.json
+    appArmor: execbay-sandbox
+  # For all of a workspace's jails together. Each is brought down to the workspace's own limit.
+  cpu: 1
+  memory: 2Gi
+  workSize: 10Gi
+
+# Direct SSH into the jail. The operator makes its Service, <release>-ssh.
+ssh:
+  enabled: true
+  # The `host` that clients are given. By default the Service's name, which works inside the cluster.
+  publicHost: ""
+  # Every workspace shares the range's first port, and the user name picks one. For cloud load balancers.
+  onePort: false
+  # Otherwise each running executor has one of the ports after the first.
+  portRange: {first: 41000, last: 48999}
+  service:
+    # With NodePort, the range must lie inside the cluster's range of node ports.
+    type: ClusterIP
+    annotations: {}
+    externalIPs: []
+    loadBalancerSourceRanges: []
+  resources:
+    requests: {cpu: 25m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
 service:
   type: ClusterIP
   port: 80

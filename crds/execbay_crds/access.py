@@ -6,14 +6,12 @@ from pydantic import AwareDatetime, ConfigDict, Field
 from execbay_crds.duration import Duration, length
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import Column, Label, Model, Resource, Status, rules
+from execbay_crds.vault import VaultRef
 
 Capability = Literal["executor.start", "executor.run", "secrets.use"]
 Decision = Literal["Approved", "Denied"]
 RequestState = Literal["Pending", "Approved", "Denied", "Expired"]
 
-VaultRef = Annotated[
-    str, Field(max_length=515, pattern=r"^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$")
-]
 REASON_CHARACTERS = 1000
 
 
@@ -56,7 +54,7 @@ class AccessRequestSpec(Model):
 
 class AccessRequestStatus(Status):
     state: RequestState | None = None
-    """A grant is `Approved` for as long as it lasts, and then `Expired`."""
+    """A grant is `Approved` for as long as it and its credential last, and then `Expired`."""
 
 
 class AccessRequest(Resource):

@@ -29,12 +29,16 @@ class ExecutorStatus(Status):
     """When the plan's budget runs out. Nothing is served after it."""
     outgoing_ip: Annotated[str | None, Field(alias="outgoingIP")] = None
     """The address that the world sees, where it is known."""
+    ssh_port: int | None = None
+    """The port for direct SSH, drawn for each pod."""
     stopped_pods: list[str] = []
     """The UIDs of the last few pods that were ended by a stop, so that their commands can say so."""
     gateway_digest: str | None = None
     """The SHA-256 of the password by which the gateway knows this workspace."""
     configured: str | None = None
     """A digest of the container and the settings that it last took, so that they are sent only once."""
+    sandbox_configured: str | None = None
+    """The same, for the sandbox container."""
 
 
 class Executor(Resource):

@@ -6,11 +6,22 @@ import yaml
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
+from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import GROUP, VERSION, Column, Manifest, Resource
+from execbay_crds.ssh_session import SSHSession
+from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
 
-RESOURCES: list[type[Resource]] = [Workspace, Executor, ShareLink, AccessRequest]
+RESOURCES: list[type[Resource]] = [
+    Workspace,
+    Executor,
+    ShareLink,
+    AccessRequest,
+    SSHTarget,
+    ExecutorJob,
+    SSHSession,
+]
 
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")
 

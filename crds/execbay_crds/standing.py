@@ -96,6 +96,9 @@ class Standing:
             return Obstacle("executor_not_ready", "The workspace is suspended. Its owner can resume it.")
         if running and running.reason in ("OverPlan", "LedgerUnreadable"):
             return Obstacle("executor_not_ready", running.message)
+        ready = status.condition("Ready")
+        if ready and ready.reason == "NoAddressLeft" and not self.switched_on:
+            return Obstacle("executor_not_ready", ready.message)
         used_up = self._is_past_stop if self.stop_at else self.seconds_left == 0
         if used_up and self.renews_at:
             return Obstacle("executor_not_ready", budget_used(status.plan, self.renews_at), self.renews_at)

@@ -70,3 +70,5 @@ class PodTemplate(Model):
     """A RuntimeClass, such as one for gVisor or Kata Containers."""
     image_pull_secrets: Annotated[list[PullSecret], Field(max_length=16)] | None = None
     """Credentials for pulling `image`, beside those in the chart's values."""
+    share_with_sandbox: bool = False
+    """Lets commands read /work, and jails read /workspace. A change takes effect at the next start."""

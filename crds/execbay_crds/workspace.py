@@ -18,6 +18,7 @@ from execbay_crds.meta import (
 )
 from execbay_crds.quantity import Quantity, at_least
 from execbay_crds.template import PodTemplate
+from execbay_crds.vault import Binding, SecretGrant
 
 Permission = Literal["exec", "files", "links", "executor.run"]
 State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
@@ -37,6 +38,8 @@ class Key(Model):
     """The SHA-256 of a key of your own, `xb_<namespace>_<workspace>_<random>`. Without it, one is minted."""
     expires_at: AwareDatetime | None = None
     """When the key stops working."""
+    secrets: Annotated[list[SecretGrant], Field(max_length=64, json_schema_extra=keyed_by("ref"))] = []
+    """The secrets that the key may use."""
 
     @property
     def holder(self) -> str:
@@ -83,6 +86,8 @@ class WorkspaceSpec(PodTemplate):
     """What commands may reach, and from which address. A change needs no restart."""
     keys: Annotated[list[Key], Field(max_length=64, json_schema_extra=keyed_by("name"))] = [Key(name="agent")]
     """The API keys. Removing one revokes it."""
+    secrets: Annotated[list[Binding], Field(max_length=64, json_schema_extra=keyed_by("ref"))] = []
+    """The secrets that can be granted to a key."""
     passwords_secret: ObjectName | None = None
     """A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords."""
 
@@ -132,8 +137,10 @@ class WorkspaceStatus(Status):
     """How long the executor may still run. While it runs this is rounded down, to the minute at most."""
     budget: BudgetStatus | None = None
     """Absent where the plan has none."""
+    keeps_work: bool = False
+    """Whether the jail's /work survives a stop."""
     limits: Sizes | None = None
-    """The spec's, with a default that is above the plan's ceiling brought down to it."""
+    """The spec's, with a default brought down to the plan's ceiling; and the volume's real size."""
     outgoing_ip: Annotated[str | None, Field(alias="outgoingIP")] = None
     """The address that the world sees, where it is known."""
     url: str | None = None

@@ -7,4 +7,4 @@ from execbay_executor.supervisor import supervise
 if __name__ == "__main__":
     if os.getpid() != 1:
         sys.exit("The supervisor signals every process that it sees, so it runs only as a container's first.")
-    asyncio.run(supervise(files_only="--files-only" in sys.argv))
+    asyncio.run(supervise(files_only="--files-only" in sys.argv, sandbox="--sandbox" in sys.argv))

@@ -51,12 +51,16 @@ class Activity:
 
         return counted
 
-    async def hold(self, _: Message, channel: Channel) -> None:
+    async def hold(self, request: Message, channel: Channel) -> None:
         """Keeps the container up until the caller leaves, for work that could not be repeated elsewhere."""
         self.require_open()
-        with self._occupied():
-            await channel.send_message({})
-            await channel.receive()
+        try:
+            with self._occupied():
+                await channel.send_message({})
+                await channel.receive()
+        finally:
+            if request.get("is_activity"):
+                self._active_at = time.monotonic()
 
     async def retire(self, request: Message, channel: Channel) -> None:
         """Checks and closes in one step, so that no call slips in between and dies with the pod."""

@@ -1,8 +1,6 @@
 """Process 1 of an executor's container: puts the parts together, and stops them in order."""
 
 import asyncio
-import contextlib
-import os
 import resource
 import signal
 import time
@@ -12,17 +10,11 @@ from execbay_executor.activity import Activity
 from execbay_executor.commands import family
 from execbay_executor.commands.command import Mishap
 from execbay_executor.commands.runner import Runner
-from execbay_executor.configuration import Configuration
-from execbay_executor.files import handlers as files
 from execbay_executor.memory import Memory
-from execbay_executor.network.probe import Probe
-from execbay_executor.notes import Notes
 from execbay_executor.protocol.frames import VERSION
-from execbay_executor.sessions import Sessions
 from execbay_executor.watchdog import Watchdog
 
 _DESCRIPTORS = 65536
-_FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 # Time for the last replies to pass through the container runtime, which drops them when we exit.
 _LAST_REPLIES_SECONDS = 0.1
 # After an idle stop, an API replica that has not yet heard of it must get a refusal, not a broken stream.
@@ -31,27 +23,21 @@ _LATE_CALLS_SECONDS = 1
 _DRAIN_SECONDS = 8
 
 
-async def supervise(files_only: bool) -> None:
+async def supervise(files_only: bool, sandbox: bool) -> None:
     hello = {"version": VERSION, "started_ms": time.time_ns() // 1_000_000}
     _raise_descriptor_limit()
-    _set_first_modes()
     memory, activity = Memory(), Activity()
     runner = Runner(memory, activity)
     watchdog = Watchdog(runner, memory)
-    configuration = Configuration(runner, watchdog)
-    sessions = Sessions(runner, configuration, watchdog, memory, activity)
-    work: dict[str, streams.Handler] = {"note.swap": Notes().swap, **files.HANDLERS}
-    if not files_only:
-        work |= {
-            "configure": configuration.configure,
-            "network.probe": Probe().run,
-            "session.start": sessions.start,
-            "session.read": sessions.read,
-            "session.input": sessions.input,
-            "session.cancel": sessions.cancel,
-        }
-    handlers = {kind: activity.counting(handler) for kind, handler in work.items()}
-    handlers |= {"session.list": sessions.list, "hold": activity.hold, "retire": activity.retire}
+    # Each container loads only its own part, which keeps it small and quick to start.
+    if sandbox:
+        from execbay_executor.jail import calls
+
+        handlers = calls.handlers(runner, watchdog, memory, activity)
+    else:
+        from execbay_executor import shell
+
+        handlers = shell.handlers(runner, watchdog, memory, activity, files_only)
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -77,12 +63,3 @@ def _raise_descriptor_limit() -> None:
     """Each detached process may keep a pipe of ours open."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
-
-
-def _set_first_modes() -> None:
-    """A new volume's folders have whatever mode its provisioner likes, often 0777."""
-    for folder, mode in _FIRST_MODES.items():
-        # Some network volumes have no modes.
-        with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            if next(entries, None) is None:
-                os.chmod(folder, mode)

@@ -4,10 +4,10 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files
+from benchmarks import commands, files, jobs, ssh
 from benchmarks.rig import rig
 
-BENCHMARKS = {"commands": commands.measure, "files": files.measure}
+BENCHMARKS = {"commands": commands.measure, "files": files.measure, "jobs": jobs.measure, "ssh": ssh.measure}
 
 
 async def main(names: list[str]) -> bool:

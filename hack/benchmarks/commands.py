@@ -8,14 +8,15 @@ from benchmarks.rig import Rig
 _STATUS_CHANNEL = b"\x03"
 
 
-async def measure(rig: Rig) -> bool:
-    async def new_stream() -> None:
-        async with await rig.exec_stream("bash", "-c", "true") as socket:
-            async for message in socket:
-                if message.data[:1] == _STATUS_CHANNEL and b"Success" in message.data:
-                    return
-        raise RuntimeError("the exec stream reported no success")
+async def new_stream(rig: Rig) -> None:
+    async with await rig.exec_stream("bash", "-c", "true") as socket:
+        async for message in socket:
+            if message.data[:1] == _STATUS_CHANNEL and b"Success" in message.data:
+                return
+    raise RuntimeError("the exec stream reported no success")
 
+
+async def measure(rig: Rig) -> bool:
     async def local_bash() -> None:
         subprocess.run(["bash", "-c", "true"], check=True)  # noqa: ASYNC221 - nothing else runs meanwhile
 
@@ -24,7 +25,7 @@ async def measure(rig: Rig) -> bool:
     ours, baseline, _ = await medians(
         {
             "POST /v1/exec, through the Service": (lambda: rig.run("true"), 1000),
-            "a new Kubernetes exec stream each time": (new_stream, 200),
+            "a new Kubernetes exec stream each time": (lambda: new_stream(rig), 200),
             "a local bash -c true": (local_bash, 1000),
         }
     )

@@ -22,10 +22,15 @@ NAMESPACE = "workspaces"
 class Rig:
     cluster: kube.Cluster
     http: aiohttp.ClientSession
+    name: str
     pod: str = ""
 
-    async def run(self, command: str) -> str:
-        async with self.http.post("/v1/exec", json={"command": command}) as response:
+    @property
+    def executor(self) -> str:
+        return f"/api/v1/projects/{self.name}/executor"
+
+    async def run(self, command: str, stdin: str | None = None) -> str:
+        async with self.http.post("/v1/exec", json={"command": command, "stdin": stdin}) as response:
             reply = await response.json()
         while reply.get("state") == "running":
             async with self.http.get(f"/v1/sessions/{reply['id']}?wait=20") as response:
@@ -42,7 +47,12 @@ class Rig:
 async def rig() -> AsyncIterator[Rig]:
     name = f"bench-{secrets.token_hex(3)}"
     key = keys.mint(NAMESPACE, name)
-    spec = {"storage": {"whenDeleted": "Delete"}, "keys": [{"name": "bench", "sha256": keys.digest(key)}]}
+    ssh_key = {"ref": f"vault://{name}/key"}
+    spec = {
+        "storage": {"whenDeleted": "Delete"},
+        "secrets": [{**ssh_key, "kind": "SSHKey"}],
+        "keys": [{"name": "bench", "sha256": keys.digest(key), "secrets": [ssh_key]}],
+    }
     service = os.environ["EXECBAY_URL"].partition("/w/")[0]
     async with (
         kube.connect() as cluster,
@@ -51,7 +61,7 @@ async def rig() -> AsyncIterator[Rig]:
         metadata = {"namespace": NAMESPACE, "name": name}
         workspace = await cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": spec})
         try:
-            ready = Rig(cluster, http)
+            ready = Rig(cluster, http, name)
             async with asyncio.timeout(120):
                 ready.pod = (await ready.run("hostname")).strip()
             yield ready

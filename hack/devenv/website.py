@@ -3,10 +3,13 @@
 /                  the caller's address, as does any path that is not listed here
 /TAG/repo.git      a repository, where TAG is any word
 /TAG/simple/       an index with the package `greeting`
+/private-HASH/…    the same, only for a Basic password whose SHA-256 starts with HASH
 /TAG/callers       every address from which something else under /TAG/ was asked for, as JSON
 """
 
+import base64
 import collections
+import hashlib
 import io
 import json
 import socket
@@ -20,6 +23,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 WHEEL = "greeting-1.0-py3-none-any.whl"
+_TEST = """import pathlib, unittest
+
+class Readme(unittest.TestCase):
+    def test_greets(self):
+        self.assertIn("Hello", pathlib.Path("README").read_text())
+"""
 
 files: dict[str, bytes] = {}
 visits: collections.deque[tuple[str, str]] = collections.deque(maxlen=10_000)
@@ -29,7 +38,8 @@ def repository() -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@outside.test"]
         Path(folder, "README").write_text("Hello from outside.\n")
-        for arguments in ("init -q -b main", "add README", "commit -q -m Greet", "update-server-info"):
+        Path(folder, "test_readme.py").write_text(_TEST)
+        for arguments in ("init -q -b main", "add .", "commit -q -m Greet", "update-server-info"):
             subprocess.run([*git, *arguments.split()], check=True)
         root = Path(folder, ".git")
         paths = filter(Path.is_file, root.rglob("*"))
@@ -55,6 +65,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         caller = self.client_address[0].removeprefix("::ffff:")
         tag, _, name = self.path.partition("?")[0].lstrip("/").partition("/")
+        if tag.startswith("private-") and not self.password_hash().startswith(tag.removeprefix("private-")):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="outside"')
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
         if name == "callers":
             body = json.dumps(sorted({address for each, address in list(visits) if each == tag})).encode()
         else:
@@ -66,6 +82,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def password_hash(self) -> str:
+        credentials = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
+        return hashlib.sha256(credentials.partition(b":")[2]).hexdigest()
 
 
 class Server(ThreadingHTTPServer):

@@ -56,6 +56,9 @@ class Cache(Generic[T]):
     def get(self, namespace: str, name: str) -> T | None:
         return self._objects.get((namespace, name))
 
+    def values(self) -> list[T]:
+        return list(self._objects.values())
+
     def grouped(self, namespace: str, group: str) -> list[T]:
         return [self._objects[namespace, name] for name in sorted(self._groups.get((namespace, group), ()))]
 

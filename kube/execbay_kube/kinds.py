@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
+from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import API_VERSION, Resource
+from execbay_crds.ssh_session import SSHSession
+from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
 
 
@@ -29,9 +32,14 @@ WORKSPACE = Kind.of(Workspace)
 EXECUTOR = Kind.of(Executor)
 LINK = Kind.of(ShareLink)
 ACCESS = Kind.of(AccessRequest)
+TARGET = Kind.of(SSHTarget)
+JOB = Kind.of(ExecutorJob)
+SESSION = Kind.of(SSHSession)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 SECRET = Kind("v1", "Secret", "secrets")
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
+SERVICE = Kind("v1", "Service", "services")
+DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 EVENT = Kind("v1", "Event", "events")
 POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")

@@ -1,10 +1,14 @@
 """What a workspace's owner can do. The console and the `execbay` command both call these."""
 
+from execbay_crds import hosts
 from execbay_crds.access import AccessRequest, Decision
+from execbay_crds.hosts import Hosts
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import Manifest, rfc3339
+from execbay_crds.records import Records
 from execbay_crds.standing import Standing
-from execbay_kube import kinds
+from execbay_crds.workspace import Workspace
+from execbay_kube import kinds, records
 from execbay_kube.cluster import Cluster
 
 
@@ -51,6 +55,23 @@ async def revoke_link(cluster: Cluster, link: ShareLink) -> None:
         message = f"The ShareLink {link.metadata.name} was declared. Remove it with kubectl, or from Git."
         raise OwnerError("link_declared", message)
     await cluster.delete(kinds.LINK, link.metadata)
+
+
+async def accept_hosts(cluster: Cluster, workspace: Workspace, shown: Hosts) -> Manifest:
+    name = hosts.config_map_name(workspace.metadata.name)
+    found = await cluster.get(kinds.CONFIG_MAP, workspace.metadata.namespace, name)
+    data = {hosts.ENTRY: shown.model_dump_json(by_alias=True, exclude_none=True, indent=2)}
+    return await records.store(cluster, workspace, name, data, found, **{hosts.HOSTS_LABEL: "true"})
+
+
+async def forget_pin(cluster: Cluster, workspace: Workspace, endpoint: str) -> None:
+    def without_it(before: Records) -> Records:
+        if endpoint not in before.pins:
+            raise OwnerError("not_found", f"No key is pinned for {endpoint}.")
+        pins = {name: pin for name, pin in before.pins.items() if name != endpoint}
+        return before.model_copy(update={"pins": pins})
+
+    await records.change(cluster, workspace, without_it)
 
 
 async def _switch(cluster: Cluster, standing: Standing, replicas: int) -> Manifest:

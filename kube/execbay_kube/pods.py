@@ -7,6 +7,7 @@ from pydantic import AwareDatetime
 from execbay_crds.meta import Manifest, Metadata, Model
 
 SHELL = "shell"
+SANDBOX = "sandbox"
 INSTALLER = "install-supervisor"
 RUNTIME_PATH = "/execbay"
 
@@ -61,12 +62,15 @@ class Pod(Model):
     # Why the pod as a whole failed or has no node.
     cause: Cause | None = None
     claim_name: str | None = None
+    work_claim_name: str | None = None
     files_only: bool = False
     # Kubernetes ends the pod when the second has passed since the first.
     started_at: AwareDatetime | None = None
     deadline_seconds: int | None = None
     installer: Container = Container()
     shell: Container = Container()
+    sandbox: Container | None = None
+    sandbox_cpu: str | None = None
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
@@ -76,23 +80,30 @@ class Pod(Model):
             for each in status.get("conditions", [])
             if each["type"] == "PodScheduled" and each["status"] == "False"
         ]
-        claims = [each.get("persistentVolumeClaim") for each in manifest["spec"].get("volumes", [])]
-        files_only = not any(each["name"] == SHELL for each in manifest["spec"]["containers"])
-        supervised = FILES_CONTAINER if files_only else SHELL
-        shells = [each for each in status.get("containerStatuses", []) if each["name"] == supervised]
-        # Admission webhooks may add init containers; ours is the one that counts.
-        installers = [each for each in status.get("initContainerStatuses", []) if each["name"] == INSTALLER]
+        # Admission webhooks may add volumes and containers, so ours are found by name.
+        claims = {
+            each["name"]: each.get("persistentVolumeClaim", {}).get("claimName")
+            for each in manifest["spec"].get("volumes", [])
+        }
+        specs = {each["name"]: each for each in manifest["spec"]["containers"]}
+        containers: dict[str, Manifest] = {name: {} for name in specs}
+        for each in [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]:
+            containers[each["name"]] = each
+        files_only = SHELL not in containers
         return cls.model_validate(
             {
                 "metadata": manifest["metadata"],
                 "phase": status.get("phase", "Pending"),
                 "cause": status if status.get("reason") else next(iter(unscheduled), None),
-                "claim_name": next((claim["claimName"] for claim in claims if claim), None),
+                "claim_name": claims.get("files"),
+                "work_claim_name": claims.get("work"),
                 "files_only": files_only,
                 "started_at": status.get("startTime"),
                 "deadline_seconds": manifest["spec"].get("activeDeadlineSeconds"),
-                "installer": next(iter(installers), {}),
-                "shell": next(iter(shells), {}),
+                "installer": containers.get(INSTALLER, {}),
+                "shell": containers.get(FILES_CONTAINER if files_only else SHELL, {}),
+                "sandbox": containers.get(SANDBOX),
+                "sandbox_cpu": specs.get(SANDBOX, {}).get("resources", {}).get("limits", {}).get("cpu"),
             }
         )
 

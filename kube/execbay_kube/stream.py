@@ -34,9 +34,9 @@ class Stream:
         self._task = asyncio.create_task(self._run())
 
     @classmethod
-    async def connect(cls, cluster: Cluster, pod: Pod) -> Self:
+    async def connect(cls, cluster: Cluster, pod: Pod, container: str = SHELL) -> Self:
         argv = runtime_command("execbay_executor.attach", pod.files_only)
-        container = FILES_CONTAINER if pod.files_only else SHELL
+        container = FILES_CONTAINER if pod.files_only else container
         try:
             async with asyncio.timeout(_CONNECT_SECONDS), contextlib.AsyncExitStack() as on_failure:
                 stream = cls(await cluster.exec(pod.metadata.namespace, pod.metadata.name, container, argv))

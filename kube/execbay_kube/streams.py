@@ -1,10 +1,10 @@
-"""One held stream for each pod: opened when first needed, reopened when broken, closed when idle."""
+"""One held stream for each container: opened when first needed, reopened when broken, closed when idle."""
 
 import asyncio
 import time
 
 from execbay_kube.cluster import Cluster
-from execbay_kube.pods import Pod
+from execbay_kube.pods import SHELL, Pod
 from execbay_kube.stream import Stream
 
 
@@ -12,12 +12,12 @@ class Streams:
     def __init__(self, cluster: Cluster, idle_seconds: float) -> None:
         self._cluster = cluster
         self._idle_seconds = idle_seconds
-        self._held: dict[str, asyncio.Task[Stream]] = {}
+        self._held: dict[tuple[str, str], asyncio.Task[Stream]] = {}
 
-    async def to(self, pod: Pod) -> Stream:
-        opening = self._held.get(pod.metadata.uid)
+    async def to(self, pod: Pod, container: str = SHELL) -> Stream:
+        opening = self._held.get(key := (pod.metadata.uid, container))
         if opening is None or _is_dead(opening):
-            opening = self._held[pod.metadata.uid] = asyncio.create_task(Stream.connect(self._cluster, pod))
+            opening = self._held[key] = asyncio.create_task(Stream.connect(self._cluster, pod, container))
         # Other callers wait for the same opening.
         return opening.result() if opening.done() else await asyncio.shield(opening)
 
@@ -25,7 +25,7 @@ class Streams:
         try:
             while True:
                 await asyncio.sleep(self._idle_seconds / 4)
-                await self._close([uid for uid, opening in self._held.items() if self._is_spent(opening)])
+                await self._close([key for key, opening in self._held.items() if self._is_spent(opening)])
         finally:
             await self._close(list(self._held))
 
@@ -35,8 +35,8 @@ class Streams:
         stream = opening.result()
         return not stream.busy and time.monotonic() - stream.used_at > self._idle_seconds
 
-    async def _close(self, uids: list[str]) -> None:
-        openings = [self._held.pop(uid) for uid in uids]
+    async def _close(self, keys: list[tuple[str, str]]) -> None:
+        openings = [self._held.pop(key) for key in keys]
         for opening in openings:
             opening.cancel()
         results = await asyncio.gather(*openings, return_exceptions=True)

@@ -1,28 +1,38 @@
 import asyncio
 import logging
-from typing import TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 import kopf
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.generate import RESOURCES
+from execbay_crds.hosts import HOSTS_LABEL
+from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest
+from execbay_crds.ssh_session import SSHSession
+from execbay_crds.target import SSHTarget
 from execbay_kube import cluster as kube
 from execbay_kube import kinds, services
 from execbay_kube.cache import Cache
+from execbay_kube.hosts import Accepted
 from execbay_kube.streams import Streams
 from execbay_operator import handlers, listener
 from execbay_operator.access import AccessReconciler
+from execbay_operator.expiry import ExpiryReconciler
 from execbay_operator.links import LinkReconciler
 from execbay_operator.reconcile import Reconciler
 from execbay_operator.settings import Settings
+from execbay_operator.ssh_door import SSHDoor
+from execbay_operator.targets import TargetReconciler
 from execbay_operator.webhook import Webhook
-from execbay_operator.workqueue import WorkQueue
+from execbay_operator.workqueue import Key, WorkQueue
 
 # The operator needs a stream only while a container is being set up.
 _IDLE_STREAM_SECONDS = 4
 
-Dependent = TypeVar("Dependent", ShareLink, AccessRequest)
+Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob)
 
 log = logging.getLogger("execbay_operator")
 
@@ -34,15 +44,7 @@ async def operate(settings: Settings) -> None:
     async with probed, kube.connect() as cluster, asyncio.TaskGroup() as group:
         await _await_definitions(cluster, settings)
         streams = Streams(cluster, _IDLE_STREAM_SECONDS)
-        link_queues: list[WorkQueue] = []
-        request_queues: list[WorkQueue] = []
-        links = _cache_of(ShareLink, cluster, settings, link_queues)
-        requests = _cache_of(AccessRequest, cluster, settings, request_queues)
-        link_queues.append(WorkQueue(LinkReconciler(cluster, links, settings).reconcile))
-        request_queues.append(WorkQueue(AccessReconciler(cluster, requests).reconcile))
-        request_queues.append(WorkQueue(Webhook(cluster, requests, settings).reconcile))
-        queues = [WorkQueue(Reconciler(cluster, streams, settings).reconcile), *link_queues, *request_queues]
-        loops = [streams.run(), links.run(), requests.run(), *(queue.run() for queue in queues)]
+        queues, loops = await _assemble(cluster, streams, settings)
         parts = [group.create_task(loop) for loop in loops]
         await kopf.operator(
             registry=handlers.build_registry(queues, settings),
@@ -56,17 +58,50 @@ async def operate(settings: Settings) -> None:
             part.cancel()
 
 
-def _cache_of(
-    resource: type[Dependent], cluster: kube.Cluster, settings: Settings, queues: list[WorkQueue]
-) -> Cache[Dependent]:
-    """These are kept in caches of our own, since only their spec tells which workspace they belong to."""
+async def _assemble(
+    cluster: kube.Cluster, streams: Streams, settings: Settings
+) -> tuple[list[WorkQueue], list[Coroutine[Any, Any, None]]]:
+    """The queues that kopf's events wake, and everything that has to run."""
 
-    def wake(changed: Dependent) -> None:
-        for queue in queues:
-            queue.wake((changed.metadata.namespace, changed.spec.workspace))
+    def cache_of(
+        resource: type[Dependent], *woken: str, convert: Callable[[Manifest], Dependent] | None = None
+    ) -> Cache[Dependent]:
+        """These are kept in caches of our own, since only their spec tells which workspace they belong to."""
+        return Cache(
+            cluster,
+            kinds.Kind.of(resource),
+            settings.namespaces,
+            convert or resource.model_validate,
+            lambda changed: wake((changed.metadata.namespace, changed.spec.workspace), *woken),
+            group_by=lambda each: each.spec.workspace,
+        )
 
-    kind, convert = kinds.Kind.of(resource), resource.model_validate
-    return Cache(cluster, kind, settings.namespaces, convert, wake, group_by=lambda each: each.spec.workspace)
+    def wake(key: Key, *names: str) -> None:
+        for name in names:
+            queues[name].wake(key)
+
+    def wake_for_hosts(changed: Accepted) -> None:
+        wake((changed.metadata.namespace, changed.metadata.labels.get(WORKSPACE_LABEL, "")), "targets")
+
+    door = SSHDoor(cluster, settings, lambda key: wake(key, "workspaces"))
+    await door.recall()
+    links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
+    targets, sessions = cache_of(SSHTarget, "targets"), cache_of(SSHSession, "expiry")
+    jobs = cache_of(ExecutorJob, "expiry", convert=ExecutorJob.without_output)
+    accepted = Cache(
+        cluster, kinds.CONFIG_MAP, settings.namespaces, Accepted.read, wake_for_hosts, HOSTS_LABEL
+    )
+    queues: dict[str, WorkQueue] = {
+        "workspaces": WorkQueue(Reconciler(cluster, streams, door, settings).reconcile),
+        "links": WorkQueue(LinkReconciler(cluster, links, settings).reconcile),
+        "requests": WorkQueue(AccessReconciler(cluster, requests).reconcile),
+        "webhook": WorkQueue(Webhook(cluster, requests, settings).reconcile),
+        "targets": WorkQueue(TargetReconciler(cluster, targets, accepted).reconcile),
+        "expiry": WorkQueue(ExpiryReconciler(cluster, jobs, sessions).reconcile),
+    }
+    caches: list[Cache[Any]] = [links, requests, targets, sessions, jobs, accepted]
+    loops = [streams.run(), door.run(), *(each.run() for each in caches)]
+    return list(queues.values()), [*loops, *(queue.run() for queue in queues.values())]
 
 
 async def _await_definitions(cluster: kube.Cluster, settings: Settings) -> None:

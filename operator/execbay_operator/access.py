@@ -1,5 +1,6 @@
 """AccessRequests: dates a decision, carries out an approved start, tells the owner, and clears old ones."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 from execbay_crds.access import AccessRequest, AccessRequestStatus
@@ -10,6 +11,7 @@ from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_operator.observed import read_credentials
 from execbay_operator.status import conditions
 
 # On the Executor, in the same write as its switch: the requests that have been acted on.
@@ -29,16 +31,28 @@ class AccessReconciler:
         if any(each.is_start and each.spec.started_at is None for each in requests if _is_open(each, now)):
             approved = [each.metadata.uid for each in requests if each.awaits_start(now)]
             is_on = await self._start(namespace, workspace_name, approved, now)
+        holders = await self._holders(namespace, workspace_name, requests, now)
         for request in requests:
             with unless_overtaken():
                 if request.ends_at + _KEPT <= now:
                     await self._cluster.delete(kinds.ACCESS, request.metadata)
                 elif stamps := _stamps(request, is_on, now):
                     await self._cluster.patch(kinds.ACCESS, request.metadata, {"spec": stamps})
-                elif (status := _status(request, now)) != request.status.manifest():
+                elif (status := _status(request, holders, now)) != request.status.manifest():
                     await self._cluster.write_status(kinds.ACCESS, request.metadata, status)
         moments = [each.ends_at + delay for each in requests for delay in (timedelta(0), _KEPT)]
         return min(((moment - now).total_seconds() for moment in moments if moment > now), default=None)
+
+    async def _holders(
+        self, namespace: str, name: str, requests: list[AccessRequest], now: datetime
+    ) -> Collection[str]:
+        is_needed = any(_is_open(request, now) for request in requests)
+        found = await self._cluster.get(kinds.WORKSPACE, namespace, name) if is_needed else None
+        return (
+            (await read_credentials(self._cluster, Workspace.model_validate(found))).holders(now)
+            if found
+            else ()
+        )
 
     async def _start(self, namespace: str, name: str, approved: list[str], now: datetime) -> bool:
         """Returns whether the owner has the executor on."""
@@ -73,8 +87,10 @@ def _stamps(request: AccessRequest, is_on: bool, now: datetime) -> Manifest:
     return {}
 
 
-def _status(request: AccessRequest, now: datetime) -> Manifest:
+def _status(request: AccessRequest, holders: Collection[str], now: datetime) -> Manifest:
     state, generation = request.state(now), request.metadata.generation
+    if (state == "Pending" or request.grants(now)) and request.spec.requester.identity not in holders:
+        state = "Expired"
     verdict = ("Ready", True, state, f"The request is {state.lower()}.")
     settled = conditions([verdict], request.status, generation, now)
     return AccessRequestStatus(observed_generation=generation, conditions=settled, state=state).manifest()

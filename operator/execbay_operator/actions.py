@@ -1,11 +1,12 @@
 """The changes that a decision can ask for, and how each is carried out."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from execbay_crds.meta import Manifest, Metadata, Resource
 from execbay_kube import kinds
-from execbay_kube.cluster import Cluster
+from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.kinds import Kind
 
 
@@ -13,9 +14,16 @@ from execbay_kube.kinds import Kind
 class Create:
     kind: Kind
     manifest: Manifest
+    # For a namespace that admits only the runtime's default seccomp and AppArmor profiles.
+    confined: Manifest | None = None
 
     async def apply(self, cluster: Cluster) -> None:
-        await cluster.create(self.kind, self.manifest)
+        try:
+            await cluster.create(self.kind, self.manifest)
+        except KubeError as error:
+            if not (self.confined and re.search("seccomp|apparmor", error.message, re.IGNORECASE)):
+                raise
+            await cluster.create(self.kind, self.confined)
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 from execbay_crds import keys, signing
-from execbay_crds.quantity import amount
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
-from execbay_operator import metering, pods
-from execbay_operator.actions import Action, Create, Delete, Mint, Patch, adopt
+from execbay_operator import metering, pods, volumes
+from execbay_operator.actions import Action, Delete, Mint, Patch, adopt
 from execbay_operator.egress import addresses
-from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, claim_owner, storage_request
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
@@ -21,10 +19,11 @@ def decide(seen: Observed, settings: Settings) -> list[Action]:
     network = Network(seen, settings)
     return [
         *network.fence(),
+        *volumes.erase_work(seen),
         *pods.switch(seen),
         *_signing_key(seen),
         *_keys(seen, settings),
-        *_claim(seen),
+        *volumes.provide(seen, settings),
         *pods.place(seen, network, settings),
         # Both write the ledger, so they take turns.
         *(list(addresses.allot(seen, settings.egress)) or metering.meter(seen)),
@@ -62,27 +61,3 @@ def _signing_key(seen: Observed) -> Iterator[Action]:
     else:
         metadata = metadata_for(workspace, workspace)
         yield Mint({**metadata, "name": name}, lambda: {signing.SIGNING_ENTRY: signing.new_key()})
-
-
-def _claim(seen: Observed) -> Iterator[Action]:
-    workspace, claim, storage = seen.workspace, seen.claim, seen.workspace.spec.storage
-    if claim is None:
-        if not seen.terms.refusal:
-            yield Create(kinds.CLAIM, build_claim(workspace))
-        return
-    if claim.metadata.deletion_timestamp:
-        return
-    owner = claim_owner(workspace)
-    request = storage_request(workspace)
-    if claim.metadata.controller_uid != (owner.metadata.uid if owner else None):
-        owners = [owner.as_owner()] if owner else []
-        yield Patch(kinds.CLAIM, claim.metadata, {"metadata": {"ownerReferences": owners}})
-    elif seen.terms.refusal:
-        return
-    elif claim.empty and claim.metadata.annotations.get(REQUEST_ANNOTATION, request) != request:
-        # A claim can't be edited until it is bound, and until then it holds nothing to lose.
-        yield Delete(kinds.CLAIM, claim.metadata, only_if_unchanged=True)
-    elif claim.phase == "Bound" and amount(claim.size) < amount(storage.size):
-        yield Patch(
-            kinds.CLAIM, claim.metadata, {"spec": {"resources": {"requests": {"storage": storage.size}}}}
-        )

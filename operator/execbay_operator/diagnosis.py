@@ -8,7 +8,7 @@ from typing import NamedTuple
 from execbay_crds import passwords
 from execbay_crds.ledger import config_map_name
 from execbay_crds.standing import budget_used
-from execbay_crds.workspace import State
+from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
@@ -17,6 +17,7 @@ from execbay_operator.actions import Action, Create, Patch
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed
 from execbay_operator.pods import STOPPED_ANNOTATION
+from execbay_operator.sandbox import SandboxReport
 from execbay_operator.supervisor import Report
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -48,6 +49,8 @@ class Outcome:
     # The latest Warning Event of the claim while that is unbound, or else of a pod that has not started.
     warning: Cause | None = None
     report: Report | None = None
+    sandbox: SandboxReport | None = None
+    ssh_port: int | None = None
     # When to ask the supervisor again whether it is idle.
     idle_check_at: datetime | None = None
     # The UIDs of pods that were ended by a stop.
@@ -75,8 +78,11 @@ def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | No
     """A part of the spec that can't be had, although commands may run."""
     if seen.terms.refusal:
         return Finding("Failed", *seen.terms.refusal)
-    if outcome.refused:
-        return _from_refusal(*outcome.refused[0])
+    # The default size is no request, so a volume that a plan's ceiling kept smaller may stay so.
+    asks_for_size = seen.workspace.spec.storage.size != Storage().size
+    for action, error in outcome.refused:
+        if asks_for_size or not _is_resize(action):
+            return _from_refusal(action, error)
     if obstacle := network.missing_address:
         return Finding(*obstacle)
     claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
@@ -109,8 +115,9 @@ def _off(seen: Observed) -> Finding:
         return Finding("Stopped", "BudgetUsed", budget_used(plan, budget.renews_at))
     noted = seen.executor.metadata.annotations.get(STOPPED_ANNOTATION, "") if seen.executor else ""
     cause = _STOPS.get(noted, "The executor is off.")
+    namespace = seen.workspace.metadata.namespace
     starter = "A command starts it, and so does" if seen.terms.start == "OnDemand" else "Start it with"
-    message = f"{cause} {starter}: kubectl scale executor/{name} --replicas=1"
+    message = f"{cause} {starter}: kubectl -n {namespace} scale executor/{name} --replicas=1"
     return Finding("Stopped", noted if noted in _STOPS else "Stopped", message)
 
 
@@ -152,11 +159,16 @@ def _from_refusal(action: Action, error: KubeError) -> Finding:
     cause = re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", error.message)
     if "quota" in cause:
         reason = "QuotaExceeded"
-    elif isinstance(action, Patch) and action.kind == kinds.CLAIM and "spec" in action.changes:
-        return Finding("Failed", "VolumeResizeRefused", f"The volume can't grow: {cause}")
+    elif _is_resize(action):
+        message = f"The volume can't grow, so set storage.size back, or let its class expand: {cause}"
+        return Finding("Failed", "VolumeResizeRefused", message)
     else:
         reason = f"{action.kind.name}Refused"
     return Finding("Failed", reason, f"Kubernetes refused the {action.kind.name}: {cause}")
+
+
+def _is_resize(action: Action) -> bool:
+    return isinstance(action, Patch) and action.kind == kinds.CLAIM and "spec" in action.changes
 
 
 def _from_supervisor(report: Report) -> Finding:
@@ -170,8 +182,7 @@ def _from_supervisor(report: Report) -> Finding:
 
 
 def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
-    claim = seen.claim
-    if claim is None or claim.phase == "Bound":
+    if (claim := seen.unbound_claim) is None:
         return None
     name = claim.metadata.name
     if claim.phase == "Lost":

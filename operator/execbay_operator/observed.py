@@ -19,7 +19,7 @@ from execbay_kube.cluster import Cluster
 from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.pods import Cause, Pod
 from execbay_operator.egress.routes import Placed, read_routes
-from execbay_operator.manifests.claim import FILES, VOLUME_LABEL
+from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
 from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION
 from execbay_operator.manifests.policy import policy_name
 from execbay_operator.settings import Settings
@@ -34,6 +34,10 @@ class Claim(Model):
     storage_class: str | None = None
     # Nothing is behind it yet: no volume, and no snapshot to restore.
     empty: bool = False
+
+    @property
+    def is_going(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
@@ -92,6 +96,7 @@ class Observed:
     found_executor: Executor | None = None
     pods: list[Pod] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    work_claims: list[Claim] = field(default_factory=list)
     key_secrets: list[KeySecret] = field(default_factory=list)
     stored: dict[str, Stored] = field(default_factory=dict)
     stored_ledger: StoredLedger | None = None
@@ -169,13 +174,23 @@ class Observed:
 
     @property
     def claim(self) -> Claim | None:
+        return self._pick(self.claims, self.pod.claim_name if self.pod else None)
+
+    @property
+    def work_claim(self) -> Claim | None:
+        return self._pick(self.work_claims, self.pod.work_claim_name if self.pod else None)
+
+    @property
+    def unbound_claim(self) -> Claim | None:
+        return next((each for each in (self.claim, self.work_claim) if each and each.phase != "Bound"), None)
+
+    def _pick(self, claims: list[Claim], mounted_name: str | None) -> Claim | None:
         """The one that the pod mounts, or else the oldest that is this workspace's to use."""
-        mounted = [claim for claim in self.claims if self.pod and self.pod.claim_name == claim.metadata.name]
+        mounted = [claim for claim in claims if claim.metadata.name == mounted_name]
         usable = [
             claim
-            for claim in self.claims
-            if claim.metadata.controller_uid in (None, self.workspace.metadata.uid)
-            and not claim.metadata.deletion_timestamp
+            for claim in claims
+            if claim.metadata.controller_uid in (None, self.workspace.metadata.uid) and not claim.is_going
         ]
         return next(iter([claim for claim in mounted if claim in usable] or usable or mounted), None)
 
@@ -196,7 +211,7 @@ async def gather(cluster: Cluster, terms: Terms, settings: Settings) -> Observed
     executor, pods, claims, found_secrets, ledger, (policy, routes) = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
-        labelled(kinds.CLAIM, f"{VOLUME_LABEL}={FILES}"),
+        labelled(kinds.CLAIM, VOLUME_LABEL),
         _find_secrets(cluster, workspace),
         read_ledger(cluster, namespace, name),
         read_network(cluster, namespace, name, settings),
@@ -207,7 +222,8 @@ async def gather(cluster: Cluster, terms: Terms, settings: Settings) -> Observed
         Executor.model_validate(executor) if executor else None,
         # A team may put our label on pods of its own, such as the agent that uses the workspace.
         [pod for pod in map(Pod.read, pods) if TEMPLATE_ANNOTATION in pod.metadata.annotations],
-        [Claim.read(each) for each in claims],
+        [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == FILES],
+        [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == WORK],
         [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
         _by_name(found_secrets),
         ledger,
@@ -278,7 +294,13 @@ async def latest_warning(cluster: Cluster, subject: Metadata) -> Cause | None:
     """Why a claim is not bound, or a pod's volume not mounted, shows only in its Events."""
     selector = f"involvedObject.uid={subject.uid},type=Warning"
     events = await cluster.find(kinds.EVENT, subject.namespace, fieldSelector=selector)
-    events = [event for event in events if event.get("reason") != "FailedScheduling"]
+    events = [
+        event
+        for event in events
+        # A node is allowed to read a claim a moment after it gets the pod.
+        if event.get("reason") != "FailedScheduling"
+        and "no relationship found" not in event.get("message", "")
+    ]
     latest = max(
         events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default=None
     )

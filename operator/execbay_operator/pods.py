@@ -1,5 +1,6 @@
 """Which pod should hold a workspace's volume, if any, and where its Executor's switch should stand. Pure."""
 
+import functools
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -11,8 +12,10 @@ from execbay_operator.actions import Action, Create, Delete, Patch, adopt
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.files_pod import build_files_pod
 from execbay_operator.manifests.pod import (
+    PLAN_ANNOTATION,
     STOP_AT_ANNOTATION,
     TEMPLATE_ANNOTATION,
+    Claims,
     build_pod,
     template_fingerprint,
 )
@@ -65,7 +68,11 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
     if seen.pods or claim is None or not network.is_fenced:
         return
     if seen.wanted and not network.obstacle:
-        yield Create(kinds.POD, build_pod(executor, spec, seen.terms.name, claim.metadata.name, settings))
+        work = seen.work_claim
+        if work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name:
+            claims = Claims(claim.metadata.name, work.metadata.name)
+            build = functools.partial(build_pod, executor, spec, seen.terms.name, claims, settings)
+            yield Create(kinds.POD, build(), confined=build(profile_refused=True))
     elif wants_files_pod:
         yield Create(kinds.POD, build_files_pod(executor, spec, claim.metadata.name, settings))
 
@@ -92,6 +99,6 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     running = seen.workspace.status.condition("Running")
     if pod.serving and not (running and running.reason == "SetupFailed"):
         return False
-    claim = seen.claim
-    lost_claim = claim is None or claim.metadata.name != pod.claim_name or claim.metadata.deletion_timestamp
-    return bool(lost_claim) or is_outdated(pod, seen, settings)
+    at_hand = [claim.metadata.name for claim in (seen.claim, seen.work_claim) if claim and not claim.is_going]
+    lost_claim = any(name not in at_hand for name in (pod.claim_name, pod.work_claim_name) if name)
+    return lost_claim or is_outdated(pod, seen, settings)

@@ -15,7 +15,7 @@ from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
-from execbay_operator import metering, status, supervisor
+from execbay_operator import metering, sandbox, status, supervisor
 from execbay_operator.actions import Action
 from execbay_operator.decide import decide
 from execbay_operator.diagnosis import Outcome
@@ -25,6 +25,7 @@ from execbay_operator.manifests.ledger import ledger_entries
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, gather, latest_warning, read_ledger, read_network
 from execbay_operator.settings import Settings
+from execbay_operator.ssh_door import SSHDoor
 from execbay_operator.workqueue import RESYNC_SECONDS
 
 _ROUNDS = 6
@@ -37,9 +38,10 @@ log = logging.getLogger(__name__)
 
 
 class Reconciler:
-    def __init__(self, cluster: Cluster, streams: Streams, settings: Settings) -> None:
+    def __init__(self, cluster: Cluster, streams: Streams, door: SSHDoor, settings: Settings) -> None:
         self._cluster = cluster
         self._streams = streams
+        self._door = door
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
         self._allotting = asyncio.Lock()
@@ -48,6 +50,7 @@ class Reconciler:
         """Returns the seconds until the next pass, should no event come first."""
         manifest = await self._cluster.get(kinds.WORKSPACE, namespace, name)
         if manifest is None or manifest["metadata"].get("deletionTimestamp"):
+            self._door.release((namespace, name))
             await self._clear_network(namespace, name)
             return await self._close_ledger(namespace, name)
         try:
@@ -63,7 +66,11 @@ class Reconciler:
         if (informed := await self._inquire(seen, outcome)) is not seen:
             async with turn:
                 seen = await self._converge(informed, outcome)
-        return _next_pass(seen, outcome, await self._write_statuses(seen, outcome))
+        pod_name = seen.pod.metadata.name if seen.pod else None
+        outcome.ssh_port = self._door.port_for((namespace, name), pod_name) if pod_name else None
+        settled = await self._write_statuses(seen, outcome)
+        self._door.release((namespace, name), but_for_pod=pod_name)
+        return _next_pass(seen, outcome, settled)
 
     async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
         for _ in range(_ROUNDS):
@@ -102,20 +109,21 @@ class Reconciler:
 
     async def _inquire(self, seen: Observed, outcome: Outcome) -> Observed:
         """Returns what was seen, with what a supervisor has said that bears on the decision."""
-        pod, claim, executor, spec = seen.pod, seen.claim, seen.executor, seen.workspace.spec
+        pod, executor, spec = seen.pod, seen.executor, seen.workspace.spec
         if seen.files_pod and seen.files_pod.serving:
             return await self._ask_if_idle(seen, seen.files_pod, self._settings.files_idle_timeout, outcome)
         if not (pod and executor and seen.wanted):
             return seen
         if pod.phase == "Pending":
-            subject = claim if claim and claim.phase != "Bound" else pod
-            outcome.warning = await latest_warning(self._cluster, subject.metadata)
+            outcome.warning = await latest_warning(self._cluster, (seen.unbound_claim or pod).metadata)
         if not pod.serving:
             return seen
         if not (network := Network(seen, self._settings)).obstacle:
             proxy, configured = network.proxy_url, executor.status.configured
-            outcome.report = await supervisor.configure(
-                self._streams, pod, spec, proxy, configured, self._settings
+            # No job reaches the sandbox before the workspace is Running, so it need not wait for the probe.
+            outcome.report, outcome.sandbox = await asyncio.gather(
+                supervisor.configure(self._streams, pod, spec, proxy, configured, self._settings),
+                sandbox.configure(self._streams, pod, seen.workspace, executor, proxy, self._settings),
             )
         if outcome.report and outcome.report.ready and not metering.is_metered(seen):
             return replace(seen, ready=pod.container_id, now=datetime.now(UTC))
@@ -193,6 +201,8 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
         # No event tells of a quota that was raised or a `setup` that ended. Look less often as time passes.
         waited = (now - ready.last_transition_time).total_seconds()
         seconds = 0.1 if ready.reason in _MOMENTARY and waited < 30 else min(max(waited / 10, 0.5), 15)
+    elif (jail := settled.condition(sandbox.CONDITION)) and jail.reason == "Connecting":
+        seconds = min(max((now - jail.last_transition_time).total_seconds() / 10, 0.1), 15)
     elif seen.files_pod and not seen.files_pod.serving:
         seconds = 60
     expiries = [key.expires_at for key in seen.workspace.spec.keys if not key.expired(seen.now)]

@@ -8,6 +8,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from execbay_crds.duration import Duration
 from execbay_crds.network import EgressValues, NetworkValues
 from execbay_crds.plans import Catalogue
+from execbay_crds.ssh_values import SSHValues
+from execbay_operator.manifests.sandbox import SandboxValues
 
 
 def _nameservers() -> list[str]:
@@ -30,6 +32,10 @@ class Settings(BaseSettings):
     catalogue: Catalogue
     files_idle_timeout: Duration = "2m"
     webhook_url: SecretStr = SecretStr("")
+    sandbox: SandboxValues = SandboxValues()
+    ssh: SSHValues = SSHValues()
+    # This pod's own.
+    deployment: str = "execbay-operator"
     health_port: int = 8081
 
     network: NetworkValues = NetworkValues()

@@ -6,7 +6,7 @@ from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import API_VERSION, WORKSPACE_LABEL, Condition, Manifest, Status, rfc3339
 from execbay_crds.workspace import KeyStatus, Sizes, Workspace, WorkspaceStatus, base_url
-from execbay_operator import metering
+from execbay_operator import metering, sandbox
 from execbay_operator.diagnosis import NOT_ENFORCED, Finding, Outcome, diagnose, mismatch
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
@@ -36,6 +36,8 @@ def settle(
     finding = diagnose(seen, outcome, network)
     verdicts = _verdicts(finding, mismatch(seen, outcome, network), _pending_change(seen, outcome, settings))
     verdicts += _isolation(outcome)
+    if jail := outcome.sandbox:
+        verdicts.append((sandbox.CONDITION, jail.reason == "Ready", jail.reason, jail.message))
     workspace_status = WorkspaceStatus(
         observed_generation=workspace.metadata.generation,
         conditions=conditions(verdicts, workspace.status, workspace.metadata.generation, now),
@@ -44,7 +46,8 @@ def settle(
         start=seen.terms.start,
         time_left=metering.time_left(seen),
         budget=metering.budget_status(seen),
-        limits=Sizes.of(workspace.spec),
+        keeps_work=seen.terms.plan.keep_work,
+        limits=_sizes(seen),
         outgoing_ip=network.outgoing_ip,
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
@@ -65,6 +68,8 @@ def settle(
         outgoing_ip=network.outgoing_ip,
         gateway_digest=network.gateway_digest,
         configured=outcome.report.configured if outcome.report else None,
+        sandbox_configured=outcome.sandbox.configured if outcome.sandbox else None,
+        ssh_port=outcome.ssh_port,
     )
 
 
@@ -145,6 +150,11 @@ def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str
     if seen.pod and is_outdated(seen.pod, seen, settings):
         return "The image, a limit or the placement has changed."
     return "setup has changed." if outcome.report and outcome.report.setup_outdated else None
+
+
+def _sizes(seen: Observed) -> Sizes:
+    sizes, claim = Sizes.of(seen.workspace.spec), seen.claim
+    return sizes.model_copy(update={"storage": claim.size}) if claim and not claim.empty else sizes
 
 
 def _keys(seen: Observed, now: datetime) -> list[KeyStatus]:

@@ -50,9 +50,8 @@ async def configure(
         "env": {variable.name: variable.value for variable in spec.env or []},
         "setup": spec.setup or "",
         "max_processes": spec.max_processes,
+        **proxy_settings(proxy),
     }
-    if proxy:
-        request |= {"proxy": proxy, "proxy_command": runtime_command("execbay_executor.network.tunnel")}
     current = fingerprint(pod.container_id, request)
     acceptable = [True, None, *([False] if settings.network.allow_unenforced else [])]
     for setup_outdated, isolated in itertools.product((False, True), acceptable):
@@ -77,6 +76,12 @@ async def configure(
         return Report(unreachable="it gave no proper answer in time")
     report.configured = _receipt(current, report) if report.ready else None
     return report
+
+
+def proxy_settings(proxy: str | None) -> dict[str, object]:
+    return (
+        {"proxy": proxy, "proxy_command": runtime_command("execbay_executor.network.tunnel")} if proxy else {}
+    )
 
 
 async def _probe(stream: Stream, settings: Settings) -> bool | None:

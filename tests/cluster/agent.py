@@ -67,6 +67,22 @@ class Agent(httpx.Client):
         listed = ok(self.get("api/v1/access-requests", params=query))["access_requests"]
         return {each["id"]: each["status"] for each in listed}
 
+    def submit(self, command=None, route="run", **fields):
+        body = fields if command is None else {"command": command, **fields}
+        return self.post(f"{self.project}/executor/{route}", json=body)
+
+    def jail(self, command=None, **fields):
+        return ok(self.submit(command, **{"wait": 60, **fields}))
+
+    def ssh_run(self, host_ref, command, **fields):
+        return self.jail(command, route="ssh-run", host_ref=host_ref, **fields)
+
+    def job(self, job, **query):
+        return ok(self.get(f"{self.project}/executor/jobs/{job['job_id']}", params=query))
+
+    def targets(self):
+        return ok(self.get(f"{self.project}/executor/targets"))
+
     def count(self, command_line):
         """How many processes have exactly this command line."""
         return int(self.run(argv=["pgrep", "-cfx", command_line])["output"])
@@ -75,6 +91,17 @@ class Agent(httpx.Client):
 def ok(response):
     assert response.is_success, f"{response.status_code} {response.text}"
     return response.json()
+
+
+def printed(job):
+    assert (job["status"], job["exit_code"]) == ("done", 0), job
+    return job["output"].strip()
+
+
+def failed(job, code):
+    """Returns the failure's message."""
+    assert (job["status"], job["error"]) == ("failed", code), job
+    return job["message"]
 
 
 def refused(response, status, code):

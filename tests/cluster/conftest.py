@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from tests.cluster import vault
 from tests.cluster.workspaces import Workspace
 
 
@@ -35,6 +36,13 @@ def new_workspace():
 def module_workspace():
     with _workspaces() as make:
         yield make
+
+
+@pytest.fixture(scope="module")
+def store():
+    """Makes a Secret of its keyword arguments, and returns the reference to each."""
+    with contextlib.ExitStack() as stack:
+        yield lambda **entries: stack.enter_context(vault.secret(entries))
 
 
 @pytest.fixture(scope="module")

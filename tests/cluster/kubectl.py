@@ -8,6 +8,7 @@ import re
 import subprocess
 
 import httpx
+import yaml
 
 from tests.waiting import eventually
 
@@ -51,8 +52,8 @@ def component_pods(component):
 
 def await_component(component, replicas):
     def ready():
-        statuses = [pod["status"].get("containerStatuses", [{}])[0] for pod in component_pods(component)]
-        return [status.get("ready") for status in statuses] == [True] * replicas
+        statuses = [pod["status"].get("containerStatuses", [{}]) for pod in component_pods(component)]
+        return [all(each.get("ready") for each in status) for status in statuses] == [True] * replicas
 
     eventually(ready, 120, every=0.3)
 
@@ -84,6 +85,26 @@ def operator_down():
     finally:
         kubectl("scale", "deployment/execbay-operator", "--replicas=1", namespace=RELEASE_NAMESPACE)
         await_component("operator", 1)
+
+
+@contextlib.contextmanager
+def operator_with(values, variable):
+    """Gives the operator one variable as the chart sets it for these values, without a whole upgrade."""
+
+    def use(deployment):
+        variables = deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+        (value,) = (each["value"] for each in variables if each["name"] == variable)
+        kubectl("set", "env", name, f"{variable}={value}", namespace=RELEASE_NAMESPACE)
+        kubectl("rollout", "status", name, namespace=RELEASE_NAMESPACE)
+
+    name = "deployment/execbay-operator"
+    command = ["helm", "template", "execbay", "charts/execbay", "--show-only=templates/operator.yaml"]
+    before = get(name, namespace=RELEASE_NAMESPACE)
+    try:
+        use(yaml.safe_load(subprocess.check_output([*command, *(f"--set={each}" for each in values)])))
+        yield
+    finally:
+        use(before)
 
 
 @contextlib.contextmanager

@@ -169,3 +169,12 @@ def test_a_webhook_is_told_until_it_accepts(workspace, agent):
         assert "channel" not in first["text"]
         log = cluster.kubectl("logs", "deployment/execbay-operator", namespace="execbay")
         assert ("answered 500" in log, "hook-secret" in log) == (True, False)
+
+
+def test_a_grant_is_not_listed_once_its_key_has_been_replaced(workspace, agent):
+    as_owner("approve", grant := ok(agent.ask("executor.run"))["id"])
+    assert grant in as_owner("requests", workspace.name)
+
+    workspace.kubectl("delete", "secret", f"{workspace.name}.key.agent")
+
+    eventually(lambda: grant not in as_owner("requests", workspace.name))

@@ -132,7 +132,7 @@ def test_a_recreated_workspace_finds_its_retained_volume_but_not_its_old_key(new
     workspace.apply(image=BUSYBOX).running()
 
     assert workspace.agent().sh("cat file") == "kept"
-    assert len(workspace.children("pvc")) == 1
+    assert len(workspace.children("pvc")) == 2
     refused(old.exec("true"), 401, "unauthorized")
 
 

@@ -154,3 +154,16 @@ def test_fifty_calls_start_one_pod_and_all_run(new_workspace):
 
     assert set(hosts) == {workspace.pod()["metadata"]["name"]}
     assert sorted(map(int, agent.sh("cat ran").split())) == list(range(50))
+
+
+def test_a_default_size_follows_the_volume_across_plans(new_workspace):
+    workspace = new_workspace(plan="small", image=BUSYBOX).running()
+
+    workspace.patch(egress={"fixedIP": True})
+    workspace.await_condition("Running", "False", "OverPlan")
+    ok(workspace.agent().put("files/still", content="works", timeout=10))
+
+    workspace.patch(plan="premium", egress=None)
+    workspace.await_condition("Ready", reason="PlanChanged")
+    assert workspace.status()["limits"]["storage"] == "2Gi"
+    assert workspace.agent().executor()["message"] == "The executor is off. A command starts it."

@@ -110,6 +110,15 @@ class Workspace:
         self._agents.append(Agent(url or self.url, key, **options))
         return self._agents[-1]
 
+    def add_target(self, ref, **spec):
+        metadata = {"name": f"{self.name}-{ref}", "labels": {"execbay.dev/workspace": self.name}}
+        target = {
+            "kind": "SSHTarget",
+            "metadata": metadata,
+            "spec": {"workspace": self.name, "ref": ref, **spec},
+        }
+        cluster.apply({"apiVersion": "execbay.dev/v1alpha1", **target}, namespace=self.namespace)
+
     def delete(self):
         self.kubectl("delete", "workspace", self.name, "--ignore-not-found")
 
@@ -118,5 +127,8 @@ class Workspace:
             agent.close()
         self.delete()
         self.kubectl(
-            "delete", "pvc,configmaps", f"--selector=execbay.dev/workspace={self.name}", "--wait=false"
+            "delete",
+            "pvc,configmaps,sshtargets",
+            f"--selector=execbay.dev/workspace={self.name}",
+            "--wait=false",
         )

@@ -4,7 +4,9 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from execbay_api.fields import Lowered, NoNul, ReplyBody, RequestBody, Time
-from execbay_crds.access import REASON_CHARACTERS, AccessRequest, Capability, VaultRef
+from execbay_crds.access import REASON_CHARACTERS, AccessRequest, Capability
+from execbay_crds.duration import length
+from execbay_crds.vault import VaultRef
 
 
 class Ask(RequestBody):
@@ -32,6 +34,8 @@ class Asked(ReplyBody):
     capability: Capability
     ref: str | None
     reason: str
+    duration: int
+    """Seconds for which a grant lasts, or would."""
     status: Annotated[Literal["pending", "approved", "denied", "expired"], Lowered]
     """A grant is `approved` for as long as it lasts; one that was revoked is `denied`."""
     created_at: Time | None
@@ -47,6 +51,7 @@ class Asked(ReplyBody):
             capability=spec.capability,
             ref=spec.ref,
             reason=spec.reason,
+            duration=int(length(spec.duration).total_seconds()),
             status=request.state(now),
             created_at=request.metadata.creation_timestamp,
             decided_at=spec.decided_at,

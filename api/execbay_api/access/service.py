@@ -97,7 +97,9 @@ class Access:
             for request in same:
                 if request.state(now) == "Pending" or request.grants(now) or request.awaits_start(now):
                     return request, False
-            if sum(each.state(now) == "Pending" for each in self.all_of(address)) >= PENDING:
+            # Each credential has at most one request for a start, and no other's requests may block it.
+            pending = sum(each.state(now) == "Pending" for each in self.all_of(address))
+            if pending >= PENDING and ask.capability != "executor.start":
                 message = (
                     f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
                 )

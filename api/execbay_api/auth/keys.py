@@ -25,9 +25,9 @@ class Keys:
         digest = keys.digest(key)
         if self._find(address, digest) is None:
             await self._directory.catch_up(address, self._directory.workspaces, self._directory.secrets)
-        return self._caller(address, digest)
+        return self.caller(address, digest)
 
-    def _caller(self, address: Address, digest: str) -> Caller:
+    def caller(self, address: Address, digest: str) -> Caller:
         if (found := self._find(address, digest)) is None:
             raise unauthorized(_UNKNOWN)
         workspace, key = found
@@ -40,7 +40,7 @@ class Keys:
             identity,
             key.permissions,
             key.expires_at,
-            lambda: self._caller(address, digest),
+            lambda: self.caller(address, digest),
             self._directory.grants(workspace, identity),
         )
 

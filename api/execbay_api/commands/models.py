@@ -23,7 +23,15 @@ def _fits_linux(text: str) -> str:
     return text
 
 
+def _names_are_usable(env: dict[str, str]) -> dict[str, str]:
+    for name in env:
+        if not name or "=" in name or "\0" in name:
+            raise ValueError(f"the name {name[:80]!r} is empty, or contains = or a NUL character")
+    return env
+
+
 Argument = Annotated[str, NoNul, AfterValidator(_fits_linux)]
+Variables = Annotated[dict[str, Argument], Field(max_length=1024), AfterValidator(_names_are_usable)]
 Size = Annotated[int, Field(ge=1, le=1000)]
 
 
@@ -41,7 +49,7 @@ class ExecRequest(RequestBody):
     """Starts a shell on a terminal. It keeps its variables and folder; send it lines as input."""
     cwd: Annotated[str, Field(min_length=1, max_length=4096), NoNul] = "/workspace"
     """The folder to start in. A relative one is under /workspace."""
-    env: Annotated[dict[str, Argument], Field(max_length=1024)] = {}
+    env: Variables = {}
     """Environment variables to add or override."""
     user: Annotated[str, Field(min_length=1, max_length=256), NoNul] | None = None
     """A user's name or number; by default, root."""
@@ -66,14 +74,6 @@ class ExecRequest(RequestBody):
     @classmethod
     def _number_as_text(cls, user: object) -> object:
         return str(user) if type(user) is int else user
-
-    @field_validator("env")
-    @classmethod
-    def _names_are_usable(cls, env: dict[str, str]) -> dict[str, str]:
-        for name in env:
-            if not name or "=" in name or "\0" in name:
-                raise ValueError(f"the name {name[:80]!r} is empty, or contains = or a NUL character")
-        return env
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:

@@ -7,8 +7,9 @@ from typing import Any
 from execbay_api.auth.caller import Caller
 from execbay_api.commands.replies import Record
 from execbay_api.errors import ApiError
-from execbay_api.sandbox import ExecutorReply
+from execbay_api.jail.description import ExecutorReply
 from execbay_api.services import Services
+from execbay_crds import public_keys
 from execbay_crds.workspace import State
 
 _COLOURS: dict[State, str] = {"Running": "green", "Starting": "orange", "Stopping": "orange"}
@@ -32,6 +33,10 @@ async def overview(services: Services, owner: Caller) -> dict[str, Any]:
         "keys": owner.workspace.spec.keys,
         "has_password": credentials.password_hash("agent") is not None,
         "links": services.links.alive(owner.workspace),
+        "ssh_sessions": [
+            (each, public_keys.fingerprint(each.spec.public_key))
+            for each in services.ssh.alive(owner.workspace)
+        ],
         "commands": await _running_commands(services, owner),
         "holders": holders,
     }

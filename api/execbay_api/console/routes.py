@@ -4,10 +4,9 @@ from fastapi import APIRouter, Request, Response
 
 from execbay_api.auth.caller import Caller
 from execbay_api.console.overview import overview
+from execbay_api.console.pages import owner_page
 from execbay_api.errors import ApiError
 from execbay_api.pages import sessions
-from execbay_api.pages.rendering import render
-from execbay_api.web.base_url import addressed
 from execbay_api.web.sign_in import authenticate_owner
 from execbay_api.web.state import services_of
 from execbay_crds.access import Decision
@@ -23,15 +22,7 @@ _WATCH_SECONDS = 2
 @router.get("")
 @router.get("/")
 async def show_console(request: Request) -> Response:
-    if addressed(request) is None:
-        return sessions.choose_workspace(request, "owner")
-    try:
-        caller = await authenticate_owner(request)
-    except ApiError as error:
-        tried = "authorization" in request.headers or error.code != "unauthorized"
-        return sessions.sign_in_page(request, "owner", error if tried else None)
-    values = await overview(services_of(request), caller)
-    return render(request, "console.html", token=sessions.page_token(request, "owner"), **values)
+    return await owner_page(request, "console.html", lambda caller: overview(services_of(request), caller))
 
 
 @router.post("/sign-in")

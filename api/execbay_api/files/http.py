@@ -54,7 +54,3 @@ async def receive_file(request: Request, caller: Caller, path: FilePath, modifie
     return await services_of(request).transfers.upload(
         caller, path, request.stream(), size, conditions, modified
     )
-
-
-def has_body(request: Request) -> bool:
-    return request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers

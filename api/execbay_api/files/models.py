@@ -78,6 +78,11 @@ class Listing(ReplyBody):
     next_cursor: str | None
     """The `cursor` of the next page; null on the last."""
 
+    @classmethod
+    def of(cls, path: FilePath, page: StatPage) -> Self:
+        entries = [Entry.of(path / stat.name, stat) for stat in page.entries]
+        return cls(path=str(path), entries=entries, next_cursor=page.next.hex() if page.next else None)
+
 
 class MoveRequest(RequestBody):
     to: Annotated[str, Field(min_length=1)]

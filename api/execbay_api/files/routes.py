@@ -7,17 +7,17 @@ from starlette.types import Scope
 
 from execbay_api.errors import ApiError
 from execbay_api.files import headers
-from execbay_api.files.http import has_body, receive_file, send_file
+from execbay_api.files.http import receive_file, send_file
 from execbay_api.files.models import Entry, Listing, MoveRequest, Stat
 from execbay_api.files.paths import FilePath
 from execbay_api.files.service import PAGE_ENTRIES
-from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.guard import CookieRoute, caller_of, guarded_router, has_body
 from execbay_api.web.sign_in import authenticate
 from execbay_api.web.state import services_of
 from execbay_api.web.streaming import Streamed
 from execbay_executor.protocol.limits import LISTING_ENTRIES
 
-router = guarded_router("Files", with_cookie=True)
+router = guarded_router("Files", CookieRoute)
 
 _ROUTE = "/files/{path:path}"
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -47,9 +47,7 @@ async def download_file(
     elif not _names_a_folder(path):
         return await send_file(request, caller, target)
     page = await services.files.list_page(caller, target, bytes.fromhex(cursor), limit)
-    entries = [Entry.of(target / stat.name, stat) for stat in page.entries]
-    listing = Listing(path=str(target), entries=entries, next_cursor=page.next.hex() if page.next else None)
-    return Response(listing.model_dump_json(), media_type="application/json")
+    return Response(Listing.of(target, page).model_dump_json(), media_type="application/json")
 
 
 @router.put(

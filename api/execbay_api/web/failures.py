@@ -1,6 +1,6 @@
 """Gives every failure the one error shape."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -10,15 +10,21 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from execbay_api.errors import ApiError
+from execbay_api.web.base_url import base_path
 from execbay_api.web.sign_in import challenge
 from execbay_kube.cluster import KubeError
 from execbay_kube.owner import OwnerError
+from execbay_kube.records import RecordsError
 
 _NAMED_PROBLEMS = 5
 
 
 def no_such_route() -> ApiError:
     return ApiError("not_found", "There is no such route. /docs lists them.")
+
+
+def invalid(problems: Sequence[Mapping[str, Any]]) -> ApiError:
+    return ApiError("invalid_request", " ".join(map(_describe, problems[:_NAMED_PROBLEMS])))
 
 
 def install(app: FastAPI) -> None:
@@ -29,23 +35,28 @@ def install(app: FastAPI) -> None:
         ClientDisconnect,
         KubeError,
         OwnerError,
+        RecordsError,
         Exception,
     ):
         app.add_exception_handler(kind, _respond)
 
 
 async def _respond(request: Request, exception: Exception) -> Response:
-    error = _as_api_error(request, exception)
-    headers = {**error.headers, **({"WWW-Authenticate": challenge(request)} if error.status == 401 else {})}
-    return JSONResponse({"error": error.code, "message": error.message}, error.status, headers)
+    error = as_api_error(request, exception)
+    headers, message = dict(error.headers), error.message
+    if error.status == 401:
+        guide = f"{base_path(request)}/agent"
+        headers |= {"WWW-Authenticate": challenge(request), "Link": f'<{guide}>; rel="help"'}
+        message += f" GET {guide} is a guide, and needs no key."
+    return JSONResponse({"error": error.code, "message": message}, error.status, headers)
 
 
-def _as_api_error(request: Request, exception: Exception) -> ApiError:
+def as_api_error(request: Request, exception: Exception) -> ApiError:
     match exception:
         case ApiError():
             return exception
         case RequestValidationError():
-            return ApiError("invalid_request", " ".join(map(_describe, exception.errors()[:_NAMED_PROBLEMS])))
+            return invalid(exception.errors())
         case HTTPException(status_code=404):
             return no_such_route()
         case HTTPException(status_code=405):
@@ -58,6 +69,8 @@ def _as_api_error(request: Request, exception: Exception) -> ApiError:
             return ApiError("invalid_request", str(exception.detail))
         case OwnerError():
             return ApiError(exception.code, exception.message)
+        case RecordsError():
+            return ApiError("records_unreadable", str(exception))
         case KubeError():
             return ApiError("cluster_unreachable", f"Kubernetes did not take the change: {exception.message}")
         case ClientDisconnect():

@@ -9,7 +9,7 @@ from fastapi.routing import APIRoute
 
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError, ErrorReply
-from execbay_api.web.sign_in import authenticate
+from execbay_api.web.sign_in import authenticate, authenticate_owner
 from execbay_executor.protocol.limits import MIB
 
 BODY_BYTES = 4 * MIB
@@ -17,30 +17,16 @@ BODY_BYTES = 4 * MIB
 _CALLER = "execbay.caller"
 
 
-def guarded_router(tag: str, with_cookie: bool = False) -> APIRouter:
-    """The file browser's cookie opens only routes that ask for it."""
-    error = {"model": ErrorReply, "description": "An error"}
-    return APIRouter(
-        route_class=CookieRoute if with_cookie else GuardedRoute,
-        tags=[tag],
-        responses={"4XX": error, "5XX": error},
-    )
-
-
-def caller_of(request: Request) -> Caller:
-    caller: Caller = request.scope[_CALLER]
-    return caller
-
-
 class GuardedRoute(APIRoute):
-    with_cookie = False
+    async def sign_in(self, request: Request) -> Caller:
+        return await authenticate(request)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            caller = await authenticate(request, self.with_cookie)
-            if self.body_field:
+            caller = await self.sign_in(request)
+            if self.body_field and (has_body(request) or self.body_field.field_info.is_required()):
                 request = await JSONRequest.read(request)
                 # The body may have taken a long time to arrive.
                 caller = caller.current()
@@ -51,7 +37,34 @@ class GuardedRoute(APIRoute):
 
 
 class CookieRoute(GuardedRoute):
-    with_cookie = True
+    """The file browser's cookie opens only these."""
+
+    async def sign_in(self, request: Request) -> Caller:
+        return await authenticate(request, with_cookie=True)
+
+
+class OwnerRoute(GuardedRoute):
+    async def sign_in(self, request: Request) -> Caller:
+        return await authenticate_owner(request)
+
+
+def guarded_router(tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
+    error = {"model": ErrorReply, "description": "An error"}
+    return APIRouter(route_class=route_class, tags=[tag], responses={"4XX": error, "5XX": error})
+
+
+async def admit(request: Request) -> None:
+    """For a route that is not FastAPI's."""
+    request.scope[_CALLER] = await authenticate(request)
+
+
+def caller_of(request: Request) -> Caller:
+    caller: Caller = request.scope[_CALLER]
+    return caller
+
+
+def has_body(request: Request) -> bool:
+    return request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
 
 
 class JSONRequest(Request):

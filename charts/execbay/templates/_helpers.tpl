@@ -74,3 +74,15 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 {{- end }}
+
+{{/* What the operator and the API both need to know. */}}
+{{- define "execbay.sshEnv" -}}
+{{- $ports := sub .Values.ssh.portRange.last .Values.ssh.portRange.first }}
+{{- if and (not .Values.ssh.onePort) (or (lt $ports 1) (gt $ports 20000)) }}
+{{- fail "ssh.portRange: last must be from 1 to 20000 above first." }}
+{{- end -}}
+- name: EXECBAY_RELEASE_NAMESPACE
+  value: {{ quote .Release.Namespace }}
+- name: EXECBAY_SSH
+  value: {{ set (omit .Values.ssh "resources") "name" (printf "%s-ssh" (include "execbay.name" .)) | toJson | quote }}
+{{- end }}

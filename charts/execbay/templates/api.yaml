@@ -13,9 +13,12 @@ spec:
   template:
     metadata:
       labels: {{- include "execbay.selector" (list . "api") | nindent 8 }}
+      annotations:
+        kubectl.kubernetes.io/default-container: api
     spec:
       {{- include "execbay.podSettings" (list . "api") | nindent 6 }}
-      terminationGracePeriodSeconds: 60
+      # A pod ends as soon as its calls, jobs and SSH connections have.
+      terminationGracePeriodSeconds: 365
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -27,6 +30,7 @@ spec:
           {{- include "execbay.containerSettings" (list . "api") | nindent 10 }}
           env:
             {{- include "execbay.env" . | nindent 12 }}
+            {{- include "execbay.sshEnv" . | nindent 12 }}
             - name: EXECBAY_TRUSTED_PROXIES
               value: {{ toJson .Values.trustedProxies | quote }}
             - name: EXECBAY_REQUEST_LIFETIME
@@ -45,6 +49,15 @@ spec:
             httpGet: {path: /api/alive, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+        {{- if .Values.ssh.enabled }}
+        - name: ssh
+          {{- $container := include "execbay.containerSettings" (list . "api") | fromYaml }}
+          {{- $_ := set $container "command" (list "python" "-m" "execbay_api.ssh") }}
+          {{- toYaml (set $container "resources" .Values.ssh.resources) | nindent 10 }}
+          env:
+            {{- include "execbay.env" . | nindent 12 }}
+            {{- include "execbay.sshEnv" . | nindent 12 }}
+        {{- end }}
 {{- if gt (int .Values.api.replicas) 1 }}
 ---
 apiVersion: policy/v1

@@ -192,6 +192,11 @@ spec:
                 maxItems: 16
                 type: array
                 description: Credentials for pulling `image`, beside those in the chart's values.
+              shareWithSandbox:
+                description: Lets commands read /work, and jails read /workspace. A change takes effect at the next
+                  start.
+                type: boolean
+                default: false
               plan:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -340,6 +345,28 @@ spec:
                       format: date-time
                       type: string
                       description: When the key stops working.
+                    secrets:
+                      description: The secrets that the key may use.
+                      items:
+                        properties:
+                          ref:
+                            description: One of the Workspace's `secrets`.
+                            maxLength: 515
+                            pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                            type: string
+                          maxUses:
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                            description: How many jobs or commands may use it; by default, any number.
+                        required:
+                        - ref
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - ref
+                      x-kubernetes-list-type: map
                   required:
                   - name
                   type: object
@@ -355,6 +382,37 @@ spec:
                   - files
                   - links
                   - executor.run
+              secrets:
+                description: The secrets that can be granted to a key.
+                items:
+                  properties:
+                    ref:
+                      description: '`vault://<Secret>/<entry>`. The Secret needs the label execbay.dev/vault: "true".'
+                      maxLength: 515
+                      pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                      type: string
+                    kind:
+                      description: A jail gets a Value as a variable and a File as a private file. An SSHKey never
+                        leaves the API.
+                      enum:
+                      - Value
+                      - File
+                      - SSHKey
+                      type: string
+                    allowAgent:
+                      description: Lets a command over direct SSH sign with this SSHKey, for any host that it can
+                        reach.
+                      type: boolean
+                      default: false
+                  required:
+                  - ref
+                  - kind
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - ref
+                x-kubernetes-list-type: map
               passwordsSecret:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -455,6 +513,10 @@ spec:
                 - secondsLeft
                 type: object
                 description: Absent where the plan has none.
+              keepsWork:
+                description: Whether the jail's /work survives a stop.
+                type: boolean
+                default: false
               limits:
                 properties:
                   cpu:
@@ -477,7 +539,8 @@ spec:
                 - memory
                 - storage
                 type: object
-                description: The spec's, with a default that is above the plan's ceiling brought down to it.
+                description: The spec's, with a default brought down to the plan's ceiling; and the volume's real
+                  size.
               outgoingIP:
                 type: string
                 description: The address that the world sees, where it is known.
@@ -658,6 +721,9 @@ spec:
               outgoingIP:
                 type: string
                 description: The address that the world sees, where it is known.
+              sshPort:
+                type: integer
+                description: The port for direct SSH, drawn for each pod.
               stoppedPods:
                 description: The UIDs of the last few pods that were ended by a stop, so that their commands can
                   say so.
@@ -671,6 +737,9 @@ spec:
                 type: string
                 description: A digest of the container and the settings that it last took, so that they are sent
                   only once.
+              sandboxConfigured:
+                type: string
+                description: The same, for the sandbox container.
             type: object
             description: What the operator last saw.
             default: {}
@@ -1010,10 +1079,428 @@ spec:
                 - Denied
                 - Expired
                 type: string
-                description: A grant is `Approved` for as long as it lasts, and then `Expired`.
+                description: A grant is `Approved` for as long as it and its credential last, and then `Expired`.
             type: object
             description: What the operator last saw.
             default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sshtargets.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: SSHTarget
+    singular: sshtarget
+    plural: sshtargets
+    shortNames:
+    - st
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Ref
+      type: string
+      jsonPath: .spec.ref
+    - name: Host
+      type: string
+      jsonPath: .spec.host
+    - name: User
+      type: string
+      jsonPath: .spec.user
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A server on which a workspace's agents may run commands, with a key that they never see.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              host:
+                description: A name or an address, with no user and no port.
+                maxLength: 253
+                pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                type: string
+              user:
+                description: The account to log in to.
+                maxLength: 128
+                pattern: ^[A-Za-z0-9_][-A-Za-z0-9_.@+\\$]*$
+                type: string
+              port:
+                description: The SSH server's port.
+                maximum: 65535
+                minimum: 1
+                type: integer
+                default: 22
+              hostKey:
+                maxLength: 4096
+                pattern: (ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(256|384|521)) +AAAA[A-Za-z0-9+/]+={0,2}
+                type: string
+                description: "The server's public key, such as `ssh-ed25519 AAAA\u2026`. By default it is pinned\
+                  \ at first contact."
+              ref:
+                description: What agents call it, as `host_ref`. Letter case does not matter.
+                maxLength: 63
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                type: string
+              key:
+                maxLength: 515
+                pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                type: string
+                description: An SSHKey among the Workspace's `secrets`; by default, its only one. Bastions get the
+                  same key.
+              via:
+                maxLength: 63
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                type: string
+                description: The `ref` of another target, as a bastion.
+              jump:
+                properties:
+                  host:
+                    description: A name or an address, with no user and no port.
+                    maxLength: 253
+                    pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                    type: string
+                  user:
+                    description: The account to log in to.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9_][-A-Za-z0-9_.@+\\$]*$
+                    type: string
+                  port:
+                    description: The SSH server's port.
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                    default: 22
+                  hostKey:
+                    maxLength: 4096
+                    pattern: (ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(256|384|521)) +AAAA[A-Za-z0-9+/]+={0,2}
+                    type: string
+                    description: "The server's public key, such as `ssh-ed25519 AAAA\u2026`. By default it is pinned\
+                      \ at first contact."
+                required:
+                - host
+                - user
+                type: object
+                description: A bastion that is not a target itself.
+              notes:
+                maxLength: 1000
+                type: string
+                description: Shown to agents.
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+            required:
+            - host
+            - user
+            - ref
+            - workspace
+            type: object
+            x-kubernetes-validations:
+            - message: set via or jump, not both
+              rule: '!(has(self.via) && has(self.jump))'
+            description: Where to connect, and how.
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                      default: 0
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: executorjobs.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: ExecutorJob
+    singular: executorjob
+    plural: executorjobs
+    shortNames:
+    - xj
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Host
+      type: string
+      jsonPath: .spec.hostRef
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Exit code
+      type: integer
+      jsonPath: .status.exitCode
+    - name: Error
+      type: string
+      jsonPath: .status.error
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: The record of one command in the jail or on an SSH target. The API makes it.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              command:
+                description: 'How the command starts. This is a record: nothing is ever run from it.'
+                maxLength: 200
+                type: string
+              hostRef:
+                type: string
+                description: The SSH target; absent for a jail.
+              requester:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent` or `password`.
+                    maxLength: 80
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends what the old one made.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: The credential that asked.
+            required:
+            - workspace
+            - command
+            - requester
+            type: object
+            description: What was asked for.
+          status:
+            properties:
+              state:
+                description: '`Done`: the command ran to its end, whatever its exit code. `Failed`: see `error`.'
+                enum:
+                - Queued
+                - Running
+                - Done
+                - Failed
+                type: string
+                default: Queued
+              exitCode:
+                type: integer
+                description: The command's.
+              output:
+                description: The first 64 KiB of stdout and stderr, with secrets masked.
+                type: string
+                default: ''
+              truncated:
+                description: Whether there was more.
+                type: boolean
+                default: false
+              error:
+                type: string
+                description: Why it failed, as a code.
+              message:
+                type: string
+                description: '`error`, in words.'
+              startedAt:
+                format: date-time
+                type: string
+                description: When its turn came.
+              endedAt:
+                format: date-time
+                type: string
+                description: When it was done, or failed.
+              leaseUntil:
+                format: date-time
+                type: string
+                description: The API replica that runs it keeps moving this on. Once it has passed, that replica
+                  has vanished.
+            type: object
+            description: How far it has come.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sshsessions.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: SSHSession
+    singular: sshsession
+    plural: sshsessions
+    shortNames:
+    - ss
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Issuer
+      type: string
+      jsonPath: .spec.issuer.name
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A public key that may log in to a workspace's jail. The API makes it; deleting it revokes the
+          key.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              publicKey:
+                description: Its type and its Base64, with no comment.
+                maxLength: 4096
+                pattern: ^[!-~]+ AAAA[A-Za-z0-9+/]+={0,2}$
+                type: string
+              issuer:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent` or `password`.
+                    maxLength: 80
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends what the old one made.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: The credential that registered the key. A login has its permissions, and ends with
+                  it.
+              expiresAt:
+                description: When the key stops working, and its connections are closed.
+                format: date-time
+                type: string
+            required:
+            - workspace
+            - publicKey
+            - issuer
+            - expiresAt
+            type: object
+            description: Who may log in, and until when.
           apiVersion:
             type: string
           kind:

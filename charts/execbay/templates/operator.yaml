@@ -23,8 +23,12 @@ spec:
           env:
             {{- include "execbay.env" . | nindent 12 }}
             {{- include "execbay.networkEnv" . | nindent 12 }}
-            - name: EXECBAY_RELEASE_NAMESPACE
-              value: {{ quote .Release.Namespace }}
+            {{- include "execbay.sshEnv" . | nindent 12 }}
+            - name: EXECBAY_DEPLOYMENT
+              value: {{ include "execbay.name" . }}-operator
+            - name: EXECBAY_SANDBOX
+              {{- /* YAML reads a bare `off` as false. */}}
+              value: {{ set (deepCopy .Values.sandbox) "profile" (.Values.sandbox.profile | default "off") | toJson | quote }}
             - name: EXECBAY_RELEASE_LABELS
               value: {{ omit (include "execbay.selector" (list . "any") | fromYaml) "app.kubernetes.io/component" | toJson | quote }}
             - name: EXECBAY_GATEWAY_HOST

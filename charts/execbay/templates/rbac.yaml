@@ -1,8 +1,10 @@
 {{- define "execbay.rules.operator" -}}
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch]}
-- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status], verbs: [patch]}
-- {apiGroups: [execbay.dev], resources: [sharelinks], verbs: [list, watch, delete]}
+- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions], verbs: [list, watch, delete]}
+- {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
+- {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [list, watch, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, secrets], verbs: [list, watch, create, patch, delete]}
@@ -15,7 +17,10 @@
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [list, watch, patch]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [list, watch, create, patch]}
-- {apiGroups: [execbay.dev], resources: [sharelinks], verbs: [list, watch, create, delete]}
+- {apiGroups: [execbay.dev], resources: [sharelinks, sshtargets], verbs: [list, watch, create, delete]}
+- {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}

@@ -47,13 +47,17 @@ async def _list(arguments: argparse.Namespace) -> None:
             request.metadata.name,
             request.spec.requester.name,
             _wish(request),
-            request.state(now),
+            _state(request, now),
             rfc3339(request.ends_at),
             request.spec.reason,
         ]
         for request in sorted(map(AccessRequest.model_validate, found), key=lambda each: each.ends_at)
         if arguments.workspace in (None, request.spec.workspace)
-        and (arguments.all or request.state(now) == "Pending" or request.grants(now))
+        and (
+            arguments.all
+            or _state(request, now) == "Pending"
+            or (request.grants(now) and _state(request, now) == "Approved")
+        )
     ]
     print_table(
         ["NAME", "FROM", "ASKS FOR", "STATE", "UNTIL", "REASON"], rows, f"No requests in {namespace}."
@@ -72,7 +76,13 @@ async def _decide(arguments: argparse.Namespace) -> None:
         standing = await workspaces.standing(cluster, arguments)
         decided = await owner.decide(cluster, standing, request, arguments.decision, arguments.duration)
     wish = _wish(AccessRequest.model_validate(decided))
-    print(f"{arguments.decision} {wish} to {request.spec.requester.name} in {request.spec.workspace}.")
+    verb = "Revoked" if request.spec.decision == "Approved" else arguments.decision
+    print(f"{verb} {wish} for {request.spec.requester.name} in {request.spec.workspace}.")
+
+
+def _state(request: AccessRequest, now: datetime) -> str:
+    """Only the operator's word tells of a credential that has ended."""
+    return "Expired" if request.status.state == "Expired" else request.state(now)
 
 
 def _wish(request: AccessRequest) -> str:

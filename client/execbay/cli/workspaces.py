@@ -1,16 +1,18 @@
 """Which workspace a command means."""
 
 import argparse
+import os
 import re
 from datetime import UTC, datetime
 
 from execbay.errors import ExecbayError
+from execbay_crds import keys
 from execbay_crds.executor import Executor
 from execbay_crds.meta import DNS_LABEL, DNS_NAME
 from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds
-from execbay_kube.cluster import Cluster
+from execbay_kube import kinds, secrets
+from execbay_kube.cluster import Cluster, connect
 
 DEFAULT_NAMESPACE = "workspaces"
 
@@ -50,3 +52,21 @@ async def standing(cluster: Cluster, arguments: argparse.Namespace) -> Standing:
     workspace = await find(cluster, arguments)
     executor = await cluster.get(kinds.EXECUTOR, workspace.metadata.namespace, workspace.metadata.name)
     return Standing(workspace, Executor.model_validate(executor) if executor else None, datetime.now(UTC))
+
+
+async def credentials(arguments: argparse.Namespace, permission: str) -> tuple[str, str]:
+    """A URL and a key: those of the environment if they are this workspace's, or else a minted one's."""
+    url, key = (os.environ.get(name, "").strip() for name in (keys.URL_ENTRY, keys.KEY_ENTRY))
+    named = keys.workspace_of(key)
+    if url and named and named[1] == arguments.workspace and arguments.namespace in (None, named[0]):
+        return url, key
+    async with connect() as cluster:
+        workspace = await find(cluster, arguments)
+        for each in workspace.spec.keys:
+            if permission in each.permissions and not (each.sha256 or each.expired(datetime.now(UTC))):
+                name = keys.secret_name(arguments.workspace, each.name)
+                if found := await cluster.get(kinds.SECRET, workspace.metadata.namespace, name):
+                    return secrets.entry(found, keys.URL_ENTRY), secrets.entry(found, keys.KEY_ENTRY)
+    raise ExecbayError(
+        f"{arguments.workspace} has no minted key with {permission}. Set EXECBAY_URL and EXECBAY_KEY."
+    )

@@ -9,7 +9,7 @@ import struct
 import subprocess
 import termios
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from execbay_executor.commands import accounts
 from execbay_executor.commands.family import Family, new_mark
@@ -48,6 +48,13 @@ class Child(NamedTuple):
     outputs: list[int]
 
 
+class Wiring(NamedTuple):
+    stdin: int
+    outputs: list[int]
+    # As Popen takes them.
+    far_ends: dict[str, Any]
+
+
 def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
     account = accounts.find(launch.user) if launch.user else accounts.ROOT
     cwd = os.path.join(WORKSPACE, launch.cwd)
@@ -75,34 +82,50 @@ def resize(terminal: int, cols: int | None, rows: int | None) -> None:
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", rows or old_rows, cols or old_cols, 0, 0))
 
 
+def wire(
+    terminal_size: tuple[int, int] | None,
+    split: bool,
+    uid: int,
+    ours: contextlib.ExitStack,
+    theirs: contextlib.ExitStack,
+) -> Wiring:
+    """Each stack closes one side's ends."""
+
+    def pair(our_end: int, their_end: int) -> tuple[int, int]:
+        ours.callback(os.close, our_end)
+        theirs.callback(os.close, their_end)
+        os.set_blocking(our_end, False)
+        # So that the command can reopen it as /dev/stdout and the like.
+        if uid:
+            os.fchown(their_end, uid, -1)
+        return our_end, their_end
+
+    if terminal_size:
+        terminal, far_end = pair(*os.openpty())
+        resize(terminal, *terminal_size)
+        stdin, _ = pair(os.dup(terminal), os.dup(far_end))
+        their_stdin, outputs = far_end, [(terminal, far_end)]
+    else:
+        stdin, their_stdin = pair(*reversed(os.pipe()))
+        outputs = [pair(*os.pipe()) for _ in range(2 if split else 1)]
+    far_ends = {"stdin": their_stdin, "stdout": outputs[0][1], "stderr": outputs[-1][1]}
+    return Wiring(stdin, [our_end for our_end, _ in outputs], far_ends)
+
+
+def yield_processor(leader: int) -> None:
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PGRP, leader, _NICENESS)
+
+
 def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, str]) -> Child:
     with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
-
-        def pair(our_end: int, their_end: int) -> tuple[int, int]:
-            ours.callback(os.close, our_end)
-            theirs.callback(os.close, their_end)
-            os.set_blocking(our_end, False)
-            # So that the command can reopen it as /dev/stdout and the like.
-            if account.uid:
-                os.fchown(their_end, account.uid, -1)
-            return our_end, their_end
-
-        if launch.tty:
-            terminal, far_end = pair(*os.openpty())
-            resize(terminal, launch.cols, launch.rows)
-            stdin, _ = pair(os.dup(terminal), os.dup(far_end))
-            their_stdin, outputs = far_end, [(terminal, far_end)]
-        else:
-            stdin, their_stdin = pair(*reversed(os.pipe()))
-            outputs = [pair(*os.pipe()) for _ in range(2 if launch.split else 1)]
+        size = (launch.cols, launch.rows) if launch.tty else None
+        wiring = wire(size, launch.split, account.uid, ours, theirs)
         argv, inherited = _arguments(launch, theirs)
         with new_mark() as mark:
             # Without a user or a terminal this is a vfork, whose cost does not grow with our memory.
             process = subprocess.Popen(
                 argv,
-                stdin=their_stdin,
-                stdout=outputs[0][1],
-                stderr=outputs[-1][1],
                 cwd=cwd,
                 env=env,
                 pass_fds=inherited,
@@ -111,11 +134,11 @@ def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, s
                 group=account.gid if account.uid else None,
                 extra_groups=account.groups if account.uid else None,
                 preexec_fn=_take_terminal if launch.tty else None,
+                **wiring.far_ends,
             )
         ours.pop_all()
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PGRP, process.pid, _NICENESS)
-    return Child(process, Family(process.pid, mark), stdin, [our_end for our_end, _ in outputs])
+    yield_processor(process.pid)
+    return Child(process, Family(process.pid, mark), wiring.stdin, wiring.outputs)
 
 
 def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str], list[int]]:

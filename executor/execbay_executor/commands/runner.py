@@ -3,30 +3,64 @@
 import contextlib
 import os
 import signal
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 from execbay_executor.activity import Activity
 from execbay_executor.commands import launch
 from execbay_executor.commands.command import Command, Mishap
-from execbay_executor.commands.family import Sweeper
+from execbay_executor.commands.family import Family, Sweeper
 from execbay_executor.memory import Memory
+
+
+class Tracked(Protocol):
+    """A command or a jail."""
+
+    family: Family
+    mishap: Mishap | None
+
+    @property
+    def exit_code(self) -> int | None: ...
+
+    def reaped(self, status: int) -> None: ...
+
+    def abort(self, mishap: Mishap) -> None: ...
+
+
+T = TypeVar("T", bound=Tracked)
 
 
 class Runner:
     def __init__(self, memory: Memory, activity: Activity) -> None:
         self.env: dict[str, str] = {}
-        self.running: dict[int, Command] = {}
+        self.running: dict[int, Tracked] = {}
         self._memory = memory
         self._activity = activity
         self._kernel_kills = memory.kernel_kills()
         self._sweeper = Sweeper()
 
     def start(self, request: launch.Launch, timeout: float | None) -> Command:
+        return self.track(
+            lambda: Command(launch.start(request, self.env), request.tty, timeout, self._finished)
+        )
+
+    def track(self, start: Callable[[], T]) -> T:
         if not self.running:
             self._kernel_kills = self._memory.kernel_kills()
-        command = Command(launch.start(request, self.env), request.tty, timeout, self._finished)
-        self.running[command.family.leader] = command
+        started = start()
+        self.running[started.family.leader] = started
         self._activity.begin()
-        return command
+        return started
+
+    def release(self, ended: Tracked, was_told_to_end: bool = False) -> None:
+        # Its process id may have been used again while its last output waited to be read.
+        if self.running.get(ended.family.leader) is ended:
+            del self.running[ended.family.leader]
+        self._activity.end()
+        killed = ended.exit_code == 128 + signal.SIGKILL and not was_told_to_end
+        if killed and (kills := self._memory.kernel_kills()) > self._kernel_kills:
+            self._kernel_kills = kills
+            ended.mishap = ended.mishap or out_of_memory(self._memory)
 
     def reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
@@ -35,13 +69,8 @@ class Runner:
                     command.reaped(ended[1])
 
     def _finished(self, command: Command) -> None:
-        del self.running[command.family.leader]
-        self._activity.end()
+        self.release(command, command.cancelled or command.timed_out)
         self._sweeper.add(command.family)
-        killed = command.exit_code == 128 + signal.SIGKILL and not (command.cancelled or command.timed_out)
-        if killed and (kills := self._memory.kernel_kills()) > self._kernel_kills:
-            self._kernel_kills = kills
-            command.mishap = command.mishap or out_of_memory(self._memory)
 
 
 def out_of_memory(memory: Memory) -> Mishap:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from execbay_executor.network.dial import basic_credentials
 
 _SSH_CONFIG = Path("/etc/ssh/ssh_config")
-_OURS = Path("/etc/ssh/ssh_config.d/execbay.conf")
+SSH_SETTINGS = Path("/etc/ssh/ssh_config.d/execbay.conf")
 _LOCAL = ("localhost", "127.0.0.1", "::1")
 
 
@@ -26,19 +26,23 @@ def secrets(proxy: str | None) -> list[str]:
     return [urlsplit(proxy).password or "", basic_credentials(proxy)] if proxy else []
 
 
+def ssh_settings(tunnel: list[str]) -> str:
+    return (
+        f"Host * {' '.join(f'!{each}' for each in _LOCAL)}\n"
+        f"  ProxyCommand {shlex.join(tunnel)} '%h' %p\n"
+        # The gateway closes a tunnel that has been silent for 15 minutes.
+        "  ServerAliveInterval 60\n"
+    )
+
+
 def configure_ssh(tunnel: list[str] | None) -> None:
     """Only a convenience, so an image whose /etc can't be written still starts."""
     with contextlib.suppress(OSError):
         if tunnel is None:
-            _OURS.unlink(missing_ok=True)
+            SSH_SETTINGS.unlink(missing_ok=True)
             return
-        _OURS.parent.mkdir(parents=True, exist_ok=True)
-        _OURS.write_text(
-            f"Host * {' '.join(f'!{each}' for each in _LOCAL)}\n"
-            f"  ProxyCommand {shlex.join(tunnel)} '%h' %p\n"
-            # The gateway closes a tunnel that has been silent for 15 minutes.
-            "  ServerAliveInterval 60\n"
-        )
+        SSH_SETTINGS.parent.mkdir(parents=True, exist_ok=True)
+        SSH_SETTINGS.write_text(ssh_settings(tunnel))
         # Where there is none, OpenSSH is not installed, and its package will bring one with such a line.
         if b"ssh_config.d" not in (settings := _SSH_CONFIG.read_bytes()):
-            _SSH_CONFIG.write_bytes(f"Include {_OURS.parent}/*.conf\n".encode() + settings)
+            _SSH_CONFIG.write_bytes(f"Include {SSH_SETTINGS.parent}/*.conf\n".encode() + settings)

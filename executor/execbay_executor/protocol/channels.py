@@ -7,7 +7,7 @@ A channel's end carries its byte count: the exec stream can lose its tail and st
 import asyncio
 import json
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
 from execbay_executor.protocol.frames import Decoder, Frame, FrameType, encode
@@ -101,6 +101,12 @@ class Channel:
         if "refused" in reply:
             raise RefusalError(str(reply["refused"]), str(reply.get("message")))
         return reply
+
+    async def failure(self) -> NoReturn:
+        """Waits until the peer has given the channel up, or the stream has broken."""
+        while not self._failure:
+            await self._change()
+        raise self._failure
 
     def accept(self, frame: Frame) -> None:
         match frame.type:

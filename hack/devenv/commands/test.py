@@ -11,7 +11,9 @@ from devenv.paths import ROOT, VENV
 from devenv.steps import reporting_errors, say
 
 # The Debian packages that tests need, each with a program that shows it is there.
-TEST_PACKAGES = {"chromium": "chromium", "curl": "curl", "litmus": "litmus", "rclone": "rclone"}
+TEST_PACKAGES = {"openssh-client": "ssh"} | {
+    name: name for name in ("chromium", "curl", "git", "jq", "litmus", "rclone", "rsync")
+}
 
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
 

@@ -1,18 +1,29 @@
-"""An executor's pod. Its spec holds nothing particular to a workspace but the claim: `env`, `setup` and the
+"""An executor's pod. Its spec holds nothing particular to a workspace but the claims: `env`, `setup` and the
 process limit travel over the stream."""
+
+from typing import NamedTuple
 
 from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest
 from execbay_crds.quantity import amount
 from execbay_crds.template import PodTemplate
+from execbay_executor.protocol.jail import WORK
 from execbay_kube.pods import IMAGE_RUNTIME_PATH, INSTALLER, RUNTIME_PATH, SHELL, runtime_command
 from execbay_operator.manifests.common import fingerprint, metadata_for
+from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
 from execbay_operator.settings import Settings
 
 TEMPLATE_ANNOTATION = f"{GROUP}/template"
 PLAN_ANNOTATION = f"{GROUP}/plan"
 # Set together with the pod's deadline.
 STOP_AT_ANNOTATION = f"{GROUP}/stop-at"
+# The sandbox's profile, or `refused` where admission would not have it.
+JAIL_ANNOTATION = f"{GROUP}/jail"
+
+
+class Claims(NamedTuple):
+    files: str
+    work: str
 
 
 def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
@@ -21,8 +32,18 @@ def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
 
 
 def build_pod(
-    executor: Executor, template: PodTemplate, plan: str, claim_name: str, settings: Settings
+    executor: Executor,
+    template: PodTemplate,
+    plan: str,
+    claims: Claims,
+    settings: Settings,
+    profile_refused: bool = False,
 ) -> Manifest:
+    jail = "refused" if profile_refused else settings.sandbox.profile
+    if profile_refused:
+        settings = settings.model_copy(
+            update={"sandbox": settings.sandbox.model_copy(update={"profile": "off"})}
+        )
     return {
         "metadata": {
             **metadata_for(executor, owner=executor),
@@ -30,22 +51,26 @@ def build_pod(
             "annotations": {
                 TEMPLATE_ANNOTATION: template_fingerprint(template, settings),
                 PLAN_ANNOTATION: plan,
+                JAIL_ANNOTATION: jail,
                 "kubectl.kubernetes.io/default-container": SHELL,
             },
         },
-        "spec": build_pod_spec(template, claim_name, settings),
+        "spec": build_pod_spec(template, claims, settings),
     }
 
 
-def build_pod_spec(template: PodTemplate, claim_name: str, settings: Settings) -> Manifest:
+def build_pod_spec(template: PodTemplate, claims: Claims, settings: Settings) -> Manifest:
+    sandbox = build_sandbox(template, settings.sandbox, settings.workspace_image, settings.image_pull_policy)
     return {
         **pod_settings(template, settings),
         "volumes": [
-            {"name": "files", "persistentVolumeClaim": {"claimName": claim_name}},
+            {"name": "files", "persistentVolumeClaim": {"claimName": claims.files}},
+            {"name": "work", "persistentVolumeClaim": {"claimName": claims.work}},
             {"name": "supervisor", "emptyDir": {}},
+            {"name": "agents", "emptyDir": {}},
         ],
         "initContainers": [_installer(template, settings)],
-        "containers": [_shell(template, settings)],
+        "containers": [_shell(template, settings), sandbox],
     }
 
 
@@ -70,20 +95,23 @@ def pod_settings(template: PodTemplate, settings: Settings) -> Manifest:
 
 
 def _installer(template: PodTemplate, settings: Settings) -> Manifest:
+    # A new volume belongs to root. Some have no owners at all, and the jail's probe tells if that matters.
+    hand_over = f"chown {NOBODY}:{NOBODY} {WORK}"
     return {
         "name": INSTALLER,
         "image": settings.image,
         "imagePullPolicy": settings.image_pull_policy,
-        "command": ["cp", "-R", f"{IMAGE_RUNTIME_PATH}/.", f"{RUNTIME_PATH}/"],
+        "command": ["sh", "-c", f"{hand_over}; exec cp -R {IMAGE_RUNTIME_PATH}/. {RUNTIME_PATH}/"],
         # A pod is charged the larger of its init container and its others, so this adds nothing.
         "resources": _resources(template),
         "securityContext": {
-            "runAsNonRoot": True,
+            "runAsUser": 0,
+            "runAsGroup": 0,
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
+            "capabilities": {"drop": ["ALL"], "add": ["CHOWN"]},
         },
-        "volumeMounts": [{"name": "supervisor", "mountPath": RUNTIME_PATH}],
+        "volumeMounts": [{"name": "supervisor", "mountPath": RUNTIME_PATH}, WORK_MOUNT],
     }
 
 
@@ -106,6 +134,7 @@ def _shell(template: PodTemplate, settings: Settings) -> Manifest:
             {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
             {"name": "files", "mountPath": "/root", "subPath": "root"},
             {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True},
+            *([{**WORK_MOUNT, "readOnly": True}] if template.share_with_sandbox else []),
         ],
     }
 

@@ -4,12 +4,19 @@ import pytest
 
 from execbay_crds import generate
 from execbay_crds.quantity import amount
+from execbay_executor.jail import seccomp
 
 ROOT = Path(__file__).parents[3]
 
 
 def test_the_charts_crds_are_current():
     assert (ROOT / "charts/execbay/templates/crds.yaml").read_text() == generate.render(), "run hack/generate"
+
+
+def test_the_charts_seccomp_profile_is_current():
+    shipped = (ROOT / "charts/execbay/profiles/execbay-sandbox.json").read_text()
+
+    assert shipped == seccomp.container_profile(), "run hack/generate"
 
 
 def undescribed(schema, path):

@@ -1,5 +1,6 @@
 """What the operator might find, built from as few words as a test needs."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from execbay_crds.executor import Executor
@@ -7,7 +8,7 @@ from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import Stored
 from execbay_kube.pods import Pod
 from execbay_operator.egress.routes import Placed
-from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, template_fingerprint
+from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION, template_fingerprint
 from execbay_operator.manifests.policy import build_policy
 from execbay_operator.observed import Claim, KeySecret, Observed
 from execbay_operator.settings import Settings
@@ -28,7 +29,8 @@ SETTINGS = Settings(
             "free": {"executor": False},
             "solo": {"budget": {"runtime": "1h", "window": "6h"}},
             "small": {"ceilings": {"cpu": 1, "storage": "20Gi"}},
-            "premium": {"fixedIP": True},
+            "pro": {"budget": {"runtime": "1h", "window": "6h"}, "keepWork": True},
+            "premium": {"fixedIP": True, "keepWork": True},
         },
     },
 )
@@ -60,6 +62,7 @@ def pod(name="demo-a", owner="E", running=True, phase="Running", files_only=Fals
             "files_only": files_only,
             "started_at": NOW,
             "claim_name": "demo-files",
+            "work_claim_name": None if files_only else "demo-work",
             "shell": {"state": {"running": {} if running else None}},
         }
     )
@@ -68,6 +71,12 @@ def pod(name="demo-a", owner="E", running=True, phase="Running", files_only=Fals
 def claim(owner=None, size="10Gi", phase="Bound", **more):
     return Claim(
         metadata=metadata("demo-files", "C", owner, **more), size=size, phase=phase, empty=phase == "Pending"
+    )
+
+
+def work_claim(plan="premium", owner=None, **more):
+    return Claim(
+        metadata=metadata("demo-work", "D", owner, annotations={PLAN_ANNOTATION: plan}, **more), size="10Gi"
     )
 
 
@@ -90,4 +99,7 @@ def scene(**changes):
         "stored": {"demo.signing": Stored.read({"metadata": metadata("demo.signing", "S", "W")})},
     }
     terms = SETTINGS.catalogue.terms_for(changes.pop("workspace", workspace()))
-    return Observed(**{"terms": terms, "now": NOW, **settled, **changes})
+    seen = Observed(**{"terms": terms, "now": NOW, **settled, **changes})
+    if "work_claims" in changes or not seen.wanted:
+        return seen
+    return replace(seen, work_claims=[work_claim(terms.name, None if terms.plan.keep_work else "W")])

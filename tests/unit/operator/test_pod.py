@@ -1,4 +1,4 @@
-from execbay_operator.manifests.pod import build_pod_spec, template_fingerprint
+from execbay_operator.manifests.pod import Claims, build_pod_spec, template_fingerprint
 from tests.unit.operator.scenes import SETTINGS, workspace
 
 RUNTIME = [
@@ -28,7 +28,7 @@ def test_the_whole_pod():
         "requests": {"cpu": "1", "memory": "128Mi", "ephemeral-storage": "128Mi"},
     }
 
-    assert build_pod_spec(spec, "demo-files", SETTINGS) == {
+    assert build_pod_spec(spec, Claims("demo-files", "demo-work"), SETTINGS) == {
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "restartPolicy": "Always",
@@ -40,22 +40,28 @@ def test_the_whole_pod():
         "runtimeClassName": "gvisor",
         "volumes": [
             {"name": "files", "persistentVolumeClaim": {"claimName": "demo-files"}},
+            {"name": "work", "persistentVolumeClaim": {"claimName": "demo-work"}},
             {"name": "supervisor", "emptyDir": {}},
+            {"name": "agents", "emptyDir": {}},
         ],
         "initContainers": [
             {
                 "name": "install-supervisor",
                 "image": "registry.example/execbay:1",
                 "imagePullPolicy": "IfNotPresent",
-                "command": ["cp", "-R", "/opt/runtime/.", "/execbay/"],
+                "command": ["sh", "-c", "chown 65534:65534 /work; exec cp -R /opt/runtime/. /execbay/"],
                 "resources": resources,
                 "securityContext": {
-                    "runAsNonRoot": True,
+                    "runAsUser": 0,
+                    "runAsGroup": 0,
                     "allowPrivilegeEscalation": False,
                     "readOnlyRootFilesystem": True,
-                    "capabilities": {"drop": ["ALL"]},
+                    "capabilities": {"drop": ["ALL"], "add": ["CHOWN"]},
                 },
-                "volumeMounts": [{"name": "supervisor", "mountPath": "/execbay"}],
+                "volumeMounts": [
+                    {"name": "supervisor", "mountPath": "/execbay"},
+                    {"name": "work", "mountPath": "/work", "subPath": "work"},
+                ],
             }
         ],
         "containers": [
@@ -77,7 +83,34 @@ def test_the_whole_pod():
                     {"name": "files", "mountPath": "/root", "subPath": "root"},
                     {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
                 ],
-            }
+            },
+            {
+                "name": "sandbox",
+                "image": "registry.example/execbay-workspace:1",
+                "imagePullPolicy": "IfNotPresent",
+                "command": [*RUNTIME, "-m", "execbay_executor", "--sandbox"],
+                "workingDir": "/",
+                "resources": {
+                    "limits": {"cpu": "1", "memory": "2Gi", "ephemeral-storage": "128Mi"},
+                    "requests": {"cpu": "10m", "memory": "32Mi", "ephemeral-storage": "16Mi"},
+                },
+                "terminationMessagePolicy": "FallbackToLogsOnError",
+                "securityContext": {
+                    "runAsUser": 65534,
+                    "runAsGroup": 65534,
+                    "runAsNonRoot": True,
+                    "allowPrivilegeEscalation": False,
+                    "readOnlyRootFilesystem": True,
+                    "capabilities": {"drop": ["ALL"]},
+                    "seccompProfile": {"type": "Unconfined"},
+                    "appArmorProfile": {"type": "Unconfined"},
+                },
+                "volumeMounts": [
+                    {"name": "work", "mountPath": "/work", "subPath": "work"},
+                    {"name": "agents", "mountPath": "/run/agents"},
+                    {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
+                ],
+            },
         ],
     }
 

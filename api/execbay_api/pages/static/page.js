@@ -47,7 +47,9 @@ export function localizeTimes(root) {
   for (const time of root.querySelectorAll("time")) {
     const moment = new Date(time.dateTime);
     const isToday = moment.toDateString() === new Date().toDateString();
-    time.textContent = moment.toLocaleString([], isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
+    const isNear = Math.abs(moment - Date.now()) < 2 * 86400e3;
+    const style = { dateStyle: isToday ? undefined : "medium", timeStyle: isNear ? "short" : undefined };
+    time.textContent = moment.toLocaleString([], style);
     time.title = moment.toLocaleString();
   }
 }

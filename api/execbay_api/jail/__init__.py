@@ -1,0 +1,1 @@
+"""The sandbox container, and the jails in it."""

@@ -1,0 +1,1 @@
+"""Commands in the jail or on an SSH target, each with a stored result."""

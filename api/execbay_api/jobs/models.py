@@ -1,0 +1,110 @@
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from execbay_api.commands.models import Argument, Variables
+from execbay_api.fields import Lowered, ReplyBody, RequestBody, Time
+from execbay_crds import vault
+from execbay_crds.job import ExecutorJob
+
+WAIT_SECONDS = 120
+RUN_SECONDS = 300
+SSH_SECONDS = 3600
+
+Wait = Annotated[float, Field(ge=0, le=WAIT_SECONDS)]
+Script = Annotated[Argument, Field(min_length=1)]
+
+
+class RunRequest(RequestBody):
+    """Send exactly one of `command` and `argv`."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"command": "python -V", "wait": 120}]})
+
+    command: Script | None = None
+    """A script for `sh -c`."""
+    argv: Annotated[list[Argument], Field(min_length=1, max_length=4096)] | None = None
+    """A program and its arguments, run with no shell."""
+    env: Variables = {}
+    """A value such as `vault://service/key` becomes that secret, or for a File its path."""
+    network: bool = True
+    """With false, the jail has no network at all."""
+    workspace: bool = True
+    """With false, /work is empty and is thrown away, so the run leaves nothing."""
+    timeout: Annotated[float, Field(gt=0, le=RUN_SECONDS)] = RUN_SECONDS
+    """Seconds after which the command is killed."""
+    wait: Wait = 0
+    """Seconds for which this call waits for the result."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.command is None) == (self.argv is None):
+            raise ValueError("send exactly one of command and argv")
+        if sum(len(each.encode()) for each in self.argv or []) > 512 * 1024:
+            raise ValueError("argv is over 512 KiB")
+        for name, ref in self.references.items():
+            if len(ref) > 515 or not re.fullmatch(vault.PATTERN, ref):
+                raise ValueError(f"env.{name[:80]} must be exactly a reference, as vault://service/key")
+        return self
+
+    @property
+    def references(self) -> dict[str, str]:
+        return {
+            name: value.strip()
+            for name, value in self.env.items()
+            if value.strip().lower().startswith(vault.SCHEME)
+        }
+
+
+class SSHRunRequest(RequestBody):
+    """Send exactly one of `host_ref` and `target_id`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"host_ref": "web1", "command": "uptime", "wait": 120}]}
+    )
+
+    host_ref: Annotated[str, Field(min_length=1, max_length=253)] | None = None
+    """A target's `ref`."""
+    target_id: Annotated[str, Field(min_length=1, max_length=253)] | None = None
+    """A target's `id`."""
+    command: Script
+    """For the account's shell on the server. It gets no terminal."""
+    stdin_path: Annotated[str, Field(min_length=1)] | None = None
+    """A file under /workspace, streamed to the command as its input. It needs the permission `files`."""
+    timeout: Annotated[float, Field(gt=0, le=SSH_SECONDS)] = RUN_SECONDS
+    """Seconds after which the command is given up, counted from the login."""
+    wait: Wait = 0
+    """Seconds for which this call waits for the result."""
+
+    @model_validator(mode="after")
+    def _names_one_target(self) -> Self:
+        if (self.host_ref is None) == (self.target_id is None):
+            raise ValueError("send exactly one of host_ref and target_id")
+        return self
+
+
+class Job(ReplyBody):
+    job_id: str
+    status: Annotated[Literal["queued", "running", "done", "failed"], Lowered]
+    """`done`: the command ran to its end, whatever its exit code. `failed`: see `error`."""
+    exit_code: int | None
+    output: str
+    """Once it has ended, the first 64 KiB of stdout and stderr, with secrets masked."""
+    truncated: bool
+    error: str | None
+    message: str | None
+    """`error`, in words."""
+    host_ref: str | None
+    created_at: Time | None
+    started_at: Time | None
+    ended_at: Time | None
+
+    @classmethod
+    def of(cls, job: ExecutorJob) -> Self:
+        return cls(
+            job_id=job.metadata.name,
+            status=job.status.state,
+            host_ref=job.spec.host_ref,
+            created_at=job.metadata.creation_timestamp,
+            **job.status.model_dump(exclude={"state", "lease_until"}),
+        )

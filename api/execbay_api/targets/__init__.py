@@ -1,0 +1,1 @@
+"""Outbound SSH: the destinations, their pins, and the connection. The key never leaves this process."""

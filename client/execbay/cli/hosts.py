@@ -1,0 +1,163 @@
+"""`execbay hosts` and `execbay pins`: where a workspace's agents may connect, and to which host keys."""
+
+import argparse
+import asyncio
+import contextlib
+import sys
+
+from pydantic import ValidationError
+
+from execbay.cli import workspaces
+from execbay.cli.text import print_table, printable
+from execbay.errors import ExecbayError
+from execbay_crds import hosts, public_keys, routes
+from execbay_crds.executor import FILES_ANNOTATION
+from execbay_crds.hosts import Hosts
+from execbay_crds.meta import WORKSPACE_LABEL, rfc3339
+from execbay_crds.target import SSHTarget, endpoint
+from execbay_crds.workspace import Workspace
+from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_kube import cluster as kube
+from execbay_kube import kinds, owner, records
+from execbay_kube.hosts import Accepted, difference, proposed
+from execbay_kube.pods import Pod
+from execbay_kube.stream import Stream
+
+_START_SECONDS = 120
+_POLL_SECONDS = 0.2
+
+
+def add_parsers(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    table = commands.add_parser("hosts", help="see or accept a workspace's Hosts table")
+    actions = table.add_subparsers(required=True, metavar="ACTION")
+    show = actions.add_parser("show", help="show what has changed since it was last accepted")
+    show.set_defaults(run=_review, accepts=False)
+    accept = actions.add_parser("accept", help="show the change, and accept it; on a terminal it asks first")
+    accept.add_argument("--digest", help="accept only the text for which `hosts show` printed this")
+    accept.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    accept.set_defaults(run=_review, accepts=True)
+    pins = commands.add_parser("pins", help="list or forget pinned host keys")
+    actions = pins.add_subparsers(required=True, metavar="ACTION")
+    listing = actions.add_parser("list", help="list a workspace's pins")
+    listing.set_defaults(run=_list_pins)
+    forget = actions.add_parser("forget", help="forget one, so that the next contact pins anew")
+    forget.set_defaults(run=_forget_pin)
+    for parser in (show, accept, listing, forget):
+        parser.add_argument("workspace", type=workspaces.label)
+        workspaces.add_namespace(parser)
+    forget.add_argument("server", type=_endpoint, help="HOST:PORT, or HOST for port 22")
+
+
+def _endpoint(text: str) -> str:
+    host, _, port = text.strip().rpartition(":")
+    has_port = port.isdecimal() and host and (":" not in host or host.endswith("]"))
+    return endpoint(host.strip("[]"), int(port)) if has_port else endpoint(text.strip().strip("[]"), 22)
+
+
+async def _review(arguments: argparse.Namespace) -> None:
+    async with kube.connect() as cluster:
+        workspace = await workspaces.find(cluster, arguments)
+        after, before = await _read_documents(cluster, arguments), await _accepted(cluster, workspace)
+        await _show(cluster, workspace, before, after)
+        if after == before:
+            print("Nothing to accept.")
+        elif not arguments.accepts:
+            print(
+                f"To accept exactly this: execbay hosts accept {arguments.workspace} --digest {after.digest}"
+            )
+        elif arguments.digest not in (None, after.digest):
+            raise ExecbayError("The table has changed since it was shown. Nothing was accepted.")
+        elif arguments.yes or arguments.digest or not sys.stdin.isatty() or _confirms():
+            await owner.accept_hosts(cluster, workspace, after)
+            print("Accepted.")
+        else:
+            raise ExecbayError("Nothing was accepted.")
+
+
+def _confirms() -> bool:
+    with contextlib.suppress(EOFError):
+        return input("Accept? [y/N] ").strip().lower() in ("y", "yes")
+    return False
+
+
+async def _show(cluster: kube.Cluster, workspace: Workspace, before: Hosts, after: Hosts) -> None:
+    name = workspace.metadata.name
+    found = map(SSHTarget.model_validate, await cluster.find(kinds.TARGET, workspace.metadata.namespace))
+    table = routes.Table.read(name, after)
+    usable, flaws = routes.resolve(
+        workspace, routes.candidates((e for e in found if e.spec.workspace == name), table)
+    )
+    print(f"{printable(after.document)}:" if after.document else "No document has a Hosts table.")
+    print(*difference(before, after), "", sep="\n")
+    for target, hops, key in usable:
+        if target.source == "hosts":
+            way = " -> ".join(f"{hop.user}@{hop.endpoint}" for hop in hops)
+            print(f"{target.destination.ref}: {way} with {key}")
+    for problem in [*table.problems, *(flaw.problem for flaw in flaws if flaw.target.source == "hosts")]:
+        place = f"row {problem.row}: " if problem.row else ""
+        print(printable(f"{problem.error}: {place}{problem.message}"))
+
+
+async def _accepted(cluster: kube.Cluster, workspace: Workspace) -> Hosts:
+    metadata = workspace.metadata
+    with contextlib.suppress(ValueError):
+        if found := await cluster.get(
+            kinds.CONFIG_MAP, metadata.namespace, hosts.config_map_name(metadata.name)
+        ):
+            return Accepted.read(found).table.hosts
+    return Hosts()
+
+
+async def _read_documents(cluster: kube.Cluster, arguments: argparse.Namespace) -> Hosts:
+    cause = "no pod has started"
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_START_SECONDS):
+            while True:
+                try:
+                    if pod := await _pod_with_files(cluster, arguments):
+                        stream = await Stream.connect(cluster, pod)
+                        async with contextlib.AsyncExitStack() as cleanup:
+                            cleanup.push_async_callback(stream.close)
+                            return await proposed(stream)
+                except StreamError as error:
+                    cause = str(error)
+                    if "403" in cause:
+                        break
+                except (RefusalError, ValidationError) as error:
+                    cause = str(error)
+                    break
+                await asyncio.sleep(_POLL_SECONDS)
+    raise ExecbayError(f"The documents of {arguments.workspace} can't be read: {printable(cause)}")
+
+
+async def _pod_with_files(cluster: kube.Cluster, arguments: argparse.Namespace) -> Pod | None:
+    """While the executor is off it asks for a files-only pod, which costs none of the plan's time."""
+    standing = await workspaces.standing(cluster, arguments)
+    if (executor := standing.executor) is None:
+        return None
+    metadata = executor.metadata
+    found = await cluster.find(
+        kinds.POD, metadata.namespace, labelSelector=f"{WORKSPACE_LABEL}={metadata.name}"
+    )
+    for pod in map(Pod.read, found):
+        if pod.serving and pod.metadata.controller_uid == metadata.uid:
+            return pod
+    if not standing.wanted and FILES_ANNOTATION not in metadata.annotations:
+        wish = {"metadata": {"annotations": {FILES_ANNOTATION: "true"}}}
+        await cluster.patch(kinds.EXECUTOR, metadata, wish, if_unchanged=False)
+    return None
+
+
+async def _list_pins(arguments: argparse.Namespace) -> None:
+    async with kube.connect() as cluster:
+        pins = (await records.read(cluster, await workspaces.find(cluster, arguments))).pins
+    rows = [
+        [name, public_keys.fingerprint(pin.key), rfc3339(pin.pinned_at)] for name, pin in sorted(pins.items())
+    ]
+    print_table(["SERVER", "FINGERPRINT", "SINCE"], rows, f"{arguments.workspace} has pinned no host key.")
+
+
+async def _forget_pin(arguments: argparse.Namespace) -> None:
+    async with kube.connect() as cluster:
+        await owner.forget_pin(cluster, await workspaces.find(cluster, arguments), arguments.server)
+    print(f"Forgot {arguments.server}. The next contact pins the key that it offers.")

@@ -1,0 +1,79 @@
+"""A workspace's pins and counts. Every change is a compare-and-swap, so replicas never lose one."""
+
+import asyncio
+import random
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
+from execbay_crds.records import ENTRY, Records, config_map_name
+from execbay_crds.workspace import Workspace
+from execbay_kube import kinds
+from execbay_kube.cluster import Cluster, KubeError
+
+_ATTEMPTS = 30
+_LONGEST_PAUSE_SECONDS = 0.05
+
+
+class RecordsError(Exception):
+    """They exist and can't be read. Starting afresh would forget every pin."""
+
+
+async def read(cluster: Cluster, workspace: Workspace) -> Records:
+    return _parse(await _get(cluster, workspace))
+
+
+async def change(cluster: Cluster, workspace: Workspace, edit: Callable[[Records], Records]) -> Records:
+    attempts = 0
+    while True:
+        before = _parse(found := await _get(cluster, workspace))
+        if (after := edit(before)) == before:
+            return after
+        data = {ENTRY: after.model_dump_json(by_alias=True, indent=2)}
+        try:
+            await store(cluster, workspace, config_map_name(workspace.metadata.name), data, found)
+            return after
+        except KubeError as error:
+            if error.status != 409 or (attempts := attempts + 1) == _ATTEMPTS:
+                raise
+        await asyncio.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
+
+
+async def store(
+    cluster: Cluster,
+    workspace: Workspace,
+    name: str,
+    data: dict[str, str],
+    found: Manifest | None,
+    **labels: str,
+) -> Manifest:
+    """Writes a ConfigMap that is kept or deleted with the workspace's files."""
+    goes_with_it = workspace.spec.storage.when_deleted == "Delete"
+    metadata = {
+        "namespace": workspace.metadata.namespace,
+        "name": name,
+        "labels": {WORKSPACE_LABEL: workspace.metadata.name, **labels},
+        "ownerReferences": [workspace.as_owner()] if goes_with_it else [],
+    }
+    manifest = {"metadata": metadata, "data": data}
+    if found is None:
+        return await cluster.create(kinds.CONFIG_MAP, manifest)
+    return await cluster.patch(kinds.CONFIG_MAP, Metadata.model_validate(found["metadata"]), manifest)
+
+
+async def _get(cluster: Cluster, workspace: Workspace) -> Manifest | None:
+    metadata = workspace.metadata
+    return await cluster.get(kinds.CONFIG_MAP, metadata.namespace, config_map_name(metadata.name))
+
+
+def _parse(found: Manifest | None) -> Records:
+    if found is None:
+        return Records()
+    try:
+        return Records.model_validate_json(found.get("data", {}).get(ENTRY, ""))
+    except ValidationError:
+        name = found["metadata"]["name"]
+        raise RecordsError(
+            f"The ConfigMap {name} can't be read. Its owner must restore or delete it."
+        ) from None

@@ -1,0 +1,77 @@
+"""The `sandbox` container, in which jails run. It has our image, whatever the workspace's is, and no root."""
+
+from typing import Literal
+
+from execbay_crds.meta import Manifest, Model
+from execbay_crds.quantity import Quantity, amount
+from execbay_crds.template import PodTemplate
+from execbay_executor.protocol.jail import AGENTS_FOLDER, WORK
+from execbay_kube.pods import RUNTIME_PATH, SANDBOX, runtime_command
+
+NOBODY = 65534
+WORK_MOUNT = {"name": "work", "mountPath": WORK, "subPath": "work"}
+
+_REQUESTS = {"cpu": "10m", "memory": "32Mi", "ephemeral-storage": "16Mi"}
+
+Profile = Literal["unconfined", "localhost", "off"]
+
+
+class LocalhostProfiles(Model):
+    seccomp: str = "execbay-sandbox.json"
+    app_armor: str = "execbay-sandbox"
+
+
+class SandboxValues(Model):
+    profile: Profile = "unconfined"
+    localhost: LocalhostProfiles = LocalhostProfiles()
+    cpu: Quantity = "1"
+    memory: Quantity = "2Gi"
+    work_size: Quantity = "10Gi"
+
+
+def build_sandbox(template: PodTemplate, values: SandboxValues, image: str, pull_policy: str) -> Manifest:
+    most = template.resources.limits
+    shared = {"name": "files", "mountPath": "/workspace", "subPath": "workspace", "readOnly": True}
+    return {
+        "name": SANDBOX,
+        "image": image,
+        "imagePullPolicy": pull_policy,
+        "command": [*runtime_command("execbay_executor"), "--sandbox"],
+        "workingDir": "/",
+        "resources": {
+            # Never more than the workspace has, so a plan's ceilings bind it too.
+            "limits": {
+                "cpu": min(values.cpu, most.cpu, key=amount),
+                "memory": min(values.memory, most.memory, key=amount),
+                "ephemeral-storage": "128Mi",
+            },
+            "requests": _REQUESTS,
+        },
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": {
+            "runAsUser": NOBODY,
+            "runAsGroup": NOBODY,
+            "runAsNonRoot": True,
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+            **_profiles(values),
+        },
+        "volumeMounts": [
+            WORK_MOUNT,
+            {"name": "agents", "mountPath": AGENTS_FOLDER},
+            {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True},
+            *([shared] if template.share_with_sandbox else []),
+        ],
+    }
+
+
+def _profiles(values: SandboxValues) -> Manifest:
+    if values.profile == "unconfined":
+        return {"seccompProfile": {"type": "Unconfined"}, "appArmorProfile": {"type": "Unconfined"}}
+    named = {"seccompProfile": values.localhost.seccomp, "appArmorProfile": values.localhost.app_armor}
+    return {
+        field: {"type": "Localhost", "localhostProfile": name}
+        for field, name in named.items()
+        if name and values.profile == "localhost"
+    }

@@ -1,0 +1,148 @@
+"""The way in for direct SSH: the host key, the Service, and a port of it for each executor's pod."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+from collections.abc import Callable
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from execbay_crds.executor import Executor
+from execbay_crds.meta import Manifest, Metadata
+from execbay_crds.ssh_values import HOST_KEY_ENTRY
+from execbay_kube import kinds
+from execbay_kube.cluster import Cluster, KubeError
+from execbay_operator.settings import Settings
+from execbay_operator.workqueue import Key
+
+_RETRY_SECONDS = 2
+_RESYNC_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+class SSHDoor:
+    """Executors' statuses keep the ports. There is one operator, so what it holds in memory is the truth."""
+
+    def __init__(self, cluster: Cluster, settings: Settings, wake: Callable[[Key], None]) -> None:
+        self._cluster = cluster
+        self._settings = settings
+        self._wake = wake
+        self._range = settings.ssh.drawn_ports
+        # The workspace and the pod that each is for.
+        self._drawn: dict[int, tuple[Key, str]] = {}
+        self._open: set[int] = set()
+        self._changed = asyncio.Event()
+
+    async def recall(self) -> None:
+        scopes: list[str | None] = [*self._settings.namespaces] or [None]
+        for scope in scopes:
+            for executor in map(Executor.model_validate, await self._cluster.find(kinds.EXECUTOR, scope)):
+                metadata, port, pod = executor.metadata, executor.status.ssh_port, executor.status.pod_name
+                if port and pod and port in self._range:
+                    self._drawn[port] = ((metadata.namespace, metadata.name), pod)
+        self._open = set(self._drawn)
+
+    def port_for(self, workspace: Key, pod: str) -> int | None:
+        """None until the Service has it, or if none is left."""
+        if self._settings.ssh.enabled and self._settings.ssh.one_port:
+            return self._settings.ssh.shared_port
+        port = next((port for port, holder in self._drawn.items() if holder == (workspace, pod)), None)
+        if port is None and (free := [each for each in self._range if each not in self._drawn]):
+            self._drawn[secrets.choice(free)] = (workspace, pod)
+            self._changed.set()
+        return port if port in self._open else None
+
+    def release(self, workspace: Key, but_for_pod: str | None = None) -> None:
+        """Called once the status no longer shows a port, so that no two ever show the same."""
+        for port, (holder, pod) in list(self._drawn.items()):
+            if holder == workspace and pod != but_for_pod:
+                del self._drawn[port]
+                self._open.discard(port)
+                self._changed.set()
+
+    async def run(self) -> None:
+        while True:
+            self._changed.clear()
+            try:
+                await self._publish()
+            except KubeError as error:
+                log.warning("The Service or the host key for SSH can't be made: %s", error)
+                await asyncio.sleep(_RETRY_SECONDS)
+                continue
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), _RESYNC_SECONDS)
+
+    async def _publish(self) -> None:
+        cluster, namespace, values = self._cluster, self._settings.release_namespace, self._settings.ssh
+        found = await cluster.get(kinds.SERVICE, namespace, values.name)
+        if not values.enabled:
+            if found:
+                await cluster.delete(kinds.SERVICE, Metadata.model_validate(found["metadata"]))
+            return
+        if await cluster.get(kinds.SECRET, namespace, values.name) is None:
+            # It has no owner, so clients' known_hosts also outlive a reinstall.
+            metadata = {"namespace": namespace, "name": values.name}
+            await cluster.create(kinds.SECRET, {"metadata": metadata, "stringData": _new_host_key()})
+        drawn = dict(self._drawn)
+        service = build_service(sorted([values.shared_port, *drawn]), self._settings)
+        if found is None:
+            service["metadata"]["ownerReferences"] = await self._as_owner()
+            await cluster.create(kinds.SERVICE, service)
+        elif not _covers(found, service):
+            await cluster.patch(kinds.SERVICE, Metadata.model_validate(found["metadata"]), service)
+        for port, holder in drawn.items():
+            if port not in self._open and self._drawn.get(port) == holder:
+                self._open.add(port)
+                self._wake(holder[0])
+
+    async def _as_owner(self) -> list[Manifest]:
+        """The Service goes when the operator's Deployment does."""
+        name = self._settings.deployment
+        found = await self._cluster.get(kinds.DEPLOYMENT, self._settings.release_namespace, name)
+        owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
+        return [{**owner, "uid": found["metadata"]["uid"]}] if found else []
+
+
+def build_service(ports: list[int], settings: Settings) -> Manifest:
+    values = settings.ssh.service
+    return {
+        "metadata": {
+            "namespace": settings.release_namespace,
+            "name": settings.ssh.name,
+            "annotations": values.annotations,
+        },
+        "spec": {
+            "type": values.type,
+            "selector": {**settings.release_labels, "app.kubernetes.io/component": "api"},
+            "externalIPs": values.external_ips,
+            "loadBalancerSourceRanges": values.load_balancer_source_ranges,
+            "ports": [
+                {
+                    "name": f"ssh-{port}",
+                    "port": port,
+                    "targetPort": settings.ssh.inner_port(port),
+                    **({"nodePort": port} if values.type == "NodePort" else {}),
+                }
+                for port in ports
+            ],
+        },
+    }
+
+
+def _covers(found: object, wanted: object) -> bool:
+    """Whether they are equal, but for what Kubernetes adds or leaves out."""
+    if isinstance(wanted, dict):
+        held = found if isinstance(found, dict) else {}
+        return all(_covers(held.get(name), value) for name, value in wanted.items())
+    if isinstance(wanted, list):
+        items = found if isinstance(found, list) else []
+        return len(items) == len(wanted) and all(map(_covers, items, wanted))
+    return found == wanted
+
+
+def _new_host_key() -> dict[str, str]:
+    key = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    return {HOST_KEY_ENTRY: key.decode()}

@@ -1,0 +1,69 @@
+"""SSHTargets: copies the accepted Hosts table into them, and says of each whether it can be used.
+
+The API works that out for itself, so no change waits for this.
+"""
+
+from datetime import UTC, datetime
+
+from execbay_crds import hosts, routes
+from execbay_crds.meta import Manifest
+from execbay_crds.target import SOURCE_LABEL, SSHTarget, SSHTargetStatus
+from execbay_crds.workspace import Workspace
+from execbay_kube import kinds
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_kube.hosts import Accepted
+from execbay_operator.manifests.common import metadata_for
+from execbay_operator.status import conditions
+
+
+class TargetReconciler:
+    def __init__(self, cluster: Cluster, targets: Cache[SSHTarget], accepted: Cache[Accepted]) -> None:
+        self._cluster = cluster
+        self._targets = targets
+        self._accepted = accepted
+
+    async def reconcile(self, namespace: str, name: str) -> None:
+        targets = self._targets.grouped(namespace, name)
+        accepted = self._accepted.get(namespace, hosts.config_map_name(name))
+        if not (targets or accepted):
+            return
+        found = await self._cluster.get(kinds.WORKSPACE, namespace, name)
+        if found is None or found["metadata"].get("deletionTimestamp"):
+            waiting = ("WaitingForWorkspace", f"Waiting for the Workspace {name} in this namespace.")
+            for target in targets:
+                await self._report(target, *waiting)
+            return
+        workspace = Workspace.model_validate(found)
+        candidates = routes.candidates(targets, accepted.table if accepted else None)
+        usable, flaws = routes.resolve(workspace, candidates)
+        verdicts = {
+            flaw.target.id: (flaw.problem.error.title().replace("_", ""), flaw.problem.message)
+            for flaw in reversed(flaws)
+        } | {route.target.id: ("Usable", "Agents can run commands there.") for route in usable}
+        copies = {
+            each.id: {"workspace": name, **each.destination.manifest()}
+            for each in reversed(candidates)
+            if each.source == "hosts"
+        }
+        for target in targets:
+            if target.source == "hosts" and copies.pop(target.metadata.name, None) != target.spec.manifest():
+                # The deletion wakes another pass, which copies the row again if there still is one.
+                await self._cluster.delete(kinds.TARGET, target.metadata)
+            elif verdict := verdicts.get(target.metadata.name):
+                await self._report(target, *verdict)
+        for copy_name, spec in copies.items():
+            await self._copy(workspace, copy_name, spec)
+
+    async def _copy(self, workspace: Workspace, name: str, spec: Manifest) -> None:
+        metadata = {**metadata_for(workspace, workspace, **{SOURCE_LABEL: "hosts"}), "name": name}
+        with unless_overtaken():
+            await self._cluster.create(kinds.TARGET, {"metadata": metadata, "spec": spec})
+
+    async def _report(self, target: SSHTarget, reason: str, message: str) -> None:
+        generation, verdict = target.metadata.generation, ("Ready", reason == "Usable", reason, message)
+        settled = conditions([verdict], target.status, generation, datetime.now(UTC))
+        status = SSHTargetStatus(observed_generation=generation, conditions=settled)
+        if status != target.status:
+            with unless_overtaken():
+                await self._cluster.write_status(kinds.TARGET, target.metadata, status.manifest())

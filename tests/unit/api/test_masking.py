@@ -1,0 +1,109 @@
+import base64
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from execbay_api.jobs.output import Output
+from execbay_api.vault.masking import Masker, forms_of, lines_of
+
+SECRET = b"s3cr3t/t+ken=with spaces&\xc3\xa9?>~~~"
+LONG = bytes(range(33, 127)) * 3
+LINES = b"first line of it\r\nsecond line of it\n}\n"
+
+
+def masked(text, *secrets, size=None):
+    masker, size = Masker({form for each in secrets for form in forms_of(each)}), size or len(text) or 1
+    pieces = [masker.feed(text[start : start + size]) for start in range(0, len(text), size)]
+    return b"".join(pieces) + masker.feed(b"", is_last=True)
+
+
+@pytest.mark.parametrize("secret", [SECRET, LONG, b"abc"])
+@pytest.mark.parametrize(
+    "encode",
+    [
+        bytes,
+        base64.b64encode,
+        base64.urlsafe_b64encode,
+        lambda value: base64.b64encode(value + b"\n"),
+        lambda value: quote(value, safe="").encode(),
+        lambda value: quote_plus(value).encode(),
+        lambda value: json.dumps(value.decode())[1:-1].encode(),
+    ],
+)
+@pytest.mark.parametrize("size", [1, 7, None])
+def test_every_form_becomes_one_mask(secret, encode, size):
+    assert masked(b"( " + encode(secret) + b" )", secret, size=size) == b"( *** )"
+
+
+@pytest.mark.parametrize("user", [b"x:", b"me:", b"you:"])
+def test_base64_inside_a_longer_text(user):
+    shown = masked(base64.b64encode(user + SECRET + b" and on"), SECRET)
+
+    before, after = shown.split(b"***")
+    assert (len(before), len(after)) <= (len(user) * 4 // 3 + 2, 14)
+
+
+def test_wrapped_base64():
+    assert masked(base64.encodebytes(LONG), LONG).split() == [b"***"] * 5
+
+
+def test_one_line_of_several():
+    assert masked(b"got: second line of it\n}\n", LINES) == b"got: ***\n}\n"
+
+
+def test_text_that_only_starts_like_a_secret_is_delayed_and_not_lost():
+    masker = Masker(forms_of(SECRET))
+
+    assert [masker.feed(b"prompt$ "), masker.feed(b"s3cr"), masker.feed(b"ap.")] == [
+        b"prompt$ ",
+        b"",
+        b"s3crap.",
+    ]
+
+
+def test_a_private_key_can_not_be_guessed_piece_by_piece():
+    key = b"-----BEGIN KEY-----\n" + b"A" * 69 + b"B\nshort\n-----END KEY-----\n"
+
+    assert lines_of(key) == {b"A" * 69 + b"B"}
+
+
+TEXT = st.text("ab\n", max_size=60).map(str.encode)
+
+
+@given(st.lists(st.text("ab", min_size=1, max_size=9).map(str.encode), max_size=3), TEXT, st.integers(1, 9))
+def test_where_the_stream_is_cut_is_irrelevant(secrets, text, size):
+    whole = masked(text, *secrets)
+
+    assert masked(text, *secrets, size=size) == whole
+    assert not any(secret in whole for secret in secrets)
+
+
+@pytest.mark.parametrize("room", range(0, len(SECRET) + 2, 3))
+def test_the_cut_leaves_no_part_of_a_secret(room):
+    output = Output(forms_of(SECRET))
+    output.append(b"." * (65536 - room) + SECRET + b"." * 100)
+
+    text, truncated = output.finish(is_whole=True)
+
+    assert (set(text) <= {".", "*"}, len(text), truncated) == (True, 65536, True)
+
+
+@pytest.mark.parametrize(
+    ("data", "length", "truncated"),
+    [
+        (b"." * 65536, 65536, False),
+        (b"." + "é".encode() * 40000, 65535, True),
+        (b"\xff" * 30000, 65535, True),
+    ],
+    ids=["exactly full", "inside a character", "not text"],
+)
+def test_output_never_passes_64_kib(data, length, truncated):
+    output = Output(())
+    output.append(data)
+
+    text, was_cut = output.finish(is_whole=True)
+
+    assert (len(text.encode()), was_cut) == (length, truncated)
