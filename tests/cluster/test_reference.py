@@ -22,7 +22,7 @@ def test_the_reference_page_runs_a_command_and_loads_nothing_from_outside(worksp
         page.locator(".auth-container input").first.fill(agent.key)
         page.get_by_label("Apply credentials").first.click()
         page.get_by_role("button", name="Close").first.click()
-        page.get_by_text("Run a command").click()
+        page.get_by_text("Run a command", exact=True).click()
         page.get_by_role("button", name="Try it out").click()
         page.get_by_role("button", name="Execute").click()
 
