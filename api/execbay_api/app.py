@@ -1,17 +1,19 @@
 """Assembles the HTTP application."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from execbay_api import about, reference, services
+from execbay_api import about, reference, services, warmth
 from execbay_api.access import routes as access
 from execbay_api.commands import routes as commands
 from execbay_api.console import routes as console
 from execbay_api.console import servers
 from execbay_api.dav import routes as dav
+from execbay_api.files import anywhere
 from execbay_api.files import routes as files
 from execbay_api.guide import routes as guide
 from execbay_api.jobs import routes as jobs
@@ -31,7 +33,10 @@ def build_app(settings: Settings) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, services.Services]]:
         async with services.running(settings) as running, mcp.sessions.run():
+            cluster = running.directory.cluster
+            warming = asyncio.create_task(warmth.keep_streams(cluster, running.streams, settings.namespaces))
             yield {"services": running}
+            warming.cancel()
 
     app = FastAPI(
         title="execbay",
@@ -44,6 +49,7 @@ def build_app(settings: Settings) -> FastAPI:
     )
     for module in (
         commands,
+        anywhere,
         files,
         links,
         jobs,

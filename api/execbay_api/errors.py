@@ -9,7 +9,7 @@ from execbay_executor.protocol.errors import RefusalError
 _CODES = {
     400: "invalid_json invalid_path invalid_xml invalid_header invalid_reference secret_unusable",
     401: "unauthorized",
-    403: "forbidden symlink_refused special_file secret_forbidden secret_used_up",
+    403: "forbidden symlink_refused special_file permission_denied secret_forbidden secret_used_up",
     404: "not_found project_not_found session_not_found file_not_found link_not_found "
     "job_not_found target_not_found",
     405: "method_not_allowed",
@@ -22,7 +22,7 @@ _CODES = {
     413: "body_too_large",
     415: "unsupported_media_type",
     416: "range_not_satisfiable",
-    422: "invalid_request",
+    422: "invalid_request program_not_found not_executable user_not_found",
     423: "locked",
     429: "input_full too_many_commands too_many_requests too_many_links too_many_attempts "
     "too_many_access_requests too_many_jobs too_many_jails too_many_targets too_many_ssh_sessions",

@@ -120,7 +120,7 @@ class Executors:
         )
 
     @contextlib.asynccontextmanager
-    async def holding_files(self, caller: Caller) -> AsyncIterator[Connection]:
+    async def holding_files(self, caller: Caller, in_the_shell: bool = False) -> AsyncIterator[Connection]:
         """For work that can't be repeated: the pod has agreed to stay for it."""
         with contextlib.ExitStack() as held:
 
@@ -132,7 +132,7 @@ class Executors:
                     held.push(on_failure.pop_all())
                 return connection
 
-            yield await self.call_for_files(caller, hold)
+            yield await (self.call_in_any_boot if in_the_shell else self.call_for_files)(caller, hold)
 
     async def _call_any(
         self,

@@ -1,7 +1,42 @@
-"""The client of an execbay workspace."""
+"""The client of an execbay workspace: `Client`, and `AsyncClient` with the same methods."""
 
-from execbay.client import Client
-from execbay.errors import ApiError, CommandLostError, ExecbayError, UnreachableError
-from execbay.results import Result
+from execbay.aio.client import AsyncClient
+from execbay.aio.commands import AsyncCommand
+from execbay.errors import (
+    ApiError,
+    AuthenticationError,
+    BusyError,
+    CommandLostError,
+    ConflictError,
+    ExecbayError,
+    ExecutorOffError,
+    ForbiddenError,
+    InvalidRequestError,
+    JobFailedError,
+    NotFoundError,
+    UnreachableError,
+)
+from execbay.results import Chunk, Result
+from execbay.sync.client import Client
+from execbay.sync.commands import Command
 
-__all__ = ["ApiError", "Client", "CommandLostError", "ExecbayError", "Result", "UnreachableError"]
+__all__ = [
+    "ApiError",
+    "AsyncClient",
+    "AsyncCommand",
+    "AuthenticationError",
+    "BusyError",
+    "Chunk",
+    "Client",
+    "Command",
+    "CommandLostError",
+    "ConflictError",
+    "ExecbayError",
+    "ExecutorOffError",
+    "ForbiddenError",
+    "InvalidRequestError",
+    "JobFailedError",
+    "NotFoundError",
+    "Result",
+    "UnreachableError",
+]

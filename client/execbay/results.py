@@ -30,3 +30,15 @@ class Result:
     @property
     def stderr(self) -> str:
         return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A piece of output. It may end inside a character."""
+
+    data: bytes
+    # With `split`, its shares.
+    stdout: bytes
+    stderr: bytes
+    # Output before it was discarded unread.
+    follows_gap: bool

@@ -87,8 +87,7 @@ def choose(documents: Mapping[str, bytes | None]) -> Hosts:
             else:
                 message = f"{each} has a further Hosts table, which is ignored: the first in {name} counts."
                 problems.append(Problem(error="multiple_hosts_tables", message=message, document=each))
-                break
-    return Hosts(document=name, text=text, problems=problems[:ROWS])
+    return Hosts(document=name, text=text, problems=[*dict.fromkeys(problems)][:ROWS])
 
 
 def read_rows(hosts: Hosts) -> tuple[list[Row], list[Problem]]:
@@ -144,33 +143,56 @@ def _tables(name: str, content: bytes | None) -> Iterator[str | Problem]:
     if b"\0" in content:
         yield problem("not_utf8", "is not UTF-8 text. Save it as UTF-8.")
         return
-    if b"hosts" not in content.lower():
+    if b"host" not in content.lower():
         return
     text = content.decode("utf-8-sig", errors="replace")
-    tokens, lines = _MARKDOWN.parse(text), re.findall(r"[^\r\n]*(?:\r\n?|\n|\Z)", text)
-    no_table = problem(
-        "no_table", "has no table under its Hosts heading. Is the row of dashes missing or short?"
-    )
-    section = None
-    for index, token in enumerate(tokens):
-        if token.type == "heading_open" and token.level == 0:
-            if section and token.tag <= section:
-                section = None
-                yield no_table
-            if re.fullmatch(r"[\W\d_]*hosts[\W_]*", tokens[index + 1].content.lower()):
-                section = token.tag
-        elif token.type == "table_open" and token.level == 0 and section and token.map:
-            section, table = None, "".join(lines[slice(*token.map)])
-            is_small = len(table) <= TABLE_CHARACTERS
-            yield table if is_small else problem("table_too_large", "has a Hosts table of over 64 KiB.")
-    if section:
-        yield no_table
+    lines, sections = re.findall(r"[^\r\n]*(?:\r\n?|\n|\Z)", text), _sections(text)
+    for is_hosts, blocks in sections:
+        sources = [(block.type, "".join(lines[slice(*block.map)])) for block in blocks if block.map]
+        tables = [source for kind, source in sources if kind == "table"]
+        if not is_hosts:
+            if not any(each for each, _ in sections) and any(map(_has_our_columns, tables)):
+                yield problem(
+                    "no_heading", "has a table with these columns, but no heading `## Hosts` above it."
+                )
+        elif not tables:
+            yield problem("no_table", "has no table under its Hosts heading. Is the row of dashes missing?")
+        elif len(tables[0]) > TABLE_CHARACTERS:
+            yield problem("table_too_large", "has a Hosts table of over 64 KiB.")
+        else:
+            yield from [tables[0], *filter(_has_our_columns, tables[1:])]
+            below = sources[sources.index(("table", tables[0])) :]
+            if any(kind == "paragraph" and source.count("|") >= 2 for kind, source in below):
+                flaw = "has rows that are ignored, because a blank line or a comment ends a table."
+                yield problem("rows_ignored", flaw)
+
+
+def _sections(text: str) -> list[tuple[bool, list[SyntaxTreeNode]]]:
+    """The document's blocks in runs, and whether each run is under a Hosts heading."""
+    sections: list[tuple[bool, list[SyntaxTreeNode]]] = [(False, [])]
+    level = None
+    for block in SyntaxTreeNode(_MARKDOWN.parse(text)).children:
+        if block.type != "heading":
+            sections[-1][1].append(block)
+        elif re.fullmatch(r"[\W\d_]*hosts[\W_]*", block.children[0].content.lower()):
+            # A title "Hosts" may stand right above a heading "Hosts".
+            if level is None or block.tag <= level:
+                sections.append((True, []))
+                level = block.tag
+        elif level and block.tag <= level:
+            sections.append((False, []))
+            level = None
+    return sections
+
+
+def _has_our_columns(table: str) -> bool:
+    return set(_REQUIRED) <= set(re.findall(r"[a-z]+", table.partition("\n")[0].lower()))
 
 
 def _plain(cell: SyntaxTreeNode) -> str:
-    """Without backticks, emphasis or a link's address. Text that is struck out keeps its marks."""
+    """Without backticks, emphasis or a link's address. Text that is struck out must not count."""
     pieces = (
-        node.markup if node.type == "s" else node.content
+        "(struck out) " if node.type == "s" else node.content
         for node in cell.walk()
         if node.type in ("text", "code_inline", "html_inline", "s")
     )

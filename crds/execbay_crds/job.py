@@ -19,6 +19,8 @@ class ExecutorJobSpec(Model):
     """How the command starts. This is a record: nothing is ever run from it."""
     host_ref: str | None = None
     """The SSH target; absent for a jail."""
+    fingerprint: str | None = None
+    """Tells a retry from another request with the same Idempotency-Key."""
     requester: Issuer
     """The credential that asked."""
 

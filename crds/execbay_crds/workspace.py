@@ -56,11 +56,14 @@ class Variable(Model):
     """Its value, taken literally."""
 
 
-class Storage(Model):
+class Volume(Model):
     size: Annotated[Quantity, Field(json_schema_extra=rules(at_least("1Mi")))] = "10Gi"
     """The volume's size. It grows where its class allows that, and never shrinks."""
     storage_class_name: ObjectName | None = None
     """The volume's class; by default, the cluster's."""
+
+
+class Storage(Volume):
     when_deleted: Literal["Retain", "Delete"] = "Retain"
     """What happens to the volume when the Workspace is deleted. One of the same name finds it again."""
 
@@ -82,6 +85,8 @@ class WorkspaceSpec(PodTemplate):
     """Past this many processes, the command that has the most is killed."""
     storage: Storage = Storage()
     """The volume that holds /workspace and /root."""
+    pool: Label | None = None
+    """A WorkspacePool to take a warm pod from, at the first start. Its template must equal these fields."""
     egress: Egress = Egress()
     """What commands may reach, and from which address. A change needs no restart."""
     keys: Annotated[list[Key], Field(max_length=64, json_schema_extra=keyed_by("name"))] = [Key(name="agent")]

@@ -30,6 +30,7 @@ class Session:
     fingerprint: str
     title: str
     command: Command
+    lossless: bool
     recent_inputs: deque[str] = field(default_factory=lambda: deque(maxlen=256))
 
     def summary(self) -> Message:
@@ -82,12 +83,16 @@ class Sessions:
         session, offset = self._find(request), request["offset"]
         if offset > (available := session.command.output.ring.end):
             raise RefusalError("invalid_request", f"offset: {offset} is past available_offset, {available}.")
+        if session.lossless:
+            session.command.acknowledge(offset)
         await session.command.wait(request["wait"], offset)
         await _send_page(session, offset, channel)
 
     async def input(self, request: Message, channel: Channel) -> None:
         data = await channel.receive_block(INPUT_BYTES)
         session = self._find(request)
+        if request["input_id"] not in session.recent_inputs:
+            await session.command.await_room(len(data), request.get("wait", 0))
         if request["input_id"] not in session.recent_inputs:
             if not session.command.running:
                 raise RefusalError("not_running", "The command has ended. Read its result instead.")
@@ -132,7 +137,16 @@ class Sessions:
             command.send(stdin, eof=True)
         self._evict()
         title = (launch.command or " ".join(launch.argv or ["(interactive shell)"]))[:_TITLE_CHARACTERS]
-        session = Session(request["id"], request["owner"], request["fingerprint"], title, command)
+        session = Session(
+            request["id"],
+            request["owner"],
+            request["fingerprint"],
+            title,
+            command,
+            request.get("lossless", False),
+        )
+        if session.lossless:
+            command.acknowledge(0)
         self._records[session.id] = session
         return session
 

@@ -6,6 +6,7 @@ import os
 from execbay_executor.activity import Activity
 from execbay_executor.commands.runner import Runner
 from execbay_executor.configuration import Configuration
+from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
 from execbay_executor.memory import Memory
 from execbay_executor.network.probe import Probe
@@ -31,6 +32,8 @@ def handlers(
             "session.start": sessions.start,
             "session.read": sessions.read,
             "session.input": sessions.input,
+            "fs.read": anywhere.read,
+            "fs.write": anywhere.write,
             "session.cancel": sessions.cancel,
         }
     counted = {kind: activity.counting(handler) for kind, handler in work.items()}

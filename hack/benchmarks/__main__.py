@@ -4,10 +4,17 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files, jobs, ssh
+from benchmarks import commands, files, jobs, rival, ssh, starts
 from benchmarks.rig import rig
 
-BENCHMARKS = {"commands": commands.measure, "files": files.measure, "jobs": jobs.measure, "ssh": ssh.measure}
+BENCHMARKS = {
+    "commands": commands.measure,
+    "files": files.measure,
+    "jobs": jobs.measure,
+    "ssh": ssh.measure,
+    "rival": rival.measure,
+    "starts": starts.measure,
+}
 
 
 async def main(names: list[str]) -> bool:

@@ -67,3 +67,29 @@ async def rig() -> AsyncIterator[Rig]:
             yield ready
         finally:
             await cluster.delete(kinds.WORKSPACE, Metadata.model_validate(workspace["metadata"]))
+
+
+@contextlib.asynccontextmanager
+async def plain_pod(beside: Rig, name: str, command: list[str], lent: str, port: int) -> AsyncIterator[str]:
+    """A server with the workspace's image, and a folder of the node as /lent. Yields its address."""
+    ours = await beside.cluster.get(kinds.POD, NAMESPACE, beside.pod)
+    assert ours is not None
+    container = {
+        "name": name,
+        "image": ours["spec"]["containers"][0]["image"],
+        "command": command,
+        "resources": ours["spec"]["containers"][0]["resources"],
+        "volumeMounts": [{"name": "lent", "mountPath": "/lent", "readOnly": True}],
+        "startupProbe": {"tcpSocket": {"port": port}, "periodSeconds": 1, "failureThreshold": 60},
+    }
+    spec = {"containers": [container], "volumes": [{"name": "lent", "hostPath": {"path": lent}}]}
+    metadata = {"namespace": NAMESPACE, "name": f"{beside.name}-{name}"}
+    pod = await beside.cluster.create(kinds.POD, {"metadata": metadata, "spec": spec})
+    try:
+        async with asyncio.timeout(60):
+            while not any(each["ready"] for each in pod["status"].get("containerStatuses", [])):
+                await asyncio.sleep(0.2)
+                pod = await beside.cluster.get(kinds.POD, NAMESPACE, metadata["name"]) or pod
+        yield pod["status"]["podIP"]
+    finally:
+        await beside.cluster.delete(kinds.POD, Metadata.model_validate(pod["metadata"]))

@@ -1,25 +1,21 @@
 """Direct SSH, beside Debian's OpenSSH server in a pod of the same cluster."""
 
 import asyncio
-import contextlib
 import os
 import statistics
 import tempfile
-from collections.abc import AsyncIterator
 from pathlib import Path
 
 from benchmarks.report import medians, milliseconds, print_latency, verdict
-from benchmarks.rig import NAMESPACE, Rig
+from benchmarks.rig import Rig, plain_pod
 from devenv.clusters.namespaced import OPENSSH
-from execbay_crds.meta import Metadata
-from execbay_kube import kinds
 
 _MIBS = 200
 _ROUNDS = 3
 _SERVE = """
 useradd --system sshd; mkdir /run/sshd; ssh-keygen -q -t ed25519 -N '' -f /host-key; echo "$0" >/authorized
-export LD_LIBRARY_PATH=$(echo /openssh/usr/lib/*-linux-gnu)
-exec /openssh/usr/sbin/sshd -D -f /dev/null -h /host-key \
+export LD_LIBRARY_PATH=$(echo /lent/usr/lib/*-linux-gnu)
+exec /lent/usr/sbin/sshd -D -f /dev/null -h /host-key \
   -o AuthorizedKeysFile=/authorized -o 'Subsystem=sftp /usr/lib/openssh/sftp-server'
 """
 
@@ -33,7 +29,7 @@ async def measure(rig: Rig) -> bool:
         public_key = _prepare(Path(name))
         async with rig.http.post(f"{rig.executor}/ssh-access", json={"public_key": public_key}) as response:
             access = await response.json()
-        async with _openssh_pod(rig, public_key) as address:
+        async with plain_pod(rig, "openssh", ["sh", "-ec", _SERVE, public_key], str(OPENSSH), 22) as address:
             _configure(Path(name), {"jail": (access["host"], access["port"]), "openssh": (address, 22)})
             return all([await _log_in(name), await _copy(name), await _disturbance(rig, name)])
 
@@ -109,28 +105,3 @@ def _configure(folder: Path, hosts: dict[str, tuple[str, int]]) -> None:
     (folder / "config").write_text(
         "\n".join([*lines, "StrictHostKeyChecking accept-new", "LogLevel ERROR", ""])
     )
-
-
-@contextlib.asynccontextmanager
-async def _openssh_pod(rig: Rig, public_key: str) -> AsyncIterator[str]:
-    """With the jail's image, and so its sftp-server. Yields its address."""
-    ours = await rig.cluster.get(kinds.POD, NAMESPACE, rig.pod)
-    assert ours is not None
-    container = {
-        "name": "sshd",
-        "image": ours["spec"]["containers"][0]["image"],
-        "command": ["sh", "-ec", _SERVE, public_key],
-        "volumeMounts": [{"name": "openssh", "mountPath": "/openssh", "readOnly": True}],
-        "readinessProbe": {"tcpSocket": {"port": 22}, "periodSeconds": 1},
-    }
-    spec = {"containers": [container], "volumes": [{"name": "openssh", "hostPath": {"path": str(OPENSSH)}}]}
-    metadata = {"namespace": NAMESPACE, "name": f"{rig.name}-openssh"}
-    pod = await rig.cluster.create(kinds.POD, {"metadata": metadata, "spec": spec})
-    try:
-        async with asyncio.timeout(60):
-            while not any(each["ready"] for each in pod["status"].get("containerStatuses", [])):
-                await asyncio.sleep(0.2)
-                pod = await rig.cluster.get(kinds.POD, NAMESPACE, metadata["name"]) or pod
-        yield pod["status"]["podIP"]
-    finally:
-        await rig.cluster.delete(kinds.POD, Metadata.model_validate(pod["metadata"]))

@@ -7,7 +7,7 @@ model of every object, and its exec support loses data.
 import contextlib
 import json
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
 import aiohttp
@@ -62,9 +62,11 @@ class Cluster:
                 return
             query["continue"] = page["metadata"]["continue"]
 
-    async def create(self, kind: Kind, manifest: Manifest) -> Manifest:
+    async def create(self, kind: Kind, manifest: Manifest, strict: bool = False) -> Manifest:
+        """With `strict`, an unknown field is refused instead of dropped."""
+        query = {"fieldValidation": "Strict"} if strict else None
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
-        return await self._call("POST", kind.path(manifest["metadata"].get("namespace")), body=body)
+        return await self._call("POST", kind.path(manifest["metadata"].get("namespace")), query, body)
 
     async def patch(
         self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True
@@ -103,7 +105,7 @@ class Cluster:
 
     async def watch(
         self, kind: Kind, namespace: str | None, version: str, **selectors: str
-    ) -> AsyncIterator[Manifest]:
+    ) -> AsyncGenerator[Manifest, None]:
         """Events after `version`. The server ends each watch soon, which shows that it is still there."""
         query = {
             **selectors,
@@ -115,11 +117,16 @@ class Cluster:
         async with self._request(
             "GET", kind.path(namespace), params=query, timeout=_WATCH, read_bufsize=_LARGEST_OBJECT
         ) as response:
-            async for line in response.content:
-                event = json.loads(line)
-                if event["type"] == "ERROR":
-                    raise KubeError(event["object"]["code"], event["object"]["message"])
-                yield event
+            try:
+                async for line in response.content:
+                    event = json.loads(line)
+                    if event["type"] == "ERROR":
+                        raise KubeError(event["object"]["code"], event["object"]["message"])
+                    yield event
+            finally:
+                # For a watch that is left early. TLS's own farewell could outlast the caller's event loop.
+                if response.connection and response.connection.transport:
+                    response.connection.transport.abort()
 
     async def exec(
         self, namespace: str, pod: str, container: str, argv: Sequence[str]

@@ -67,7 +67,9 @@ async def accept_hosts(cluster: Cluster, workspace: Workspace, shown: Hosts) -> 
 async def forget_pin(cluster: Cluster, workspace: Workspace, endpoint: str) -> None:
     def without_it(before: Records) -> Records:
         if endpoint not in before.pins:
-            raise OwnerError("not_found", f"No key is pinned for {endpoint}.")
+            raise OwnerError(
+                "not_found", f"No key is pinned for {endpoint}. `execbay pins list` shows the servers."
+            )
         pins = {name: pin for name, pin in before.pins.items() if name != endpoint}
         return before.model_copy(update={"pins": pins})
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Hashable, Iterable
 
 from execbay_kube.cluster import Cluster
 from execbay_kube.pods import SHELL, Pod
@@ -13,6 +14,11 @@ class Streams:
         self._cluster = cluster
         self._idle_seconds = idle_seconds
         self._held: dict[tuple[str, str], asyncio.Task[Stream]] = {}
+        self._kept: dict[Hashable, set[str]] = {}
+
+    def keep(self, keeper: Hashable, pods: Iterable[Pod]) -> None:
+        """Their streams are not idle. It replaces what the same keeper named before."""
+        self._kept[keeper] = {pod.metadata.uid for pod in pods}
 
     async def to(self, pod: Pod, container: str = SHELL) -> Stream:
         opening = self._held.get(key := (pod.metadata.uid, container))
@@ -25,9 +31,16 @@ class Streams:
         try:
             while True:
                 await asyncio.sleep(self._idle_seconds / 4)
+                self._touch_kept()
                 await self._close([key for key, opening in self._held.items() if self._is_spent(opening)])
         finally:
             await self._close(list(self._held))
+
+    def _touch_kept(self) -> None:
+        kept = set[str]().union(*self._kept.values())
+        for (uid, _), opening in self._held.items():
+            if uid in kept and opening.done() and not _is_dead(opening):
+                opening.result().used_at = time.monotonic()
 
     def _is_spent(self, opening: asyncio.Task[Stream]) -> bool:
         if not opening.done() or _is_dead(opening):

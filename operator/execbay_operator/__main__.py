@@ -10,7 +10,8 @@ from execbay_crds.generate import RESOURCES
 from execbay_crds.hosts import HOSTS_LABEL
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
+from execbay_crds.pool import POOL_LABEL
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_kube import cluster as kube
@@ -20,8 +21,11 @@ from execbay_kube.hosts import Accepted
 from execbay_kube.streams import Streams
 from execbay_operator import handlers, listener
 from execbay_operator.access import AccessReconciler
+from execbay_operator.bindings import Bindings
 from execbay_operator.expiry import ExpiryReconciler
 from execbay_operator.links import LinkReconciler
+from execbay_operator.pools.reconcile import PoolReconciler
+from execbay_operator.pools.shelf import Shelf
 from execbay_operator.reconcile import Reconciler
 from execbay_operator.settings import Settings
 from execbay_operator.ssh_door import SSHDoor
@@ -83,6 +87,22 @@ async def _assemble(
     def wake_for_hosts(changed: Accepted) -> None:
         wake((changed.metadata.namespace, changed.metadata.labels.get(WORKSPACE_LABEL, "")), "targets")
 
+    def pool_watch(kind: kinds.Kind, selector: str) -> Cache[Metadata]:
+        def wake_pool(changed: Metadata) -> None:
+            name = changed.labels[POOL_LABEL] if selector else changed.name
+            pools.wake((changed.namespace, name))
+
+        return Cache(
+            cluster,
+            kind,
+            settings.namespaces,
+            lambda each: Metadata.model_validate(each["metadata"]),
+            wake_pool,
+            selector,
+        )
+
+    shelf, bindings = Shelf(), Bindings(cluster, settings.namespaces, lambda key: wake(key, "workspaces"))
+    pools = WorkQueue(PoolReconciler(cluster, streams, shelf, settings).reconcile)
     door = SSHDoor(cluster, settings, lambda key: wake(key, "workspaces"))
     await door.recall()
     links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
@@ -92,15 +112,19 @@ async def _assemble(
         cluster, kinds.CONFIG_MAP, settings.namespaces, Accepted.read, wake_for_hosts, HOSTS_LABEL
     )
     queues: dict[str, WorkQueue] = {
-        "workspaces": WorkQueue(Reconciler(cluster, streams, door, settings).reconcile),
+        "workspaces": WorkQueue(Reconciler(cluster, streams, door, shelf, bindings, settings).reconcile),
         "links": WorkQueue(LinkReconciler(cluster, links, settings).reconcile),
         "requests": WorkQueue(AccessReconciler(cluster, requests).reconcile),
         "webhook": WorkQueue(Webhook(cluster, requests, settings).reconcile),
         "targets": WorkQueue(TargetReconciler(cluster, targets, accepted).reconcile),
         "expiry": WorkQueue(ExpiryReconciler(cluster, jobs, sessions).reconcile),
     }
-    caches: list[Cache[Any]] = [links, requests, targets, sessions, jobs, accepted]
-    loops = [streams.run(), door.run(), *(each.run() for each in caches)]
+    caches: list[Cache[Any]] = [links, requests, targets, sessions, jobs, accepted, bindings.cache]
+    caches += [
+        pool_watch(kinds.POOL, ""),
+        *(pool_watch(kind, POOL_LABEL) for kind in (kinds.POD, kinds.CLAIM)),
+    ]
+    loops = [streams.run(), door.run(), pools.run(), *(each.run() for each in caches)]
     return list(queues.values()), [*loops, *(queue.run() for queue in queues.values())]
 
 

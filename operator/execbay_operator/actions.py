@@ -58,7 +58,22 @@ class Mint:
         await cluster.create(self.kind, {"metadata": self.metadata, "stringData": self.draw()})
 
 
-Action = Create | Patch | Delete | Mint
+@dataclass(frozen=True)
+class Take:
+    """Makes a pool's object a workspace's. The shelf has given it to nobody else, so any version will do."""
+
+    kind: Kind
+    seen: Metadata
+    metadata: Manifest
+
+    async def apply(self, cluster: Cluster) -> None:
+        await cluster.patch(self.kind, self.seen, {"metadata": self.metadata}, if_unchanged=False)
+
+
+# What Kubernetes answers when the same request would fail again.
+REFUSALS = (400, 403, 422)
+
+Action = Create | Take | Patch | Delete | Mint
 
 
 def adopt(kind: Kind, child: Metadata, owner: Resource) -> Iterator[Action]:

@@ -51,6 +51,8 @@ class Outcome:
     report: Report | None = None
     sandbox: SandboxReport | None = None
     ssh_port: int | None = None
+    missing_secrets: list[str] = field(default_factory=list)
+    lost_warm: bool = False
     # When to ask the supervisor again whether it is idle.
     idle_check_at: datetime | None = None
     # The UIDs of pods that were ended by a stop.
@@ -62,7 +64,7 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
     if not seen.wanted:
         return _off(seen)
     if obstacle := network.obstacle:
-        return _from_refusal(*outcome.refused[0]) if outcome.refused else Finding(*obstacle)
+        return from_refusal(*outcome.refused[0]) if outcome.refused else Finding(*obstacle)
     if seen.pod is None:
         return _without_pod(seen, outcome)
     if outcome.report and outcome.report.withheld:
@@ -71,7 +73,7 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
         return Finding("Starting", "Starting", "The start is being recorded in the ledger.")
     if outcome.report:
         return _from_supervisor(outcome.report)
-    return _unbound(seen, outcome) or _from_pod(seen.pod, outcome.warning)
+    return _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
 
 
 def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | None:
@@ -82,7 +84,7 @@ def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | No
     asks_for_size = seen.workspace.spec.storage.size != Storage().size
     for action, error in outcome.refused:
         if asks_for_size or not _is_resize(action):
-            return _from_refusal(action, error)
+            return from_refusal(action, error)
     if obstacle := network.missing_address:
         return Finding(*obstacle)
     claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
@@ -140,7 +142,7 @@ def _unusable_passwords(seen: Observed) -> Finding | None:
 def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
     for action, error in outcome.refused:
         if isinstance(action, Create):
-            return _from_refusal(action, error)
+            return from_refusal(action, error)
     if seen.pods:
         name = seen.pods[0].metadata.name
         return Finding("Starting", "WaitingForOldPod", f"The pod {name} still holds the volume.")
@@ -154,7 +156,7 @@ def _not_isolated(pod: Pod, seen: Observed) -> Finding:
     return Finding("Starting", "WaitingForIsolation", "The NetworkPolicy is not in force yet.")
 
 
-def _from_refusal(action: Action, error: KubeError) -> Finding:
+def from_refusal(action: Action, error: KubeError) -> Finding:
     # A generated name differs at every attempt, and would rewrite the status each time.
     cause = re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", error.message)
     if "quota" in cause:
@@ -204,7 +206,7 @@ def _waits_for_claim(pod: Pod) -> bool:
     return pod.cause is not None and "persistentvolumeclaim" in pod.cause.message.lower()
 
 
-def _from_pod(pod: Pod, warning: Cause | None) -> Finding:
+def from_pod(pod: Pod, warning: Cause | None) -> Finding:
     # The scheduler's word on a claim outlasts the moment at which the claim is bound.
     if pod.cause and not _waits_for_claim(pod):
         return Finding("Starting", pod.cause.reason or "Unschedulable", pod.cause.message)

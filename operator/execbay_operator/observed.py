@@ -18,37 +18,15 @@ from execbay_kube import kinds, secrets
 from execbay_kube.cluster import Cluster
 from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.pods import Cause, Pod
+from execbay_operator.claims import Claim
 from execbay_operator.egress.routes import Placed, read_routes
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
 from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION
 from execbay_operator.manifests.policy import policy_name
+from execbay_operator.pools.shelf import Warm
 from execbay_operator.settings import Settings
 
 StopReason = Literal["NoExecutor", "PlanChanged", "LedgerUnreadable", "BudgetUsed", "Idle"]
-
-
-class Claim(Model):
-    metadata: Metadata
-    phase: str = "Bound"
-    size: str
-    storage_class: str | None = None
-    # Nothing is behind it yet: no volume, and no snapshot to restore.
-    empty: bool = False
-
-    @property
-    def is_going(self) -> bool:
-        return self.metadata.deletion_timestamp is not None
-
-    @classmethod
-    def read(cls, manifest: Manifest) -> Self:
-        spec = manifest["spec"]
-        return cls(
-            metadata=manifest["metadata"],
-            phase=manifest.get("status", {}).get("phase", "Pending"),
-            size=spec["resources"]["requests"]["storage"],
-            storage_class=spec.get("storageClassName"),
-            empty=not any(spec.get(name) for name in ("volumeName", "dataSource", "dataSourceRef")),
-        )
 
 
 class KeySecret(Model):
@@ -107,6 +85,8 @@ class Observed:
     # From a supervisor, in this pass: the container that is set up, and the pod that is idle.
     ready: str | None = None
     retired: str | None = None
+    # Taken from the shelf in this pass.
+    warm: Warm | None = None
 
     @property
     def workspace(self) -> Workspace:

@@ -9,6 +9,7 @@ from execbay_crds.meta import GROUP, Manifest
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
 from execbay_operator.actions import Action, Create, Delete, Patch, adopt
+from execbay_operator.claims import is_overlooked
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.files_pod import build_files_pod
 from execbay_operator.manifests.pod import (
@@ -21,6 +22,7 @@ from execbay_operator.manifests.pod import (
 )
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
+from execbay_operator.pools import handover
 from execbay_operator.settings import Settings
 
 # Why the operator turned an Executor off.
@@ -67,7 +69,9 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
     # One pod holds the volume at a time, so even one that is on its way out is waited for.
     if seen.pods or claim is None or not network.is_fenced:
         return
-    if seen.wanted and not network.obstacle:
+    if seen.wanted and not network.obstacle and seen.warm:
+        yield from handover.take_pod(seen, seen.warm)
+    elif seen.wanted and not network.obstacle:
         work = seen.work_claim
         if work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name:
             claims = Claims(claim.metadata.name, work.metadata.name)
@@ -99,6 +103,8 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     running = seen.workspace.status.condition("Running")
     if pod.serving and not (running and running.reason == "SetupFailed"):
         return False
+    if is_overlooked(pod, [seen.claim, seen.work_claim], seen.now):
+        return True
     at_hand = [claim.metadata.name for claim in (seen.claim, seen.work_claim) if claim and not claim.is_going]
     lost_claim = any(name not in at_hand for name in (pod.claim_name, pod.work_claim_name) if name)
     return lost_claim or is_outdated(pod, seen, settings)

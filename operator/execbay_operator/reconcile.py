@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -16,7 +17,8 @@ from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
 from execbay_operator import metering, sandbox, status, supervisor
-from execbay_operator.actions import Action
+from execbay_operator.actions import REFUSALS, Action, Create, Mint, Take
+from execbay_operator.bindings import Bindings
 from execbay_operator.decide import decide
 from execbay_operator.diagnosis import Outcome
 from execbay_operator.egress.routes import provider_of
@@ -24,6 +26,8 @@ from execbay_operator.manifests.common import pod_labels
 from execbay_operator.manifests.ledger import ledger_entries
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, gather, latest_warning, read_ledger, read_network
+from execbay_operator.pools import handover
+from execbay_operator.pools.shelf import Shelf, Warm
 from execbay_operator.settings import Settings
 from execbay_operator.ssh_door import SSHDoor
 from execbay_operator.workqueue import RESYNC_SECONDS
@@ -31,17 +35,25 @@ from execbay_operator.workqueue import RESYNC_SECONDS
 _ROUNDS = 6
 _MOMENTARY = ("Connecting", "WaitingForIsolation")
 _UNANSWERED = timedelta(seconds=5)
-# What Kubernetes answers when the same request would fail again.
-_REFUSALS = (400, 403, 422)
 
 log = logging.getLogger(__name__)
 
 
 class Reconciler:
-    def __init__(self, cluster: Cluster, streams: Streams, door: SSHDoor, settings: Settings) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        streams: Streams,
+        door: SSHDoor,
+        shelf: Shelf,
+        bindings: Bindings,
+        settings: Settings,
+    ) -> None:
         self._cluster = cluster
         self._streams = streams
         self._door = door
+        self._shelf = shelf
+        self._bindings = bindings
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
         self._allotting = asyncio.Lock()
@@ -58,11 +70,12 @@ class Reconciler:
         except ValidationError as error:
             await self._report_invalid(manifest, error)
             return None
-        outcome = Outcome()
+        outcome = Outcome(missing_secrets=self._bindings.missing(workspace))
         terms = self._settings.catalogue.terms_for(workspace)
         turn = self._allotting if workspace.spec.egress.fixed_ip else contextlib.nullcontext()
         async with turn:
-            seen = await self._converge(await gather(self._cluster, terms, self._settings), outcome)
+            seen = await self._ask_the_pool(await gather(self._cluster, terms, self._settings))
+            seen = await self._converge(seen, outcome)
         if (informed := await self._inquire(seen, outcome)) is not seen:
             async with turn:
                 seen = await self._converge(informed, outcome)
@@ -71,6 +84,20 @@ class Reconciler:
         settled = await self._write_statuses(seen, outcome)
         self._door.release((namespace, name), but_for_pod=pod_name)
         return _next_pass(seen, outcome, settled)
+
+    async def _ask_the_pool(self, seen: Observed) -> Observed:
+        answer = handover.request(seen, self._shelf, self._settings)
+        if isinstance(answer, Warm):
+            return replace(seen, warm=answer)
+        if answer:
+            cold = f"{answer.message} The workspace starts cold."
+            await self._tell(status.event(seen.workspace, "Normal", answer.reason, cold, seen.now))
+        return seen
+
+    async def _tell(self, event: Manifest) -> None:
+        # A quota on Events, or a namespace on its way out, must hold nothing back.
+        with contextlib.suppress(KubeError):
+            await self._cluster.create(kinds.EVENT, event)
 
     async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
         for _ in range(_ROUNDS):
@@ -84,28 +111,36 @@ class Reconciler:
                 await gather(self._cluster, seen.terms, self._settings),
                 ready=seen.ready,
                 retired=seen.retired,
+                warm=None if outcome.lost_warm else seen.warm,
             )
         return seen
 
     async def _apply(self, actions: list[Action], workspace: Metadata, outcome: Outcome) -> None:
-        for action in actions:
-            try:
-                await action.apply(self._cluster)
-            except KubeError as error:
-                if error.status in _REFUSALS or "already exists" in error.message:
-                    outcome.refused.append((action, error))
-                elif error.status in (404, 409):
+        """Additions that stand next to each other depend on nothing, and go out together."""
+        for is_addition, run in itertools.groupby(
+            actions, lambda each: isinstance(each, Create | Mint | Take)
+        ):
+            for batch in [list(run)] if is_addition else [[each] for each in run]:
+                if not all(
+                    await asyncio.gather(*(self._attempt(each, workspace, outcome) for each in batch))
+                ):
                     return
-                else:
-                    raise
-            else:
-                log.info(
-                    "%s/%s: %s %s",
-                    workspace.namespace,
-                    workspace.name,
-                    type(action).__name__,
-                    action.kind.name,
-                )
+
+    async def _attempt(self, action: Action, workspace: Metadata, outcome: Outcome) -> bool:
+        """Whether the later actions still hold."""
+        try:
+            await action.apply(self._cluster)
+        except KubeError as error:
+            if isinstance(action, Take):
+                outcome.lost_warm = True
+            elif error.status in REFUSALS or "already exists" in error.message:
+                outcome.refused.append((action, error))
+                return True
+            elif error.status not in (404, 409):
+                raise
+            return False
+        log.info("%s/%s: %s %s", workspace.namespace, workspace.name, type(action).__name__, action.kind.name)
+        return True
 
     async def _inquire(self, seen: Observed, outcome: Outcome) -> Observed:
         """Returns what was seen, with what a supervisor has said that bears on the decision."""
@@ -171,9 +206,7 @@ class Reconciler:
             await self._cluster.write_status(kinds.EXECUTOR, executor.metadata, executor_status.manifest())
         if workspace_status.manifest() != workspace.status.manifest():
             if event := status.event_for(workspace, workspace_status, seen.now):
-                # A quota on Events, or a namespace on its way out, must not hold the status back.
-                with contextlib.suppress(KubeError):
-                    await self._cluster.create(kinds.EVENT, event)
+                await self._tell(event)
             await self._cluster.write_status(kinds.WORKSPACE, workspace.metadata, workspace_status.manifest())
         return workspace_status
 

@@ -76,3 +76,15 @@ async def configure(
         )
         return SandboxReport("JailFailed", message, receipt)
     return SandboxReport(*(obstacle or ("Ready", "Jails can run.")), receipt)
+
+
+async def warm_up(streams: Streams, pod: Pod) -> bool:
+    """Opens the stream and makes the trial jail ahead of time, with every address closed."""
+    has_jails = pod.metadata.annotations.get(JAIL_ANNOTATION) not in _WITHOUT_JAILS
+    request = {"jails": has_jails, "max_processes": 16, "closed": ["0.0.0.0/0", "::/0"], "refusal": ""}
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            await (await streams.to(pod, SANDBOX)).call("configure", request)
+    except (StreamError, RefusalError, TimeoutError):
+        return False
+    return True

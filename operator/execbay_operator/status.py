@@ -5,6 +5,7 @@ from datetime import datetime
 from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import API_VERSION, WORKSPACE_LABEL, Condition, Manifest, Status, rfc3339
+from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import KeyStatus, Sizes, Workspace, WorkspaceStatus, base_url
 from execbay_operator import metering, sandbox
 from execbay_operator.diagnosis import NOT_ENFORCED, Finding, Outcome, diagnose, mismatch
@@ -38,6 +39,11 @@ def settle(
     verdicts += _isolation(outcome)
     if jail := outcome.sandbox:
         verdicts.append((sandbox.CONDITION, jail.reason == "Ready", jail.reason, jail.message))
+    if missing := outcome.missing_secrets:
+        message = f'No Secret with the label {VAULT_LABEL}: "true" holds {", ".join(missing[:5])}.'
+        verdicts.append(("SecretsFound", False, "SecretMissing", message))
+    elif workspace.spec.secrets:
+        verdicts.append(("SecretsFound", True, "Found", "Every bound secret exists."))
     workspace_status = WorkspaceStatus(
         observed_generation=workspace.metadata.generation,
         conditions=conditions(verdicts, workspace.status, workspace.metadata.generation, now),
@@ -96,6 +102,10 @@ def event_for(workspace: Workspace, after: WorkspaceStatus, now: datetime) -> Ma
     old, new = workspace.status.condition("Ready"), after.condition("Ready")
     if new is None or new.reason in _ROUTINE or (old and old.reason == new.reason):
         return None
+    return event(workspace, "Normal" if new.status == "True" else "Warning", new.reason, new.message, now)
+
+
+def event(workspace: Workspace, severity: str, reason: str, message: str, now: datetime) -> Manifest:
     metadata = workspace.metadata
     return {
         "metadata": {"generateName": f"{metadata.name}-", "namespace": metadata.namespace},
@@ -106,9 +116,9 @@ def event_for(workspace: Workspace, after: WorkspaceStatus, now: datetime) -> Ma
             "name": metadata.name,
             "uid": metadata.uid,
         },
-        "type": "Normal" if new.status == "True" else "Warning",
-        "reason": new.reason,
-        "message": new.message,
+        "type": severity,
+        "reason": reason,
+        "message": message,
         "source": {"component": "execbay-operator"},
         "firstTimestamp": rfc3339(now),
         "lastTimestamp": rfc3339(now),

@@ -84,6 +84,15 @@ def proxy_settings(proxy: str | None) -> dict[str, object]:
     )
 
 
+async def is_isolated(streams: Streams, pod: Pod, settings: Settings) -> bool | None:
+    """None if it does not tell."""
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            return await _probe(await streams.to(pod), settings)
+    except (StreamError, RefusalError, TimeoutError):
+        return None
+
+
 async def _probe(stream: Stream, settings: Settings) -> bool | None:
     try:
         reply = await stream.call(

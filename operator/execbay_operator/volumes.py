@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from execbay_crds.executor import FILES_ANNOTATION
 from execbay_crds.meta import Manifest
 from execbay_crds.quantity import amount
 from execbay_kube import kinds
 from execbay_operator.actions import Action, Create, Delete, Patch
+from execbay_operator.claims import Claim
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, build_work_claim
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
-from execbay_operator.observed import Claim, Observed
+from execbay_operator.observed import Observed
+from execbay_operator.pools import handover
 from execbay_operator.settings import Settings
 
 
@@ -26,6 +29,13 @@ def erase_work(seen: Observed) -> Iterator[Action]:
 
 
 def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
+    if seen.warm and not (seen.claim and seen.work_claim):
+        yield from handover.take_claims(seen, seen.warm, settings)
+        return
+    is_needed = seen.wanted or (seen.executor and FILES_ANNOTATION in seen.executor.metadata.annotations)
+    if seen.workspace.spec.pool and not (seen.claim or is_needed):
+        # Its volume comes with the warm pod, at the first start.
+        return
     yield from _keep(seen.claim, build_claim(seen.workspace), seen)
     if seen.work_claim or seen.wanted:
         yield from _keep(seen.work_claim, build_work_claim(seen.terms, settings.sandbox.work_size), seen)

@@ -1,8 +1,10 @@
 import subprocess
 
 
-def execbay(*arguments, stdin=""):
-    return subprocess.run(["execbay", *arguments], input=stdin, capture_output=True, text=True, timeout=60)
+def execbay(*arguments, stdin="", **options):
+    return subprocess.run(
+        ["execbay", *arguments], input=stdin, capture_output=True, text=True, timeout=90, **options
+    )
 
 
 def set_password(workspace, password, *options):

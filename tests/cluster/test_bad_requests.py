@@ -25,9 +25,6 @@ JSON = {"Content-Type": "application/json"}
         ([], "body"),
         ({"command": "true", "interactive": True}, "exactly one of command"),
         ({"argv": []}, "argv"),
-        ({"argv": [""]}, "argv"),
-        ({"argv": ["no-such-program"]}, "no-such-program"),
-        ({"command": "true", "user": "nobody-here"}, "user: 'nobody-here'"),
         ({"command": "true", "wait": 11}, "wait"),
         ({"command": "true", "wait": -1}, "wait"),
         ({"command": "true", "timeout": 0}, "timeout"),
@@ -38,6 +35,19 @@ JSON = {"Content-Type": "application/json"}
 )
 def test_a_bad_command(agent, body, named):
     assert named in refused(agent.post("v1/exec", json=body), 422, "invalid_request")
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "named"),
+    [
+        ({"argv": ["no-such-program"]}, "program_not_found", "no-such-program"),
+        ({"argv": ["/etc/passwd"]}, "not_executable", "/etc/passwd"),
+        ({"argv": [""]}, "not_executable", "argv"),
+        ({"command": "true", "user": "nobody-here"}, "user_not_found", "user: 'nobody-here'"),
+    ],
+)
+def test_a_command_that_can_not_start(agent, body, code, named):
+    assert named in refused(agent.post("v1/exec", json=body), 422, code)
 
 
 @pytest.mark.parametrize(

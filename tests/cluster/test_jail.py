@@ -153,10 +153,12 @@ def test_a_secret_that_is_not_yours_tells_nothing_of_itself(new_workspace, refs)
         spec = vault.granted(tried[:4])
         spec["keys"][0]["secrets"].append({"ref": refs.token})
         spec["secrets"].append({"ref": refs.spare, "kind": "Value"})
-        agent = new_workspace(**spec, plan="solo").agent()
+        workspace = new_workspace(**spec, plan="solo")
+        agent, told = workspace.agent(), workspace.await_condition("SecretsFound", "False")["message"]
 
         replies = [refused(agent.submit("true", env={"A": ref}), 403, "secret_forbidden") for ref in tried]
 
+    assert [f"{ref}," in told.replace(".", ",") for ref in tried[:4]] == [True] * 4
     assert len({message.replace(ref, "") for message, ref in zip(replies, tried, strict=True)}) == 1
 
 

@@ -30,7 +30,8 @@ def _names_are_usable(env: dict[str, str]) -> dict[str, str]:
     return env
 
 
-Argument = Annotated[str, NoNul, AfterValidator(_fits_linux)]
+FitsLinux = AfterValidator(_fits_linux)
+Argument = Annotated[str, NoNul, FitsLinux]
 Variables = Annotated[dict[str, Argument], Field(max_length=1024), AfterValidator(_names_are_usable)]
 Size = Annotated[int, Field(ge=1, le=1000)]
 
@@ -67,6 +68,8 @@ class ExecRequest(RequestBody):
     """The terminal's height."""
     split: bool = False
     """Also returns `stdout` and `stderr` apart."""
+    lossless: bool = False
+    """Holds the command back while over 1 MiB of its output is unread, so that none is discarded."""
     boot_id: Annotated[str, Field(pattern=f"^{boots.PATTERN}$")] | None = None
     """From an earlier reply. If the container has restarted since, the reply is `lost` and nothing runs."""
 
@@ -110,6 +113,8 @@ class InputRequest(RequestBody):
     """The terminal's new width."""
     rows: Size | None = None
     """The terminal's new height."""
+    wait: Annotated[float, Field(ge=0, le=READ_WAIT_SECONDS)] = 0
+    """Seconds to wait for the command to read earlier input, where that leaves no room for this."""
 
     @model_validator(mode="after")
     def _has_one_readable_payload(self) -> Self:

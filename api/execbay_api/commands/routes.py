@@ -1,8 +1,9 @@
 from typing import Annotated
 
-from fastapi import Header, Query, Request
+from fastapi import Header, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from execbay_api.commands.events import events
 from execbay_api.commands.models import (
     READ_WAIT_SECONDS,
     ExecRequest,
@@ -12,7 +13,9 @@ from execbay_api.commands.models import (
     SessionList,
 )
 from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.idempotency import IdempotencyKey
 from execbay_api.web.state import services_of
+from execbay_api.web.streaming import Streamed
 
 router = guarded_router("Commands")
 
@@ -30,15 +33,7 @@ class ReadQuery(BaseModel):
 async def run_command(
     request: Request,
     body: ExecRequest,
-    idempotency_key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            min_length=1,
-            max_length=128,
-            description="A retry with the same key and body gets the first command instead of a second.",
-        ),
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Page:
     """If `state` is `running`, or `next_offset` is below `available_offset`, read on by the `id`."""
     return await services_of(request).commands.start(caller_of(request), body, idempotency_key)
@@ -54,9 +49,31 @@ async def read_session(request: Request, id: str, query: Annotated[ReadQuery, Qu
     return await services_of(request).commands.read(caller_of(request), id, query.offset, query.wait)
 
 
+@router.get(
+    "/v1/sessions/{id}/stream",
+    summary="Follow a command's output as server-sent events",
+    response_class=Response,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def stream_session(
+    request: Request,
+    id: str,
+    offset: Annotated[int, Query(ge=0, lt=2**63, description="Where to start.")] = 0,
+    last_event_id: Annotated[
+        int | None, Header(ge=0, lt=2**63, description="Takes the place of `offset`.")
+    ] = None,
+) -> Response:
+    """Each `output` event is a page, and its id the next offset. `end` is the last, with the result."""
+    start = offset if last_event_id is None else last_event_id
+    headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return Streamed(events(services_of(request).commands, caller_of(request), id, start), 200, headers)
+
+
 @router.post("/v1/sessions/{id}/input", summary="Send input, a signal or a terminal size")
-async def send_input(request: Request, id: str, body: InputRequest) -> Session:
-    return await services_of(request).commands.send_input(caller_of(request), id, body)
+async def send_input(
+    request: Request, id: str, body: InputRequest, idempotency_key: IdempotencyKey = None
+) -> Session:
+    return await services_of(request).commands.send_input(caller_of(request), id, body, idempotency_key)
 
 
 @router.delete("/v1/sessions/{id}", summary="Cancel a command")

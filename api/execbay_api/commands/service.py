@@ -1,4 +1,3 @@
-import secrets
 import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -27,6 +26,7 @@ class Commands:
             "fingerprint": request.fingerprint() if idempotency_key else "",
             "launch": {**request.model_dump(include=_LAUNCH_FIELDS), "tty": request.on_terminal},
             "timeout": request.timeout,
+            "lossless": request.lossless,
             "close_stdin": request.stdin is not None,
             # A shell that waits for input never ends, so its prompt is all there is to wait for.
             "until_output": request.interactive and request.stdin is None,
@@ -62,12 +62,14 @@ class Commands:
         except BootOverError as over:
             return lost_page(handle, over, offset)
 
-    async def send_input(self, caller: Caller, handle: str, request: InputRequest) -> Session:
+    async def send_input(
+        self, caller: Caller, handle: str, request: InputRequest, idempotency_key: str | None = None
+    ) -> Session:
         message = {
             "id": handle,
             "owner": caller.identity,
-            "input_id": secrets.token_hex(8),
-            **request.model_dump(include={"eof", "signal", "cols", "rows"}),
+            "input_id": handles.token_for(caller.identity, idempotency_key),
+            **request.model_dump(include={"eof", "signal", "cols", "rows", "wait"}),
         }
 
         async def exchange(connection: Connection) -> Session:
@@ -78,7 +80,7 @@ class Commands:
                 return Record.model_validate(await channel.receive_reply()).session(connection.boot)
 
         try:
-            return await self._call(caller, exchange, _boot_of(caller, handle))
+            return await self._call(caller, exchange, _boot_of(caller, handle), request.wait)
         except BootOverError as over:
             raise ApiError("not_running", f"The command is lost. {over.loss.message}") from None
 

@@ -12,7 +12,7 @@ from execbay_api.dav.documents import dav, node
 from execbay_api.dav.exchange import Exchange
 from execbay_api.dav.locks import OWNER_BYTES, Lock
 from execbay_api.errors import ApiError
-from execbay_api.files.models import Conditions
+from execbay_api.files.models import Attributes, Conditions
 
 _LONGEST_SECONDS = 3600
 
@@ -65,7 +65,9 @@ async def _take(exchange: Exchange, body: bytes, ends_at: float) -> Response:
     if missing := await services.files.find(caller, path) is None:
         await exchange.require_parent(path)
         exchange.require_removable(path)
-        await services.transfers.upload(caller, path, _nothing(), 0, Conditions(if_none_match=["*"]))
+        await services.transfers.upload(
+            caller, path, _nothing(), 0, Conditions(if_none_match=["*"]), Attributes()
+        )
 
     def add(locks: list[Lock]) -> list[Lock]:
         if any(new.conflicts_with(each) for each in locks):

@@ -7,7 +7,7 @@ from execbay_api.dav.exchange import Exchange
 from execbay_api.errors import ApiError
 from execbay_api.files.headers import conditions_of
 from execbay_api.files.http import receive_file, send_file
-from execbay_api.files.models import Conditions
+from execbay_api.files.models import Attributes, Conditions
 from execbay_api.files.paths import FilePath
 from execbay_api.web.guard import has_body
 from execbay_api.web.sign_in import authenticate
@@ -29,7 +29,7 @@ async def _put(exchange: Exchange) -> Response:
     # WebDAV has no way to set a file's time. Sync clients use ownCloud's header for it.
     stamp = exchange.request.headers.get("x-oc-mtime", "").partition(".")[0]
     modified = int(stamp) if stamp.isdecimal() and len(stamp) <= 10 else None
-    stat = await receive_file(exchange.request, exchange.caller, exchange.path, modified)
+    stat = await receive_file(exchange.request, exchange.caller, exchange.path, Attributes(modified))
     headers = {"ETag": stat.etag, **({} if modified is None else {"X-OC-MTime": "accepted"})}
     return Response(status_code=201 if stat.created else 204, headers=headers)
 

@@ -5,10 +5,12 @@ from fastapi import Request, Response
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.files import headers
-from execbay_api.files.models import Stat
+from execbay_api.files.models import Attributes, Stat
 from execbay_api.files.paths import FilePath
 from execbay_api.web.state import services_of
 from execbay_api.web.streaming import Streamed
+
+BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
 async def send_file(request: Request, caller: Caller, path: FilePath) -> Response:
@@ -39,7 +41,15 @@ async def send_file(request: Request, caller: Caller, path: FilePath) -> Respons
     return Streamed(services.transfers.download(caller, path, stat, part), status, reply)
 
 
-async def receive_file(request: Request, caller: Caller, path: FilePath, modified: int | None = None) -> Stat:
+async def receive_file(request: Request, caller: Caller, path: FilePath, attributes: Attributes) -> Stat:
+    size, conditions = body_size(request), headers.conditions_of(request.headers)
+    return await services_of(request).transfers.upload(
+        caller, path, request.stream(), size, conditions, attributes
+    )
+
+
+def body_size(request: Request) -> int | None:
+    """Refuses a body that is not the whole file, as it is."""
     if "content-range" in request.headers:
         raise ApiError("invalid_header", "Content-Range: an upload replaces the whole file.")
     if request.headers.get("content-encoding", "identity").strip().lower() != "identity":
@@ -49,8 +59,4 @@ async def receive_file(request: Request, caller: Caller, path: FilePath, modifie
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise ApiError("unsupported_media_type", "Send the file itself as the body (curl -T), not a form.")
     length = request.headers.get("content-length")
-    size = int(length) if length else None if "transfer-encoding" in request.headers else 0
-    conditions = headers.conditions_of(request.headers)
-    return await services_of(request).transfers.upload(
-        caller, path, request.stream(), size, conditions, modified
-    )
+    return int(length) if length else None if "transfer-encoding" in request.headers else 0

@@ -23,6 +23,7 @@ class Stat(BaseModel):
     modified: Annotated[
         float, Field(allow_inf_nan=False), AfterValidator(lambda time: min(max(time, 0), _LAST_SECOND))
     ]
+    mode: Annotated[int, Field(ge=0, le=0o7777)] | None = None
     inode: Annotated[int, Field(ge=0, lt=2**64)]
     etag: Annotated[str, Field(pattern=r'^"[-0-9a-f]{1,60}"$')]
     properties: Annotated[Hex, Field(max_length=PROPERTY_BYTES)] = b""
@@ -54,6 +55,8 @@ class Entry(ReplyBody):
     """Its URL, relative to the base URL."""
     type: FileType
     size: int
+    mode: str | None
+    """In octal, such as `644`."""
     modified_at: Time
     etag: str
 
@@ -66,6 +69,7 @@ class Entry(ReplyBody):
             href=f"files/{path.url}{'/' if is_folder and path.names else ''}",
             type=stat.type,
             size=0 if is_folder else stat.size,
+            mode=None if stat.mode is None else f"{stat.mode:03o}",
             modified_at=stat.modified_at,
             etag=stat.etag,
         )
@@ -82,6 +86,26 @@ class Listing(ReplyBody):
     def of(cls, path: FilePath, page: StatPage) -> Self:
         entries = [Entry.of(path / stat.name, stat) for stat in page.entries]
         return cls(path=str(path), entries=entries, next_cursor=page.next.hex() if page.next else None)
+
+
+Mode = Annotated[str, Field(pattern="^0?[0-7]{3}$", description="In octal, such as `755`.")]
+Second = Annotated[int, Field(ge=0, lt=2**33, description="The file's time, in seconds since 1970.")]
+
+
+class Attributes(NamedTuple):
+    modified: int | None = None
+    mode: str | None = None
+
+    @property
+    def wire(self) -> dict[str, int | None]:
+        return {"modified": self.modified, "mode": None if self.mode is None else int(self.mode, 8)}
+
+
+class JoinRequest(RequestBody):
+    parts: Annotated[list[str], Field(min_length=1, max_length=10_000)]
+    """Files, relative to /workspace, in order. They are left as they are."""
+    modified: Second | None = None
+    mode: Mode | None = None
 
 
 class MoveRequest(RequestBody):

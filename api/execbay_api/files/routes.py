@@ -7,8 +7,8 @@ from starlette.types import Scope
 
 from execbay_api.errors import ApiError
 from execbay_api.files import headers
-from execbay_api.files.http import receive_file, send_file
-from execbay_api.files.models import Entry, Listing, MoveRequest, Stat
+from execbay_api.files.http import BYTES, receive_file, send_file
+from execbay_api.files.models import Attributes, Entry, JoinRequest, Listing, Mode, MoveRequest, Second, Stat
 from execbay_api.files.paths import FilePath
 from execbay_api.files.service import PAGE_ENTRIES
 from execbay_api.web.guard import CookieRoute, caller_of, guarded_router, has_body
@@ -20,7 +20,6 @@ from execbay_executor.protocol.limits import LISTING_ENTRIES
 router = guarded_router("Files", CookieRoute)
 
 _ROUTE = "/files/{path:path}"
-_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _RESERVED_FOLDERS = ("/v1/", "/api/", "/w/", "/files/", "/dav/", "/console/", "/static/")
 _RESERVED_PATHS = ("/console", "/mcp", "/agent", "/agent/full", "/docs", "/health", "/openapi.json")
 
@@ -28,7 +27,7 @@ _RESERVED_PATHS = ("/console", "/mcp", "/agent", "/agent/full", "/docs", "/healt
 @router.get(
     _ROUTE,
     summary="Download a file, or list a folder",
-    responses={200: {"model": Listing, "content": _BYTES}, 206: {"content": _BYTES}, 304: {}},
+    responses={200: {"model": Listing, "content": BYTES}, 206: {"content": BYTES}, 304: {}},
 )
 @router.head(_ROUTE, summary="Describe a file", name="describe_file")
 async def download_file(
@@ -37,9 +36,14 @@ async def download_file(
     cursor: Annotated[str, Query(pattern="^([0-9a-f]{2}){0,1024}$", description="A `next_cursor`.")] = "",
     limit: Annotated[int, Query(ge=1, le=LISTING_ENTRIES, description="Entries in a page.")] = PAGE_ENTRIES,
     archive: Annotated[Literal["tar.gz"] | None, Query(description="The whole folder as one file.")] = None,
+    describe: Annotated[bool, Query(description="Only its entry, as in a listing.")] = False,
 ) -> Response:
     """A path that ends in a slash is a folder. Takes `Range`, `If-Range`, `If-Match` and `If-None-Match`."""
     services, caller, target = services_of(request), caller_of(request), FilePath.from_url(path)
+    if describe:
+        return JSONResponse(
+            Entry.of(target, (await services.files.read(caller, target))[0]).model_dump(mode="json")
+        )
     if archive:
         name = (target.name or caller.address.name.encode()) + b".tar.gz"
         if request.method == "GET":
@@ -54,17 +58,33 @@ async def download_file(
     _ROUTE,
     summary="Upload a file, or make a folder",
     responses={200: {"model": Entry}, 201: {"model": Entry}},
-    openapi_extra={"requestBody": {"content": _BYTES}},
+    openapi_extra={"requestBody": {"content": BYTES}},
 )
-async def upload_file(request: Request, path: str) -> Response:
+async def upload_file(
+    request: Request,
+    path: str,
+    modified: Annotated[Second | None, Query()] = None,
+    mode: Annotated[Mode | None, Query()] = None,
+) -> Response:
     """The body replaces the file atomically. A path that ends in a slash, with no body, makes a folder."""
     caller, target = caller_of(request), FilePath.from_url(path)
     if not _names_a_folder(path):
-        return _written(target, await receive_file(request, caller, target))
+        return _written(target, await receive_file(request, caller, target, Attributes(modified, mode)))
     if has_body(request):
         raise ApiError("invalid_path", "A path that ends in a slash is a folder. Add the file's name.")
     conditions = headers.conditions_of(request.headers)
     return _written(target, await services_of(request).files.make_folder(caller, target, conditions))
+
+
+@router.post(
+    _ROUTE, summary="Make a file from parts", responses={200: {"model": Entry}, 201: {"model": Entry}}
+)
+async def join_file(request: Request, path: str, body: JoinRequest) -> Response:
+    """For an upload that can be resumed: send the parts as files, join them, and delete them."""
+    target, conditions = FilePath.from_url(path), headers.conditions_of(request.headers)
+    return _written(
+        target, await services_of(request).files.join(caller_of(request), target, body, conditions)
+    )
 
 
 @router.patch(_ROUTE, summary="Move a file or a folder")

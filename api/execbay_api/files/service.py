@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.executors import FAILURES, Connection, Exchange, Executors, explain
-from execbay_api.files.models import Conditions, Stat, StatPage
+from execbay_api.files.models import Attributes, Conditions, JoinRequest, Stat, StatPage
 from execbay_api.files.paths import FilePath
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.limits import INLINE_BYTES
@@ -107,6 +107,11 @@ class Files:
     ) -> Stat:
         request = {"path": path.wire, "to": to.wire, "overwrite": overwrite, "recursive_overwrite": overwrite}
         return await self.change(caller, "file.copy", {**request, "recursive": recursive}, Stat)
+
+    async def join(self, caller: Caller, path: FilePath, wish: JoinRequest, conditions: Conditions) -> Stat:
+        request = {"path": path.wire, "parts": [FilePath.from_text(part).wire for part in wish.parts]}
+        attributes = Attributes(wish.modified, wish.mode).wire
+        return await self.change(caller, "file.join", {**request, **attributes, **conditions._asdict()}, Stat)
 
     async def set_properties(self, caller: Caller, path: FilePath, properties: bytes) -> None:
         await self.change(

@@ -4,14 +4,18 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator
+from typing import TypeVar
+
+from pydantic import BaseModel
 
 from execbay_api.auth.caller import Caller
 from execbay_api.counting import counted
 from execbay_api.directory import Address
 from execbay_api.errors import ApiError, bad_reply
 from execbay_api.executors import FAILURES, Executors, explain
-from execbay_api.files.models import Conditions, Stat
+from execbay_api.files.models import Attributes, Conditions, Stat
 from execbay_api.files.paths import FilePath
+from execbay_crds.workspace import Permission
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
@@ -28,6 +32,7 @@ _OWN_STREAMS = 4
 _ALL_TRANSFERS = 192
 
 Chunks = AsyncIterator[bytes]
+M = TypeVar("M", bound=BaseModel)
 
 
 class Transfers:
@@ -44,20 +49,19 @@ class Transfers:
         body: Chunks,
         size: int | None,
         conditions: Conditions,
-        modified: int | None = None,
+        attributes: Attributes,
     ) -> Stat:
         """Nothing is replaced unless `body` ends properly."""
-        request = {"path": path.wire, "size": size, "modified": modified, **conditions._asdict()}
-        async with self._channel(caller, "file.upload", request, size) as channel:
-            # A supervisor that refuses stops listening, and its reply says why.
-            with contextlib.suppress(StreamError):
-                while chunk := await _next_in_time(body):
-                    caller.current().require("files")
-                    async with asyncio.timeout(STALL_SECONDS):
-                        await channel.send(chunk)
-                channel.close()
-            async with asyncio.timeout(STALL_SECONDS):
-                return Stat.model_validate(await channel.receive_reply())
+        request = {"path": path.wire, "size": size, **attributes.wire, **conditions._asdict()}
+        return await self._send(caller, "file.upload", request, body, size, Stat)
+
+    async def write_anywhere(
+        self, caller: Caller, place: Message, body: Chunks, size: int | None, reply: type[M]
+    ) -> M:
+        return await self._send(caller, "fs.write", place, body, size, reply)
+
+    def read_anywhere(self, caller: Caller, place: Message) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        return self._receive(caller, "fs.read", place, None)
 
     def download(
         self, caller: Caller, path: FilePath, stat: Stat, part: range
@@ -69,6 +73,20 @@ class Transfers:
     def archive(self, caller: Caller, path: FilePath) -> contextlib.AbstractAsyncContextManager[Chunks]:
         return self._receive(caller, "file.archive", {"path": path.wire}, None)
 
+    async def _send(
+        self, caller: Caller, kind: str, request: Message, body: Chunks, size: int | None, reply: type[M]
+    ) -> M:
+        async with self._channel(caller, kind, request, size) as channel:
+            # A supervisor that refuses stops listening, and its reply says why.
+            with contextlib.suppress(StreamError):
+                while chunk := await _next_in_time(body):
+                    caller.current().require(_permission(kind))
+                    async with asyncio.timeout(STALL_SECONDS):
+                        await channel.send(chunk)
+                channel.close()
+            async with asyncio.timeout(STALL_SECONDS):
+                return reply.model_validate(await channel.receive_reply())
+
     @contextlib.asynccontextmanager
     async def _receive(
         self, caller: Caller, kind: str, request: Message, size: int | None
@@ -76,7 +94,7 @@ class Transfers:
         async def chunks(channel: Channel) -> AsyncGenerator[bytes, None]:
             received = 0
             while chunk := await asyncio.wait_for(channel.receive(), STALL_SECONDS):
-                caller.current().require("files")
+                caller.current().require(_permission(kind))
                 received += len(chunk)
                 if size is not None and received > size:
                     break
@@ -94,7 +112,7 @@ class Transfers:
     async def _channel(
         self, caller: Caller, kind: str, request: Message, size: int | None
     ) -> AsyncIterator[Channel]:
-        caller.require("files")
+        caller.require(permission := _permission(kind))
         address = caller.address
         if self._open[address] >= TRANSFERS or self._open.total() >= _ALL_TRANSFERS:
             raise ApiError(
@@ -103,7 +121,10 @@ class Transfers:
         try:
             async with contextlib.AsyncExitStack() as cleanup:
                 cleanup.enter_context(counted(self._open, address))
-                pod, stream, _ = await cleanup.enter_async_context(self._executors.holding_files(caller))
+                holding = self._executors.holding_files(caller, in_the_shell=permission == "exec")
+                pod, stream, _ = await cleanup.enter_async_context(holding)
+                # Most files that are read by any path are small, and a new stream would be all of their cost.
+                size = 0 if kind == "fs.read" else size
                 if (size is None or size > _SHARED_BYTES) and self._own_streams[address] < _OWN_STREAMS:
                     cleanup.enter_context(counted(self._own_streams, address))
                     stream = await Stream.connect(self._cluster, pod)
@@ -113,6 +134,10 @@ class Transfers:
                     yield channel
         except FAILURES as error:
             raise explain(error) from None
+
+
+def _permission(kind: str) -> Permission:
+    return "exec" if kind.startswith("fs.") else "files"
 
 
 async def _next_in_time(body: Chunks) -> bytes:

@@ -3,8 +3,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from execbay_api.commands.models import Argument, Variables
-from execbay_api.fields import Lowered, ReplyBody, RequestBody, Time
+from execbay_api.commands.models import Argument, FitsLinux, Variables
+from execbay_api.fields import Lowered, NoNul, ReplyBody, RequestBody, Time
 from execbay_crds import vault
 from execbay_crds.job import ExecutorJob
 
@@ -13,7 +13,7 @@ RUN_SECONDS = 300
 SSH_SECONDS = 3600
 
 Wait = Annotated[float, Field(ge=0, le=WAIT_SECONDS)]
-Script = Annotated[Argument, Field(min_length=1)]
+Script = Annotated[str, Field(min_length=1), NoNul, FitsLinux]
 
 
 class RunRequest(RequestBody):
@@ -52,7 +52,7 @@ class RunRequest(RequestBody):
         return {
             name: value.strip()
             for name, value in self.env.items()
-            if value.strip().lower().startswith(vault.SCHEME)
+            if value.strip().lower().startswith((vault.SCHEME, "vault-agent://"))
         }
 
 

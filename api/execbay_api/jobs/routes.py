@@ -6,6 +6,7 @@ from execbay_api.jail.description import Sandbox, describe
 from execbay_api.jobs.models import WAIT_SECONDS, Job, RunRequest, SSHRunRequest
 from execbay_api.projects import PROJECT, ProjectId, caller_in
 from execbay_api.web.guard import guarded_router
+from execbay_api.web.idempotency import IdempotencyKey
 from execbay_api.web.state import services_of
 from execbay_api.web.waiting import should_end
 
@@ -22,17 +23,29 @@ async def describe_sandbox(request: Request, project_id: ProjectId) -> Sandbox:
 
 
 @router.post(f"{PROJECT}/executor/run", summary="Run a command in the jail", responses={202: _UNFINISHED})
-async def run_in_jail(request: Request, response: Response, project_id: ProjectId, body: RunRequest) -> Job:
+async def run_in_jail(
+    request: Request,
+    response: Response,
+    project_id: ProjectId,
+    body: RunRequest,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
     jobs, caller = services_of(request).jobs, caller_in(request, project_id)
-    return _accepted(await jobs.run(caller, body, lambda: should_end(request)), response)
+    return _accepted(await jobs.run(caller, body, lambda: should_end(request), idempotency_key), response)
 
 
 @router.post(f"{PROJECT}/executor/ssh-run", summary="Run a command on a server", responses={202: _UNFINISHED})
 async def run_over_ssh(
-    request: Request, response: Response, project_id: ProjectId, body: SSHRunRequest
+    request: Request,
+    response: Response,
+    project_id: ProjectId,
+    body: SSHRunRequest,
+    idempotency_key: IdempotencyKey = None,
 ) -> Job:
     jobs, caller = services_of(request).jobs, caller_in(request, project_id)
-    return _accepted(await jobs.run_over_ssh(caller, body, lambda: should_end(request)), response)
+    return _accepted(
+        await jobs.run_over_ssh(caller, body, lambda: should_end(request), idempotency_key), response
+    )
 
 
 @router.get(f"{PROJECT}/executor/jobs/{{job_id}}", summary="Read a job's result")

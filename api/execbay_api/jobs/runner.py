@@ -46,7 +46,9 @@ class Runner:
         self._store = store
         self._running: set[asyncio.Task[None]] = set()
 
-    async def submit(self, caller: Caller, order: Order) -> tuple[Record, asyncio.Task[None]]:
+    async def submit(
+        self, caller: Caller, order: Order, name: str, fingerprint: str | None
+    ) -> tuple[Record, asyncio.Task[None]]:
         """The job is recorded before it runs, and nothing ever runs it again."""
         self._store.require_room(caller)
         async with contextlib.AsyncExitStack() as held:
@@ -62,9 +64,10 @@ class Runner:
                 workspace=caller.address.name,
                 command=title.decode(errors="replace")[:TITLE_CHARACTERS],
                 host_ref=order.host_ref,
+                fingerprint=fingerprint,
                 requester=Issuer(name=caller.name, identity=caller.identity),
             )
-            record = await self._store.create(caller, spec, turn.is_queued)
+            record = await self._store.create(caller, name, spec, turn.is_queued)
             life = self._live(caller, order, record, container, turn, Output(patterns), held.pop_all())
         self._running.add(task := asyncio.create_task(life))
         task.add_done_callback(self._running.discard)

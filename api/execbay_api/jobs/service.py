@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 
 from execbay_api.auth.caller import Caller
+from execbay_api.commands.handles import token_for
 from execbay_api.counting import counted
 from execbay_api.directory import Address, Directory
 from execbay_api.errors import ApiError
@@ -22,6 +23,7 @@ from execbay_api.targets import outbound
 from execbay_api.targets.pins import Pins
 from execbay_api.targets.service import Targets
 from execbay_api.vault.service import Vault
+from execbay_kube.cluster import KubeError
 
 IsOver = Callable[[], Awaitable[bool]]
 
@@ -50,8 +52,15 @@ class Jobs:
         self._transfers = transfers
         self._waits: Counter[Address] = Counter()
 
-    async def run(self, caller: Caller, request: RunRequest, is_over: IsOver) -> Job:
-        caller.require("executor.run")
+    async def run(self, caller: Caller, request: RunRequest, is_over: IsOver, key: str | None = None) -> Job:
+        return await self._submit(caller, request, lambda: self._order_jail(caller, request), is_over, key)
+
+    async def run_over_ssh(
+        self, caller: Caller, request: SSHRunRequest, is_over: IsOver, key: str | None = None
+    ) -> Job:
+        return await self._submit(caller, request, lambda: self._order_ssh(caller, request), is_over, key)
+
+    async def _order_jail(self, caller: Caller, request: RunRequest) -> Order:
         argv = request.argv or ["/bin/sh", "-c", "--", request.command or ""]
         _refuse_placeholders(
             [*argv, *request.env.values()], 'Pass it by env, as {"TOKEN": "vault://service/key"}.'
@@ -72,11 +81,9 @@ class Jobs:
                 raise JobError(ending.error, ending.message or "")
             return ending.exit_code
 
-        order = Order(request.command or shlex.join(argv), list(secrets.values()), work)
-        return await self._submit(caller, order, request.wait, is_over)
+        return Order(request.command or shlex.join(argv), list(secrets.values()), work)
 
-    async def run_over_ssh(self, caller: Caller, request: SSHRunRequest, is_over: IsOver) -> Job:
-        caller.require("executor.run")
+    async def _order_ssh(self, caller: Caller, request: SSHRunRequest) -> Order:
         _refuse_placeholders([request.command], "ssh-run sends no secret to a server.")
         route = await self._targets.find(caller, request.host_ref, request.target_id)
         key = await self._vault.fetch(caller, route.key)
@@ -93,8 +100,7 @@ class Jobs:
             async with outbound.logged_in(container.stream, route.hops, key, pins) as connection:
                 return await outbound.run(connection, request.command, stdin, output.append, request.timeout)
 
-        order = Order(request.command, [key], work, route.target.destination.ref)
-        return await self._submit(caller, order, request.wait, is_over)
+        return Order(request.command, [key], work, route.target.destination.ref)
 
     async def read(self, caller: Caller, job_id: str, wait: float, is_over: IsOver) -> Job:
         caller.require("executor.run")
@@ -113,9 +119,29 @@ class Jobs:
                 await self._directory.change(caller.address, min(left, _LOOK_SECONDS))
         return await self.read(caller.current(), job_id, 0, is_over)
 
-    async def _submit(self, caller: Caller, order: Order, wait: float, is_over: IsOver) -> Job:
-        record, task = await self._runner.submit(caller, order)
-        deadline = time.monotonic() + wait
+    async def _submit(
+        self,
+        caller: Caller,
+        request: RunRequest | SSHRunRequest,
+        order: Callable[[], Awaitable[Order]],
+        is_over: IsOver,
+        key: str | None,
+    ) -> Job:
+        caller.require("executor.run")
+        name = f"{caller.address.name}-{token_for(caller.identity, key)[:20]}"
+        body = request.model_dump_json(exclude={"wait"}, exclude_defaults=True)
+        fingerprint = token_for(f"{caller.identity}{key}", body) if key else None
+        if key and (earlier := await self._store.read(caller.workspace, name)):
+            if earlier.spec.fingerprint != fingerprint:
+                raise ApiError("idempotency_conflict", "This Idempotency-Key was used with another body.")
+            return await self.read(caller, name, request.wait, is_over)
+        try:
+            record, task = await self._runner.submit(caller, await order(), name, fingerprint)
+        except KubeError as error:
+            if not (key and error.status == 409):
+                raise
+            return await self.read(caller, name, request.wait, is_over)
+        deadline = time.monotonic() + request.wait
         while (left := deadline - time.monotonic()) > 0:
             await asyncio.wait([task], timeout=min(left, _LOOK_SECONDS))
             if task.done() or await is_over():

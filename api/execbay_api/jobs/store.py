@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-import secrets
 import time
 from datetime import UTC, datetime, timedelta
 from typing import NoReturn
@@ -86,12 +85,12 @@ class Store:
         if len(self._directory.jobs.grouped(*caller.address)) >= _STORED:
             raise ApiError("too_many_jobs", f"{_STORED} jobs wait for the operator to clear them away.")
 
-    async def create(self, caller: Caller, spec: ExecutorJobSpec, is_queued: bool) -> Record:
-        namespace, name = caller.address
+    async def create(self, caller: Caller, name: str, spec: ExecutorJobSpec, is_queued: bool) -> Record:
+        namespace, workspace = caller.address
         metadata = {
             "namespace": namespace,
-            "name": f"{name}-{secrets.token_hex(8)}",
-            "labels": {WORKSPACE_LABEL: name},
+            "name": name,
+            "labels": {WORKSPACE_LABEL: workspace},
             "ownerReferences": [caller.workspace.as_owner()],
         }
         status = ExecutorJobStatus(

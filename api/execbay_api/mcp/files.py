@@ -8,7 +8,7 @@ from typing import Literal
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.fields import ReplyBody
-from execbay_api.files.models import Conditions, Entry
+from execbay_api.files.models import Attributes, Conditions, Entry
 from execbay_api.files.paths import FilePath
 from execbay_api.mcp.arguments import FileRead, FileWrite
 from execbay_api.services import Services
@@ -59,4 +59,6 @@ async def write(services: Services, caller: Caller, wish: FileWrite) -> Entry:
         yield data
 
     path = FilePath.from_text(wish.path)
-    return Entry.of(path, await services.transfers.upload(caller, path, body(), len(data), Conditions()))
+    return Entry.of(
+        path, await services.transfers.upload(caller, path, body(), len(data), Conditions(), Attributes())
+    )

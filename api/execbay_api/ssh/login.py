@@ -97,6 +97,10 @@ class Login(asyncssh.SSHServer):
         self._sessions += 1
         return Session(self._services, self._caller, self._session_ended)
 
+    def connection_requested(self, dest_host: str, dest_port: int, orig_host: str, orig_port: int) -> bool:
+        """The default refusal reads like a closed port."""
+        raise asyncssh.ChannelOpenError(asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED, "execbay forwards nothing")
+
     def _session_ended(self) -> None:
         self._sessions -= 1
 

@@ -48,6 +48,10 @@ class Targets:
             return route
         if flaw := next((each for each in flaws if is_meant(each.target)), None):
             raise ApiError("target_unusable", flaw.problem.message)
+        table = self.table(caller.workspace)
+        for problem in table.problems if table and ref else []:
+            if (problem.ref or "").lower() == (ref or "").strip().lower():
+                raise ApiError("target_unusable", problem.message)
         raise ApiError(
             "target_not_found",
             "No such target. GET …/executor/targets lists them, and the rows that can't be used. "

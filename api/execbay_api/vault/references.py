@@ -24,6 +24,8 @@ class Reference(NamedTuple):
 
 def replace(command: str) -> tuple[str, dict[Reference, str]]:
     """The command to run, and the variable that each reference has become."""
+    if "{{vault://" in command:
+        raise _refusal("{{vault://…}} is not replaced. Write ${vault://service/key}.")
     if "${vault" not in command:
         return command, {}
     variables: dict[Reference, str] = {}

@@ -282,6 +282,12 @@ spec:
                 type: object
                 description: The volume that holds /workspace and /root.
                 default: {}
+              pool:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: A WorkspacePool to take a warm pod from, at the first start. Its template must equal
+                  these fields.
               egress:
                 properties:
                   fixedIP:
@@ -1347,6 +1353,9 @@ spec:
               hostRef:
                 type: string
                 description: The SSH target; absent for a jail.
+              fingerprint:
+                type: string
+                description: Tells a retry from another request with the same Idempotency-Key.
               requester:
                 properties:
                   name:
@@ -1508,3 +1517,293 @@ spec:
         required:
         - spec
         type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workspacepools.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: WorkspacePool
+    singular: workspacepool
+    plural: workspacepools
+    shortNames:
+    - wp
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.size
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
+    additionalPrinterColumns:
+    - name: Size
+      type: integer
+      jsonPath: .spec.size
+    - name: Ready
+      type: integer
+      jsonPath: .status.ready
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Image
+      type: string
+      jsonPath: .spec.template.image
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Warm pods with their volumes. A new Workspace that names the pool takes one over.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              size:
+                description: How many warm pods wait.
+                maximum: 500
+                minimum: 0
+                type: integer
+                default: 1
+              template:
+                properties:
+                  image:
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                    description: Any Linux image. The default has Bash, Python, Node, git and build tools.
+                  resources:
+                    properties:
+                      limits:
+                        properties:
+                          cpu:
+                            description: Processor time, in cores.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 50m
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''50m''))'
+                            default: 1750m
+                          memory:
+                            description: Memory for all commands together. Near it, the largest process is killed.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 128Mi
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                            default: 2560Mi
+                          ephemeral-storage:
+                            description: Disk outside /workspace and /root. Past it, Kubernetes evicts the pod.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 128Mi
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                            default: 10Gi
+                        type: object
+                        description: The most that the workspace may use.
+                        default: {}
+                      requests:
+                        properties:
+                          cpu:
+                            description: Processor time, in cores.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 0
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
+                            default: 50m
+                          memory:
+                            description: Memory.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 0
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
+                            default: 128Mi
+                          ephemeral-storage:
+                            description: Disk outside /workspace and /root.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 0
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
+                            default: 128Mi
+                        type: object
+                        description: What the scheduler sets aside. A request above its limit counts as the limit.
+                        default: {}
+                    type: object
+                    description: Processor, memory and disk. A change takes effect at the next start.
+                    default: {}
+                  nodeSelector:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    description: Labels that the pod's node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                          description: The taint's key; none matches every key.
+                        operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                          description: How the value is compared.
+                        value:
+                          maxLength: 317
+                          type: string
+                          description: The taint's value.
+                        effect:
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                          description: The taint's effect; none matches every effect.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long the pod stays after a `NoExecute` taint appears.
+                      type: object
+                    maxItems: 32
+                    type: array
+                    description: Taints that the pod's node may have.
+                  runtimeClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A RuntimeClass, such as one for gVisor or Kata Containers.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: A Secret in the workspace's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    description: Credentials for pulling `image`, beside those in the chart's values.
+                  shareWithSandbox:
+                    description: Lets commands read /work, and jails read /workspace. A change takes effect at the
+                      next start.
+                    type: boolean
+                    default: false
+                  storage:
+                    properties:
+                      size:
+                        description: The volume's size. It grows where its class allows that, and never shrinks.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 1Mi
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                        default: 10Gi
+                      storageClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: The volume's class; by default, the cluster's.
+                    type: object
+                    description: The volume for /workspace and /root.
+                    default: {}
+                type: object
+                description: What they are made from. A Workspace gets one only if it asks for the same.
+                default: {}
+            type: object
+            description: How many pods, and of what kind.
+            default: {}
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                      default: 0
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              replicas:
+                description: How many pods it has.
+                type: integer
+                default: 0
+              ready:
+                description: How many of them can be taken now.
+                type: integer
+                default: 0
+              selector:
+                type: string
+                description: The label selector of its pods.
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        type: object
+        x-kubernetes-validations:
+        - message: 'a WorkspacePool''s name must have at most 63 characters and no dot: it is used as a label'
+          rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')

@@ -1,7 +1,7 @@
 {{- define "execbay.rules.operator" -}}
-- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspaces, workspacepools], verbs: [get, list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch]}
-- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status], verbs: [patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions], verbs: [list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [list, watch, patch, delete]}

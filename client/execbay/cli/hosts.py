@@ -7,8 +7,9 @@ import sys
 
 from pydantic import ValidationError
 
-from execbay.cli import workspaces
-from execbay.cli.text import print_table, printable
+from execbay.cli import options, workspaces
+from execbay.cli.text import print_table, printable, report
+from execbay.cluster import connected
 from execbay.errors import ExecbayError
 from execbay_crds import hosts, public_keys, routes
 from execbay_crds.executor import FILES_ANNOTATION
@@ -27,7 +28,7 @@ _START_SECONDS = 120
 _POLL_SECONDS = 0.2
 
 
-def add_parsers(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def add_parsers(commands: options.Commands) -> None:
     table = commands.add_parser("hosts", help="see or accept a workspace's Hosts table")
     actions = table.add_subparsers(required=True, metavar="ACTION")
     show = actions.add_parser("show", help="show what has changed since it was last accepted")
@@ -43,8 +44,8 @@ def add_parsers(commands: "argparse._SubParsersAction[argparse.ArgumentParser]")
     forget = actions.add_parser("forget", help="forget one, so that the next contact pins anew")
     forget.set_defaults(run=_forget_pin)
     for parser in (show, accept, listing, forget):
-        parser.add_argument("workspace", type=workspaces.label)
-        workspaces.add_namespace(parser)
+        parser.add_argument("workspace", type=options.label)
+        options.add_common(parser)
     forget.add_argument("server", type=_endpoint, help="HOST:PORT, or HOST for port 22")
 
 
@@ -55,23 +56,38 @@ def _endpoint(text: str) -> str:
 
 
 async def _review(arguments: argparse.Namespace) -> None:
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         workspace = await workspaces.find(cluster, arguments)
         after, before = await _read_documents(cluster, arguments), await _accepted(cluster, workspace)
-        await _show(cluster, workspace, before, after)
+        if not arguments.json:
+            await _show(cluster, workspace, before, after)
+        is_accepted, verdict = True, "Accepted."
         if after == before:
-            print("Nothing to accept.")
+            verdict = "Nothing to accept."
         elif not arguments.accepts:
-            print(
+            is_accepted = False
+            verdict = (
                 f"To accept exactly this: execbay hosts accept {arguments.workspace} --digest {after.digest}"
             )
         elif arguments.digest not in (None, after.digest):
-            raise ExecbayError("The table has changed since it was shown. Nothing was accepted.")
-        elif arguments.yes or arguments.digest or not sys.stdin.isatty() or _confirms():
+            raise ExecbayError("That is not the table's digest, so it has changed. Nothing was accepted.")
+        elif (
+            arguments.yes
+            or arguments.digest
+            or not sys.stdin.isatty()
+            or (not arguments.json and _confirms())
+        ):
             await owner.accept_hosts(cluster, workspace, after)
-            print("Accepted.")
         else:
             raise ExecbayError("Nothing was accepted.")
+    report(
+        arguments,
+        verdict,
+        accepted=is_accepted,
+        digest=after.digest,
+        document=after.document,
+        text=after.text,
+    )
 
 
 def _confirms() -> bool:
@@ -87,13 +103,14 @@ async def _show(cluster: kube.Cluster, workspace: Workspace, before: Hosts, afte
     usable, flaws = routes.resolve(
         workspace, routes.candidates((e for e in found if e.spec.workspace == name), table)
     )
-    print(f"{printable(after.document)}:" if after.document else "No document has a Hosts table.")
+    print(f"{printable(after.document)}:" if after.document else "No document has a table under `## Hosts`.")
     print(*difference(before, after), "", sep="\n")
     for target, hops, key in usable:
         if target.source == "hosts":
             way = " -> ".join(f"{hop.user}@{hop.endpoint}" for hop in hops)
             print(f"{target.destination.ref}: {way} with {key}")
-    for problem in [*table.problems, *(flaw.problem for flaw in flaws if flaw.target.source == "hosts")]:
+    problems = [*table.problems, *(flaw.problem for flaw in flaws if flaw.target.source == "hosts")]
+    for problem in sorted(problems, key=lambda each: each.row or 0):
         place = f"row {problem.row}: " if problem.row else ""
         print(printable(f"{problem.error}: {place}{problem.message}"))
 
@@ -149,15 +166,20 @@ async def _pod_with_files(cluster: kube.Cluster, arguments: argparse.Namespace) 
 
 
 async def _list_pins(arguments: argparse.Namespace) -> None:
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         pins = (await records.read(cluster, await workspaces.find(cluster, arguments))).pins
     rows = [
-        [name, public_keys.fingerprint(pin.key), rfc3339(pin.pinned_at)] for name, pin in sorted(pins.items())
+        {"server": name, "fingerprint": public_keys.fingerprint(pin.key), "since": rfc3339(pin.pinned_at)}
+        for name, pin in sorted(pins.items())
     ]
-    print_table(["SERVER", "FINGERPRINT", "SINCE"], rows, f"{arguments.workspace} has pinned no host key.")
+    print_table(arguments, rows, f"{arguments.workspace} has pinned no host key.")
 
 
 async def _forget_pin(arguments: argparse.Namespace) -> None:
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         await owner.forget_pin(cluster, await workspaces.find(cluster, arguments), arguments.server)
-    print(f"Forgot {arguments.server}. The next contact pins the key that it offers.")
+    report(
+        arguments,
+        f"Forgot {arguments.server}. The next contact pins the key that it offers.",
+        server=arguments.server,
+    )

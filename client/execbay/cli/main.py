@@ -1,20 +1,56 @@
+import argparse
 import asyncio
+import importlib
+import inspect
+import os
 import sys
+from pathlib import Path
+
+import shtab
 
 from execbay.errors import ExecbayError
 
+# An agent's commands need only a URL and a key, and start without loading the Kubernetes client.
+_AGENTS = {"running": ("exec", "shell"), "copying": ("cp", "link"), "ssh": ("ssh",)}
+_OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "password", "doctor")
+_NEEDS_EXTRA = "This needs the extra for Kubernetes: pip install 'execbay[kube]'"
+
+
+def build_parser(with_owners: bool) -> argparse.ArgumentParser:
+    name = "kubectl execbay" if Path(sys.argv[0]).name.startswith("kubectl") else "execbay"
+    parser = argparse.ArgumentParser(prog=name, description="Uses and manages execbay workspaces.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in [*_AGENTS, *(_OWNERS if with_owners else ())]:
+        importlib.import_module(f"execbay.cli.{module}").add_parsers(commands)
+    completion = commands.add_parser("completion", help="print a shell's completion script")
+    completion.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
+    completion.set_defaults(run=lambda arguments: print(shtab.complete(parser, arguments.shell)))
+    return parser
+
 
 def main() -> None:
+    words = sys.argv[1:]
+    is_agents = bool(words) and any(words[0] in names for names in _AGENTS.values())
     try:
-        from execbay.cli import owner
-    except ModuleNotFoundError as error:
-        sys.exit(
-            f"execbay: {error.name} is missing. Install the extra for Kubernetes: pip install 'execbay[kube]'"
+        parser = build_parser(with_owners=not is_agents)
+    except ModuleNotFoundError:
+        if words[:1] not in ([], ["-h"], ["--help"], ["completion"]):
+            sys.exit(f"execbay: {_NEEDS_EXTRA}")
+        parser = build_parser(with_owners=False)
+        parser.epilog = f"There are further commands for a workspace's owner. {_NEEDS_EXTRA}"
+    # What follows -- is the remote command's, whatever it looks like.
+    cut = words.index("--") if "--" in words and words[0] in ("exec", "ssh") else None
+    arguments = parser.parse_args(words[:cut])
+    arguments.after_dashes = None if cut is None else words[cut + 1 :]
+    try:
+        outcome = arguments.run(arguments)
+        sys.exit(asyncio.run(outcome) if inspect.iscoroutine(outcome) else outcome)
+    except BrokenPipeError:
+        os._exit(141)
+    except (ExecbayError, OSError, ModuleNotFoundError) as error:
+        print(
+            f"execbay: {_NEEDS_EXTRA if isinstance(error, ModuleNotFoundError) else error}", file=sys.stderr
         )
-    arguments = owner.build_parser().parse_args()
-    try:
-        asyncio.run(owner.run(arguments))
-    except ExecbayError as error:
-        sys.exit(f"execbay: {error}")
+        sys.exit(getattr(arguments, "failure_code", 1))
     except KeyboardInterrupt:
         sys.exit(130)

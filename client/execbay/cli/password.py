@@ -6,7 +6,9 @@ import sys
 
 import yaml
 
-from execbay.cli import workspaces
+from execbay.cli import options, workspaces
+from execbay.cli.text import report
+from execbay.cluster import DEFAULT_NAMESPACE, connected
 from execbay.errors import ExecbayError
 from execbay_crds import passwords
 from execbay_crds.meta import WORKSPACE_LABEL
@@ -17,15 +19,15 @@ from execbay_kube import kinds
 from execbay_kube.credentials import Stored
 
 
-def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def add_parsers(commands: options.Commands) -> None:
     parser = commands.add_parser(
         "password",
         help="set a workspace's password",
         description="Sets a password, from a prompt or from the first line of stdin. Setting it again ends "
         "the old one's browser sessions, links and hold on commands.",
     )
-    parser.add_argument("workspace", type=workspaces.label)
-    workspaces.add_namespace(parser)
+    parser.add_argument("workspace", type=options.label)
+    options.add_common(parser)
     parser.add_argument("--owner", action="store_true", help="set the owner's password, not the agents'")
     parser.add_argument("--manifest", action="store_true", help="print a Secret for Git, and change nothing")
     parser.set_defaults(run=run)
@@ -36,10 +38,11 @@ async def run(arguments: argparse.Namespace) -> None:
     if arguments.manifest:
         _print_manifest(arguments, role, _read_password())
         return
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         workspace = await workspaces.find(cluster, arguments)
         await _store(cluster, workspace, role, _read_password())
-    print(f"Set the password of the user {role} in {workspace.metadata.namespace}/{workspace.metadata.name}.")
+    place = f"{workspace.metadata.namespace}/{workspace.metadata.name}"
+    report(arguments, f"Set the password of the user {role} in {place}.", name=arguments.workspace, user=role)
     if name := workspace.spec.passwords_secret:
         print(f"If the Secret {name} comes from Git, change it there too: see --manifest.", file=sys.stderr)
 
@@ -87,7 +90,7 @@ def _print_manifest(arguments: argparse.Namespace, role: Role, password: str) ->
     name = f"{arguments.workspace}-passwords"
     metadata = {
         "name": name,
-        "namespace": arguments.namespace or workspaces.DEFAULT_NAMESPACE,
+        "namespace": arguments.namespace or DEFAULT_NAMESPACE,
         "labels": {PASSWORDS_LABEL: "true"},
     }
     secret = {
@@ -96,7 +99,9 @@ def _print_manifest(arguments: argparse.Namespace, role: Role, password: str) ->
         "metadata": metadata,
         "stringData": {role: str(Hash.of(password))},
     }
-    print(
-        f"# In the Workspace's spec, set passwordsSecret: {name}\n{yaml.safe_dump(secret, sort_keys=False)}",
-        end="",
+    report(
+        arguments,
+        f"# In the Workspace's spec, set passwordsSecret: {name}\n"
+        + yaml.safe_dump(secret, sort_keys=False).strip(),
+        **secret,
     )

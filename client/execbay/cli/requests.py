@@ -4,19 +4,19 @@ import argparse
 import re
 from datetime import UTC, datetime
 
-from execbay.cli import workspaces
-from execbay.cli.text import print_table
+from execbay.cli import options, workspaces
+from execbay.cli.text import print_table, report
+from execbay.cluster import connected, namespace_in
 from execbay.errors import ExecbayError
 from execbay_crds import duration
 from execbay_crds.access import AccessRequest
 from execbay_crds.meta import rfc3339
-from execbay_kube import cluster as kube
 from execbay_kube import kinds, owner
 
 
-def add_parsers(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def add_parsers(commands: options.Commands) -> None:
     listing = commands.add_parser("requests", help="list pending access requests, and grants in force")
-    listing.add_argument("workspace", nargs="?", type=workspaces.label, help="by default, every one")
+    listing.add_argument("workspace", nargs="?", type=options.label, help="by default, every one")
     listing.add_argument("--all", action="store_true", help="also those that ended in the last hour")
     listing.set_defaults(run=_list)
     approve = commands.add_parser("approve", help="approve an access request")
@@ -25,9 +25,9 @@ def add_parsers(commands: "argparse._SubParsersAction[argparse.ArgumentParser]")
     deny = commands.add_parser("deny", help="deny an access request, or revoke its grant")
     deny.set_defaults(run=_decide, decision="Denied", duration=None)
     for parser in (approve, deny):
-        parser.add_argument("request", type=workspaces.object_name, help="its name, from `execbay requests`")
+        parser.add_argument("request", type=options.object_name, help="its name, from `execbay requests`")
     for parser in (listing, approve, deny):
-        workspaces.add_namespace(parser)
+        options.add_common(parser)
 
 
 def _duration(text: str) -> str:
@@ -37,20 +37,20 @@ def _duration(text: str) -> str:
 
 
 async def _list(arguments: argparse.Namespace) -> None:
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         if arguments.workspace:
             await workspaces.find(cluster, arguments)
-        namespace = workspaces.namespace_of(cluster, arguments)
+        namespace = namespace_in(cluster, arguments.namespace)
         found, now = await cluster.find(kinds.ACCESS, namespace), datetime.now(UTC)
     rows = [
-        [
-            request.metadata.name,
-            request.spec.requester.name,
-            _wish(request),
-            _state(request, now),
-            rfc3339(request.ends_at),
-            request.spec.reason,
-        ]
+        {
+            "name": request.metadata.name,
+            "from": request.spec.requester.name,
+            "asks_for": _wish(request),
+            "state": _state(request, now),
+            "until": rfc3339(request.ends_at),
+            "reason": request.spec.reason,
+        }
         for request in sorted(map(AccessRequest.model_validate, found), key=lambda each: each.ends_at)
         if arguments.workspace in (None, request.spec.workspace)
         and (
@@ -59,14 +59,12 @@ async def _list(arguments: argparse.Namespace) -> None:
             or (request.grants(now) and _state(request, now) == "Approved")
         )
     ]
-    print_table(
-        ["NAME", "FROM", "ASKS FOR", "STATE", "UNTIL", "REASON"], rows, f"No requests in {namespace}."
-    )
+    print_table(arguments, rows, f"No requests in {namespace}.")
 
 
 async def _decide(arguments: argparse.Namespace) -> None:
-    async with kube.connect() as cluster:
-        namespace = workspaces.namespace_of(cluster, arguments)
+    async with connected() as cluster:
+        namespace = namespace_in(cluster, arguments.namespace)
         if (found := await cluster.get(kinds.ACCESS, namespace, arguments.request)) is None:
             raise ExecbayError(
                 f"There is no request {arguments.request} in {namespace}. See `execbay requests`."
@@ -77,7 +75,8 @@ async def _decide(arguments: argparse.Namespace) -> None:
         decided = await owner.decide(cluster, standing, request, arguments.decision, arguments.duration)
     wish = _wish(AccessRequest.model_validate(decided))
     verb = "Revoked" if request.spec.decision == "Approved" else arguments.decision
-    print(f"{verb} {wish} for {request.spec.requester.name} in {request.spec.workspace}.")
+    text = f"{verb} {wish} for {request.spec.requester.name} in {request.spec.workspace}."
+    report(arguments, text, name=arguments.request, decision=arguments.decision)
 
 
 def _state(request: AccessRequest, now: datetime) -> str:

@@ -4,64 +4,54 @@ import argparse
 import contextlib
 import signal
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from execbay.cli import workspaces
+from execbay.cli import options
 from execbay.errors import ExecbayError
-from execbay.transport import Transport
-
-_RETRY_SECONDS = 10
 
 
-def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def add_parsers(commands: options.Commands) -> None:
     parser = commands.add_parser(
         "ssh",
         help="log in to a workspace's jail",
-        usage="%(prog)s [-n NAMESPACE] [-t] workspace [-- COMMAND...]",
-        description="Uses EXECBAY_URL and EXECBAY_KEY if they are the workspace's, or else the kubeconfig.",
+        usage="%(prog)s [options] [workspace] [-- COMMAND...]",
+        description="Without a workspace it uses EXECBAY_URL and EXECBAY_KEY.",
     )
-    parser.add_argument("workspace", type=workspaces.label)
-    workspaces.add_namespace(parser)
-    parser.add_argument("-t", "--tty", action="store_true", help="give the command a terminal")
+    parser.add_argument("workspace", nargs="?", type=options.label)
     parser.add_argument("command", nargs="*", help="by default, a shell")
-    parser.set_defaults(run=_run)
+    parser.add_argument("-t", "--tty", action="store_true", help="give the command a terminal")
+    options.add_common(parser, json=False)
+    parser.set_defaults(run=_connect, failure_code=255)
 
 
-async def _run(arguments: argparse.Namespace) -> None:
-    url, key = await workspaces.credentials(arguments, "executor.run")
-    sys.exit(_connect(arguments, url, key))
-
-
-def _connect(arguments: argparse.Namespace, url: str, key: str) -> int:
-    route = f"api/v1/projects/{arguments.workspace}/executor/ssh-access"
-    with (
-        tempfile.TemporaryDirectory() as name,
-        contextlib.closing(Transport(url, key, _RETRY_SECONDS)) as api,
-    ):
+def _connect(arguments: argparse.Namespace) -> int:
+    client = options.client_for(arguments.workspace, arguments.namespace, "executor.run")
+    with client, tempfile.TemporaryDirectory() as name:
         identity, known_hosts = Path(name, "key"), Path(name, "known_hosts")
         _call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", str(identity))
-        access = api.call("POST", route, json={"public_key": identity.with_suffix(".pub").read_text()})
+        access = client.ssh.allow(identity.with_suffix(".pub").read_text())
         try:
-            known_hosts.write_text(access["host_key_line"] + "\n")
-            options = {
+            known_hosts.write_text(f"{access.host_key_line}\n")
+            settings = {
                 "IdentityFile": f'"{identity}"',
                 "IdentitiesOnly": "yes",
                 "UserKnownHostsFile": f'"{known_hosts}"',
                 "StrictHostKeyChecking": "yes",
                 "ControlPath": "none",
-                "Port": access["port"],
-                "User": access["user"],
+                "Port": access.port,
+                "User": access.user,
                 **({"RequestTTY": "force"} if arguments.tty else {}),
             }
-            flags = [f"-o{option}={value}" for option, value in options.items()]
+            flags = [f"-o{setting}={value}" for setting, value in settings.items()]
             # Ctrl-C is for ssh, and the session must still be revoked after it.
             signal.signal(signal.SIGINT, lambda *_: None)
-            code = _call("ssh", *flags, "--", access["host"], *arguments.command)
+            code = _call(
+                "ssh", *flags, "--", access.host, *arguments.command, *(arguments.after_dashes or [])
+            )
         finally:
             with contextlib.suppress(ExecbayError):
-                api.call("DELETE", f"{route}/{access['session_id']}")
+                client.ssh.revoke(access.session_id)
     return code if code >= 0 else 128 - code
 
 

@@ -1,17 +1,27 @@
 """Text for a terminal. What an agent wrote must not be able to move the cursor or forge a line."""
 
+import argparse
+import json
 import sys
+from collections.abc import Mapping, Sequence
 
 
 def printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
-def print_table(heads: list[str], rows: list[list[str]], nothing: str) -> None:
-    if not rows:
+def report(arguments: argparse.Namespace, text: str, /, **facts: object) -> None:
+    print(json.dumps(facts, default=str) if arguments.json else text)
+
+
+def print_table(arguments: argparse.Namespace, rows: Sequence[Mapping[str, object]], nothing: str) -> None:
+    if arguments.json:
+        print(json.dumps(rows, default=str))
+    elif not rows:
         print(nothing, file=sys.stderr)
-        return
-    table = [heads, *([printable(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        print("   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    else:
+        heads = [name.upper().replace("_", " ") for name in rows[0]]
+        table = [heads, *([printable(str(cell or "")) for cell in row.values()] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for line in table:
+            print("   ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

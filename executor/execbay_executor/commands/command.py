@@ -15,10 +15,14 @@ from execbay_executor.commands.launch import Child, resize
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.pipes import Reader, Writer
 from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.limits import RING_BYTES
 from execbay_executor.tasks import in_background
 
 # How long a child that still holds the output may write after the shell has exited, as `>(tee log)` does.
 _LATE_OUTPUT_SECONDS = 0.1
+# The rest of the ring is for what the pipes still hold when the command ends.
+_UNREAD_BYTES = RING_BYTES // 3
+_ROOM_POLL_SECONDS = 0.005
 _END_OF_FILE = b"\x04"
 
 
@@ -43,6 +47,8 @@ class Command:
         self._tty = tty
         self._on_finish = on_finish
         self._line_open = False
+        # Up to where the caller has the output; None if the command need not wait for it.
+        self._received: int | None = None
         self._ending: asyncio.Task[None] | None = None
         self._waiters: list[tuple[int | None, asyncio.Event]] = []
         self._loop = asyncio.get_running_loop()
@@ -69,6 +75,16 @@ class Command:
                     await waiter[1].wait()
         finally:
             self._waiters.remove(waiter)
+
+    def acknowledge(self, offset: int) -> None:
+        """From the first call on, the command is held back rather than let unread output be discarded."""
+        self._received = max(offset, self._received or 0)
+        self._pace()
+
+    async def await_room(self, size: int, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not self._input.has_room(size) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(_ROOM_POLL_SECONDS)
 
     def send(self, data: bytes, eof: bool) -> None:
         if self._tty and eof:
@@ -131,7 +147,13 @@ class Command:
 
     def _record(self, from_stderr: bool, data: bytes) -> None:
         self.output.append(data, from_stderr)
+        self._pace()
         self._wake()
+
+    def _pace(self) -> None:
+        if self._received is not None and self.running:
+            for reader in self._readers:
+                reader.hold(self.output.ring.end - self._received >= _UNREAD_BYTES)
 
     def _on_output_end(self) -> None:
         exited = self._process.returncode is not None

@@ -176,4 +176,5 @@ def _explain(error: OSError, launch: Launch) -> RefusalError:
     if error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC):
         return RefusalError("too_many_commands", f"No process can start now: {error.strerror}.")
     culprit = "argv" if launch.argv else "command"
-    return RefusalError("invalid_request", f"{culprit}: cannot run {error.filename!r}: {error.strerror}.")
+    code = "program_not_found" if error.errno in (errno.ENOENT, errno.ENOTDIR) else "not_executable"
+    return RefusalError(code, f"{culprit}: cannot run {error.filename!r}: {error.strerror}.")

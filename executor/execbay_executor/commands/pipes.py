@@ -21,8 +21,17 @@ class Reader:
         self._descriptor = descriptor
         self._callbacks: tuple[Callable[[bytes], None], Callable[[], None]] | None = (sink, on_end)
         self._burst = 0
+        self._is_held = False
         self._loop = asyncio.get_running_loop()
         self._listen()
+
+    def hold(self, is_held: bool) -> None:
+        """While it is held, a writer blocks once the pipe is full."""
+        was_held, self._is_held = self._is_held, is_held
+        if is_held and not self.ended:
+            self._loop.remove_reader(self._descriptor)
+        elif was_held:
+            self._listen()
 
     def discard_from_now(self) -> None:
         """Delivers what has been written so far, and nothing later."""
@@ -30,9 +39,10 @@ class Reader:
         while not self.ended and delivered < _LARGEST_PIPE and (count := self._read()):
             delivered += count
         self._callbacks = None
+        self.hold(False)
 
     def _listen(self) -> None:
-        if not self.ended:
+        if not (self.ended or self._is_held):
             self._loop.add_reader(self._descriptor, self._on_readable)
 
     def _on_readable(self) -> None:
@@ -68,10 +78,13 @@ class Writer:
         self._finished = False
         self._loop = asyncio.get_running_loop()
 
+    def has_room(self, size: int) -> bool:
+        return self._finished or len(self._waiting) + size <= INPUT_BYTES
+
     def write(self, data: bytes) -> None:
         if self._finished:
             raise RefusalError("input_closed", "The command's standard input is closed.")
-        if len(self._waiting) + len(data) > INPUT_BYTES:
+        if not self.has_room(len(data)):
             raise RefusalError(
                 "input_full",
                 f"At most {INPUT_BYTES // MIB} MiB of input may wait for the command to read it.",

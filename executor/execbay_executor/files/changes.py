@@ -65,6 +65,17 @@ def copy(request: Message) -> Message:
             delete({"path": _to_wire(hidden), "recursive": True})
 
 
+def join(request: Message) -> Message:
+    with Draft(paths.from_wire(request["path"]), request) as draft:
+        for part in map(paths.from_wire, request["parts"]):
+            with paths.opened(part) as descriptor:
+                if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                    raise RefusalError("is_a_folder", f"{paths.shown(part)} is a folder.")
+                while data := os.read(descriptor, MIB):
+                    draft.write(data)
+        return draft.commit()
+
+
 def set_properties(request: Message) -> Message:
     with paths.opened(paths.from_wire(request["path"])) as descriptor:
         os.setxattr(descriptor, entries.PROPERTIES, bytes.fromhex(request["properties"]))

@@ -71,6 +71,8 @@ class Draft:
         elif paths.find(self._path):
             with paths.opened(self._path) as replaced:
                 copy_attributes(replaced, self._file)
+        if (mode := self._request.get("mode")) is not None:
+            os.fchmod(self._file, mode)
         os.fsync(self._file)
         with contextlib.ExitStack() as cleanup:
             with NAMES:

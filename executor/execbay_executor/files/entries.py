@@ -26,6 +26,7 @@ def describe(name: str, status: os.stat_result) -> Message:
         "name": os.fsencode(name).hex(),
         "type": _TYPES.get(stat.S_IFMT(status.st_mode), "other"),
         "size": status.st_size,
+        "mode": stat.S_IMODE(status.st_mode),
         "modified": status.st_mtime,
         "inode": status.st_ino,
         "etag": etag(status),

@@ -107,5 +107,6 @@ HANDLERS: dict[str, Handler] = {
     "file.delete": _in_a_thread(changes.delete),
     "file.move": _in_a_thread(changes.move),
     "file.copy": _in_a_thread(changes.copy),
+    "file.join": _in_a_thread(changes.join),
     "file.set_properties": _in_a_thread(changes.set_properties),
 }

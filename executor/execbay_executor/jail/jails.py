@@ -61,7 +61,7 @@ class Jails:
         layout = Layout(**request["layout"], agent=agents.path(request["id"]) if request["agent"] else None)
         async with self._started(layout, request["terminal"], request["split"]) as jail:
             self._by_id[request["id"]] = jail
-            late = Mishap("timed_out", f"The command was killed after {request['timeout']} seconds.")
+            late = Mishap("timed_out", f"The command was killed after {request['timeout'] or 0:g} seconds.")
             timer = asyncio.get_running_loop().call_later(request["timeout"] or 10**9, jail.abort, late)
             try:
                 await channel.send_message({})

@@ -1,7 +1,7 @@
 from execbay_crds.meta import GROUP, Manifest
 from execbay_crds.plans import Terms
 from execbay_crds.quantity import amount
-from execbay_crds.workspace import Workspace
+from execbay_crds.workspace import Volume, Workspace
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
 
@@ -13,30 +13,37 @@ REQUEST_ANNOTATION = f"{GROUP}/request"
 
 def build_claim(workspace: Workspace) -> Manifest:
     storage = workspace.spec.storage
-    return _claim(workspace, FILES, "", storage.size, storage.when_deleted == "Delete", {})
+    return claim_for(_metadata(workspace, FILES, "", storage.when_deleted == "Delete"), storage.size, storage)
 
 
 def build_work_claim(terms: Terms, most: str) -> Manifest:
     storage = terms.workspace.spec.storage
-    goes_with_it = storage.when_deleted == "Delete" or not terms.plan.keep_work
-    size = min(most, storage.size, key=amount)
-    return _claim(terms.workspace, WORK, "work-", size, goes_with_it, {PLAN_ANNOTATION: terms.name})
+    metadata = _metadata(
+        terms.workspace, WORK, "work-", storage.when_deleted == "Delete" or not terms.plan.keep_work
+    )
+    return claim_for(
+        {**metadata, "annotations": {PLAN_ANNOTATION: terms.name}}, work_size(storage, most), storage
+    )
 
 
-def _claim(
-    workspace: Workspace, volume: str, infix: str, size: str, goes_with_it: bool, notes: dict[str, str]
-) -> Manifest:
-    storage_class = workspace.spec.storage.storage_class_name
+def work_size(files: Volume, most: str) -> str:
+    return min(most, files.size, key=amount)
+
+
+def claim_for(metadata: Manifest, size: str, volume: Volume) -> Manifest:
+    storage_class = volume.storage_class_name
+    request = {REQUEST_ANNOTATION: f"{size} of {storage_class or 'the default class'}"}
     return {
-        "metadata": {
-            # Kubernetes deletes an owned claim with its Workspace, also while the operator is down.
-            **metadata_for(workspace, workspace if goes_with_it else None, **{VOLUME_LABEL: volume}),
-            "generateName": f"{workspace.metadata.name}-{infix}",
-            "annotations": {REQUEST_ANNOTATION: f"{size} of {storage_class or 'the default class'}", **notes},
-        },
+        "metadata": {**metadata, "annotations": request | metadata.get("annotations", {})},
         "spec": {
             "accessModes": ["ReadWriteOnce"],
             "resources": {"requests": {"storage": size}},
             **({"storageClassName": storage_class} if storage_class else {}),
         },
     }
+
+
+def _metadata(workspace: Workspace, volume: str, infix: str, goes_with_it: bool) -> Manifest:
+    # Kubernetes deletes an owned claim with its Workspace, also while the operator is down.
+    metadata = metadata_for(workspace, workspace if goes_with_it else None, **{VOLUME_LABEL: volume})
+    return {**metadata, "generateName": f"{workspace.metadata.name}-{infix}"}

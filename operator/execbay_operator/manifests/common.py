@@ -3,10 +3,12 @@ import json
 
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
 
+MANAGED = {"app.kubernetes.io/managed-by": "execbay"}
+
 
 def pod_labels(workspace: str) -> dict[str, str]:
     """The workspace's label alone would also select a team's own pods that carry it."""
-    return {"app.kubernetes.io/managed-by": "execbay", WORKSPACE_LABEL: workspace}
+    return {**MANAGED, WORKSPACE_LABEL: workspace}
 
 
 def metadata_for(workspace: Resource, owner: Resource | None, **labels: str) -> Manifest:

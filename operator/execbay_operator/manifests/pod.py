@@ -39,6 +39,17 @@ def build_pod(
     settings: Settings,
     profile_refused: bool = False,
 ) -> Manifest:
+    metadata = {
+        **metadata_for(executor, owner=executor),
+        "generateName": f"{executor.metadata.name}-",
+        "annotations": {PLAN_ANNOTATION: plan},
+    }
+    return pod_for(metadata, template, claims, settings, profile_refused)
+
+
+def pod_for(
+    metadata: Manifest, template: PodTemplate, claims: Claims, settings: Settings, profile_refused: bool
+) -> Manifest:
     jail = "refused" if profile_refused else settings.sandbox.profile
     if profile_refused:
         settings = settings.model_copy(
@@ -46,11 +57,10 @@ def build_pod(
         )
     return {
         "metadata": {
-            **metadata_for(executor, owner=executor),
-            "generateName": f"{executor.metadata.name}-",
+            **metadata,
             "annotations": {
+                **metadata["annotations"],
                 TEMPLATE_ANNOTATION: template_fingerprint(template, settings),
-                PLAN_ANNOTATION: plan,
                 JAIL_ANNOTATION: jail,
                 "kubectl.kubernetes.io/default-container": SHELL,
             },

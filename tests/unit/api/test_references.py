@@ -50,6 +50,7 @@ def test_a_value_is_one_word_and_is_never_parsed(command, expected):
         (f"cat <<'END'\n{R}\nEND", "quoted delimiter"),
         (f"echo $(({R} + 1))", "arithmetic"),
         (f'(( (1) + "{R}" ))', "arithmetic"),
+        ("echo {{vault://a/b}}", "not replaced"),
         ("echo ${vault://a}", "is written"),
         ("echo ${vault://a/b", "is written"),
     ],

@@ -61,6 +61,7 @@ def test_tables_as_people_type_them(text):
         (CLEAN.replace("\n\n", "\n```\n") + "```\n", "no_table"),
         (CLEAN.replace("|---|---|---|---|---|---|---|\n", ""), "no_table"),
         (CLEAN.replace("\n\n", "\n## Other\n"), "no_table"),
+        (CLEAN.replace("## Hosts", "## SSH hosts (prod)"), "no_heading"),
         (CLEAN.replace("| user ", "| login "), "missing_column"),
         (CLEAN.replace("| notes ", "| Host "), "duplicate_column"),
         (CLEAN.encode("utf-16").decode("latin-1"), "not_utf8"),
@@ -93,6 +94,18 @@ def test_a_table_that_can_not_be_read_says_why(text, problem):
 )
 def test_a_bad_row_spoils_no_other(rows, problems):
     assert read(CLEAN + rows) == (WEB1, problems)
+
+
+@pytest.mark.parametrize(
+    ("rest", "problem"),
+    [
+        ("\n| b | h | u |\n", "rows_ignored"),
+        ("<!-- | c | h | u | -->\n| b | h | u |\n", "rows_ignored"),
+        (CLEAN.replace("## Hosts", "### Staging"), "multiple_hosts_tables"),
+    ],
+)
+def test_rows_beyond_the_table_are_not_dropped_in_silence(rest, problem):
+    assert read(CLEAN + rest) == (WEB1, [problem])
 
 
 def test_a_misspelt_column_is_named():

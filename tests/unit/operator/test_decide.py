@@ -4,6 +4,7 @@ import pytest
 
 from execbay_crds.executor import FILES_ANNOTATION
 from execbay_crds.ledger import Ledger
+from execbay_kube.pods import Cause
 from execbay_operator.decide import decide
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION
 from execbay_operator.manifests.pod import PLAN_ANNOTATION, STOP_AT_ANNOTATION
@@ -23,7 +24,15 @@ from tests.unit.operator.scenes import (
 
 OTHER_REQUEST = {REQUEST_ANNOTATION: "1Gi of typo"}
 
+UNSEEN = pod(running=False, phase="Pending", creationTimestamp="2025-12-31T23:59:50Z").model_copy(
+    update={
+        "cause": Cause(message="0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims.")
+    }
+)
+
 CASES = {
+    "a pod that the scheduler overlooked": (scene(pods=[UNSEEN]), ["Delete Pod"]),
+    "a pod whose claim is slow": (scene(pods=[UNSEEN], claims=[claim(phase="Pending")]), []),
     "at rest": (scene(), []),
     "new": (
         scene(found_executor=None, pods=[], claims=[], key_secrets=[]),

@@ -1,0 +1,13 @@
+from typing import Annotated
+
+from fastapi import Header
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=128,
+        description="A retry with the same key and body gets the first call's result, and does nothing.",
+    ),
+]

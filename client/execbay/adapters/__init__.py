@@ -1,0 +1,1 @@
+"""execbay in agent frameworks. Each needs the extra of its name."""

@@ -1,0 +1,1 @@
+"""The asynchronous client. hack/generate makes `execbay.sync` from it."""

@@ -1,0 +1,117 @@
+"""Jobs, direct SSH and access requests."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+from urllib.parse import quote
+
+from execbay.aio.transport import AsyncTransport
+from execbay.errors import JobFailedError
+from execbay.models import AccessRequest, Job, SSHAccess, Targets
+
+_WAIT_SECONDS = 100
+
+
+class AsyncJobs:
+    """With `wait`, a call returns the job once it is done, and raises if it has failed."""
+
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+        self._route = f"{transport.project}/executor"
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        network: bool = True,
+        workspace: bool = True,
+        timeout: float = 300,
+        wait: bool = True,
+    ) -> Job:
+        """In the jail. A value of `env` may be a `vault://` reference."""
+        what = {"command": command} if isinstance(command, str) else {"argv": list(command)}
+        body = {
+            **what,
+            "env": dict(env or {}),
+            "network": network,
+            "workspace": workspace,
+            "timeout": timeout,
+        }
+        return await self._submit("run", body, wait)
+
+    async def ssh_run(
+        self,
+        host_ref: str,
+        command: str,
+        *,
+        stdin_path: str | None = None,
+        timeout: float = 300,
+        wait: bool = True,
+    ) -> Job:
+        body = {"host_ref": host_ref, "command": command, "stdin_path": stdin_path, "timeout": timeout}
+        return await self._submit("ssh-run", body, wait)
+
+    async def get(self, job_id: str, *, wait: bool = False) -> Job:
+        route, query = f"{self._route}/jobs/{quote(job_id, safe='')}", {"wait": _WAIT_SECONDS if wait else 0}
+        while (
+            job := Job(**await self._transport.call("GET", route, params=query))
+        ).status != "done" and wait:
+            if job.status == "failed":
+                raise JobFailedError(job)
+        return job
+
+    async def targets(self) -> Targets:
+        return Targets(**await self._transport.call("GET", f"{self._route}/targets"))
+
+    async def _submit(self, kind: str, body: dict[str, Any], wait: bool) -> Job:
+        body["wait"] = _WAIT_SECONDS if wait else 0
+        job = Job(**await self._transport.call("POST", f"{self._route}/{kind}", once=True, json=body))
+        return await self.get(job.job_id, wait=True) if wait and job.status != "done" else job
+
+
+class AsyncSSH:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+        self._route = f"{transport.project}/executor/ssh-access"
+
+    async def allow(self, public_key: str | None = None, *, expires_in: int | None = None) -> SSHAccess:
+        """Without a key, the reply has a new private one."""
+        body = {"public_key": public_key, "expires_in": expires_in}
+        return SSHAccess(**await self._transport.call("POST", self._route, json=body))
+
+    async def list(self) -> list[SSHAccess]:
+        return [SSHAccess(**each) for each in (await self._transport.call("GET", self._route))["sessions"]]
+
+    async def revoke(self, session_id: str) -> None:
+        await self._transport.call("DELETE", f"{self._route}/{quote(session_id, safe='')}")
+
+
+class AsyncRequests:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+
+    async def ask(
+        self,
+        capability: Literal["executor.start", "executor.run", "secrets.use"],
+        reason: str = "",
+        *,
+        ref: str | None = None,
+        duration: int | None = None,
+        wait: float = 0,
+    ) -> AccessRequest:
+        """Waits up to `wait` seconds for the owner's answer."""
+        body = {"capability": capability, "reason": reason, "ref": ref, "duration": duration}
+        route, deadline = f"{self._transport.project}/access-requests", time.monotonic() + wait
+        request = AccessRequest(**await self._transport.call("POST", route, json=body))
+        seconds = 0.0
+        while request.status == "pending" and (left := deadline - time.monotonic()) > 0:
+            request = next(
+                (each for each in await self.list(min(left, seconds)) if each.id == request.id), request
+            )
+            seconds = _WAIT_SECONDS
+        return request
+
+    async def list(self, wait: float = 0) -> list[AccessRequest]:
+        reply = await self._transport.call("GET", "api/v1/access-requests", params={"wait": f"{wait:.3f}"})
+        return [AccessRequest(**each) for each in reply["access_requests"]]

@@ -1,0 +1,57 @@
+"""Arguments that several commands have, and the client that they name."""
+
+import argparse
+import asyncio
+import os
+import re
+from typing import TypeAlias
+
+from execbay import Client
+from execbay_crds import keys
+from execbay_crds.meta import DNS_LABEL, DNS_NAME
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+_RETRY_SECONDS = 20
+
+
+def label(text: str) -> str:
+    return _name(text, DNS_LABEL, 63)
+
+
+def object_name(text: str) -> str:
+    return _name(text, DNS_NAME, 253)
+
+
+def variable(text: str) -> tuple[str, str]:
+    name, has_value, value = text.partition("=")
+    if not (has_value or name in os.environ):
+        raise argparse.ArgumentTypeError(f"{name!r} is neither NAME=VALUE nor a variable that is set here")
+    return name, value if has_value else os.environ[name]
+
+
+def add_common(parser: argparse.ArgumentParser, json: bool = True) -> None:
+    parser.add_argument(
+        "-n", "--namespace", type=label, help="by default the kubeconfig's, or else workspaces"
+    )
+    if json:
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def client_for(workspace: str | None, namespace: str | None, permission: str) -> Client:
+    """The environment's, unless another workspace is named: then a minted key is read from the cluster."""
+    url, key = (os.environ.get(name, "").strip() for name in (keys.URL_ENTRY, keys.KEY_ENTRY))
+    named = keys.workspace_of(key)
+    if workspace and not (url and named and named[1] == workspace and namespace in (None, named[0])):
+        from execbay.cli import workspaces
+
+        minted_url, key = asyncio.run(workspaces.credentials(workspace, namespace, permission))
+        # A URL that names no workspace, such as that of a port-forward, serves them all.
+        url = url if url and "/w/" not in url else minted_url
+    return Client(url, key, retry_seconds=_RETRY_SECONDS)
+
+
+def _name(text: str, pattern: str, longest: int) -> str:
+    if len(text) > longest or not re.fullmatch(pattern, text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no name: use lower-case letters, digits and dashes")
+    return text

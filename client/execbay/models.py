@@ -1,0 +1,109 @@
+"""The API's replies. Fields that a later server adds are kept as attributes."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Reply(BaseModel):
+    # Built when first used, which keeps the `execbay` command quick to start.
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+
+class Me(Reply):
+    project_id: str
+    namespace: str
+    base_url: str
+    identity: str
+    permissions: list[str]
+    secrets: list[dict[str, Any]]
+    state: str
+    limits: dict[str, float]
+
+
+class Executor(Reply):
+    available: bool
+    state: Literal["starting", "running", "stopping", "stopped", "failed"]
+    message: str | None
+    plan: str | None
+    remaining_seconds: int | None
+    outgoing_ip: str | None
+
+
+class Sandbox(Reply):
+    executor: Executor
+    available: bool | None
+    message: str
+    limits: dict[str, float | None]
+
+
+class Entry(Reply):
+    name: str
+    path: str
+    href: str
+    type: Literal["file", "folder", "symlink", "other"]
+    size: int
+    mode: str | None = None
+    modified_at: datetime
+    etag: str
+
+
+class Link(Reply):
+    id: str
+    url: str
+    path: str
+    expires_at: datetime | None
+
+
+class Job(Reply):
+    job_id: str
+    status: Literal["queued", "running", "done", "failed"]
+    exit_code: int | None
+    output: str
+    truncated: bool
+    error: str | None
+    message: str | None
+
+
+class Target(Reply):
+    id: str
+    ref: str
+    host: str
+    user: str
+    port: int
+    key: str | None
+    via: str | None
+
+
+class Problem(Reply):
+    error: str
+    message: str
+    document: str | None
+    row: int | None
+
+
+class Targets(Reply):
+    targets: list[Target]
+    document: str | None
+    problems: list[Problem]
+
+
+class SSHAccess(Reply):
+    session_id: str
+    host: str
+    port: int | None
+    user: str
+    host_key_line: str | None
+    expires_at: datetime
+    private_key: str | None = None
+
+
+class AccessRequest(Reply):
+    """With the status `already_running`, no request was needed, and the rest is None."""
+
+    status: Literal["pending", "approved", "denied", "expired", "already_running"]
+    id: str | None = None
+    capability: str | None = None
+    ref: str | None = None
+    expires_at: datetime | None = None

@@ -1,0 +1,1 @@
+# Written by hack/generate from execbay/aio. Do not edit.

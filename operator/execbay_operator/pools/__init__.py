@@ -1,0 +1,1 @@
+"""WorkspacePools: keeping warm pods, and handing each to one Workspace."""

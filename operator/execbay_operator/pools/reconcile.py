@@ -1,0 +1,188 @@
+"""One pass over a WorkspacePool: clear away what can't be given out, make what is missing, prove the rest."""
+
+import asyncio
+import secrets
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from execbay_crds.meta import Metadata
+from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool, WorkspacePoolStatus
+from execbay_kube import kinds
+from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
+from execbay_kube.pods import Pod
+from execbay_kube.streams import Streams
+from execbay_operator import sandbox, supervisor
+from execbay_operator.actions import REFUSALS, Create
+from execbay_operator.claims import Claim, is_overlooked
+from execbay_operator.diagnosis import NOT_ENFORCED, Finding, from_pod, from_refusal
+from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
+from execbay_operator.observed import latest_warning
+from execbay_operator.pools import manifests
+from execbay_operator.pools.shelf import HANDOVER_SECONDS, Shelf, Warm
+from execbay_operator.settings import Settings
+from execbay_operator.status import conditions
+from execbay_operator.workqueue import RESYNC_SECONDS, Key
+
+# Starting a pod takes much of a node's processor, so a refill lets the handover that caused it finish first.
+_REFILL_AFTER_SECONDS = 0.5
+_STARTING_AT_ONCE = 16
+_REFUSED_SECONDS = 10
+
+
+@dataclass
+class _Slot:
+    pod: Pod | None = None
+    claims: dict[str, Claim] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> list[tuple[kinds.Kind, Metadata]]:
+        pod = [(kinds.POD, self.pod.metadata)] if self.pod else []
+        return [*pod, *((kinds.CLAIM, claim.metadata) for claim in self.claims.values())]
+
+    def whole(self, pool: WorkspacePool, made_for: str) -> Warm | None:
+        pod, files, work = self.pod, self.claims.get(FILES), self.claims.get(WORK)
+        is_ours = all(
+            each.controller_uid == pool.metadata.uid and not each.deletion_timestamp for _, each in self.parts
+        )
+        if not (pod and files and work and is_ours) or pod.finished:
+            return None
+        is_current = pod.metadata.annotations.get(manifests.MADE_FOR_ANNOTATION) == made_for
+        is_stuck = is_overlooked(pod, [files, work], datetime.now(UTC))
+        return Warm(pod, files, work) if is_current and not is_stuck else None
+
+
+class PoolReconciler:
+    def __init__(self, cluster: Cluster, streams: Streams, shelf: Shelf, settings: Settings) -> None:
+        self._cluster = cluster
+        self._streams = streams
+        self._shelf = shelf
+        self._settings = settings
+        # The containers that have been shown to be isolated.
+        self._proven: dict[Key, set[str]] = {}
+        self._refused_until: dict[Key, tuple[float, Finding | None]] = {}
+
+    async def reconcile(self, namespace: str, name: str) -> float | None:
+        key, found = (namespace, name), await self._cluster.get(kinds.POOL, namespace, name)
+        if found is None or found["metadata"].get("deletionTimestamp"):
+            self._shelf.clear(key)
+            self._proven.pop(key, None)
+            self._refused_until.pop(key, None)
+            self._streams.keep(key, [])
+            return None
+        pool, slots = WorkspacePool.model_validate(found), await self._slots(namespace, name)
+        ages = {slot: age for slot in slots if (age := self._shelf.given_since(slot)) is not None}
+        made_for, proven = manifests.made_for(pool, self._settings), self._proven.setdefault(key, set())
+        whole = [
+            warm for slot, each in slots.items() if slot not in ages and (warm := each.whole(pool, made_for))
+        ]
+        kept = sorted(whole, key=lambda warm: warm.pod.container_id not in proven)[: pool.spec.size]
+        # Off the shelf before it is deleted, with no pause in between.
+        self._stock(key, pool, kept)
+        spared = {warm.slot for warm in kept} | {slot for slot, age in ages.items() if age < HANDOVER_SECONDS}
+        for kind, metadata in (part for slot in slots.keys() - spared for part in slots[slot].parts):
+            if not metadata.deletion_timestamp:
+                with unless_overtaken():
+                    await self._cluster.delete(kind, metadata, only_if_unchanged=True)
+        findings = await asyncio.gather(*(self._prove(warm, proven) for warm in kept))
+        ready = self._stock(key, pool, kept)
+        missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
+        is_calm = self._shelf.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
+        refusal = await self._fill(pool, missing if is_calm else 0)
+        status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
+        if status != pool.status:
+            with unless_overtaken():
+                await self._cluster.write_status(kinds.POOL, pool.metadata, status.manifest())
+        if status.holds("Ready"):
+            return HANDOVER_SECONDS if ages else RESYNC_SECONDS
+        waited = (datetime.now(UTC) - status.conditions[0].last_transition_time).total_seconds()
+        return min(max(waited / 10, 0.5), 15)
+
+    def _stock(self, key: Key, pool: WorkspacePool, kept: list[Warm]) -> int:
+        proven = self._proven[key]
+        proven &= {warm.pod.container_id for warm in kept}
+        ready = [warm for warm in kept if warm.pod.serving and warm.pod.container_id in proven]
+        self._shelf.stock(key, pool, ready)
+        self._streams.keep(key, [warm.pod for warm in ready])
+        return len(ready)
+
+    async def _slots(self, namespace: str, name: str) -> dict[str, _Slot]:
+        selector = f"{POOL_LABEL}={name},{WARM_LABEL}"
+        pods, claims = await asyncio.gather(
+            *(
+                self._cluster.find(kind, namespace, labelSelector=selector)
+                for kind in (kinds.POD, kinds.CLAIM)
+            )
+        )
+        slots: dict[str, _Slot] = defaultdict(_Slot)
+        for pod in map(Pod.read, pods):
+            slots[pod.metadata.labels[WARM_LABEL]].pod = pod
+        for claim in map(Claim.read, claims):
+            labels = claim.metadata.labels
+            slots[labels[WARM_LABEL]].claims[labels.get(VOLUME_LABEL, "")] = claim
+        return slots
+
+    async def _prove(self, warm: Warm, proven: set[str]) -> Finding | None:
+        """Why it is not ready."""
+        pod = warm.pod
+        if not (pod.serving and pod.sandbox and pod.sandbox.state.running):
+            waiting = next((each for each in (warm.files, warm.work) if each.phase != "Bound"), pod)
+            return from_pod(pod, await latest_warning(self._cluster, waiting.metadata))
+        if pod.container_id in proven:
+            return None
+        isolated, has_sandbox = await asyncio.gather(
+            supervisor.is_isolated(self._streams, pod, self._settings), sandbox.warm_up(self._streams, pod)
+        )
+        if isolated is None or not has_sandbox:
+            return Finding("Starting", "Connecting", "A supervisor can't be reached yet.")
+        if not (isolated or self._settings.network.allow_unenforced):
+            return Finding("Starting", "WaitingForIsolation", NOT_ENFORCED)
+        proven.add(pod.container_id)
+        return None
+
+    async def _fill(self, pool: WorkspacePool, count: int) -> Finding | None:
+        namespace, settings, actions = pool.metadata.namespace, self._settings, list[Create]()
+        if count > 0 and await self._cluster.get(kinds.POLICY, namespace, manifests.POLICY_NAME) is None:
+            actions.append(Create(kinds.POLICY, manifests.build_warm_policy(namespace)))
+        for slot in (secrets.token_hex(5) for _ in range(count)):
+            pod, confined = (
+                manifests.build_warm_pod(pool, slot, settings, refused) for refused in (False, True)
+            )
+            # The pod first: where it is refused, no claims are made and deleted again at every attempt.
+            actions.append(Create(kinds.POD, pod, confined))
+            actions += [Create(kinds.CLAIM, claim) for claim in manifests.build_claims(pool, slot, settings)]
+        if self._refused_until.get((namespace, pool.metadata.name), (0, None))[0] > time.monotonic():
+            return self._refused_until[namespace, pool.metadata.name][1]
+        for action in actions:
+            try:
+                await action.apply(self._cluster)
+            except KubeError as error:
+                if error.status not in REFUSALS:
+                    raise
+                finding = from_refusal(action, error)
+                self._refused_until[namespace, pool.metadata.name] = (
+                    time.monotonic() + _REFUSED_SECONDS,
+                    finding,
+                )
+                return finding
+        return None
+
+
+def _status(pool: WorkspacePool, replicas: int, ready: int, finding: Finding | None) -> WorkspacePoolStatus:
+    size, generation = pool.spec.size, pool.metadata.generation
+    if ready >= size:
+        verdicts = [("Ready", True, "Full", f"{ready} pods wait.")]
+    else:
+        state, reason, message = finding or Finding("Starting", "Starting", "Pods are being made.")
+        verdicts = [
+            ("Ready", False, reason, message),
+            *([("Stalled", True, reason, message)] * (state == "Failed")),
+        ]
+    return WorkspacePoolStatus(
+        observed_generation=generation,
+        conditions=conditions(verdicts, pool.status, generation, datetime.now(UTC)),
+        replicas=replicas,
+        ready=ready,
+        selector=f"{POOL_LABEL}={pool.metadata.name}",
+    )

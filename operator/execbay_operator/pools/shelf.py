@@ -1,0 +1,53 @@
+"""The warm pods that can be taken. There is one operator, so taking one from here gives it out only once."""
+
+import time
+from typing import NamedTuple
+
+from execbay_crds.pool import WARM_LABEL, WorkspacePool
+from execbay_kube.pods import Pod
+from execbay_operator.claims import Claim
+from execbay_operator.workqueue import Key
+
+# Longer than any handover takes. What is left of one after that is cleared away.
+HANDOVER_SECONDS = 20
+
+
+class Warm(NamedTuple):
+    pod: Pod
+    files: Claim
+    work: Claim
+
+    @property
+    def slot(self) -> str:
+        return self.pod.metadata.labels[WARM_LABEL]
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._stock: dict[Key, tuple[WorkspacePool, list[Warm]]] = {}
+        self._given_at: dict[str, float] = {}
+        self._asked_at: dict[Key, float] = {}
+
+    def pool(self, key: Key) -> WorkspacePool | None:
+        return self._stock[key][0] if key in self._stock else None
+
+    def stock(self, key: Key, pool: WorkspacePool, ready: list[Warm]) -> None:
+        self._stock[key] = (pool, [warm for warm in ready if warm.slot not in self._given_at])
+
+    def clear(self, key: Key) -> None:
+        self._stock.pop(key, None)
+        self._asked_at.pop(key, None)
+
+    def take(self, key: Key) -> Warm | None:
+        if key not in self._stock or not (ready := self._stock[key][1]):
+            return None
+        now = self._asked_at[key] = time.monotonic()
+        self._given_at = {slot: at for slot, at in self._given_at.items() if now - at < 10 * HANDOVER_SECONDS}
+        self._given_at[(warm := ready.pop(0)).slot] = now
+        return warm
+
+    def calm_for(self, key: Key) -> float:
+        return time.monotonic() - self._asked_at.get(key, 0)
+
+    def given_since(self, slot: str) -> float | None:
+        return time.monotonic() - self._given_at[slot] if slot in self._given_at else None
