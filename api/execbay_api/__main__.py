@@ -6,7 +6,9 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from execbay_api.app import build_app
 from execbay_api.settings import Settings
+from execbay_api.web.observing import Observing
 from execbay_api.web.waiting import shutting_down
+from execbay_kube import logs, metrics
 
 # Longer than a load balancer keeps an idle connection, or it would send a request as we close.
 _KEEP_ALIVE_SECONDS = 620
@@ -28,16 +30,16 @@ class _Server(uvicorn.Server):
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
     # The first logs every command, and the second every call.
-    logging.getLogger("asyncssh").setLevel(logging.ERROR)
-    logging.getLogger("mcp").setLevel(logging.ERROR)
+    logs.configure(quiet=["asyncssh", "mcp"], below=logging.ERROR)
     settings = Settings()
+    metrics.serve()
     # One socket for each family: on a shared one, IPv4 peers would not match the ranges of trusted proxies.
     families = [socket.AF_INET, *([socket.AF_INET6] if socket.has_dualstack_ipv6() else [])]
     listeners = [socket.create_server(("", settings.http_port), family=family) for family in families]
     config = uvicorn.Config(
-        build_app(settings),
+        # Outside the application, so that it also sees the replies to unexpected errors.
+        Observing(build_app(settings)),
         loop="uvloop",
         http=_Protocol,
         ws="none",

@@ -70,6 +70,7 @@ def build_app(settings: Settings) -> FastAPI:
         links.open_router,
         about.open_router,
         browser.actions,
+        console.actions,
         servers.actions,
     ):
         app.include_router(router)

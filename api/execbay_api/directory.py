@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from execbay_api.errors import ApiError
+from execbay_api.reads import PAUSE_SECONDS, SharedReads
 from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
 from execbay_crds.hosts import HOSTS_LABEL
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Model, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.standing import Standing
@@ -28,10 +29,8 @@ from execbay_kube.credentials import Credentials, Stored
 from execbay_kube.hosts import Accepted
 from execbay_kube.pods import Pod
 
-_CATCH_UP_SECONDS = 2
-_CATCH_UP_PAUSE_SECONDS = 0.25
+_WATCH_SECONDS = 2
 _CATCH_UP_POLL_SECONDS = 0.02
-_CATCH_UPS = 8
 
 
 class Address(NamedTuple):
@@ -44,7 +43,6 @@ class Address(NamedTuple):
 
 
 _Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession)
-_Read = tuple[Address, str | None, tuple[Cache[Any], ...]]
 
 
 class Directory:
@@ -52,8 +50,7 @@ class Directory:
         self.cluster = cluster
         self._namespaces = namespaces
         self._changes: WeakValueDictionary[Address, asyncio.Event] = WeakValueDictionary()
-        self._next_reads: dict[_Read, asyncio.Task[None]] = {}
-        self._last_reads: dict[_Read, asyncio.Task[None]] = {}
+        self._reads = SharedReads()
         self.executors_changed = asyncio.Event()
         self.workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, self._named)
         self.executors = Cache(
@@ -80,12 +77,9 @@ class Directory:
 
     def require_fresh(self, namespace: str | None = None) -> None:
         """A revocation may have been missed, so a stale cache authorises nothing."""
-        for each in [namespace] if namespace else self._namespaces or [""]:
-            if not all(cache.is_fresh(each) for cache in self._caches):
-                message = (
-                    f"Kubernetes has not answered for {STALE_SECONDS} seconds. Commands go on; try again."
-                )
-                raise ApiError("cluster_unreachable", message)
+        if not all(cache.is_fresh(namespace) if namespace else cache.is_current for cache in self._caches):
+            message = f"Kubernetes has not answered for {STALE_SECONDS} seconds. Commands go on; try again."
+            raise ApiError("cluster_unreachable", message)
 
     def workspace(self, address: Address) -> Workspace | None:
         if not self.workspaces.covers(address.namespace):
@@ -103,7 +97,7 @@ class Directory:
 
     async def signing_key(self, workspace: Workspace) -> str:
         credentials = self.credentials(workspace)
-        await self.until(Address.of(workspace), lambda: credentials.signing_key, _CATCH_UP_SECONDS)
+        await self.until(Address.of(workspace), lambda: credentials.signing_key, _WATCH_SECONDS)
         if credentials.signing_key is None:
             raise ApiError("executor_not_ready", "The operator has not yet made the workspace's signing key.")
         return credentials.signing_key
@@ -144,48 +138,44 @@ class Directory:
             await self.change(address, left)
 
     async def catch_up(self, address: Address, *caches: Cache[Any], name: str | None = None) -> None:
-        """For a miss that may only be a watch that lags: reads live, and waits until the caches agree.
+        """For a miss that may only be a watch that lags. Reads the workspace's objects, or the named one."""
 
-        It reads the workspace's objects, or the one with that name. Anyone can cause a miss, so callers share
-        the next read, reads of the same thing are spaced out, and only a few things are read at a time.
-        """
-        key = (address, name, caches)
-        if key not in self._next_reads:
-            crowded = key not in self._last_reads and len(self._last_reads) >= _CATCH_UPS
-            if crowded or not self.workspaces.covers(address.namespace):
-                await asyncio.sleep(_CATCH_UP_PAUSE_SECONDS)
-                return
-            task = asyncio.create_task(self._catch_up(key, self._last_reads.get(key)))
-            self._next_reads[key] = self._last_reads[key] = task
-        await asyncio.shield(self._next_reads[key])
+        async def agree(cache: Cache[Any]) -> None:
+            live = await self.cluster.find(
+                cache.kind, address.namespace, **self._search(cache, address, name)
+            )
+            while not all(map(cache.has_reached, live)):
+                await self.change(address, _CATCH_UP_POLL_SECONDS)
 
-    async def _catch_up(self, key: _Read, previous: asyncio.Task[None] | None) -> None:
-        address, name, caches = key
-        if previous:
-            await asyncio.wait([previous])
-            await asyncio.sleep(_CATCH_UP_PAUSE_SECONDS)
-        this = self._next_reads.pop(key)
-        with contextlib.suppress(KubeError, TimeoutError):
-            async with asyncio.timeout(_CATCH_UP_SECONDS):
-                await asyncio.gather(*(self._catch_up_with(address, name, cache) for cache in caches))
+        async def read() -> None:
+            with contextlib.suppress(KubeError, TimeoutError):
+                async with asyncio.timeout(_WATCH_SECONDS):
+                    await asyncio.gather(*map(agree, caches))
 
-        def forget() -> None:
-            if self._last_reads.get(key) is this:
-                del self._last_reads[key]
-
-        asyncio.get_running_loop().call_later(_CATCH_UP_PAUSE_SECONDS, forget)
-
-    async def _catch_up_with(self, address: Address, name: str | None, cache: Cache[Any]) -> None:
-        if cache.label_selector == WORKSPACE_LABEL:
-            selectors = {"labelSelector": f"{WORKSPACE_LABEL}={address.name}"}
-        elif cache is self.targets:
-            selectors = {}
+        if self.workspaces.covers(address.namespace):
+            await self._reads.join((address, name, caches), read)
         else:
-            name = address.name if cache is self.workspaces else name or address.name
-            selectors = {"labelSelector": cache.label_selector, "fieldSelector": f"metadata.name={name}"}
-        live = await self.cluster.find(cache.kind, address.namespace, **selectors)
-        while not all(map(cache.has_reached, live)):
-            await self.change(address, _CATCH_UP_POLL_SECONDS)
+            await asyncio.sleep(PAUSE_SECONDS)
+
+    async def await_write(self, address: Address, cache: Cache[Any], written: Manifest) -> None:
+        """So that the caller's next call to this replica finds its change."""
+        await self.until(address, lambda: cache.has_reached(written), _WATCH_SECONDS)
+
+    async def await_deletion(self, address: Address, cache: Cache[Any], name: str) -> None:
+        await self.until(address, lambda: not cache.get(address.namespace, name), _WATCH_SECONDS)
+
+    async def create(self, address: Address, cache: Cache[Any], metadata: Manifest, spec: Model) -> Manifest:
+        created = await self.cluster.create(cache.kind, {"metadata": metadata, "spec": spec.manifest()})
+        await self.await_write(address, cache, created)
+        return created
+
+    def _search(self, cache: Cache[Any], address: Address, name: str | None) -> dict[str, str]:
+        if cache.label_selector == WORKSPACE_LABEL:
+            return {"labelSelector": f"{WORKSPACE_LABEL}={address.name}"}
+        if cache is self.targets:
+            return {}
+        name = address.name if cache is self.workspaces else name or address.name
+        return {"labelSelector": cache.label_selector, "fieldSelector": f"metadata.name={name}"}
 
     def _by_workspace(
         self, kind: kinds.Kind, convert: Callable[[Manifest], _Dependent], label_selector: str = ""

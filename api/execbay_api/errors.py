@@ -24,7 +24,7 @@ _CODES = {
     416: "range_not_satisfiable",
     422: "invalid_request program_not_found not_executable user_not_found",
     423: "locked",
-    429: "input_full too_many_commands too_many_requests too_many_links too_many_attempts "
+    429: "rate_limited input_full too_many_commands too_many_requests too_many_links too_many_attempts "
     "too_many_access_requests too_many_jobs too_many_jails too_many_targets too_many_ssh_sessions",
     500: "internal_error",
     502: "bad_executor_reply",

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from execbay_api.access.service import Access
+from execbay_api.auth.allowances import Allowances
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.issuers import Issuers
 from execbay_api.auth.keys import Keys
@@ -40,6 +41,7 @@ class Services:
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         self.executors = Executors(self.directory, self.streams)
         self.access = Access(self.directory, length(settings.request_lifetime))
+        self.allowances = Allowances(settings.calls_per_second, settings.open_calls)
         self.keys = Keys(self.directory)
         self.passwords = Passwords(self.directory)
         self.cookies = Cookies(self.directory, self.passwords)

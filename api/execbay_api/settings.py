@@ -17,4 +17,6 @@ class Settings(BaseSettings):
     request_lifetime: Duration = "1h"
     release_namespace: str
     ssh: SSHValues = SSHValues()
+    calls_per_second: int = 500
+    open_calls: int = 256
     http_port: int = 8080

@@ -138,8 +138,24 @@ ingress:
     # By default, <release>-tls.
     secretName: ""
 
+# Adds execbay's resources to Kubernetes' own roles view, edit and admin. These are ClusterRoles.
+aggregateRoles: true
+
+# Metrics are always served, on port 9090 of the Service <release>-metrics.
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # For both, where your Prometheus selects by label.
+  labels: {}
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+
 api:
   replicas: 2
+  # For each key or password, on each replica. It may save up two seconds' worth of calls.
+  callsPerSecond: 500
+  openCalls: 256
   resources:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 1Gi}

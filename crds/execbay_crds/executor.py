@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import AwareDatetime, Field
 
-from execbay_crds.meta import GROUP, Column, Model, Resource, Status, condition_column
+from execbay_crds.meta import GROUP, Column, Model, Resource, Status, condition_column, scalable
 from execbay_crds.workspace import State
 
 # The API sets it to ask for a files-only pod, and the operator removes it when that pod has been idle.
@@ -53,14 +53,7 @@ class Executor(Resource):
         Column("Pod", ".status.podName"),
         Column("Stop at", ".status.stopAt"),
     ]
-    subresources: ClassVar = {
-        "status": {},
-        "scale": {
-            "specReplicasPath": ".spec.replicas",
-            "statusReplicasPath": ".status.replicas",
-            "labelSelectorPath": ".status.selector",
-        },
-    }
+    subresources: ClassVar = scalable(".spec.replicas")
 
     spec: ExecutorSpec = ExecutorSpec()
     """Whether the executor should run."""

@@ -36,7 +36,10 @@ def definition(resource: type[Resource]) -> Manifest:
         "metadata": {
             "name": f"{resource.plural}.{GROUP}",
             # Deleting a CRD deletes every object of it, so an uninstall must not.
-            "annotations": {"helm.sh/resource-policy": "keep"},
+            "annotations": {
+                "helm.sh/resource-policy": "keep",
+                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            },
         },
         "spec": {
             "group": GROUP,
@@ -81,7 +84,7 @@ def _root_schema(resource: type[Resource]) -> Manifest:
     return schema
 
 
-def _structural(schema: Manifest, definitions: Manifest) -> Manifest:
+def _structural(schema: Manifest, definitions: Manifest, in_a_list: bool = False) -> Manifest:
     """Kubernetes takes a subset of JSON Schema: no references, and no unions."""
     schema = dict(schema)
     if choices := schema.pop("anyOf", None):
@@ -94,13 +97,14 @@ def _structural(schema: Manifest, definitions: Manifest) -> Manifest:
         schema["enum"] = [schema.pop("const")]
     if "properties" in schema:
         schema["properties"] = {
-            name: _structural(each, definitions) for name, each in schema["properties"].items()
+            name: _structural(each, definitions, in_a_list) for name, each in schema["properties"].items()
         }
     for nested in ("items", "additionalProperties"):
         if nested in schema:
-            schema[nested] = _structural(schema[nested], definitions)
+            schema[nested] = _structural(schema[nested], definitions, in_a_list or nested == "items")
     default = schema.pop("default", None)
-    if default not in (None, []):
+    # kubectl and Argo CD compare a list as a whole, so an item's default would always show as a change.
+    if default not in (None, []) and not in_a_list:
         # The API server fills an empty object with the defaults of its fields.
         schema["default"] = {} if "properties" in schema else _without_nulls(default)
     return schema

@@ -1,5 +1,6 @@
 """What every resource has: metadata, conditions, and the way that a model describes its CRD."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal
@@ -31,6 +32,25 @@ def rules(*checks: tuple[str, str]) -> dict[str, Any]:
 def keyed_by(name: str) -> dict[str, Any]:
     """Makes the API server refuse two items with the same value of `name`."""
     return {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [name]}
+
+
+def named_as_a_label(kind: str) -> dict[str, Any]:
+    rule = "self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')"
+    return rules((rule, f"a {kind}'s name must have at most 63 characters and no dot: it is used as a label"))
+
+
+def scalable(count_path: str) -> Manifest:
+    """The subresources of a kind that `kubectl scale` works on."""
+    paths = {"statusReplicasPath": ".status.replicas", "labelSelectorPath": ".status.selector"}
+    return {"status": {}, "scale": {"specReplicasPath": count_path, **paths}}
+
+
+def is_label(text: str) -> bool:
+    return len(text) <= 63 and re.fullmatch(DNS_LABEL, text) is not None
+
+
+def is_object_name(text: str) -> bool:
+    return len(text) <= 253 and re.fullmatch(DNS_NAME, text) is not None
 
 
 def rfc3339(moment: datetime) -> str:

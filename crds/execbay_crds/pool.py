@@ -2,7 +2,16 @@ from typing import Annotated, ClassVar
 
 from pydantic import ConfigDict, Field
 
-from execbay_crds.meta import GROUP, Column, Model, Resource, Status, condition_column, rules
+from execbay_crds.meta import (
+    GROUP,
+    Column,
+    Model,
+    Resource,
+    Status,
+    condition_column,
+    named_as_a_label,
+    scalable,
+)
 from execbay_crds.template import PodTemplate
 from execbay_crds.workspace import Volume, WorkspaceSpec
 
@@ -41,14 +50,8 @@ class WorkspacePoolStatus(Status):
 class WorkspacePool(Resource):
     """Warm pods with their volumes. A new Workspace that names the pool takes one over."""
 
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')",
-                "a WorkspacePool's name must have at most 63 characters and no dot: it is used as a label",
-            )
-        )
-    )
+    model_config = ConfigDict(json_schema_extra=named_as_a_label("WorkspacePool"))
+
     plural: ClassVar = "workspacepools"
     short_names: ClassVar = ["wp"]
     columns: ClassVar = [
@@ -57,14 +60,7 @@ class WorkspacePool(Resource):
         condition_column("Ready", "reason", "Reason"),
         Column("Image", ".spec.template.image", wide=True),
     ]
-    subresources: ClassVar = {
-        "status": {},
-        "scale": {
-            "specReplicasPath": ".spec.size",
-            "statusReplicasPath": ".status.replicas",
-            "labelSelectorPath": ".status.selector",
-        },
-    }
+    subresources: ClassVar = scalable(".spec.size")
 
     spec: WorkspacePoolSpec = WorkspacePoolSpec()
     """How many pods, and of what kind."""

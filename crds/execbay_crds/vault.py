@@ -1,5 +1,6 @@
 """`vault://service/key` is the entry `key` of the Secret `service` in the workspace's namespace."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,7 +12,9 @@ VAULT_LABEL = f"{GROUP}/vault"
 SCHEME = "vault://"
 PATTERN = r"^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$"
 
-VaultRef = Annotated[str, Field(max_length=515, pattern=PATTERN)]
+_LONGEST = 515
+
+VaultRef = Annotated[str, Field(max_length=_LONGEST, pattern=PATTERN)]
 SecretKind = Literal["Value", "File", "SSHKey"]
 
 
@@ -29,6 +32,10 @@ class SecretGrant(Model):
     """One of the Workspace's `secrets`."""
     max_uses: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
     """How many jobs or commands may use it; by default, any number."""
+
+
+def is_reference(text: str) -> bool:
+    return len(text) <= _LONGEST and re.fullmatch(PATTERN, text) is not None
 
 
 def parts(ref: str) -> tuple[str, str]:

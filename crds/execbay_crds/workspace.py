@@ -1,19 +1,22 @@
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from execbay_crds.duration import Duration
 from execbay_crds.egress import Egress
 from execbay_crds.meta import (
+    WORKSPACE_LABEL,
     Column,
     Label,
+    Manifest,
     Model,
     ObjectName,
     Resource,
     Status,
     condition_column,
     keyed_by,
+    named_as_a_label,
     rules,
 )
 from execbay_crds.quantity import Quantity, at_least
@@ -32,8 +35,8 @@ class Key(Model):
     """The key's name, unique in the workspace."""
     permissions: Annotated[
         list[Permission], Field(max_length=16, json_schema_extra={"x-kubernetes-list-type": "set"})
-    ] = list(get_args(Permission))
-    """What the key may do."""
+    ] = ["exec", "files", "links", "executor.run"]
+    """What the key may do; by default, exec, files, links and executor.run."""
     sha256: Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")] | None = None
     """The SHA-256 of a key of your own, `xb_<namespace>_<workspace>_<random>`. Without it, one is minted."""
     expires_at: AwareDatetime | None = None
@@ -159,14 +162,8 @@ class WorkspaceStatus(Status):
 class Workspace(Resource):
     """A durable Linux workspace for an agent: its image, limits, files and keys."""
 
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')",
-                "a Workspace's name must have at most 63 characters and no dot: it is used as a label",
-            )
-        )
-    )
+    model_config = ConfigDict(json_schema_extra=named_as_a_label("Workspace"))
+
     plural: ClassVar = "workspaces"
     short_names: ClassVar = ["ws"]
     columns: ClassVar = [
@@ -184,6 +181,15 @@ class Workspace(Resource):
     """What the workspace should be. Every field is optional."""
     status: WorkspaceStatus = WorkspaceStatus()
     """What the operator last saw."""
+
+    def child_metadata(self, name: str, **labels: str) -> Manifest:
+        """For an object that is deleted with this Workspace."""
+        return {
+            "namespace": self.metadata.namespace,
+            "name": name,
+            "labels": {WORKSPACE_LABEL: self.metadata.name, **labels},
+            "ownerReferences": [self.as_owner()],
+        }
 
 
 def base_url(public_url: str, namespace: str, name: str) -> str:

@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import logging
 import signal
 import socket
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from execbay_gateway.gateway import Gateway
 from execbay_gateway.settings import Settings
 from execbay_kube import cluster as kube
+from execbay_kube import logs
 
 
 def _check_address(settings: Settings) -> None:
@@ -33,6 +33,6 @@ async def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    logs.configure()
     _check_address(settings := Settings())
     asyncio.run(main(settings))

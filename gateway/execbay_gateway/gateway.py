@@ -36,8 +36,7 @@ class Gateway:
             group.create_task(self._executors.run())
             group.create_task(questions.serve(self._folder / "judge", self._answer))
             # Squid's port is the sign of readiness, so it opens only when workspaces can be told apart.
-            while not self._is_loaded():  # noqa: ASYNC110 - a cache has no event for this
-                await asyncio.sleep(0.05)
+            await asyncio.gather(self._workspaces.loaded(), self._executors.loaded())
             while True:
                 await self._run_squid(path)
 
@@ -70,10 +69,6 @@ class Gateway:
             str(each.public): await services.address_of(self._settings.exit_host.format(each.slug))
             for each in addresses
         }
-
-    def _is_loaded(self) -> bool:
-        caches = (self._workspaces, self._executors)
-        return all(cache.is_fresh(each) for cache in caches for each in self._settings.namespaces or [""])
 
     def _wake(self, _: object) -> None:
         self._changed.set()

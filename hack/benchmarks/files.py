@@ -2,15 +2,12 @@
 
 import asyncio
 import os
-import re
 import statistics
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-import aiohttp
-
 from benchmarks.report import medians, milliseconds, print_latency, verdict
 from benchmarks.rig import Rig
-from execbay_kube import kinds
+from benchmarks.servers import first_output, memory_of
 
 _MIB = 1024 * 1024
 _MIBS = 1024
@@ -27,14 +24,16 @@ async def measure(rig: Rig) -> bool:
 async def _large_files(rig: Rig) -> bool:
     print(f"\nMoving 1 GiB, the median of {_ROUNDS}")
     ways = {"up": (_upload, _bare_upload), "down": (_download, _bare_download)}
-    before = await _api_memory(rig, "VmRSS", reset_peak=True)
+    before = await memory_of(rig, "api", "VmRSS", reset_peak=True)
     met = []
     for direction, both in ways.items():
         rates = [[await _rate(rig, transfer) for transfer in both] for _ in range(_ROUNDS)]
         ours, bare = (statistics.median(column) for column in zip(*rates, strict=True))
         figure = f"{direction}: {ours:.0f} MiB/s, {ours / bare:.2f} of a bare exec stream's {bare:.0f}"
         met.append(verdict(figure, "0.7", ours >= 0.7 * bare))
-    growth = max(peak - start for peak, start in zip(await _api_memory(rig, "VmHWM"), before, strict=True))
+    growth = max(
+        peak - start for peak, start in zip(await memory_of(rig, "api", "VmHWM"), before, strict=True)
+    )
     met.append(
         verdict(f"an API replica's memory grew by at most {growth:.0f} MiB", "under 64 MiB", growth < 64)
     )
@@ -88,7 +87,7 @@ async def _bare_upload(rig: Rig) -> None:
     async with await rig.exec_stream("sh", "-c", f"head -c {_MIBS}M >bare; stat -c %s bare") as socket:
         for _ in range(_MIBS):
             await socket.send_bytes(_STDIN + _PIECE)
-        _require_whole(int(await _first_output(socket)))
+        _require_whole(int(await first_output(socket)))
 
 
 async def _bare_download(rig: Rig) -> None:
@@ -100,26 +99,6 @@ async def _bare_download(rig: Rig) -> None:
             if received >= _MIBS * _MIB:
                 break
         _require_whole(received)
-
-
-async def _api_memory(rig: Rig, field: str, reset_peak: bool = False) -> list[float]:
-    script = ("echo 5 >/proc/1/clear_refs && " if reset_peak else "") + "cat /proc/1/status"
-    figures = []
-    for pod in await rig.cluster.find(kinds.POD, "execbay", labelSelector="app.kubernetes.io/component=api"):
-        async with await rig.cluster.exec(
-            "execbay", pod["metadata"]["name"], "api", ["sh", "-c", script]
-        ) as socket:
-            figures.append(
-                int(re.findall(rf"{field}:\s+(\d+)", (await _first_output(socket)).decode())[0]) / 1024
-            )
-    return figures
-
-
-async def _first_output(socket: aiohttp.ClientWebSocketResponse[bool]) -> bytes:
-    async for message in socket:
-        if message.data[:1] == _STDOUT and len(message.data) > 1:
-            return bytes(message.data[1:])
-    raise RuntimeError("the exec stream ended without output")
 
 
 def _require_whole(size: int) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import secrets
+import subprocess
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -44,11 +45,12 @@ class Rig:
 
 
 @contextlib.asynccontextmanager
-async def rig() -> AsyncIterator[Rig]:
+async def rig(**more: object) -> AsyncIterator[Rig]:
     name = f"bench-{secrets.token_hex(3)}"
     key = keys.mint(NAMESPACE, name)
     ssh_key = {"ref": f"vault://{name}/key"}
     spec = {
+        **more,
         "storage": {"whenDeleted": "Delete"},
         "secrets": [{**ssh_key, "kind": "SSHKey"}],
         "keys": [{"name": "bench", "sha256": keys.digest(key), "secrets": [ssh_key]}],
@@ -93,3 +95,11 @@ async def plain_pod(beside: Rig, name: str, command: list[str], lent: str, port:
         yield pod["status"]["podIP"]
     finally:
         await beside.cluster.delete(kinds.POD, Metadata.model_validate(pod["metadata"]))
+
+
+async def call(*argv: str) -> str:
+    process = await asyncio.create_subprocess_exec(*argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    output, _ = await process.communicate()
+    if process.returncode:
+        raise RuntimeError(f"{argv[0]} exited with {process.returncode}")
+    return output.decode()

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.report import medians, milliseconds, print_latency, verdict
-from benchmarks.rig import Rig, plain_pod
+from benchmarks.rig import Rig, call, plain_pod
 from devenv.clusters.namespaced import OPENSSH
 
 _MIBS = 200
@@ -25,7 +25,7 @@ async def measure(rig: Rig) -> bool:
         print("\nDirect SSH is not measured: this needs the cluster in namespaces")
         return True
     with tempfile.TemporaryDirectory() as name:
-        await _call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", f"{name}/key")
+        await call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", f"{name}/key")
         public_key = _prepare(Path(name))
         async with rig.http.post(f"{rig.executor}/ssh-access", json={"public_key": public_key}) as response:
             access = await response.json()
@@ -81,17 +81,12 @@ async def _disturbance(rig: Rig, folder: str) -> bool:
 
 
 async def _true(folder: str, host: str) -> None:
-    await _call("ssh", "-F", f"{folder}/config", host, "true")
+    await call("ssh", "-F", f"{folder}/config", host, "true")
 
 
 async def _scp(folder: str, host: str, up: bool) -> None:
     ends = [f"{folder}/data", f"{host}:data"]
-    await _call("scp", "-q", "-F", f"{folder}/config", *(ends if up else reversed(ends)))
-
-
-async def _call(*argv: str) -> None:
-    if code := await (await asyncio.create_subprocess_exec(*argv, stdin=asyncio.subprocess.DEVNULL)).wait():
-        raise RuntimeError(f"{argv[0]} exited with {code}")
+    await call("scp", "-q", "-F", f"{folder}/config", *(ends if up else reversed(ends)))
 
 
 def _prepare(folder: Path) -> str:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from devenv import clusters, demo, images, release, virtualenv
 from devenv.clusters.base import Cluster
-from devenv.paths import CHECKOUT_NAME
+from devenv.paths import CHECKOUT_NAME, ROOT
 from devenv.steps import exclusively
 
 TEST_IMAGES = ["busybox", "debian"]
 BUSY = "Waiting for another command that changes this checkout's cluster."
 
 
-def bring_up(meanwhile: Callable[[], None] = lambda: None) -> Cluster:
+def bring_up(meanwhile: Callable[[], None] = lambda: None, tree: Path = ROOT) -> Cluster:
+    """`tree` has the images' sources and the chart, which may be an earlier commit's."""
     with exclusively(CHECKOUT_NAME, BUSY), ThreadPoolExecutor(max_workers=8) as pool:
         cluster = clusters.choose()
         virtualenv.check_prerequisites()
@@ -26,7 +28,7 @@ def bring_up(meanwhile: Callable[[], None] = lambda: None) -> Cluster:
             cluster.ensure_running()
 
         def provide(image: images.Image) -> str:
-            tag = image.build(builder)
+            tag = image.build(builder, tree)
             running.result()
             cluster.load(image.reference(tag))
             return tag
@@ -42,7 +44,7 @@ def bring_up(meanwhile: Callable[[], None] = lambda: None) -> Cluster:
         tag, workspace_tag = pool.submit(provide, images.SERVERS), pool.submit(provide, images.WORKSPACE)
         running.result()
         others = [pool.submit(provide_test_images), pool.submit(meanwhile)]
-        release.deploy(cluster, tag.result(), workspace_tag.result())
+        release.deploy(cluster, tag.result(), workspace_tag.result(), tree)
         demo.start(cluster)
         for task in others:
             task.result()

@@ -19,11 +19,11 @@ class Image:
     def reference(self, tag: str, registry: str = "localhost") -> str:
         return f"{registry}/{self.name}:{tag}"
 
-    def build(self, builder: Builder) -> str:
+    def build(self, builder: Builder, tree: Path = ROOT) -> str:
         """Builds it unless it exists, and returns its tag."""
         # Building from a copy keeps the tag true when a file is edited meanwhile.
         with exclusively(f"image-{self.name}"), scratch_folder() as context:
-            self._copy_inputs(context)
+            self._copy_inputs(tree, context)
             tag = _digest(context)
             if not builder.has(image := self.reference(tag)):
                 base = builder.base_image("debian")
@@ -31,12 +31,12 @@ class Image:
                     builder.build(image, base, context / self.folder / "Dockerfile", context)
         return tag
 
-    def _copy_inputs(self, context: Path) -> None:
+    def _copy_inputs(self, tree: Path, context: Path) -> None:
         for name in (self.folder, *self.sources):
-            source, copy = ROOT / name, context / name
+            source, copy = tree / name, context / name
             if source.is_dir():
                 shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-            else:
+            elif source.exists():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, copy)
         # The servers aren't root, and must read their code whatever the checkout's umask was.

@@ -1,13 +1,17 @@
 """The Helm release on the local cluster."""
 
+from pathlib import Path
+
 from devenv.clusters.base import Cluster
 from devenv.diagnosis import container_statuses, explaining_errors
+from devenv.paths import ROOT
 from devenv.steps import StepError, step
 
 NAME = NAMESPACE = "execbay"
 
 
-def deploy(cluster: Cluster, tag: str, workspace_tag: str) -> None:
+def deploy(cluster: Cluster, tag: str, workspace_tag: str, tree: Path) -> None:
+    values = filter(Path.exists, (tree / path.relative_to(ROOT) for path in cluster.values))
     texts = {
         "image.registry": "localhost",
         "image.tag": tag,
@@ -23,12 +27,12 @@ def deploy(cluster: Cluster, tag: str, workspace_tag: str) -> None:
                 "upgrade",
                 "--install",
                 NAME,
-                "./charts/execbay",
+                tree / "charts" / "execbay",
                 "-n",
                 NAMESPACE,
                 "--create-namespace",
             ),
-            *(f"--values={path}" for path in cluster.values),
+            *(f"--values={path}" for path in values),
             *("--set", f"service.nodePort={cluster.port}"),
             *(f"--set-string={key}={value}" for key, value in texts.items()),
             # The chart wins over what a test or a person changed with kubectl.

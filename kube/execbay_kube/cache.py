@@ -14,6 +14,9 @@ T = TypeVar("T")
 
 STALE_SECONDS = 60
 _RETRY_SECONDS = 0.5
+# An API server that has just started refuses everyone for a moment, and so may one during an install.
+_REFUSED_SECONDS = 10
+_LOOK_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +24,8 @@ log = logging.getLogger(__name__)
 class Cache(Generic[T]):
     """Holds what `convert` makes of each object, so a Secret's content need not stay in memory.
 
-    `on_change` gets each new or departed value. With no namespaces it watches them all.
+    `on_change` gets each new or departed value. With no namespaces it watches them all. A namespace in
+    which Kubernetes keeps refusing it, as in one that was deleted, counts as not served until that ends.
     """
 
     def __init__(
@@ -33,6 +37,7 @@ class Cache(Generic[T]):
         on_change: Callable[[T], None],
         label_selector: str = "",
         group_by: Callable[[T], str] | None = None,
+        field_selector: str = "",
     ) -> None:
         self._cluster = cluster
         self.kind = kind
@@ -40,14 +45,29 @@ class Cache(Generic[T]):
         self._convert = convert
         self._on_change = on_change
         self.label_selector = label_selector
+        self._selectors = {"labelSelector": label_selector, "fieldSelector": field_selector}
         self._group_by = group_by
+        self._unserved: set[str | None] = set()
         self._objects: dict[tuple[str, str], T] = {}
         self._groups: dict[tuple[str, str], set[str]] = {}
         self._versions: dict[tuple[str, str], str] = {}
         self._contact: dict[str | None, float] = {}
 
+    @property
+    def scopes(self) -> list[str | None]:
+        """The namespaces that are served; None stands for all."""
+        return [scope for scope in self._scopes if scope not in self._unserved]
+
+    @property
+    def is_current(self) -> bool:
+        return all(self.is_fresh(scope or "") for scope in self.scopes)
+
+    async def loaded(self) -> None:
+        while not self.is_current:  # noqa: ASYNC110 - it also depends on the clock
+            await asyncio.sleep(_LOOK_SECONDS)
+
     def covers(self, namespace: str) -> bool:
-        return namespace in self._scopes or None in self._scopes
+        return (namespace in self._scopes or None in self._scopes) and namespace not in self._unserved
 
     def is_fresh(self, namespace: str) -> bool:
         contact = self._contact.get(namespace) or self._contact.get(None)
@@ -72,31 +92,38 @@ class Cache(Generic[T]):
         await asyncio.gather(*(self._follow(scope) for scope in self._scopes))
 
     async def _follow(self, scope: str | None) -> None:
-        last_complaint = None
+        last_complaint, refused_since = None, None
         while True:
             try:
                 version = await self._load(scope)
-                last_complaint = None
+                last_complaint = refused_since = None
                 while True:
                     version = await self._watch(scope, version)
             except KubeError as error:
                 if error.status != 410 and error.message != last_complaint:
                     log.warning("Watching %s in %s: %s", self.kind.plural, scope or "the cluster", error)
                     last_complaint = error.message
-                await asyncio.sleep(_RETRY_SECONDS)
+                refused_since = (refused_since or time.monotonic()) if error.status == 403 else None
+            if scope and refused_since and time.monotonic() - refused_since > _REFUSED_SECONDS:
+                self._unserved.add(scope)
+                self._keep_only(scope, set())
+            await asyncio.sleep(_RETRY_SECONDS * (6 if scope in self._unserved else 1))
 
     async def _load(self, scope: str | None) -> str:
-        missing = {key for key in self._versions if scope in (None, key[0])}
-        async for page in self._cluster.pages(self.kind, scope, labelSelector=self.label_selector):
-            for manifest in page["items"]:
-                missing.discard(self._store(manifest))
-        for key in missing:
-            self._remove(*key)
+        found = set()
+        async for page in self._cluster.pages(self.kind, scope, **self._selectors):
+            found |= set(map(self._store, page["items"]))
+        self._keep_only(scope, found)
+        self._unserved.discard(scope)
         self._contact[scope] = time.monotonic()
         return str(page["metadata"]["resourceVersion"])
 
+    def _keep_only(self, scope: str | None, kept: set[tuple[str, str]]) -> None:
+        for key in [key for key in self._versions if scope in (None, key[0]) and key not in kept]:
+            self._remove(*key)
+
     async def _watch(self, scope: str | None, version: str) -> str:
-        async for event in self._cluster.watch(self.kind, scope, version, labelSelector=self.label_selector):
+        async for event in self._cluster.watch(self.kind, scope, version, **self._selectors):
             metadata = event["object"]["metadata"]
             if event["type"] == "DELETED":
                 self._remove(metadata["namespace"], metadata["name"])

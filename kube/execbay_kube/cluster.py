@@ -50,6 +50,11 @@ class Cluster:
                 raise
             return None
 
+    async def serves(self, kind: Kind) -> bool:
+        """Asking needs no rights."""
+        group = await self._call("GET", kind.path(None).rpartition("/")[0])
+        return any(each["name"] == kind.plural for each in group["resources"])
+
     async def find(self, kind: Kind, namespace: str | None, **selectors: str) -> list[Manifest]:
         """Takes `labelSelector` and `fieldSelector`."""
         return [item async for page in self.pages(kind, namespace, **selectors) for item in page["items"]]

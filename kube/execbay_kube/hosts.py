@@ -11,6 +11,7 @@ from execbay_crds import hosts
 from execbay_crds.hosts import Hosts
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.routes import Table
+from execbay_crds.text import printable
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.limits import INLINE_BYTES, LISTING_ENTRIES
 from execbay_kube.stream import Stream
@@ -63,14 +64,10 @@ async def proposed(stream: Stream) -> Hosts:
 def difference(before: Hosts, after: Hosts) -> list[str]:
     """Every line of both, behind `+`, `-` or a space. What is invisible, or reorders text, is escaped."""
     old, new = (
-        [visible(line.rstrip("\r")) for line in each.text.split("\n") if line] for each in (before, after)
+        [printable(line.rstrip("\r")) for line in each.text.split("\n") if line] for each in (before, after)
     )
     lines = list(difflib.unified_diff(old, new, n=len(old) + len(new), lineterm=""))[3:]
     return lines or [f" {line}" for line in new]
-
-
-def visible(text: str) -> str:
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
 async def _documents(stream: Stream) -> list[_Entry]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
+from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.records import ENTRY, Records, config_map_name
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
@@ -49,13 +49,9 @@ async def store(
     **labels: str,
 ) -> Manifest:
     """Writes a ConfigMap that is kept or deleted with the workspace's files."""
-    goes_with_it = workspace.spec.storage.when_deleted == "Delete"
-    metadata = {
-        "namespace": workspace.metadata.namespace,
-        "name": name,
-        "labels": {WORKSPACE_LABEL: workspace.metadata.name, **labels},
-        "ownerReferences": [workspace.as_owner()] if goes_with_it else [],
-    }
+    metadata = workspace.child_metadata(name, **labels)
+    if workspace.spec.storage.when_deleted == "Retain":
+        metadata["ownerReferences"] = []
     manifest = {"metadata": metadata, "data": data}
     if found is None:
         return await cluster.create(kinds.CONFIG_MAP, manifest)

@@ -8,11 +8,11 @@ from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest, rfc3339
 from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds
+from execbay_kube import kinds, logs
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
-from execbay_operator.observed import read_credentials
-from execbay_operator.status import conditions
+from execbay_operator.conditions import conditions
+from execbay_operator.gathering import read_credentials
 
 # On the Executor, in the same write as its switch: the requests that have been acted on.
 _STARTED_ANNOTATION = f"{GROUP}/started-for"
@@ -40,6 +40,7 @@ class AccessReconciler:
                     await self._cluster.patch(kinds.ACCESS, request.metadata, {"spec": stamps})
                 elif (status := _status(request, holders, now)) != request.status.manifest():
                     await self._cluster.write_status(kinds.ACCESS, request.metadata, status)
+                    _audit_decision(request, status["state"])
         moments = [each.ends_at + delay for each in requests for delay in (timedelta(0), _KEPT)]
         return min(((moment - now).total_seconds() for moment in moments if moment > now), default=None)
 
@@ -69,6 +70,15 @@ class AccessReconciler:
             changes = {"metadata": {"annotations": annotations}, "spec": {"replicas": 1}}
             await self._cluster.patch(kinds.EXECUTOR, executor.metadata, changes, if_unchanged=False)
         return standing.running and standing.workspace.status.start == "OnApproval"
+
+
+def _audit_decision(request: AccessRequest, state: str) -> None:
+    """Who decided is in the API's line for the console, and in Kubernetes' own audit log otherwise."""
+    if state != request.status.state and state in ("Approved", "Denied"):
+        spec, metadata = request.spec, request.metadata
+        what = {"id": metadata.name, "capability": spec.capability, "ref": spec.ref}
+        place = f"{metadata.namespace}/{spec.workspace}"
+        logs.audit("request.decision", None, place, state, requester=spec.requester.name, **what)
 
 
 def _is_open(request: AccessRequest, now: datetime) -> bool:

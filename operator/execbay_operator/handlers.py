@@ -1,5 +1,6 @@
 """kopf's part: it watches, and every event only wakes the reconciler."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -58,6 +59,8 @@ def build_settings() -> kopf.OperatorSettings:
     settings.watching.server_timeout = 300
     settings.watching.client_timeout = 330
     settings.queueing.error_delays = [1, 2, 5]
+    # kopf would otherwise end the operator over one namespace that was deleted, or a minute's outage.
+    settings.networking.error_backoffs = itertools.repeat(3)
     for kind in _BY_LABEL:
         settings.watching.label_selectors[kind.api_version, kind.plural] = WORKSPACE_LABEL
     return settings

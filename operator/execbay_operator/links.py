@@ -11,9 +11,9 @@ from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.credentials import Credentials
-from execbay_operator.observed import read_credentials
+from execbay_operator.conditions import Verdict, conditions
+from execbay_operator.gathering import read_credentials
 from execbay_operator.settings import Settings
-from execbay_operator.status import Verdict, conditions
 from execbay_operator.workqueue import RESYNC_SECONDS
 
 
@@ -47,6 +47,9 @@ def settle(
 ) -> ShareLinkStatus | None:
     """None for a link that is to be deleted."""
     issuer, generation = link.spec.issuer, link.metadata.generation
+    if credentials and credentials.workspace.status.observed_generation < 1:
+        # After a restore, the keys are not the Workspace's until its first pass has adopted them.
+        credentials = None
     if issuer and (link.expired(now) or (credentials and not credentials.may_share(issuer, now))):
         return None
 

@@ -1,30 +1,24 @@
-"""Everything that exists for one Workspace. Read live, so that a stale copy never yields a second pod."""
+"""Everything that exists for one Workspace, and what follows from it. Pure."""
 
-import asyncio
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from execbay_crds import passwords
 from execbay_crds.executor import Executor
-from execbay_crds.keys import KEY_ENTRY, KEY_LABEL, URL_ENTRY, workspace_of
-from execbay_crds.ledger import ENTRY, Ledger, Run, config_map_name
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Model, Resource
+from execbay_crds.keys import KEY_ENTRY, URL_ENTRY, workspace_of
+from execbay_crds.ledger import ENTRY, Ledger, Run
+from execbay_crds.meta import Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds, secrets
-from execbay_kube.cluster import Cluster
-from execbay_kube.credentials import Credentials, Stored
-from execbay_kube.pods import Cause, Pod
+from execbay_kube import secrets
+from execbay_kube.credentials import Stored
+from execbay_kube.pods import Pod
 from execbay_operator.claims import Claim
-from execbay_operator.egress.routes import Placed, read_routes
-from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
-from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION
-from execbay_operator.manifests.policy import policy_name
+from execbay_operator.egress.routes import Placed
+from execbay_operator.manifests.pod import PLAN_ANNOTATION
 from execbay_operator.pools.shelf import Warm
-from execbay_operator.settings import Settings
 
 StopReason = Literal["NoExecutor", "PlanChanged", "LedgerUnreadable", "BudgetUsed", "Idle"]
 
@@ -177,111 +171,3 @@ class Observed:
 
 def belongs(child: Metadata, owner: Resource) -> bool:
     return child.controller_uid == owner.metadata.uid and not child.deletion_timestamp
-
-
-async def gather(cluster: Cluster, terms: Terms, settings: Settings) -> Observed:
-    workspace = terms.workspace
-    namespace, name = workspace.metadata.namespace, workspace.metadata.name
-
-    async def labelled(kind: kinds.Kind, *selectors: str) -> list[Manifest]:
-        selector = ",".join([f"{WORKSPACE_LABEL}={name}", *selectors])
-        found = await cluster.find(kind, namespace, labelSelector=selector)
-        return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
-
-    executor, pods, claims, found_secrets, ledger, (policy, routes) = await asyncio.gather(
-        cluster.get(kinds.EXECUTOR, namespace, name),
-        labelled(kinds.POD),
-        labelled(kinds.CLAIM, VOLUME_LABEL),
-        _find_secrets(cluster, workspace),
-        read_ledger(cluster, namespace, name),
-        read_network(cluster, namespace, name, settings),
-    )
-    seen = Observed(
-        terms,
-        datetime.now(UTC),
-        Executor.model_validate(executor) if executor else None,
-        # A team may put our label on pods of its own, such as the agent that uses the workspace.
-        [pod for pod in map(Pod.read, pods) if TEMPLATE_ANNOTATION in pod.metadata.annotations],
-        [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == FILES],
-        [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == WORK],
-        [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
-        _by_name(found_secrets),
-        ledger,
-        policy,
-        routes,
-    )
-    is_settled = (
-        seen.ledger and seen.ledger.address == seen.shown_address and settings.egress.find(seen.shown_address)
-    )
-    if not seen.wants_address or is_settled:
-        return seen
-    return replace(seen, other_holders=await _other_holders(cluster, workspace, settings))
-
-
-async def read_network(
-    cluster: Cluster, namespace: str, name: str, settings: Settings
-) -> tuple[Placed | None, list[Placed]]:
-    """The policy, and the provider's objects."""
-    policy = await cluster.get(kinds.POLICY, namespace, policy_name(name))
-    return Placed.read(policy) if policy else None, await read_routes(cluster, namespace, name, settings)
-
-
-async def _other_holders(cluster: Cluster, asker: Workspace, settings: Settings) -> list[Holder]:
-    async def holder(stored: StoredLedger) -> Holder | None:
-        metadata, ledger = stored.metadata, stored.content
-        namespace, name = key = metadata.namespace, metadata.labels[WORKSPACE_LABEL]
-        if not (ledger and ledger.address) or key == (asker.metadata.namespace, asker.metadata.name):
-            return None
-        workspace, executor = await asyncio.gather(
-            *(cluster.get(kind, namespace, name) for kind in (kinds.WORKSPACE, kinds.EXECUTOR))
-        )
-        shown = Executor.model_validate(executor).status.outgoing_ip if executor else None
-        return Holder(metadata, ledger, exists=workspace is not None, is_shown=shown == ledger.address)
-
-    scopes: list[str | None] = [*settings.namespaces] or [None]
-    lists = await asyncio.gather(
-        *(cluster.find(kinds.CONFIG_MAP, scope, labelSelector=WORKSPACE_LABEL) for scope in scopes)
-    )
-    holders = await asyncio.gather(*(holder(StoredLedger.read(each)) for found in lists for each in found))
-    return [each for each in holders if each]
-
-
-async def read_ledger(cluster: Cluster, namespace: str, workspace_name: str) -> StoredLedger | None:
-    manifest = await cluster.get(kinds.CONFIG_MAP, namespace, config_map_name(workspace_name))
-    return StoredLedger.read(manifest) if manifest else None
-
-
-async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credentials:
-    return Credentials(workspace, _by_name(await _find_secrets(cluster, workspace)).get)
-
-
-async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest]:
-    namespace, name = workspace.metadata.namespace, workspace.metadata.name
-    ours, with_passwords = await asyncio.gather(
-        cluster.find(kinds.SECRET, namespace, labelSelector=f"{WORKSPACE_LABEL}={name}"),
-        cluster.find(
-            kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(workspace)}"
-        ),
-    )
-    return ours + [each for each in with_passwords if each not in ours]
-
-
-def _by_name(found_secrets: list[Manifest]) -> dict[str, Stored]:
-    return {each["metadata"]["name"]: Stored.read(each) for each in found_secrets}
-
-
-async def latest_warning(cluster: Cluster, subject: Metadata) -> Cause | None:
-    """Why a claim is not bound, or a pod's volume not mounted, shows only in its Events."""
-    selector = f"involvedObject.uid={subject.uid},type=Warning"
-    events = await cluster.find(kinds.EVENT, subject.namespace, fieldSelector=selector)
-    events = [
-        event
-        for event in events
-        # A node is allowed to read a claim a moment after it gets the pod.
-        if event.get("reason") != "FailedScheduling"
-        and "no relationship found" not in event.get("message", "")
-    ]
-    latest = max(
-        events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default=None
-    )
-    return Cause.model_validate(latest) if latest else None

@@ -11,26 +11,28 @@ from pydantic import ValidationError
 
 from execbay_crds.duration import length
 from execbay_crds.meta import Manifest, Metadata, Status
-from execbay_crds.workspace import Workspace
+from execbay_crds.plans import Terms
+from execbay_crds.workspace import Workspace, WorkspaceStatus
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
-from execbay_operator import metering, sandbox, status, supervisor
+from execbay_operator import events, metering, metrics, sandbox, status, supervisor
 from execbay_operator.actions import REFUSALS, Action, Create, Mint, Take
 from execbay_operator.bindings import Bindings
+from execbay_operator.conditions import conditions
 from execbay_operator.decide import decide
+from execbay_operator.departures import Departures
 from execbay_operator.diagnosis import Outcome
-from execbay_operator.egress.routes import provider_of
-from execbay_operator.manifests.common import pod_labels
-from execbay_operator.manifests.ledger import ledger_entries
+from execbay_operator.gathering import gather
 from execbay_operator.network import Network
-from execbay_operator.observed import Observed, gather, latest_warning, read_ledger, read_network
+from execbay_operator.observed import Observed
 from execbay_operator.pools import handover
 from execbay_operator.pools.shelf import Shelf, Warm
 from execbay_operator.settings import Settings
 from execbay_operator.ssh_door import SSHDoor
-from execbay_operator.workqueue import RESYNC_SECONDS
+from execbay_operator.warnings import Warnings
+from execbay_operator.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
 
 _ROUNDS = 6
 _MOMENTARY = ("Connecting", "WaitingForIsolation")
@@ -47,6 +49,7 @@ class Reconciler:
         door: SSHDoor,
         shelf: Shelf,
         bindings: Bindings,
+        warnings: Warnings,
         settings: Settings,
     ) -> None:
         self._cluster = cluster
@@ -54,17 +57,21 @@ class Reconciler:
         self._door = door
         self._shelf = shelf
         self._bindings = bindings
+        self._warnings = warnings
+        self._departures = Departures(cluster, door, settings)
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
         self._allotting = asyncio.Lock()
 
     async def reconcile(self, namespace: str, name: str) -> float | None:
         """Returns the seconds until the next pass, should no event come first."""
+        if not self._bindings.cache.covers(namespace):
+            await self._departures.out_of_reach(namespace, name)
+            return UNSERVED_SECONDS
+        began = datetime.now(UTC)
         manifest = await self._cluster.get(kinds.WORKSPACE, namespace, name)
         if manifest is None or manifest["metadata"].get("deletionTimestamp"):
-            self._door.release((namespace, name))
-            await self._clear_network(namespace, name)
-            return await self._close_ledger(namespace, name)
+            return await self._departures.after_deletion(namespace, name)
         try:
             workspace = Workspace.model_validate(manifest)
         except ValidationError as error:
@@ -74,7 +81,7 @@ class Reconciler:
         terms = self._settings.catalogue.terms_for(workspace)
         turn = self._allotting if workspace.spec.egress.fixed_ip else contextlib.nullcontext()
         async with turn:
-            seen = await self._ask_the_pool(await gather(self._cluster, terms, self._settings))
+            seen = await self._ask_the_pool(await self._gather(terms))
             seen = await self._converge(seen, outcome)
         if (informed := await self._inquire(seen, outcome)) is not seen:
             async with turn:
@@ -82,8 +89,12 @@ class Reconciler:
         pod_name = seen.pod.metadata.name if seen.pod else None
         outcome.ssh_port = self._door.port_for((namespace, name), pod_name) if pod_name else None
         settled = await self._write_statuses(seen, outcome)
+        metrics.observe(seen, settled, began)
         self._door.release((namespace, name), but_for_pod=pod_name)
         return _next_pass(seen, outcome, settled)
+
+    async def _gather(self, terms: Terms) -> Observed:
+        return await gather(self._cluster, terms, self._bindings.cache.scopes, self._settings)
 
     async def _ask_the_pool(self, seen: Observed) -> Observed:
         answer = handover.request(seen, self._shelf, self._settings)
@@ -91,7 +102,7 @@ class Reconciler:
             return replace(seen, warm=answer)
         if answer:
             cold = f"{answer.message} The workspace starts cold."
-            await self._tell(status.event(seen.workspace, "Normal", answer.reason, cold, seen.now))
+            await self._tell(events.event(seen.workspace, "Normal", answer.reason, cold, seen.now))
         return seen
 
     async def _tell(self, event: Manifest) -> None:
@@ -108,7 +119,7 @@ class Reconciler:
                 outcome.stopped.append(seen.pod.metadata.uid)
             await self._apply(actions, seen.workspace.metadata, outcome)
             seen = replace(
-                await gather(self._cluster, seen.terms, self._settings),
+                await self._gather(seen.terms),
                 ready=seen.ready,
                 retired=seen.retired,
                 warm=None if outcome.lost_warm else seen.warm,
@@ -150,7 +161,8 @@ class Reconciler:
         if not (pod and executor and seen.wanted):
             return seen
         if pod.phase == "Pending":
-            outcome.warning = await latest_warning(self._cluster, (seen.unbound_claim or pod).metadata)
+            key = (pod.metadata.namespace, executor.metadata.name)
+            outcome.warning = self._warnings.latest((seen.unbound_claim or pod).metadata, key)
         if not pod.serving:
             return seen
         if not (network := Network(seen, self._settings)).obstacle:
@@ -173,39 +185,14 @@ class Reconciler:
         outcome.idle_check_at = datetime.now(UTC) + (_UNANSWERED if idle is None else length(timeout) - idle)
         return seen
 
-    async def _clear_network(self, namespace: str, name: str) -> None:
-        """For a Workspace that has gone. Its last commands stay fenced in until their pod has gone too."""
-        selector = ",".join(map("=".join, pod_labels(name).items()))
-        if await self._cluster.find(kinds.POD, namespace, labelSelector=selector):
-            return
-        policy, routes = await read_network(self._cluster, namespace, name, self._settings)
-        if policy:
-            await self._cluster.delete(kinds.POLICY, policy.metadata)
-        if provider := provider_of(self._settings):
-            for route in routes:
-                await self._cluster.delete(provider.kind, route.metadata)
-
-    async def _close_ledger(self, namespace: str, name: str) -> float | None:
-        """For a Workspace that has gone. Its ledger stays for at least as long as it holds a debt."""
-        stored, now = await read_ledger(self._cluster, namespace, name), datetime.now(UTC)
-        if stored is None or (ledger := stored.content) is None:
-            return None
-        if ledger.run:
-            await self._cluster.patch(kinds.CONFIG_MAP, stored.metadata, ledger_entries(ledger.end(now)))
-        elif ledger.when_deleted == "Delete":
-            if owed_until := ledger.owed_until(now):
-                return (owed_until - now).total_seconds()
-            await self._cluster.delete(kinds.CONFIG_MAP, stored.metadata, only_if_unchanged=True)
-        return None
-
-    async def _write_statuses(self, seen: Observed, outcome: Outcome) -> Status:
+    async def _write_statuses(self, seen: Observed, outcome: Outcome) -> WorkspaceStatus:
         workspace, executor = seen.workspace, seen.executor
         workspace_status, executor_status = status.settle(seen, outcome, self._settings)
         # The Executor's first: whoever sees the Workspace turn Running finds its pod named there.
         if executor and executor_status and executor_status.manifest() != executor.status.manifest():
             await self._cluster.write_status(kinds.EXECUTOR, executor.metadata, executor_status.manifest())
         if workspace_status.manifest() != workspace.status.manifest():
-            if event := status.event_for(workspace, workspace_status, seen.now):
+            if event := events.event_for(workspace, workspace_status, seen.now):
                 await self._tell(event)
             await self._cluster.write_status(kinds.WORKSPACE, workspace.metadata, workspace_status.manifest())
         return workspace_status
@@ -221,8 +208,8 @@ class Reconciler:
         verdicts = [
             (name, name == "Stalled", "InvalidSpec", message) for name in ("Ready", "Running", "Stalled")
         ]
-        conditions = status.conditions(verdicts, before, metadata.generation, datetime.now(UTC))
-        after = Status(observed_generation=metadata.generation, conditions=conditions)
+        settled = conditions(verdicts, before, metadata.generation, datetime.now(UTC))
+        after = Status(observed_generation=metadata.generation, conditions=settled)
         if after != before:
             await self._cluster.write_status(kinds.WORKSPACE, metadata, after.manifest())
 
@@ -234,6 +221,9 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
         # No event tells of a quota that was raised or a `setup` that ended. Look less often as time passes.
         waited = (now - ready.last_transition_time).total_seconds()
         seconds = 0.1 if ready.reason in _MOMENTARY and waited < 30 else min(max(waited / 10, 0.5), 15)
+        if not outcome.refused and any(not pod.serving for pod in seen.pods):
+            # Events do tell of a pod that comes or goes, except of one that the scheduler overlooks.
+            seconds = min(max(waited, 5), 60)
     elif (jail := settled.condition(sandbox.CONDITION)) and jail.reason == "Connecting":
         seconds = min(max((now - jail.last_transition_time).total_seconds() / 10, 0.1), 15)
     elif seen.files_pod and not seen.files_pod.serving:

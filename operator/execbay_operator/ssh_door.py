@@ -14,11 +14,14 @@ from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.ssh_values import HOST_KEY_ENTRY
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
+from execbay_operator.manifests.ssh_service import build_service
 from execbay_operator.settings import Settings
 from execbay_operator.workqueue import Key
 
 _RETRY_SECONDS = 2
 _RESYNC_SECONDS = 30
+# A change makes every node go over all of the Service's ports, so a large one is changed less often.
+_PAUSE_FOR_A_PORT = 0.003
 
 log = logging.getLogger(__name__)
 
@@ -33,35 +36,43 @@ class SSHDoor:
         self._range = settings.ssh.drawn_ports
         # The workspace and the pod that each is for.
         self._drawn: dict[int, tuple[Key, str]] = {}
+        self._ports: dict[Key, dict[str, int]] = {}
         self._open: set[int] = set()
         self._changed = asyncio.Event()
 
-    async def recall(self) -> None:
-        scopes: list[str | None] = [*self._settings.namespaces] or [None]
+    async def recall(self, scopes: list[str | None]) -> None:
         for scope in scopes:
             for executor in map(Executor.model_validate, await self._cluster.find(kinds.EXECUTOR, scope)):
                 metadata, port, pod = executor.metadata, executor.status.ssh_port, executor.status.pod_name
-                if port and pod and port in self._range:
-                    self._drawn[port] = ((metadata.namespace, metadata.name), pod)
+                if port and pod and port in self._range and port not in self._drawn:
+                    self._give(port, (metadata.namespace, metadata.name), pod)
         self._open = set(self._drawn)
 
     def port_for(self, workspace: Key, pod: str) -> int | None:
         """None until the Service has it, or if none is left."""
         if self._settings.ssh.enabled and self._settings.ssh.one_port:
             return self._settings.ssh.shared_port
-        port = next((port for port, holder in self._drawn.items() if holder == (workspace, pod)), None)
-        if port is None and (free := [each for each in self._range if each not in self._drawn]):
-            self._drawn[secrets.choice(free)] = (workspace, pod)
-            self._changed.set()
+        port = self._ports.get(workspace, {}).get(pod)
+        if port is None and len(self._drawn) < len(self._range):
+            while (drawn := secrets.choice(self._range)) in self._drawn:
+                pass
+            self._give(drawn, workspace, pod)
         return port if port in self._open else None
 
     def release(self, workspace: Key, but_for_pod: str | None = None) -> None:
         """Called once the status no longer shows a port, so that no two ever show the same."""
-        for port, (holder, pod) in list(self._drawn.items()):
-            if holder == workspace and pod != but_for_pod:
+        for pod, port in self._ports.pop(workspace, {}).items():
+            if pod == but_for_pod:
+                self._ports[workspace] = {pod: port}
+            else:
                 del self._drawn[port]
                 self._open.discard(port)
                 self._changed.set()
+
+    def _give(self, port: int, workspace: Key, pod: str) -> None:
+        self._drawn[port] = (workspace, pod)
+        self._ports.setdefault(workspace, {})[pod] = port
+        self._changed.set()
 
     async def run(self) -> None:
         while True:
@@ -72,6 +83,7 @@ class SSHDoor:
                 log.warning("The Service or the host key for SSH can't be made: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
+            await asyncio.sleep(len(self._drawn) * _PAUSE_FOR_A_PORT)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), _RESYNC_SECONDS)
 
@@ -104,32 +116,6 @@ class SSHDoor:
         found = await self._cluster.get(kinds.DEPLOYMENT, self._settings.release_namespace, name)
         owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
         return [{**owner, "uid": found["metadata"]["uid"]}] if found else []
-
-
-def build_service(ports: list[int], settings: Settings) -> Manifest:
-    values = settings.ssh.service
-    return {
-        "metadata": {
-            "namespace": settings.release_namespace,
-            "name": settings.ssh.name,
-            "annotations": values.annotations,
-        },
-        "spec": {
-            "type": values.type,
-            "selector": {**settings.release_labels, "app.kubernetes.io/component": "api"},
-            "externalIPs": values.external_ips,
-            "loadBalancerSourceRanges": values.load_balancer_source_ranges,
-            "ports": [
-                {
-                    "name": f"ssh-{port}",
-                    "port": port,
-                    "targetPort": settings.ssh.inner_port(port),
-                    **({"nodePort": port} if values.type == "NodePort" else {}),
-                }
-                for port in ports
-            ],
-        },
-    }
 
 
 def _covers(found: object, wanted: object) -> bool:

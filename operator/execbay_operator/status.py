@@ -1,31 +1,20 @@
-"""The one place where what a pass saw becomes the two statuses, and the Event that tells of a change."""
+"""The one place where what a pass saw becomes the two statuses."""
 
 from datetime import datetime
 
 from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
-from execbay_crds.meta import API_VERSION, WORKSPACE_LABEL, Condition, Manifest, Status, rfc3339
+from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.vault import VAULT_LABEL
-from execbay_crds.workspace import KeyStatus, Sizes, Workspace, WorkspaceStatus, base_url
+from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
 from execbay_operator import metering, sandbox
+from execbay_operator.conditions import Verdict, conditions
 from execbay_operator.diagnosis import NOT_ENFORCED, Finding, Outcome, diagnose, mismatch
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.pods import is_outdated
 from execbay_operator.settings import Settings
 
-# A condition's type, whether it holds, its reason and its message.
-Verdict = tuple[str, bool, str, str]
-
-_ROUTINE = (
-    "Starting",
-    "Connecting",
-    "VolumePending",
-    "Stopping",
-    "SettingUp",
-    "WaitingForOldPod",
-    "WaitingForIsolation",
-)
 _STOPPED_PODS = 4
 
 
@@ -77,53 +66,6 @@ def settle(
         sandbox_configured=outcome.sandbox.configured if outcome.sandbox else None,
         ssh_port=outcome.ssh_port,
     )
-
-
-def conditions(verdicts: list[Verdict], before: Status, generation: int, now: datetime) -> list[Condition]:
-    def since(condition_type: str, holds: bool) -> datetime:
-        old = before.condition(condition_type)
-        return old.last_transition_time if old and old.status == str(holds) else now.replace(microsecond=0)
-
-    return [
-        Condition(
-            type=condition_type,
-            status="True" if holds else "False",
-            reason=reason,
-            message=message,
-            last_transition_time=since(condition_type, holds),
-            observed_generation=generation,
-        )
-        for condition_type, holds, reason, message in verdicts
-    ]
-
-
-def event_for(workspace: Workspace, after: WorkspaceStatus, now: datetime) -> Manifest | None:
-    """An Event for each new reason, but none for the routine steps of a start or a stop."""
-    old, new = workspace.status.condition("Ready"), after.condition("Ready")
-    if new is None or new.reason in _ROUTINE or (old and old.reason == new.reason):
-        return None
-    return event(workspace, "Normal" if new.status == "True" else "Warning", new.reason, new.message, now)
-
-
-def event(workspace: Workspace, severity: str, reason: str, message: str, now: datetime) -> Manifest:
-    metadata = workspace.metadata
-    return {
-        "metadata": {"generateName": f"{metadata.name}-", "namespace": metadata.namespace},
-        "involvedObject": {
-            "apiVersion": API_VERSION,
-            "kind": "Workspace",
-            "namespace": metadata.namespace,
-            "name": metadata.name,
-            "uid": metadata.uid,
-        },
-        "type": severity,
-        "reason": reason,
-        "message": message,
-        "source": {"component": "execbay-operator"},
-        "firstTimestamp": rfc3339(now),
-        "lastTimestamp": rfc3339(now),
-        "count": 1,
-    }
 
 
 def _verdicts(finding: Finding, flaw: Finding | None, pending_change: str | None) -> list[Verdict]:

@@ -13,8 +13,8 @@ from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.hosts import Accepted
+from execbay_operator.conditions import conditions
 from execbay_operator.manifests.common import metadata_for
-from execbay_operator.status import conditions
 
 
 class TargetReconciler:

@@ -5,16 +5,23 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
+from prometheus_client import Counter, Histogram
+
 from execbay_kube.cluster import KubeError
 
 Key = tuple[str, str]
 
 RESYNC_SECONDS = 600
+# For a namespace in which we have no rights, since no event tells of their return.
+UNSERVED_SECONDS = 15
 
 _WORKERS = 16
 _FIRST_RETRY_SECONDS = 0.2
 _LAST_RETRY_SECONDS = 15
 _STUCK_SECONDS = 300
+
+_PASS_SECONDS = Histogram("execbay_reconcile_seconds", "Time for one pass over an object.", ["queue"])
+_PASS_ERRORS = Counter("execbay_reconcile_errors", "Passes that failed, and will be repeated.", ["queue"])
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +29,8 @@ log = logging.getLogger(__name__)
 class WorkQueue:
     """`reconcile` takes a namespace and a name, and returns the seconds until it wants to run again."""
 
-    def __init__(self, reconcile: Callable[[str, str], Awaitable[float | None]]) -> None:
+    def __init__(self, reconcile: Callable[[str, str], Awaitable[float | None]], name: str = "") -> None:
+        self._seconds, self._errors = _PASS_SECONDS.labels(name), _PASS_ERRORS.labels(name)
         self._reconcile = reconcile
         self._ready: asyncio.Queue[Key] = asyncio.Queue()
         self._wanted: set[Key] = set()
@@ -60,7 +68,8 @@ class WorkQueue:
     async def _attempt(self, key: Key) -> float | None:
         seconds = self._retry_seconds.pop(key, _FIRST_RETRY_SECONDS)
         try:
-            return await self._reconcile(*key)
+            with self._seconds.time(), self._errors.count_exceptions():
+                return await self._reconcile(*key)
         except KubeError as error:
             log.warning("%s/%s: %s", *key, error)
         except Exception:

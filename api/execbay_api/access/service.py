@@ -15,15 +15,12 @@ from execbay_api.starts import refusal
 from execbay_crds.access import AccessRequest, AccessRequestSpec
 from execbay_crds.duration import written
 from execbay_crds.keys import Issuer
-from execbay_crds.meta import WORKSPACE_LABEL
-from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 
 PENDING = 20
 WAIT_SECONDS = 120
 
 _WAITS = 100
-_WATCH_SECONDS = 2
 _ATTEMPTS = 3
 _LOOK_SECONDS = 1
 
@@ -128,14 +125,7 @@ class Access:
             duration=written(ask.duration),
             expires_at=now.replace(microsecond=0) + self._lifetime,
         )
-        metadata = {
-            "namespace": address.namespace,
-            "name": f"{address.name}-{digest[:10]}",
-            "labels": {WORKSPACE_LABEL: address.name},
-            "ownerReferences": [caller.workspace.as_owner()],
-        }
-        created = await directory.cluster.create(
-            kinds.ACCESS, {"metadata": metadata, "spec": spec.manifest()}
+        metadata = caller.workspace.child_metadata(f"{address.name}-{digest[:10]}")
+        return AccessRequest.model_validate(
+            await directory.create(address, directory.requests, metadata, spec)
         )
-        await directory.until(address, lambda: directory.requests.has_reached(created), _WATCH_SECONDS)
-        return AccessRequest.model_validate(created)

@@ -5,8 +5,9 @@ import hmac
 import math
 import secrets
 import time
-from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
+
+from cachetools import LRUCache
 
 from execbay_api.auth.attempts import Attempts
 from execbay_api.auth.caller import Caller, unauthorized
@@ -15,6 +16,7 @@ from execbay_api.errors import ApiError
 from execbay_crds import passwords
 from execbay_crds.passwords import Hash, Role
 from execbay_crds.workspace import Permission
+from execbay_kube import logs
 from execbay_kube.credentials import PASSWORD_HOLDERS
 
 _PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": []}
@@ -34,7 +36,7 @@ class Passwords:
         self._salt = secrets.token_bytes(32)
         self._checks: dict[bytes, asyncio.Task[bool]] = {}
         # Every Basic request repeats the password, so a client's right one is hashed only once.
-        self._proven: OrderedDict[bytes, None] = OrderedDict()
+        self._proven: LRUCache[bytes, bool] = LRUCache(_REMEMBERED)
 
     async def authenticate(self, address: Address, role: Role, password: str, client: str) -> Caller:
         # Before anything else: an answer from memory would otherwise let a blocked client guess on.
@@ -79,8 +81,7 @@ class Passwords:
         self, address: Address, role: Role, stored: Hash | None, password: str, client: str
     ) -> bool:
         proof = hmac.digest(self._salt, f"{address}\n{stored}\n{client}\n{password}".encode(), "sha256")
-        if proof in self._proven:
-            self._proven.move_to_end(proof)
+        if self._proven.get(proof):
             return True
         if proof not in self._checks:
             self._admit(address, role, client)
@@ -106,12 +107,12 @@ class Passwords:
             matches = await asyncio.get_running_loop().run_in_executor(self._thread, stored.matches, password)
         finally:
             del self._checks[proof]
+        result = "ok" if matches else "unauthorized"
+        logs.audit("password.login", PASSWORD_HOLDERS[role], "/".join(address), result, client=client)
         if matches:
             self._by_client.refund((address, role, client))
             self._by_workspace.refund((address, role))
-            self._proven[proof] = None
-            if len(self._proven) > _REMEMBERED:
-                self._proven.popitem(last=False)
+            self._proven[proof] = True
         return matches
 
 

@@ -2,6 +2,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.boots import Boot
 from execbay_api.commands import handles
@@ -41,10 +42,14 @@ class Commands:
                 channel.close()
                 return await receive_page(channel, connection.boot, 0)
 
-        try:
-            return await self._call(caller, exchange, Boot.parse(request.boot_id or ""), request.wait)
-        except BootOverError as over:
-            return lost_page(handles.build(over.boot, token, caller.identity), over)
+        text = request.command or " ".join(request.argv or [])
+        with audit.recording(caller, "command.start", **audit.command(text), user=request.user) as what:
+            try:
+                page = await self._call(caller, exchange, Boot.parse(request.boot_id or ""), request.wait)
+            except BootOverError as over:
+                page = lost_page(handles.build(over.boot, token, caller.identity), over)
+            what.update(id=page.id, state=page.state, exit_code=page.exit_code)
+        return page
 
     async def read(self, caller: Caller, handle: str, offset: int, wait: float) -> Page:
         remaining = _countdown(wait)
@@ -58,9 +63,12 @@ class Commands:
                 return await receive_page(channel, connection.boot, offset)
 
         try:
-            return await self._call(caller, exchange, _boot_of(caller, handle), wait)
+            page = await self._call(caller, exchange, _boot_of(caller, handle), wait)
         except BootOverError as over:
-            return lost_page(handle, over, offset)
+            page = lost_page(handle, over, offset)
+        if page.state != "running" and page.next_offset >= page.available_offset:
+            audit.record(caller, "command.end", page.state, id=handle, exit_code=page.exit_code)
+        return page
 
     async def send_input(
         self, caller: Caller, handle: str, request: InputRequest, idempotency_key: str | None = None

@@ -19,6 +19,10 @@ class FilePath:
         return cls.from_bytes(unquote_to_bytes(encoded.encode("latin-1")))
 
     @classmethod
+    def from_wire(cls, encoded: str) -> Self:
+        return cls(tuple(bytes.fromhex(encoded).split(b"/")))
+
+    @classmethod
     def from_text(cls, text: str) -> Self:
         """As a person or an agent would write it, also from the root or with `./`."""
         return cls.from_bytes(text.removeprefix("/workspace/").encode())

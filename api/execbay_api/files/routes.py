@@ -27,9 +27,14 @@ _RESERVED_PATHS = ("/console", "/mcp", "/agent", "/agent/full", "/docs", "/healt
 @router.get(
     _ROUTE,
     summary="Download a file, or list a folder",
-    responses={200: {"model": Listing, "content": BYTES}, 206: {"content": BYTES}, 304: {}},
+    responses={200: {"model": Listing | Entry, "content": BYTES}, 206: {"content": BYTES}, 304: {}},
 )
-@router.head(_ROUTE, summary="Describe a file", name="describe_file")
+@router.head(
+    _ROUTE,
+    summary="Describe a file",
+    name="describe_file",
+    responses={200: {"content": BYTES}, 206: {"content": BYTES}, 304: {}},
+)
 async def download_file(
     request: Request,
     path: str,

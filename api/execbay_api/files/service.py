@@ -1,11 +1,13 @@
 """File operations that are one request and one reply."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.executors import FAILURES, Connection, Exchange, Executors, explain
@@ -120,12 +122,17 @@ class Files:
 
     async def change(self, caller: Caller, kind: str, request: Message, reply: type[M]) -> M:
         """Never repeated: after a broken stream, only the caller can tell whether it should be."""
-        caller.require("files")
-        try:
-            async with self._executors.holding_files(caller) as connection, asyncio.timeout(_CHANGE_SECONDS):
-                return reply.model_validate(await connection.stream.call(kind, request))
-        except FAILURES as error:
-            raise explain(error) from None
+        paths = {name: str(FilePath.from_wire(request[name])) for name in ("path", "to") if name in request}
+        with audit.recording(caller, kind, **paths) if paths else contextlib.nullcontext():
+            caller.require("files")
+            try:
+                async with (
+                    self._executors.holding_files(caller) as connection,
+                    asyncio.timeout(_CHANGE_SECONDS),
+                ):
+                    return reply.model_validate(await connection.stream.call(kind, request))
+            except FAILURES as error:
+                raise explain(error) from None
 
     async def _repeatable(self, caller: Caller, exchange: Exchange[T]) -> T:
         caller.require("files")

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.counting import counted
 from execbay_api.directory import Address
@@ -53,12 +54,14 @@ class Transfers:
     ) -> Stat:
         """Nothing is replaced unless `body` ends properly."""
         request = {"path": path.wire, "size": size, **attributes.wire, **conditions._asdict()}
-        return await self._send(caller, "file.upload", request, body, size, Stat)
+        with audit.recording(caller, "file.upload", path=str(path)):
+            return await self._send(caller, "file.upload", request, body, size, Stat)
 
     async def write_anywhere(
         self, caller: Caller, place: Message, body: Chunks, size: int | None, reply: type[M]
     ) -> M:
-        return await self._send(caller, "fs.write", place, body, size, reply)
+        with audit.recording(caller, "fs.write", **place):
+            return await self._send(caller, "fs.write", place, body, size, reply)
 
     def read_anywhere(self, caller: Caller, place: Message) -> contextlib.AbstractAsyncContextManager[Chunks]:
         return self._receive(caller, "fs.read", place, None)

@@ -1,4 +1,3 @@
-import re
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -43,7 +42,7 @@ class RunRequest(RequestBody):
         if sum(len(each.encode()) for each in self.argv or []) > 512 * 1024:
             raise ValueError("argv is over 512 KiB")
         for name, ref in self.references.items():
-            if len(ref) > 515 or not re.fullmatch(vault.PATTERN, ref):
+            if not vault.is_reference(ref):
                 raise ValueError(f"env.{name[:80]} must be exactly a reference, as vault://service/key")
         return self
 

@@ -7,13 +7,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.directory import Directory
 from execbay_api.errors import ApiError
 from execbay_api.executors import FAILURES
 from execbay_api.jail.containers import Container, Containers, Turn
+from execbay_api.jobs.errors import JobError
 from execbay_api.jobs.output import Output
-from execbay_api.jobs.store import JobError, Record, Store
+from execbay_api.jobs.store import Record, Store
 from execbay_api.vault.masking import Masker
 from execbay_api.vault.service import Secret, Vault
 from execbay_crds.job import TITLE_CHARACTERS, ExecutorJobSpec
@@ -68,6 +70,9 @@ class Runner:
                 requester=Issuer(name=caller.name, identity=caller.identity),
             )
             record = await self._store.create(caller, name, spec, turn.is_queued)
+            audit.record(
+                caller, "job.start", id=name, host_ref=order.host_ref, **audit.command(order.command)
+            )
             life = self._live(caller, order, record, container, turn, Output(patterns), held.pop_all())
         self._running.add(task := asyncio.create_task(life))
         task.add_done_callback(self._running.discard)
@@ -112,6 +117,8 @@ class Runner:
                 result.update(
                     state="Failed", exit_code=failure.exit_code, error=failure.code, message=failure.message
                 )
+        outcome = str(result.get("error", "done"))
+        audit.record(caller, "job.end", outcome, id=record.job.metadata.name, exit_code=result["exit_code"])
         text, truncated = output.finish(is_whole=result["exit_code"] is not None)
         with contextlib.suppress(JobError):
             await record.write(**result, output=text, truncated=truncated, ended_at=datetime.now(UTC))

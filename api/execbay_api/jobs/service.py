@@ -15,10 +15,11 @@ from execbay_api.files.service import Files
 from execbay_api.files.transfers import Transfers
 from execbay_api.jail.containers import Container
 from execbay_api.jail.runs import Run, follow
+from execbay_api.jobs.errors import JobError
 from execbay_api.jobs.models import Job, RunRequest, SSHRunRequest
 from execbay_api.jobs.output import READ_BYTES, Output
 from execbay_api.jobs.runner import Order, Runner
-from execbay_api.jobs.store import JobError, Store
+from execbay_api.jobs.store import Store
 from execbay_api.targets import outbound
 from execbay_api.targets.pins import Pins
 from execbay_api.targets.service import Targets

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import time
 from datetime import UTC, datetime, timedelta
 from typing import NoReturn
@@ -10,8 +9,9 @@ from typing import NoReturn
 from execbay_api.auth.caller import Caller
 from execbay_api.directory import Directory
 from execbay_api.errors import ApiError
+from execbay_api.jobs.errors import JobError
 from execbay_crds.job import ExecutorJob, ExecutorJobSpec, ExecutorJobStatus
-from execbay_crds.meta import DNS_NAME, WORKSPACE_LABEL
+from execbay_crds.meta import is_object_name
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
@@ -22,16 +22,6 @@ _RETRY_SECONDS = 0.5
 _PATIENCE_SECONDS = 120
 # The operator keeps far fewer, so this is met only while it is down.
 _STORED = 500
-
-
-class JobError(Exception):
-    """Ends a job as `failed`."""
-
-    def __init__(self, code: str, message: str, exit_code: int | None = None) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.exit_code = exit_code
 
 
 class Record:
@@ -86,13 +76,7 @@ class Store:
             raise ApiError("too_many_jobs", f"{_STORED} jobs wait for the operator to clear them away.")
 
     async def create(self, caller: Caller, name: str, spec: ExecutorJobSpec, is_queued: bool) -> Record:
-        namespace, workspace = caller.address
-        metadata = {
-            "namespace": namespace,
-            "name": name,
-            "labels": {WORKSPACE_LABEL: workspace},
-            "ownerReferences": [caller.workspace.as_owner()],
-        }
+        metadata = caller.workspace.child_metadata(name)
         status = ExecutorJobStatus(
             state="Queued" if is_queued else "Running",
             started_at=None if is_queued else datetime.now(UTC),
@@ -105,7 +89,7 @@ class Store:
     async def read(self, workspace: Workspace, name: str) -> ExecutorJob | None:
         """Live, since the cache holds no output."""
         cluster, namespace = self._directory.cluster, workspace.metadata.namespace
-        while len(name) <= 253 and re.fullmatch(DNS_NAME, name):
+        while is_object_name(name):
             if (found := await cluster.get(kinds.JOB, namespace, name)) is None:
                 break
             job, now = ExecutorJob.model_validate(found), datetime.now(UTC)

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from execbay_api.files.http import send_file
 from execbay_api.links.models import Link, LinkList, LinkRequest
 from execbay_api.links.service import dead_link
+from execbay_api.web import observing
 from execbay_api.web.base_url import addressed
 from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.state import services_of
@@ -33,4 +34,6 @@ async def follow_link(request: Request, id: str, token: str, file_name: str) -> 
     if (address := addressed(request)) is None:
         raise dead_link()
     name = unquote_to_bytes(file_name.encode("latin-1"))
-    return await send_file(request, *await services_of(request).links.redeem(address, id, token, name))
+    holder, path = await services_of(request).links.redeem(address, id, token, name)
+    observing.admit(request, f"{address.namespace}/{holder.name}")
+    return await send_file(request, holder, path)

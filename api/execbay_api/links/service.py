@@ -1,9 +1,9 @@
 import dataclasses
-import re
 import secrets
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.counting import counted
 from execbay_api.directory import Address, Directory
@@ -14,13 +14,11 @@ from execbay_api.links.models import Link, LinkRequest
 from execbay_crds import signing
 from execbay_crds.keys import Issuer
 from execbay_crds.link import ShareLink, ShareLinkSpec
-from execbay_crds.meta import DNS_NAME, WORKSPACE_LABEL
+from execbay_crds.meta import is_object_name
 from execbay_crds.workspace import Workspace, base_url
-from execbay_kube import kinds, owner
+from execbay_kube import owner
 
 LINKS = 500
-
-_WATCH_SECONDS = 2
 
 
 class Links:
@@ -49,19 +47,10 @@ class Links:
             issuer=Issuer(name=caller.name, identity=caller.identity),
         )
         name = f"{address.name}-{secrets.token_hex(8)}"
-        metadata = {
-            "namespace": address.namespace,
-            "name": name,
-            "labels": {WORKSPACE_LABEL: address.name},
-            "ownerReferences": [caller.workspace.as_owner()],
-        }
         with counted(self._being_made, address):
-            created = await self._directory.cluster.create(
-                kinds.LINK, {"metadata": metadata, "spec": spec.manifest()}
-            )
-            await self._directory.until(
-                address, lambda: self._directory.links.has_reached(created), _WATCH_SECONDS
-            )
+            metadata = caller.workspace.child_metadata(name)
+            created = await self._directory.create(address, self._directory.links, metadata, spec)
+        audit.record(caller, "link.create", id=name, path=str(path))
         return self.describe(ShareLink.model_validate(created), key)
 
     async def list_own(self, caller: Caller) -> list[Link]:
@@ -79,15 +68,13 @@ class Links:
             raise ApiError("link_not_found", "No such link. Only the credential that made one can revoke it.")
         described = self.describe(link, await self._directory.signing_key(caller.workspace))
         await self.delete(link)
+        audit.record(caller, "link.revoke", id=name)
         return described
 
     async def delete(self, link: ShareLink) -> None:
-        namespace, name = link.metadata.namespace, link.metadata.name
         await owner.revoke_link(self._directory.cluster, link)
-        address = Address(namespace, link.spec.workspace)
-        await self._directory.until(
-            address, lambda: not self._directory.links.get(namespace, name), _WATCH_SECONDS
-        )
+        address = Address(link.metadata.namespace, link.spec.workspace)
+        await self._directory.await_deletion(address, self._directory.links, link.metadata.name)
 
     async def redeem(
         self, address: Address, name: str, token: str, file_name: bytes
@@ -135,7 +122,7 @@ class Links:
         return issuer is None or self._directory.credentials(workspace).may_share(issuer, now)
 
     async def _find(self, address: Address, name: str) -> ShareLink | None:
-        if self._cached(address, name) is None and len(name) <= 253 and re.fullmatch(DNS_NAME, name):
+        if self._cached(address, name) is None and is_object_name(name):
             await self._directory.catch_up(address, self._directory.links, name=name)
         return self._cached(address, name)
 

@@ -1,6 +1,5 @@
 """Signing in to a page with a password, and out again."""
 
-import re
 from urllib.parse import parse_qs
 
 from fastapi import Request, Response
@@ -16,7 +15,7 @@ from execbay_api.web.guard import read_body
 from execbay_api.web.sign_in import COOKIES, client_of, from_cookie, require_own_page
 from execbay_api.web.state import services_of
 from execbay_crds import keys
-from execbay_crds.meta import DNS_LABEL
+from execbay_crds.meta import is_label
 from execbay_crds.passwords import Role
 from execbay_executor.protocol.limits import KIB
 
@@ -39,7 +38,7 @@ def page_token(request: Request, role: Role) -> str:
 
 def choose_workspace(request: Request, role: Role) -> Response:
     names = [request.query_params.get(field, "").strip().lower() for field in ("namespace", "name")]
-    if all(len(name) <= 63 and re.fullmatch(DNS_LABEL, name) for name in names):
+    if all(map(is_label, names)):
         return RedirectResponse(f"/w/{'/'.join(names)}{_HOMES[role]}", 303)
     error = ApiError("invalid_request", "Names have only letters, digits and dashes.") if any(names) else None
     return render(request, "choose.html", error, home=_HOMES[role])

@@ -9,6 +9,7 @@ import uvloop
 from execbay_api import services
 from execbay_api.settings import Settings
 from execbay_api.ssh.gateway import Gateway
+from execbay_kube import logs
 
 # After SIGTERM: accept on until the Service has dropped this pod, then let the connections finish.
 _LAME_DUCK_SECONDS = 3
@@ -28,7 +29,6 @@ async def serve(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
     # It logs every command.
-    logging.getLogger("asyncssh").setLevel(logging.ERROR)
+    logs.configure(quiet=["asyncssh"], below=logging.ERROR)
     uvloop.run(serve(Settings()))

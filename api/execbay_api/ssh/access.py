@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections import OrderedDict
 from datetime import UTC, datetime, timedelta
+
+from cachetools import LRUCache
 
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.issuers import Issuers
@@ -16,7 +17,6 @@ from execbay_api.ssh.models import AccessWish, NewSSHAccess, SSHAccess
 from execbay_api.targets.keys import one_line
 from execbay_crds import public_keys, ssh_session
 from execbay_crds.keys import Issuer
-from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.ssh_session import SSHSession, SSHSessionSpec
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
@@ -24,8 +24,7 @@ from execbay_kube.cluster import KubeError
 
 SESSIONS = 64
 
-_WATCH_SECONDS = 2
-_PORT_SECONDS = 5
+_PORT_SECONDS = 30
 _ATTEMPTS = 3
 _KNOCKS = 12
 _KNOCK_SECONDS = 0.25
@@ -42,7 +41,7 @@ class SSHAccesses:
         self._issuers = issuers
         self._values = settings.ssh
         self._service_host = f"{settings.ssh.name}.{settings.release_namespace}.svc"
-        self._knocked: OrderedDict[str, None] = OrderedDict()
+        self._knocked: LRUCache[str, bool] = LRUCache(_REMEMBERED)
 
     async def create(self, caller: Caller, wish: AccessWish) -> NewSSHAccess:
         caller.require("executor.run")
@@ -89,11 +88,7 @@ class SSHAccesses:
     async def delete(self, caller: Caller, session: SSHSession) -> None:
         directory, metadata = self._directory, session.metadata
         await directory.cluster.delete(kinds.SESSION, metadata)
-        await directory.until(
-            caller.address,
-            lambda: not directory.sessions.get(metadata.namespace, metadata.name),
-            _WATCH_SECONDS,
-        )
+        await directory.await_deletion(caller.address, directory.sessions, metadata.name)
 
     def alive(self, workspace: Workspace) -> list[SSHSession]:
         sessions = self._directory.sessions.grouped(workspace.metadata.namespace, workspace.metadata.name)
@@ -134,9 +129,7 @@ class SSHAccesses:
             raise ApiError("ssh_not_ready", message)
         if container.pod.metadata.uid not in self._knocked:
             await self._knock(port)
-            self._knocked[container.pod.metadata.uid] = None
-            if len(self._knocked) > _REMEMBERED:
-                self._knocked.popitem(last=False)
+            self._knocked[container.pod.metadata.uid] = True
 
     async def _knock(self, port: int) -> None:
         """Nodes learn of a Service's new port a moment late, and a connection made before that hangs."""
@@ -154,12 +147,7 @@ class SSHAccesses:
     async def _store(self, caller: Caller, spec: SSHSessionSpec) -> SSHSession:
         """Registering one's own key again renews its session."""
         directory, (namespace, workspace) = self._directory, caller.address
-        metadata = {
-            "namespace": namespace,
-            "name": (name := ssh_session.name_for(workspace, spec.public_key)),
-            "labels": {WORKSPACE_LABEL: workspace},
-            "ownerReferences": [caller.workspace.as_owner()],
-        }
+        metadata = caller.workspace.child_metadata(name := ssh_session.name_for(workspace, spec.public_key))
         for _ in range(_ATTEMPTS):
             old = directory.sessions.get(namespace, name)
             if old and old.spec.issuer != spec.issuer and self.holder(old, caller.workspace):
@@ -184,7 +172,7 @@ class SSHAccesses:
                 break
         else:
             raise ApiError("cluster_unreachable", "The key's session kept changing. Try again.")
-        await directory.until(caller.address, lambda: directory.sessions.has_reached(stored), _WATCH_SECONDS)
+        await directory.await_write(caller.address, directory.sessions, stored)
         return SSHSession.model_validate(stored)
 
     async def _describe(self, session: SSHSession, workspace: Workspace) -> SSHAccess:

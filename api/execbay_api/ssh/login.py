@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import asyncssh
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.counting import counted
 from execbay_api.directory import Address
@@ -20,6 +21,7 @@ from execbay_api.targets.keys import one_line
 from execbay_crds import ssh_session
 from execbay_executor.protocol.jail import JAILS
 from execbay_executor.tasks import in_background
+from execbay_kube import logs
 
 CONNECTIONS = 64
 
@@ -47,6 +49,7 @@ class Login(asyncssh.SSHServer):
         self._logged_in = logged_in
         self._owner_of_port = owner_of_port
         self._offers = 0
+        self._tried: Address | None = None
         self._sessions = 0
         self._claim: _Claim | None = None
         # The session's UID and the pod's: a connection outlives neither.
@@ -55,12 +58,15 @@ class Login(asyncssh.SSHServer):
 
     def connection_made(self, conn: asyncssh.SSHServerConnection) -> None:
         self._conn = conn
-        self._lobby.enter(conn, (conn.get_extra_info("peername") or [""])[0])
+        self._client = (conn.get_extra_info("peername") or [""])[0]
+        self._lobby.enter(conn, self._client)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._lobby.leave(self._conn)
         if self._guard:
             self._guard.cancel()
+        elif self._tried:
+            logs.audit("ssh.login", None, "/".join(self._tried), "unauthorized", client=self._client)
 
     def begin_auth(self, username: str) -> bool:
         return True
@@ -79,6 +85,7 @@ class Login(asyncssh.SSHServer):
             _Claim(address, ssh_session.name_for(address.name, one_line(key))),
             self._services.directory,
         )
+        self._tried = address
         if not self._is_admitted(claim, key):
             caches = (directory.sessions, directory.executors, directory.requests)
             await directory.catch_up(address, *caches)
@@ -144,6 +151,7 @@ class Login(asyncssh.SSHServer):
         try:
             if self._logged_in[address] >= CONNECTIONS:
                 raise ApiError("too_many_requests", f"The workspace has {CONNECTIONS} SSH connections.")
+            audit.record(self._caller(), "ssh.login", session=self._claim.session_name, client=self._client)
             with counted(self._logged_in, address):
                 while self._caller():
                     await self._services.directory.change(address, _LOOK_SECONDS)

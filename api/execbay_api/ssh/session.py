@@ -10,11 +10,12 @@ from typing import Any, NoReturn
 
 import asyncssh
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.executors import FAILURES, explain
 from execbay_api.jail.runs import Ending, Run, follow
-from execbay_api.jobs.store import JobError
+from execbay_api.jobs.errors import JobError
 from execbay_api.services import Services
 from execbay_api.ssh import agent, commands
 from execbay_api.ssh.commands import Prepared
@@ -102,7 +103,9 @@ class Session(asyncssh.SSHServerSession[bytes]):
     async def _serve(self) -> None:
         code, complaint = _REFUSED, None
         try:
-            ending = await self._run()
+            asked = audit.command(self._chan.get_command() or self._chan.get_subsystem() or "")
+            with audit.recording(self._caller(), "ssh.command", **asked) as what:
+                what["exit_code"] = (ending := await self._run()).exit_code
             code, complaint = ending.exit_code, ending.message
         except (ApiError, JobError, KubeError, RecordsError) as error:
             complaint = str(error)

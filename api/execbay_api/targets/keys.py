@@ -2,7 +2,7 @@
 
 import asyncssh
 
-from execbay_api.jobs.store import JobError
+from execbay_api.jobs.errors import JobError
 from execbay_api.vault.service import Secret
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any
@@ -10,23 +9,20 @@ from typing import Any
 import asyncssh
 
 from execbay_api.errors import ApiError
-from execbay_api.jobs.store import JobError
+from execbay_api.jobs.errors import JobError
 from execbay_api.targets import keys
+from execbay_api.targets.dialling import CONNECT_SECONDS, dialled
 from execbay_api.targets.pins import Pins
 from execbay_api.vault.service import Secret
 from execbay_crds.target import Hop
-from execbay_executor.protocol.channels import Channel
-from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_executor.protocol.limits import FRAME_BYTES
 from execbay_executor.tasks import first_of
 from execbay_kube.stream import Stream
 
-_CONNECT_SECONDS = 20
 _RSA = ["rsa-sha2-512", "rsa-sha2-256", "ssh-rsa"]
 _HOST_KEY_TYPES = ["ssh-ed25519", *(f"ecdsa-sha2-nistp{bits}" for bits in (256, 384, 521)), *_RSA]
 # The first two cost asyncssh the least for each packet.
 _CIPHERS = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
-_DIAL_ERRORS = {"destination_closed": "host_not_allowed", "destination_unreachable": "host_unreachable"}
 
 
 class _Client(asyncssh.SSHClient):
@@ -64,7 +60,7 @@ async def logged_in(
 ) -> AsyncIterator[asyncssh.SSHClientConnection]:
     key = keys.private_key(secret)
     async with contextlib.AsyncExitStack() as cleanup:
-        way: dict[str, Any] = {"sock": await cleanup.enter_async_context(_dialled(stream, hops[0]))}
+        way: dict[str, Any] = {"sock": await cleanup.enter_async_context(dialled(stream, hops[0]))}
         for hop in hops:
             connection = await _log_in(hop, key, secret.binding.ref, pins, way)
             cleanup.push_async_callback(connection.wait_closed)
@@ -151,7 +147,7 @@ async def _log_in(
             server_host_key_algs=sorted(_HOST_KEY_TYPES, key=lambda each: each not in preferred),
             encryption_algs=_CIPHERS,
             compression_algs=["none"],
-            connect_timeout=_CONNECT_SECONDS,
+            connect_timeout=CONNECT_SECONDS,
             keepalive_interval=20,
             **way,
         )
@@ -178,7 +174,7 @@ def _refusal(error: Exception, hop: Hop, ref: str) -> JobError:
             )
         case TimeoutError():
             return JobError(
-                "host_unreachable", f"{hop.endpoint} did not answer SSH in {_CONNECT_SECONDS} seconds."
+                "host_unreachable", f"{hop.endpoint} did not answer SSH in {CONNECT_SECONDS} seconds."
             )
         case _:
             return JobError(
@@ -188,45 +184,3 @@ def _refusal(error: Exception, hop: Hop, ref: str) -> JobError:
 
 def _lost() -> JobError:
     return JobError("connection_lost", "The connection broke while the command ran. Check its effects.")
-
-
-@contextlib.asynccontextmanager
-async def _dialled(stream: Stream, hop: Hop) -> AsyncIterator[socket.socket]:
-    """A socket whose other end is a connection from the workspace's pod."""
-    with stream.open("tcp.open") as channel:
-        try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                await channel.send_message({"host": hop.host, "port": hop.port})
-                await channel.receive_reply()
-        except RefusalError as refusal:
-            raise JobError(_DIAL_ERRORS.get(refusal.code, refusal.code), refusal.message[:1000]) from None
-        except TimeoutError:
-            raise JobError(
-                "host_unreachable", f"{hop.endpoint} did not answer in {_CONNECT_SECONDS} seconds."
-            ) from None
-        ours, theirs = socket.socketpair()
-        with theirs:
-            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=FRAME_BYTES)
-            relay = asyncio.create_task(_relay(channel, reader, writer))
-            try:
-                yield theirs
-            finally:
-                theirs.close()
-                # It ends by itself once the last bytes, which may be a KILL, are on their way.
-                await asyncio.wait([relay], timeout=1)
-                relay.cancel()
-                channel.close()
-
-
-async def _relay(channel: Channel, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    async def outward() -> None:
-        while data := await reader.read(FRAME_BYTES):
-            await channel.send(data)
-
-    async def inward() -> None:
-        while data := await channel.receive(FRAME_BYTES):
-            writer.write(data)
-            await writer.drain()
-
-    with contextlib.closing(writer), contextlib.suppress(StreamError, OSError):
-        await first_of(outward(), inward())

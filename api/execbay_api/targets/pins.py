@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from execbay_api.jobs.store import JobError
+from execbay_api.jobs.errors import JobError
 from execbay_crds import public_keys
 from execbay_crds.records import PINS, Pin, Records
 from execbay_crds.target import Hop

@@ -7,7 +7,6 @@ from execbay_api.executors import Executors
 from execbay_api.targets.models import NewTarget, Problem, Target, TargetList
 from execbay_crds import hosts, routes
 from execbay_crds.hosts import Hosts
-from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.routes import Candidate, Flaw, Route, Table
 from execbay_crds.target import SOURCE_LABEL, SSHTargetSpec
 from execbay_crds.workspace import Workspace
@@ -16,7 +15,6 @@ from execbay_kube import owner as actions
 from execbay_kube.hosts import proposed
 
 _ADDED = 200
-_WATCH_SECONDS = 2
 
 
 class Targets:
@@ -83,14 +81,8 @@ class Targets:
         usable, flaws = routes.resolve(workspace, [target, *others])
         if flaws and flaws[0].target is target:
             raise ApiError("invalid_request", flaws[0].problem.message)
-        metadata = {
-            "namespace": owner.address.namespace,
-            "name": target.id,
-            "labels": {WORKSPACE_LABEL: name, SOURCE_LABEL: "owner"},
-            "ownerReferences": [workspace.as_owner()],
-        }
-        made = await directory.cluster.create(kinds.TARGET, {"metadata": metadata, "spec": spec.manifest()})
-        await directory.until(owner.address, lambda: directory.targets.has_reached(made), _WATCH_SECONDS)
+        metadata = workspace.child_metadata(target.id, **{SOURCE_LABEL: "owner"})
+        await directory.create(owner.address, directory.targets, metadata, spec)
         return Target.of(target, usable[0].key)
 
     async def remove(self, owner: Caller, target_id: str) -> Target:
@@ -103,9 +95,7 @@ class Targets:
             message = "Remove it where it was declared: in the Hosts table, with kubectl, or in Git."
             raise ApiError("target_declared", message)
         await directory.cluster.delete(kinds.TARGET, stored.metadata)
-        await directory.until(
-            owner.address, lambda: not directory.targets.get(namespace, target_id), _WATCH_SECONDS
-        )
+        await directory.await_deletion(owner.address, directory.targets, target_id)
         return Target.of(target, target.destination.key)
 
     async def proposal(self, owner: Caller) -> Hosts:
@@ -117,7 +107,7 @@ class Targets:
             raise ApiError("hosts_changed", "The table has changed since it was shown. Nothing was accepted.")
         directory = self._directory
         stored = await actions.accept_hosts(directory.cluster, owner.workspace, shown)
-        await directory.until(owner.address, lambda: directory.hosts.has_reached(stored), _WATCH_SECONDS)
+        await directory.await_write(owner.address, directory.hosts, stored)
 
     def _candidates(self, workspace: Workspace, instead: Table | None = None) -> list[Candidate]:
         return routes.candidates(

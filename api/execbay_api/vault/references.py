@@ -35,7 +35,7 @@ def replace(command: str) -> tuple[str, dict[Reference, str]]:
         if found.start() not in live:
             return found[0]
         ref = vault.SCHEME + found[2]
-        if not (found[3] and len(ref) <= 515 and re.fullmatch(vault.PATTERN, ref)):
+        if not (found[3] and vault.is_reference(ref)):
             raise _refusal("A reference is written ${vault://service/key} or ${vault-agent://service/key}.")
         name = variables.setdefault(Reference(ref, bool(found[1])), f"EXECBAY_SECRET_{len(variables) + 1}")
         # One word, whether it stands in double quotes or not.

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.directory import Address, Directory
 from execbay_api.errors import ApiError
@@ -65,7 +66,8 @@ class Vault:
             directory, name = self._directory, vault.parts(ref)[0]
             caches = (directory.workspaces, directory.requests, directory.vault)
             await directory.catch_up(caller.address, *caches, name=name)
-            secret = self.require(caller.current(), ref)
+            with audit.recording(caller, "secret.lookup", refs=[ref]):
+                secret = self.require(caller.current(), ref)
         if len(secret.value) > SECRET_BYTES:
             raise ApiError("secret_unusable", f"{ref} is over the limit of {SECRET_BYTES // 1024} KiB.")
         return secret
@@ -83,6 +85,11 @@ class Vault:
 
     async def spend(self, caller: Caller, refs: Collection[str]) -> None:
         """One use of each, or none of any."""
+        if refs:
+            with audit.recording(caller, "secret.use", refs=sorted(refs)):
+                await self._count(caller, refs)
+
+    async def _count(self, caller: Caller, refs: Collection[str]) -> None:
         grants = _grants(caller)
         limits = {
             ref: most

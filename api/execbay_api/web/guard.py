@@ -7,6 +7,7 @@ import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
+from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError, ErrorReply
 from execbay_api.web.sign_in import authenticate, authenticate_owner
@@ -46,6 +47,16 @@ class CookieRoute(GuardedRoute):
 class OwnerRoute(GuardedRoute):
     async def sign_in(self, request: Request) -> Caller:
         return await authenticate_owner(request)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def recorded(request: Request) -> Response:
+            with audit.recording(await self.sign_in(request), "owner.action", route=self.name) as what:
+                what.update(request.path_params)
+                return await handle(request)
+
+        return recorded
 
 
 def guarded_router(tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:

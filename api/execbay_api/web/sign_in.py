@@ -9,6 +9,7 @@ from fastapi import Request
 from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.cookies import csrf_token
 from execbay_api.errors import ApiError
+from execbay_api.web import observing
 from execbay_api.web.base_url import addressed
 from execbay_api.web.state import services_of
 from execbay_crds import keys, signing
@@ -19,6 +20,12 @@ CSRF_HEADER = "x-csrf-token"
 
 
 async def authenticate(request: Request, with_cookie: bool = False) -> Caller:
+    caller = await _find_agent(request, with_cookie)
+    observing.admit(request, caller.identity)
+    return caller
+
+
+async def _find_agent(request: Request, with_cookie: bool) -> Caller:
     scheme, credential = _authorization(request)
     # A browser adds Basic credentials that it remembers to a page's requests, also outdated ones.
     if with_cookie and COOKIES["agent"] in request.cookies and (not scheme or CSRF_HEADER in request.headers):
@@ -34,6 +41,12 @@ async def authenticate(request: Request, with_cookie: bool = False) -> Caller:
 
 async def authenticate_owner(request: Request) -> Caller:
     """The console's cookie, or Basic with the owner password. Nothing that an agent holds is looked at."""
+    caller = await _find_owner(request)
+    observing.admit(request, caller.identity)
+    return caller
+
+
+async def _find_owner(request: Request) -> Caller:
     scheme, credential = _authorization(request)
     user, password = _basic(credential) if scheme == "basic" else ("", "")
     if user == "owner" and (address := addressed(request)):

@@ -35,8 +35,11 @@ spec:
               value: {{ toJson .Values.trustedProxies | quote }}
             - name: EXECBAY_REQUEST_LIFETIME
               value: {{ .Values.accessRequests.expireAfter | quote }}
+            - {name: EXECBAY_CALLS_PER_SECOND, value: {{ int .Values.api.callsPerSecond | quote }}}
+            - {name: EXECBAY_OPEN_CALLS, value: {{ int .Values.api.openCalls | quote }}}
           ports:
             - {name: http, containerPort: 8080}
+            - {name: metrics, containerPort: 9090}
           startupProbe:
             httpGet: {path: /health, port: http}
             periodSeconds: 1

@@ -5,6 +5,7 @@ metadata:
   name: workspaces.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -239,7 +240,6 @@ spec:
                       maxLength: 32768
                       pattern: ^[^\x00]*$
                       type: string
-                      default: ''
                   required:
                   - name
                   type: object
@@ -325,7 +325,7 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     permissions:
-                      description: What the key may do.
+                      description: What the key may do; by default, exec, files, links and executor.run.
                       items:
                         enum:
                         - exec
@@ -336,11 +336,6 @@ spec:
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: set
-                      default:
-                      - exec
-                      - files
-                      - links
-                      - executor.run
                     sha256:
                       maxLength: 64
                       pattern: ^[0-9a-fA-F]{64}$
@@ -409,7 +404,6 @@ spec:
                       description: Lets a command over direct SSH sign with this SSHKey, for any host that it can
                         reach.
                       type: boolean
-                      default: false
                   required:
                   - ref
                   - kind
@@ -460,7 +454,6 @@ spec:
                     observedGeneration:
                       description: The generation of the resource that this describes.
                       type: integer
-                      default: 0
                   required:
                   - type
                   - status
@@ -596,6 +589,7 @@ metadata:
   name: executors.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -686,7 +680,6 @@ spec:
                     observedGeneration:
                       description: The generation of the resource that this describes.
                       type: integer
-                      default: 0
                   required:
                   - type
                   - status
@@ -761,6 +754,7 @@ metadata:
   name: sharelinks.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -877,7 +871,6 @@ spec:
                     observedGeneration:
                       description: The generation of the resource that this describes.
                       type: integer
-                      default: 0
                   required:
                   - type
                   - status
@@ -916,6 +909,7 @@ metadata:
   name: accessrequests.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -1066,7 +1060,6 @@ spec:
                     observedGeneration:
                       description: The generation of the resource that this describes.
                       type: integer
-                      default: 0
                   required:
                   - type
                   - status
@@ -1103,6 +1096,7 @@ metadata:
   name: sshtargets.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -1269,7 +1263,6 @@ spec:
                     observedGeneration:
                       description: The generation of the resource that this describes.
                       type: integer
-                      default: 0
                   required:
                   - type
                   - status
@@ -1298,6 +1291,7 @@ metadata:
   name: executorjobs.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -1435,6 +1429,7 @@ metadata:
   name: sshsessions.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -1524,6 +1519,7 @@ metadata:
   name: workspacepools.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: execbay.dev
   scope: Namespaced
@@ -1773,7 +1769,6 @@ spec:
                     observedGeneration:
                       description: The generation of the resource that this describes.
                       type: integer
-                      default: 0
                   required:
                   - type
                   - status

@@ -12,6 +12,7 @@ metadata:
   annotations:
     # Deleting it would delete every workspace's files.
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 {{- end }}
 {{- end }}
 {{- end }}

@@ -60,6 +60,7 @@ spec:
           ports:
             - {name: health, containerPort: 8081}
             - {name: probe, containerPort: 8082}
+            - {name: metrics, containerPort: 9090}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1

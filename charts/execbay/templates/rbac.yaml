@@ -10,7 +10,7 @@
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims, secrets], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [events], verbs: [list, create]}
+- {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 {{- end }}
 
 {{- define "execbay.rules.api" -}}
@@ -76,6 +76,8 @@ metadata:
   labels: {{- include "execbay.labels" $ | nindent 4 }}
 rules:
   - {apiGroups: [{{ first . }}], resources: [{{ last . }}], verbs: [list, watch, create, patch, delete]}
+  # To clear up after a namespace that was deleted, and its Role with it.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

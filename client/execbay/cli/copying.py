@@ -1,8 +1,7 @@
-"""`execbay cp` and `execbay link`."""
+"""`execbay cp`."""
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +12,10 @@ from tqdm import tqdm
 
 from execbay import Client, ExecbayError, NotFoundError, disk
 from execbay.cli import options
-from execbay.cli.text import printable, report
+from execbay.cli.text import report
 from execbay.models import Entry
+from execbay_crds.text import printable
 
-_REMOTE = re.compile(r"([a-z0-9][-a-z0-9]+|):(.*)", re.DOTALL)
 _AT_ONCE = 4
 
 
@@ -38,27 +37,13 @@ def add_parsers(commands: options.Commands) -> None:
     copy.add_argument("target")
     copy.add_argument("-r", "--recursive", action="store_true", help="folders are copied with or without it")
     copy.set_defaults(run=_copy)
-    link = commands.add_parser("link", help="make a link from which anyone can download a file")
-    link.add_argument("path", metavar="[WORKSPACE:]PATH")
-    link.add_argument("--expires-in", type=int, default=3600, metavar="SECONDS", help="by default, 3600")
-    link.set_defaults(run=_link)
-    for parser in (copy, link):
-        options.add_common(parser)
-
-
-def _link(arguments: argparse.Namespace) -> None:
-    workspace, path = (
-        named.groups() if (named := _REMOTE.fullmatch(arguments.path)) else (None, arguments.path)
-    )
-    with options.client_for(workspace, arguments.namespace, "links") as client:
-        link = client.links.create(path, expires_in=arguments.expires_in)
-    report(arguments, link.url, **link.model_dump(mode="json"))
+    options.add_common(copy)
 
 
 def _copy(arguments: argparse.Namespace) -> None:
     target, sources = (
-        _REMOTE.fullmatch(arguments.target),
-        [_REMOTE.fullmatch(each) for each in arguments.sources],
+        options.REMOTE_PATH.fullmatch(arguments.target),
+        [options.REMOTE_PATH.fullmatch(each) for each in arguments.sources],
     )
     remotes = [target] if target else [each for each in sources if each]
     if any(bool(each) == bool(target) for each in sources) or len({each[1] for each in remotes}) != 1:
@@ -76,9 +61,10 @@ def _copy(arguments: argparse.Namespace) -> None:
         files = [pair for pair in pairs if not pair.is_folder]
         needed = [pair for pair in files if not _is_same(pair)]
         for folder in (pair for pair in pairs if pair.is_folder):
-            client.files.make_folder(folder.remote) if target else folder.local.mkdir(
-                parents=True, exist_ok=True
-            )
+            if target:
+                client.files.make_folder(folder.remote)
+            else:
+                folder.local.mkdir(parents=True, exist_ok=True)
         size = _transfer(client, needed, is_upload=bool(target))
     summary = f"Copied {len(needed)} files, {size} bytes. {len(files) - len(needed)} were there already."
     report(arguments, summary, copied=len(needed), bytes=size, unchanged=len(files) - len(needed))

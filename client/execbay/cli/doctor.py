@@ -10,10 +10,10 @@ from typing import NamedTuple
 from execbay import AsyncClient, ExecbayError, UnreachableError
 from execbay import cluster as workspaces_in
 from execbay.cli import options
-from execbay.cli.text import printable
 from execbay.cluster import connected, namespace_in
 from execbay_crds import keys
 from execbay_crds.meta import Metadata
+from execbay_crds.text import printable
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError

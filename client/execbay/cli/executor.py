@@ -5,9 +5,10 @@ import asyncio
 import time
 
 from execbay.cli import options, workspaces
-from execbay.cli.text import printable, report
+from execbay.cli.text import report
 from execbay.cluster import connected
 from execbay.errors import ExecbayError
+from execbay_crds.text import printable
 from execbay_crds.workspace import State
 from execbay_kube import cluster as kube
 from execbay_kube import owner

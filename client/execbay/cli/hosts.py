@@ -1,4 +1,4 @@
-"""`execbay hosts` and `execbay pins`: where a workspace's agents may connect, and to which host keys."""
+"""`execbay hosts`: where a workspace's agents may connect."""
 
 import argparse
 import asyncio
@@ -8,18 +8,19 @@ import sys
 from pydantic import ValidationError
 
 from execbay.cli import options, workspaces
-from execbay.cli.text import print_table, printable, report
+from execbay.cli.text import report
 from execbay.cluster import connected
 from execbay.errors import ExecbayError
-from execbay_crds import hosts, public_keys, routes
+from execbay_crds import hosts, routes
 from execbay_crds.executor import FILES_ANNOTATION
 from execbay_crds.hosts import Hosts
-from execbay_crds.meta import WORKSPACE_LABEL, rfc3339
-from execbay_crds.target import SSHTarget, endpoint
+from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_crds.target import SSHTarget
+from execbay_crds.text import printable
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_kube import cluster as kube
-from execbay_kube import kinds, owner, records
+from execbay_kube import kinds, owner
 from execbay_kube.hosts import Accepted, difference, proposed
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
@@ -37,22 +38,9 @@ def add_parsers(commands: options.Commands) -> None:
     accept.add_argument("--digest", help="accept only the text for which `hosts show` printed this")
     accept.add_argument("-y", "--yes", action="store_true", help="do not ask")
     accept.set_defaults(run=_review, accepts=True)
-    pins = commands.add_parser("pins", help="list or forget pinned host keys")
-    actions = pins.add_subparsers(required=True, metavar="ACTION")
-    listing = actions.add_parser("list", help="list a workspace's pins")
-    listing.set_defaults(run=_list_pins)
-    forget = actions.add_parser("forget", help="forget one, so that the next contact pins anew")
-    forget.set_defaults(run=_forget_pin)
-    for parser in (show, accept, listing, forget):
+    for parser in (show, accept):
         parser.add_argument("workspace", type=options.label)
         options.add_common(parser)
-    forget.add_argument("server", type=_endpoint, help="HOST:PORT, or HOST for port 22")
-
-
-def _endpoint(text: str) -> str:
-    host, _, port = text.strip().rpartition(":")
-    has_port = port.isdecimal() and host and (":" not in host or host.endswith("]"))
-    return endpoint(host.strip("[]"), int(port)) if has_port else endpoint(text.strip().strip("[]"), 22)
 
 
 async def _review(arguments: argparse.Namespace) -> None:
@@ -163,23 +151,3 @@ async def _pod_with_files(cluster: kube.Cluster, arguments: argparse.Namespace) 
         wish = {"metadata": {"annotations": {FILES_ANNOTATION: "true"}}}
         await cluster.patch(kinds.EXECUTOR, metadata, wish, if_unchanged=False)
     return None
-
-
-async def _list_pins(arguments: argparse.Namespace) -> None:
-    async with connected() as cluster:
-        pins = (await records.read(cluster, await workspaces.find(cluster, arguments))).pins
-    rows = [
-        {"server": name, "fingerprint": public_keys.fingerprint(pin.key), "since": rfc3339(pin.pinned_at)}
-        for name, pin in sorted(pins.items())
-    ]
-    print_table(arguments, rows, f"{arguments.workspace} has pinned no host key.")
-
-
-async def _forget_pin(arguments: argparse.Namespace) -> None:
-    async with connected() as cluster:
-        await owner.forget_pin(cluster, await workspaces.find(cluster, arguments), arguments.server)
-    report(
-        arguments,
-        f"Forgot {arguments.server}. The next contact pins the key that it offers.",
-        server=arguments.server,
-    )

@@ -11,8 +11,8 @@ import shtab
 from execbay.errors import ExecbayError
 
 # An agent's commands need only a URL and a key, and start without loading the Kubernetes client.
-_AGENTS = {"running": ("exec", "shell"), "copying": ("cp", "link"), "ssh": ("ssh",)}
-_OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "password", "doctor")
+_AGENTS = {"running": ("exec", "shell"), "copying": ("cp",), "sharing": ("link",), "ssh": ("ssh",)}
+_OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "pins", "password", "doctor")
 _NEEDS_EXTRA = "This needs the extra for Kubernetes: pip install 'execbay[kube]'"
 
 

@@ -4,23 +4,26 @@ import argparse
 import asyncio
 import os
 import re
+from collections.abc import Callable
 from typing import TypeAlias
 
 from execbay import Client
 from execbay_crds import keys
-from execbay_crds.meta import DNS_LABEL, DNS_NAME
+from execbay_crds.meta import is_label, is_object_name
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
+# `WORKSPACE:PATH` or `:PATH`. One letter would be a Windows drive.
+REMOTE_PATH = re.compile(r"([a-z0-9][-a-z0-9]+|):(.*)", re.DOTALL)
 _RETRY_SECONDS = 20
 
 
 def label(text: str) -> str:
-    return _name(text, DNS_LABEL, 63)
+    return _name(text, is_label)
 
 
 def object_name(text: str) -> str:
-    return _name(text, DNS_NAME, 253)
+    return _name(text, is_object_name)
 
 
 def variable(text: str) -> tuple[str, str]:
@@ -51,7 +54,7 @@ def client_for(workspace: str | None, namespace: str | None, permission: str) ->
     return Client(url, key, retry_seconds=_RETRY_SECONDS)
 
 
-def _name(text: str, pattern: str, longest: int) -> str:
-    if len(text) > longest or not re.fullmatch(pattern, text):
+def _name(text: str, is_valid: Callable[[str], bool]) -> str:
+    if not is_valid(text):
         raise argparse.ArgumentTypeError(f"{text!r} is no name: use lower-case letters, digits and dashes")
     return text

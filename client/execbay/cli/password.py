@@ -11,7 +11,6 @@ from execbay.cli.text import report
 from execbay.cluster import DEFAULT_NAMESPACE, connected
 from execbay.errors import ExecbayError
 from execbay_crds import passwords
-from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.passwords import PASSWORDS_LABEL, Hash, Role
 from execbay_crds.workspace import Workspace
 from execbay_kube import cluster as kube
@@ -67,12 +66,7 @@ async def _store(cluster: kube.Cluster, workspace: Workspace, role: Role, passwo
     labels = {PASSWORDS_LABEL: "true"}
     # A Secret that the spec names is the user's, and outlives the Workspace.
     metadata = (
-        {"labels": labels}
-        if workspace.spec.passwords_secret
-        else {
-            "labels": {**labels, WORKSPACE_LABEL: workspace.metadata.name},
-            "ownerReferences": [workspace.as_owner()],
-        }
+        {"labels": labels} if workspace.spec.passwords_secret else workspace.child_metadata(name, **labels)
     )
     entries = {role: str(Hash.of(password))}
     if (found := await cluster.get(kinds.SECRET, namespace, name)) is None:

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator
 
 from execbay import ApiError, Command, ExecbayError
 from execbay.cli import options
-from execbay.cli.text import printable, report
+from execbay.cli.text import report
+from execbay_crds.text import printable
 
 # As `timeout`, `env` and the shell have them.
 _TIMED_OUT, _OUR_FAILURE = 124, 125

@@ -1,13 +1,11 @@
-"""Text for a terminal. What an agent wrote must not be able to move the cursor or forge a line."""
+"""A command's result, as text or as JSON."""
 
 import argparse
 import json
 import sys
 from collections.abc import Mapping, Sequence
 
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+from execbay_crds.text import printable
 
 
 def report(arguments: argparse.Namespace, text: str, /, **facts: object) -> None:

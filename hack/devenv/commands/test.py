@@ -7,13 +7,15 @@ import sys
 
 from devenv import debian
 from devenv.bringup import bring_up
-from devenv.paths import ROOT, VENV
+from devenv.paths import CACHE, ROOT, VENV
 from devenv.steps import reporting_errors, say
 
 # The Debian packages that tests need, each with a program that shows it is there.
 TEST_PACKAGES = {"openssh-client": "ssh"} | {
-    name: name for name in ("chromium", "curl", "git", "jq", "litmus", "rclone", "rsync")
+    name: name for name in ("chromium", "curl", "git", "jq", "litmus", "lua5.1", "rclone", "rsync")
 }
+# For promtool. It is unpacked, since installing it would start a server.
+PROMETHEUS = CACHE / "prometheus"
 
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
 
@@ -32,6 +34,7 @@ def main() -> None:
 def _install_test_packages() -> None:
     if debian.can_install():
         debian.install(TEST_PACKAGES)
+        debian.unpack(["prometheus"], PROMETHEUS)
     elif missing := debian.missing(TEST_PACKAGES):
         say(f"Some tests need {', '.join(missing)}. Only root on Debian gets them installed.")
 

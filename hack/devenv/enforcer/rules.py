@@ -1,5 +1,6 @@
 """From pods, namespaces and policies to an nftables ruleset, as Kubernetes defines NetworkPolicy."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -34,9 +35,13 @@ class Cluster:
         self.pods = [
             pod
             for pod in self.pods
-            if not pod["spec"].get("hostNetwork")
+            if _addresses(pod)
+            and not pod["spec"].get("hostNetwork")
             and pod["status"].get("phase") not in ("Succeeded", "Failed")
         ]
+        self._policies_in: dict[str, list[Manifest]] = defaultdict(list)
+        for policy in self.policies:
+            self._policies_in[policy["metadata"]["namespace"]].append(policy)
         self._labels = {each["metadata"]["name"]: _labels(each) for each in self.namespaces}
 
     def ruleset(self) -> str:
@@ -44,7 +49,7 @@ class Cluster:
         jumps: dict[str, list[str]] = {direction: [] for direction in _DIRECTIONS}
         for pod in self.pods:
             for direction, (_, own_end, _) in _DIRECTIONS.items():
-                if _addresses(pod) and (policies := self._isolating(pod, direction)):
+                if policies := self._isolating(pod, direction):
                     name = f"{direction}-{pod['metadata']['uid']}"
                     matches = [match for each in policies for match in self._matches(each, direction, pod)]
                     chains.append(_chain(name, *(f"{match} return" for match in matches), "drop"))
@@ -65,9 +70,8 @@ class Cluster:
         namespace = pod["metadata"]["namespace"]
         return [
             policy
-            for policy in self.policies
-            if policy["metadata"]["namespace"] == namespace
-            and IGNORE_LABEL not in self._labels.get(namespace, {})
+            for policy in self._policies_in[namespace]
+            if IGNORE_LABEL not in self._labels.get(namespace, {})
             and direction in policy["spec"]["policyTypes"]
             and selects(policy["spec"].get("podSelector", {}), _labels(pod))
         ]

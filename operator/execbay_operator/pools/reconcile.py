@@ -16,14 +16,14 @@ from execbay_kube.streams import Streams
 from execbay_operator import sandbox, supervisor
 from execbay_operator.actions import REFUSALS, Create
 from execbay_operator.claims import Claim, is_overlooked
+from execbay_operator.conditions import conditions
 from execbay_operator.diagnosis import NOT_ENFORCED, Finding, from_pod, from_refusal
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
-from execbay_operator.observed import latest_warning
 from execbay_operator.pools import manifests
 from execbay_operator.pools.shelf import HANDOVER_SECONDS, Shelf, Warm
 from execbay_operator.settings import Settings
-from execbay_operator.status import conditions
-from execbay_operator.workqueue import RESYNC_SECONDS, Key
+from execbay_operator.warnings import Warnings
+from execbay_operator.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS, Key
 
 # Starting a pod takes much of a node's processor, so a refill lets the handover that caused it finish first.
 _REFILL_AFTER_SECONDS = 0.5
@@ -54,23 +54,27 @@ class _Slot:
 
 
 class PoolReconciler:
-    def __init__(self, cluster: Cluster, streams: Streams, shelf: Shelf, settings: Settings) -> None:
+    def __init__(
+        self, cluster: Cluster, streams: Streams, shelf: Shelf, warnings: Warnings, settings: Settings
+    ) -> None:
         self._cluster = cluster
         self._streams = streams
         self._shelf = shelf
+        self._warnings = warnings
         self._settings = settings
         # The containers that have been shown to be isolated.
         self._proven: dict[Key, set[str]] = {}
         self._refused_until: dict[Key, tuple[float, Finding | None]] = {}
 
     async def reconcile(self, namespace: str, name: str) -> float | None:
-        key, found = (namespace, name), await self._cluster.get(kinds.POOL, namespace, name)
+        key, is_served = (namespace, name), self._warnings.cache.covers(namespace)
+        found = await self._cluster.get(kinds.POOL, namespace, name) if is_served else None
         if found is None or found["metadata"].get("deletionTimestamp"):
             self._shelf.clear(key)
             self._proven.pop(key, None)
             self._refused_until.pop(key, None)
             self._streams.keep(key, [])
-            return None
+            return None if is_served else UNSERVED_SECONDS
         pool, slots = WorkspacePool.model_validate(found), await self._slots(namespace, name)
         ages = {slot: age for slot in slots if (age := self._shelf.given_since(slot)) is not None}
         made_for, proven = manifests.made_for(pool, self._settings), self._proven.setdefault(key, set())
@@ -128,7 +132,7 @@ class PoolReconciler:
         pod = warm.pod
         if not (pod.serving and pod.sandbox and pod.sandbox.state.running):
             waiting = next((each for each in (warm.files, warm.work) if each.phase != "Bound"), pod)
-            return from_pod(pod, await latest_warning(self._cluster, waiting.metadata))
+            return from_pod(pod, self._warnings.latest(waiting.metadata))
         if pod.container_id in proven:
             return None
         isolated, has_sandbox = await asyncio.gather(

@@ -1,0 +1,63 @@
+"""Gives each request an id, measures it, and frees its place among its credential's open calls."""
+
+import re
+import secrets
+import time
+
+from prometheus_client import Counter, Histogram
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from execbay_api.web.state import services_of
+from execbay_kube import logs
+
+REFUSALS = Counter("execbay_refusals", "Error replies of the API.", ["code"])
+_SECONDS = Histogram(
+    "execbay_request_seconds",
+    "Time until a reply's status is sent, with any wait that the call asked for.",
+    ["route", "method", "status"],
+    buckets=(0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 20, 120),
+)
+
+_ADMITTED = "execbay.admitted"
+_ID_HEADER = b"x-request-id"
+_GIVEN_ID = re.compile(rb"[-0-9a-fA-F]{16,64}")
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "PROPFIND"}
+
+
+def admit(request: HTTPConnection, identity: str) -> None:
+    if _ADMITTED not in request.scope:
+        services_of(request).allowances.enter(identity)
+        request.scope[_ADMITTED] = identity
+
+
+class Observing:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        given = next((value for name, value in scope["headers"] if name == _ID_HEADER), b"")
+        logs.request_id.set(
+            request_id := given.decode() if _GIVEN_ID.fullmatch(given) else secrets.token_hex(12)
+        )
+        began = time.perf_counter()
+
+        async def observed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (_ID_HEADER, request_id.encode())]
+                # Labels take only values of our own, so no caller can make their number grow.
+                route = getattr(scope.get("route"), "path", "other")
+                method = scope["method"] if scope["method"] in _METHODS else "other"
+                _SECONDS.labels(route, method, f"{message['status'] // 100}xx").observe(
+                    time.perf_counter() - began
+                )
+            await send(message)
+
+        try:
+            await self._app(scope, receive, observed)
+        finally:
+            if identity := scope.get(_ADMITTED):
+                services_of(HTTPConnection(scope)).allowances.leave(identity)
+        return None

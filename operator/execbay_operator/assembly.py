@@ -1,0 +1,122 @@
+"""The operator's parts, put together."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+from execbay_crds.access import AccessRequest
+from execbay_crds.hosts import HOSTS_LABEL
+from execbay_crds.job import ExecutorJob
+from execbay_crds.link import ShareLink
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
+from execbay_crds.pool import POOL_LABEL
+from execbay_crds.ssh_session import SSHSession
+from execbay_crds.target import SSHTarget
+from execbay_kube import cluster as kube
+from execbay_kube import kinds
+from execbay_kube.cache import Cache
+from execbay_kube.hosts import Accepted
+from execbay_kube.streams import Streams
+from execbay_operator.access import AccessReconciler
+from execbay_operator.bindings import Bindings
+from execbay_operator.expiry import ExpiryReconciler
+from execbay_operator.links import LinkReconciler
+from execbay_operator.pools.reconcile import PoolReconciler
+from execbay_operator.pools.shelf import Shelf
+from execbay_operator.reconcile import Reconciler
+from execbay_operator.settings import Settings
+from execbay_operator.ssh_door import SSHDoor
+from execbay_operator.targets import TargetReconciler
+from execbay_operator.warnings import Warnings
+from execbay_operator.webhook import Webhook
+from execbay_operator.workqueue import Key, WorkQueue
+
+Loop = Coroutine[Any, Any, None]
+Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob)
+
+
+async def start(
+    cluster: kube.Cluster, streams: Streams, settings: Settings, launch: Callable[[Loop], object]
+) -> list[WorkQueue]:
+    """Launches everything that has to run, and returns the queues that kopf's events wake."""
+
+    def cache_of(
+        resource: type[Dependent], *woken: str, convert: Callable[[Manifest], Dependent] | None = None
+    ) -> Cache[Dependent]:
+        """These are kept in caches of our own, since only their spec tells which workspace they belong to."""
+        return Cache(
+            cluster,
+            kinds.Kind.of(resource),
+            settings.namespaces,
+            convert or resource.model_validate,
+            lambda changed: wake((changed.metadata.namespace, changed.spec.workspace), *woken),
+            group_by=lambda each: each.spec.workspace,
+        )
+
+    def wake(key: Key, *names: str) -> None:
+        for name in names:
+            queues[name].wake(key)
+
+    def wake_for_hosts(changed: Accepted) -> None:
+        wake((changed.metadata.namespace, changed.metadata.labels.get(WORKSPACE_LABEL, "")), "targets")
+
+    def pool_watch(kind: kinds.Kind, selector: str) -> Cache[Metadata]:
+        def wake_pool(changed: Metadata) -> None:
+            name = changed.labels[POOL_LABEL] if selector else changed.name
+            pools.wake((changed.namespace, name))
+
+        return Cache(
+            cluster,
+            kind,
+            settings.namespaces,
+            lambda each: Metadata.model_validate(each["metadata"]),
+            wake_pool,
+            selector,
+        )
+
+    def wake_workspace(key: Key) -> None:
+        wake(key, "workspaces")
+
+    shelf, door = Shelf(), SSHDoor(cluster, settings, wake_workspace)
+    bindings = Bindings(cluster, settings.namespaces, wake_workspace)
+    warnings = Warnings(cluster, settings.namespaces, wake_workspace)
+    pools = WorkQueue(PoolReconciler(cluster, streams, shelf, warnings, settings).reconcile, "pools")
+    links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
+    targets, sessions = cache_of(SSHTarget, "targets"), cache_of(SSHSession, "expiry")
+    jobs = cache_of(ExecutorJob, "expiry", convert=ExecutorJob.without_output)
+    accepted = Cache(
+        cluster, kinds.CONFIG_MAP, settings.namespaces, Accepted.read, wake_for_hosts, HOSTS_LABEL
+    )
+    passes: dict[str, Callable[[str, str], Awaitable[float | None]]] = {
+        "workspaces": Reconciler(cluster, streams, door, shelf, bindings, warnings, settings).reconcile,
+        "links": LinkReconciler(cluster, links, settings).reconcile,
+        "requests": AccessReconciler(cluster, requests).reconcile,
+        "webhook": Webhook(cluster, requests, settings).reconcile,
+        "targets": TargetReconciler(cluster, targets, accepted).reconcile,
+        "expiry": ExpiryReconciler(cluster, jobs, sessions).reconcile,
+    }
+    queues: dict[str, WorkQueue] = {name: WorkQueue(each, name) for name, each in passes.items()}
+    caches: list[Cache[Any]] = [
+        links,
+        requests,
+        targets,
+        sessions,
+        jobs,
+        accepted,
+        bindings.cache,
+        warnings.cache,
+    ]
+    caches += [
+        pool_watch(kinds.POOL, ""),
+        *(pool_watch(kind, POOL_LABEL) for kind in (kinds.POD, kinds.CLAIM)),
+    ]
+    for cache in caches:
+        launch(cache.run())
+    # A pass that took a cache which is still loading for an empty one would undo what is right.
+    await asyncio.gather(*(cache.loaded() for cache in caches))
+    await door.recall(bindings.cache.scopes)
+    launch(streams.run())
+    launch(door.run())
+    for queue in (pools, *queues.values()):
+        launch(queue.run())
+    return list(queues.values())

@@ -1,0 +1,45 @@
+"""The Events that tell of a change in a Workspace."""
+
+from datetime import datetime
+
+from execbay_crds.meta import API_VERSION, Manifest, rfc3339
+from execbay_crds.workspace import Workspace, WorkspaceStatus
+
+_ROUTINE = (
+    "Starting",
+    "Connecting",
+    "VolumePending",
+    "Stopping",
+    "SettingUp",
+    "WaitingForOldPod",
+    "WaitingForIsolation",
+)
+
+
+def event_for(workspace: Workspace, after: WorkspaceStatus, now: datetime) -> Manifest | None:
+    """An Event for each new reason, but none for the routine steps of a start or a stop."""
+    old, new = workspace.status.condition("Ready"), after.condition("Ready")
+    if new is None or new.reason in _ROUTINE or (old and old.reason == new.reason):
+        return None
+    return event(workspace, "Normal" if new.status == "True" else "Warning", new.reason, new.message, now)
+
+
+def event(workspace: Workspace, severity: str, reason: str, message: str, now: datetime) -> Manifest:
+    metadata = workspace.metadata
+    return {
+        "metadata": {"generateName": f"{metadata.name}-", "namespace": metadata.namespace},
+        "involvedObject": {
+            "apiVersion": API_VERSION,
+            "kind": "Workspace",
+            "namespace": metadata.namespace,
+            "name": metadata.name,
+            "uid": metadata.uid,
+        },
+        "type": severity,
+        "reason": reason,
+        "message": message,
+        "source": {"component": "execbay-operator"},
+        "firstTimestamp": rfc3339(now),
+        "lastTimestamp": rfc3339(now),
+        "count": 1,
+    }

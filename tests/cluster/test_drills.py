@@ -1,0 +1,185 @@
+"""Parts fail under steady traffic from the SDK. Nothing that was acknowledged is lost, or happens twice."""
+
+import contextlib
+import os
+import random
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import execbay
+from tests.cluster import kubectl as cluster
+from tests.cluster import network
+from tests.cluster.kubectl import RELEASE_NAMESPACE
+from tests.cluster.workspaces import BUSYBOX
+from tests.waiting import eventually
+
+
+class Traffic:
+    """Each round runs a command that leaves a line, and writes a file and reads it back."""
+
+    def __init__(self, client):
+        self.client, self.folder = client, f"drill-{random.getrandbits(32)}"
+        self.ran, self.written, self.failures = [], {}, []
+        self.stop = threading.Event()
+
+    def flow(self):
+        for number in range(2000):
+            if self.stop.wait(0.05):
+                return
+            content = random.randbytes(300_000 if number % 5 == 0 else 100)
+            try:
+                self.client.files.write(f"{self.folder}/{number}", content)
+                self.written[number] = content
+                assert self.client.files.read(f"{self.folder}/{number}") == content
+                if self.client.run(f"echo {number} >>{self.folder}/log").exit_code == 0:
+                    self.ran.append(number)
+            except execbay.ExecbayError as error:
+                self.failures.append(error)
+
+    def await_rounds(self):
+        goal = len(self.ran) + 3
+        eventually(lambda: len(self.ran) >= goal, 120)
+
+
+@contextlib.contextmanager
+def traffic(workspace):
+    with execbay.Client(*workspace.credentials(), retry_seconds=120) as client, ThreadPoolExecutor() as pool:
+        flowing = pool.submit((steady := Traffic(client)).flow)
+        try:
+            steady.await_rounds()
+            before = client.sandbox().executor.remaining_seconds
+            yield steady
+            steady.await_rounds()
+        finally:
+            steady.stop.set()
+        flowing.result()
+        log = [int(line) for line in client.files.read_text(f"{steady.folder}/log").split()]
+        assert len(log) == len(set(log))
+        assert set(steady.ran) <= set(log)
+        assert {
+            number: client.files.read(f"{steady.folder}/{number}") for number in steady.written
+        } == steady.written
+        assert client.sandbox().executor.remaining_seconds <= before
+
+
+@pytest.fixture(scope="module")
+def workspace(module_workspace):
+    workspace = module_workspace(image=BUSYBOX, plan="solo", start="OnDemand")
+    workspace.agent().sh("true")
+    return workspace
+
+
+def kill_a_pod(component, replicas):
+    victim = cluster.component_pods(component)[0]["metadata"]["name"]
+    cluster.kubectl("delete", "pod", victim, "--grace-period=1", namespace=RELEASE_NAMESPACE)
+    cluster.await_component(component, replicas)
+
+
+def kill_program(name):
+    """Only this checkout's cluster shares our network namespace. Its node starts the program again."""
+
+    def pids():
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_ours = (folder / "ns/net").readlink() == Path("/proc/self/ns/net").readlink()
+                found += [int(folder.name)] * (is_ours and (folder / "comm").read_text().strip() == name)
+        return found
+
+    (pid,) = pids()
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: pids() not in ([], [pid]))
+    eventually(
+        lambda: (
+            cluster.attempt("exec", "deployment/execbay-api", "--", "true", namespace="execbay").returncode
+            == 0
+        ),
+        90,
+        0.5,
+    )
+    for component, replicas in (("api", 2), ("operator", 1), ("gateway", 1), ("exit", 2)):
+        cluster.await_component(component, replicas)
+    cluster.await_service()
+
+
+def roll_out():
+    if command := os.environ.get("UPGRADE_BY"):
+        subprocess.run([command], check=True)
+        return
+    names = ["deployment/execbay-api", "deployment/execbay-operator"]
+    cluster.kubectl("rollout", "restart", *names, namespace=RELEASE_NAMESPACE)
+    for name in names:
+        cluster.kubectl("rollout", "status", name, namespace=RELEASE_NAMESPACE)
+    selector = "app.kubernetes.io/component=api"
+    eventually(lambda: len(cluster.items("pods", selector, namespace=RELEASE_NAMESPACE)) == 2, 90, 0.5)
+
+
+@pytest.mark.parametrize(
+    "drill",
+    [
+        pytest.param(lambda: kill_a_pod("api", 2), id="an API pod"),
+        pytest.param(lambda: kill_a_pod("operator", 1), id="the operator"),
+        pytest.param(
+            lambda: kill_program("kube-apiserver"), id="the API server", marks=network.needs_outside
+        ),
+        pytest.param(lambda: kill_program("kubelet"), id="the kubelet", marks=network.needs_outside),
+        pytest.param(roll_out, id="an upgrade"),
+    ],
+)
+def test_no_call_fails_and_the_pod_stays(workspace, drill):
+    pods = workspace.pod_uids()
+
+    with traffic(workspace) as steady:
+        drill()
+
+    assert (steady.failures, workspace.pod_uids()) == ([], pods)
+
+
+def test_streams_that_are_cut_inside_a_frame(workspace):
+    # The start of a DATA frame that promises more than will come, and then the stream's end.
+    half = r"printf '\3\0\0\0\1\0\0\20\0ab' >/proc/$p/fd/1"
+    cut = f"for p in $(pgrep -f 'executor.attac[h]'); do {half}; kill -9 $p; echo cut; done"
+    with traffic(workspace) as steady:
+        for _ in range(3):
+            assert "cut" in cluster.kubectl(
+                "exec", workspace.pod()["metadata"]["name"], "--", "sh", "-c", cut
+            )
+            steady.await_rounds()
+
+    assert steady.failures == []
+
+
+def test_an_evicted_executor_comes_back_with_its_files(workspace):
+    pod = workspace.pod()["metadata"]
+    eviction = f'{{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {{"name": "{pod["name"]}"}}}}'
+
+    with traffic(workspace) as steady:
+        cluster.kubectl(
+            "create",
+            "--raw",
+            f"/api/v1/namespaces/workspaces/pods/{pod['name']}/eviction",
+            "-f-",
+            stdin=eviction,
+        )
+        eventually(lambda: workspace.pod_uids() not in ([], [pod["uid"]]), 60, 0.3)
+
+    assert {type(each) for each in steady.failures} <= {execbay.CommandLostError}
+
+
+@network.needs_outside
+def test_a_full_disk_refuses_writes_until_there_is_room(new_workspace):
+    storage = {"storageClassName": "bounded", "size": "32Mi"}
+    workspace = new_workspace(image=BUSYBOX, plan="solo", start="OnDemand", storage=storage)
+    workspace.agent().sh("true")
+
+    with traffic(workspace) as steady:
+        steady.client.run("cat /dev/zero >filler")
+        eventually(lambda: steady.failures)
+        steady.client.files.delete("filler")
+
+    assert {each.code for each in steady.failures} == {"disk_full"}

@@ -1,0 +1,145 @@
+"""What one tenant does to the API, or to its own supervisor, reaches no other."""
+
+import asyncio
+import collections
+import contextlib
+import itertools
+import os
+import unittest
+
+import aiohttp
+import httpx
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
+from schemathesis.core.control import SkipTest
+from schemathesis.specs.openapi import checks
+
+from tests.cluster import kubectl as cluster
+from tests.cluster import network
+from tests.cluster.agent import ok
+from tests.cluster.workspaces import BUSYBOX
+
+EXAMPLES = int(os.environ.get("FUZZ_ROUNDS", "1000")) // 50
+
+
+@pytest.fixture(scope="module")
+def workspace(module_workspace):
+    keys = [{"name": name} for name in ("agent", "flooder", "waiter", "fuzzer")]
+    return module_workspace(image=BUSYBOX, keys=keys, egress={"allow": []}).running()
+
+
+@pytest.fixture(scope="module")
+def neighbour(module_workspace):
+    return module_workspace(image=BUSYBOX).running().agent()
+
+
+def one_replica(workspace, key_name):
+    address = cluster.component_pods("api")[0]["status"]["podIP"]
+    headers = {"Authorization": f"Bearer {workspace.credentials(key_name)[1]}"}
+    return aiohttp.ClientSession(
+        f"http://{address}:8080", headers=headers, connector=aiohttp.TCPConnector(limit=0)
+    )
+
+
+async def status(session, path):
+    async with session.get(path) as response:
+        await response.read()
+        return response.status
+
+
+@network.needs_outside
+async def test_a_key_has_a_rate_and_another_key_has_its_own(workspace):
+    async with one_replica(workspace, "flooder") as flooder, one_replica(workspace, "agent") as other:
+        seen = collections.Counter()
+
+        async def flood():
+            while not seen[429] and seen.total() < 30_000:
+                seen[await status(flooder, "/v1/me")] += 1
+
+        await asyncio.gather(*(flood() for _ in range(50)))
+
+        assert (seen[200] >= 1000, seen[429] > 0, await status(other, "/v1/me")) == (True, True, 200)
+
+
+@network.needs_outside
+async def test_a_key_has_only_so_many_waits_open(workspace):
+    session = (agent := workspace.agent("waiter")).start("read line")
+    async with one_replica(workspace, "waiter") as waiter, one_replica(workspace, "agent") as other:
+        waits = [
+            asyncio.create_task(status(waiter, f"/v1/sessions/{session['id']}?wait=5")) for _ in range(257)
+        ]
+
+        assert await next(asyncio.as_completed(waits)) == 429
+        assert await status(other, "/v1/me") == 200
+        assert collections.Counter(await asyncio.gather(*waits)) == {200: 256, 429: 1}
+    agent.cancel(session)
+
+
+@pytest.mark.parametrize(
+    "misdeed",
+    [
+        "head -c 3000000 /dev/urandom >/proc/$p/fd/1",
+        r"(printf '\3\0\0\0\1\177\377\377\377'; head -c 50000000 /dev/zero) >/proc/$p/fd/1",
+        # A frame that is never finished swallows every reply.
+        r"printf '\3\0\0\0\1\0\4\0\0' >/proc/$p/fd/1",
+    ],
+    ids=["garbage", "a giant frame", "silence"],
+)
+def test_a_rogue_stream_harms_only_its_own_workspace(new_workspace, neighbour, misdeed):
+    def restarts():
+        return [
+            [each["restartCount"] for each in pod["status"]["containerStatuses"]]
+            for pod in cluster.component_pods("api")
+        ]
+
+    rogue, before, memory = new_workspace(image=BUSYBOX).running().agent(), restarts(), cluster.api_memory()
+    streams = "$(pgrep -f 'executor.attac[h]')"
+    script = f"until [ -e go ]; do sleep 0.05; done; for p in {streams}; do {misdeed}; done; :"
+    session = rogue.start(script)
+    with contextlib.suppress(httpx.TimeoutException):
+        rogue.put("files/go", content="", timeout=2)
+        rogue.get(f"v1/sessions/{session['id']}", params={"wait": 1}, timeout=2)
+
+    assert [neighbour.sh("echo unharmed") for _ in range(5)] == ["unharmed"] * 5
+    assert restarts() == before
+    assert max(after - each for each, after in zip(memory, cluster.api_memory(), strict=True)) < 32 * 2**20
+
+
+def test_generated_requests_get_no_5xx_and_no_undocumented_reply(workspace):
+    url, key = workspace.credentials("fuzzer")
+    schema = schemathesis.openapi.from_dict(ok(workspace.client().get("openapi.json")))
+    schema.config.generation.update(with_security_parameters=False)
+    wanted = [
+        schemathesis.checks.not_a_server_error,
+        checks.status_code_conformance,
+        checks.content_type_conformance,
+        checks.response_schema_conformance,
+    ]
+    operations, statuses = [each.ok() for each in schema.get_all_operations()], collections.Counter()
+
+    def generate(operation, mode):
+        @given(operation.as_strategy(generation_mode=mode))
+        @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        def try_it(case):
+            if "project_id" in (case.path_parameters or {}):
+                case.path_parameters["project_id"] = workspace.name
+            # Long waits and open input would only cost time.
+            for fields in (case.query, case.body):
+                if isinstance(fields, dict) and "wait" in fields:
+                    fields["wait"] = 0
+            if operation.path == "/v1/exec" and isinstance(case.body, dict):
+                case.body |= {"wait": 0, "timeout": 1}
+            response = case.call(base_url=url, headers={"Authorization": f"Bearer {key}"})
+            statuses[response.status_code // 100] += 1
+            case.validate_response(response, checks=wanted)
+
+        # An operation without parameters has no invalid request.
+        with contextlib.suppress(unittest.SkipTest, Unsatisfiable, SkipTest):
+            try_it()
+
+    for operation, mode in itertools.product(operations, schemathesis.GenerationMode):
+        generate(operation, mode)
+
+    assert (len(operations) > 25, statuses[2] > 50, statuses[4] > 50) == (True, True, True)
