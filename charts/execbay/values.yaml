@@ -1,34 +1,40 @@
+# docs/reference/values.md is made from this file: a key with a comment above it is one row.
+
 image:
-  # Where `hack/images --push` put the images `execbay` and `execbay-workspace`.
+  # Where `hack/images --push` put the images `execbay` and `execbay-workspace`. Every pod pulls from it.
   registry: localhost
-  # Both default to the chart's appVersion.
+  # By default, the chart's appVersion.
   tag: ""
+  # For `execbay-workspace`. By default, `image.tag`.
   workspaceTag: ""
+  # For every pod.
   pullPolicy: IfNotPresent
 
-# For every pod, as `- name: my-secret`. Each Secret must exist in the release's namespace and in every
+# For every pod, as `[{name: my-secret}]`. Each Secret must exist in the release's namespace and in every
 # workspace namespace.
 imagePullSecrets: []
 
-# The namespaces that may hold Workspaces. execbay can read every Secret in them, so keep them for that alone.
+# The namespaces that may hold Workspaces; one elsewhere gets no status. execbay can read every Secret in
+# them, so keep them for that alone.
 workspaceNamespaces: [workspaces]
 # Creates those that are missing. An uninstall keeps them.
 createNamespaces: true
 # Serves Workspaces in every namespace instead, with cluster-wide rights over pods and Secrets.
 clusterWide: false
 
-# The address that agents use, with no path. By default the Ingress's, or else the Service's.
+# The address that agents use, with no path. It goes into key Secrets. By default the Ingress's, or else the
+# Service's.
 publicURL: ""
 # Addresses or ranges of the proxies in front of the API, whose X-Forwarded-For is believed. Without them,
 # everyone behind a proxy shares one limit on wrong passwords.
 trustedProxies: []
 
-# What a Workspace's spec.plan may name. Add your own, or change these; null removes one.
-#   executor: false allows files and links only.
-#   budget: the executor may run for `runtime` in each `window`. Without one it may always run.
-#   fixedIP: whether a workspace may have a fixed outgoing address.
-#   keepWork: whether the jail's /work survives a stop by the owner or for idleness.
-#   ceilings: the most that a workspace may ask for, as cpu, memory and storage.
+# What a Workspace's `spec.plan` may name. Add your own, or change these; null removes one.
+# `executor: false` allows files and links only.
+# `budget` lets the executor run for `runtime` in each `window`; without one it may always run.
+# `fixedIP` allows a fixed outgoing address.
+# `keepWork` lets the jail's /work survive a stop by the owner or for idleness.
+# `ceilings` has the most that a workspace may ask for, as `cpu`, `memory` and `storage`.
 plans:
   free:
     executor: false
@@ -52,9 +58,10 @@ filesIdleTimeout: 2m
 accessRequests:
   # How long a request waits for its answer.
   expireAfter: 1h
-  # Gets a POST for each new request. Give the URL, or a Secret in the release's namespace that has it as `url`.
   webhook:
+    # Gets a POST for each new request.
     url: ""
+    # Instead, a Secret in the release's namespace that has the URL as `url`.
     secretName: ""
 
 network:
@@ -68,83 +75,101 @@ network:
   resolvers: [169.254.20.10]
 
 egress:
-  # What gives a workspace its fixed address: gateway, cilium, ovn-kubernetes or antrea.
+  # What gives a workspace its fixed address: `gateway`, `cilium`, `ovn-kubernetes` or `antrea`.
   provider: gateway
   # Each has `public`, what the world sees; `bind`, the node's own address behind a NAT; and `nodeSelector`.
   addresses: []
   # Reported for workspaces without a fixed address. Set it only if all traffic leaves from this one.
   clusterAddress: ""
   antrea:
+    # The ExternalIPPool that holds the addresses, if Antrea is to assign them to nodes.
     externalIPPool: ""
 
-# The proxy for allow-lists and fixed addresses.
 gateway:
+  # Of the proxy for allow-lists and fixed addresses.
   replicas: 2
   # Each fixed address takes a port on its node, from this one up.
   firstExitPort: 13128
+  # As in a container.
   resources:
     requests: {cpu: 25m, memory: 128Mi}
     limits: {memory: 512Mi}
+  # As in a pod.
   nodeSelector: {}
+  # As in a pod.
   tolerations: []
 
-# The container in which jails run. Changes apply when an executor next starts.
 sandbox:
-  # unconfined, localhost or off: see docs/jail.md for what each costs.
+  # For the container in which jails run: `unconfined`, `localhost` or `off`. docs/jail.md says what each
+  # costs. Changes under `sandbox` apply when an executor next starts.
   profile: unconfined
-  # For `localhost`: the files in profiles/, as you installed them on the nodes. "" for nodes without AppArmor.
   localhost:
+    # For the profile `localhost`: the file from profiles/, as you installed it on the nodes.
     seccomp: execbay-sandbox.json
+    # The same for AppArmor, or "" for nodes without it.
     appArmor: execbay-sandbox
-  # For all of a workspace's jails together. Each is brought down to the workspace's own limit.
+  # For all of a workspace's jails together, and at most the workspace's own limit.
   cpu: 1
+  # Likewise.
   memory: 2Gi
+  # Of /work, and at most the workspace's own size.
   workSize: 10Gi
 
-# Direct SSH into the jail. The operator makes its Service, <release>-ssh.
 ssh:
+  # Direct SSH into the jail. The operator makes its Service, `<release>-ssh`.
   enabled: true
   # The `host` that clients are given. By default the Service's name, which works inside the cluster.
   publicHost: ""
   # Every workspace shares the range's first port, and the user name picks one. For cloud load balancers.
   onePort: false
-  # Otherwise each running executor has one of the ports after the first.
+  # Otherwise each running executor has one of the ports after the first. At most 20,000 apart.
   portRange: {first: 41000, last: 48999}
   service:
-    # With NodePort, the range must lie inside the cluster's range of node ports.
+    # With `NodePort`, the range must lie inside the cluster's range of node ports.
     type: ClusterIP
+    # As in a Service.
     annotations: {}
+    # As in a Service.
     externalIPs: []
+    # As in a Service.
     loadBalancerSourceRanges: []
+  # Of the container `ssh` in each API pod.
   resources:
     requests: {cpu: 25m, memory: 128Mi}
     limits: {memory: 1Gi}
 
 service:
+  # Of the API's Service.
   type: ClusterIP
+  # It speaks plain HTTP.
   port: 80
-  # Only for the types NodePort and LoadBalancer; 0 lets Kubernetes choose.
+  # Only for the types `NodePort` and `LoadBalancer`; 0 lets Kubernetes choose.
   nodePort: 0
+  # As in a Service.
   annotations: {}
 
 ingress:
+  # Makes an Ingress for the API.
   enabled: false
+  # Required with it.
   host: ""
+  # By default, the cluster's.
   className: ""
   # Added to, and overriding, the chart's own for long waits and large uploads.
   annotations: {}
   tls:
+    # The chart does not make the certificate.
     enabled: true
-    # By default, <release>-tls.
+    # By default, `<release>-tls`.
     secretName: ""
 
 # Adds execbay's resources to Kubernetes' own roles view, edit and admin. These are ClusterRoles.
 aggregateRoles: true
 
-# Metrics are always served, on port 9090 of the Service <release>-metrics.
 monitoring:
-  # These two need the Prometheus Operator.
+  # Needs the Prometheus Operator. Metrics are always served, on port 9090 of the Service `<release>-metrics`.
   serviceMonitor: false
+  # A PrometheusRule, which needs it too.
   alerts: false
   # For both, where your Prometheus selects by label.
   labels: {}
@@ -152,19 +177,27 @@ monitoring:
   dashboard: false
 
 api:
+  # Any replica answers any call.
   replicas: 2
   # For each key or password, on each replica. It may save up two seconds' worth of calls.
   callsPerSecond: 500
+  # How many calls of one key or password may be open at once, on each replica.
   openCalls: 256
+  # As in a container.
   resources:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 1Gi}
+  # As in a pod.
   nodeSelector: {}
+  # As in a pod.
   tolerations: []
 
 operator:
+  # As in a container.
   resources:
     requests: {cpu: 50m, memory: 160Mi}
     limits: {memory: 512Mi}
+  # As in a pod.
   nodeSelector: {}
+  # As in a pod.
   tolerations: []

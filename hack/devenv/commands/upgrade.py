@@ -5,7 +5,7 @@ Replaces the local cluster with one that runs that commit, then upgrades it to t
 import subprocess
 import sys
 
-from devenv import clusters
+from devenv import clusters, images
 from devenv.bringup import bring_up
 from devenv.paths import ROOT
 from devenv.steps import pipe, reporting_errors, scratch_folder
@@ -18,6 +18,11 @@ def main() -> None:
         pipe(["git", "-C", ROOT, "archive", sys.argv[1]], ["tar", "-x", "-C", earlier])
         if cluster := clusters.existing():
             cluster.remove()
-        bring_up(tree=earlier)
-    test = ["pytest", "tests/cluster/test_drills.py", "-k", "upgrade", "--timeout=1200"]
-    sys.exit(subprocess.call([ROOT / "hack" / "in", "env", "UPGRADE_BY=hack/up", *test], cwd=ROOT))
+        builder = bring_up(tree=earlier).builder
+        # Now, since the cluster's network has no way to the packages.
+        for image in (images.SERVERS, images.WORKSPACE):
+            image.build(builder)
+        # The traffic comes from the earlier SDK, as it would from a program that nobody has touched.
+        variables = ["UPGRADE_BY=hack/up", f"PYTHONPATH={earlier / 'client'}"]
+        test = ["pytest", "tests/cluster/test_drills.py", "-k", "upgrade", "--timeout=1200"]
+        sys.exit(subprocess.call([ROOT / "hack" / "in", "env", *variables, *test], cwd=ROOT))

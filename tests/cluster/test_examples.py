@@ -1,0 +1,131 @@
+"""The docs' examples, as they are printed but for placeholders."""
+
+import os
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from execbay.adapters.inspect import ExecbayConfig
+from tests.cluster import kubectl as cluster
+from tests.cluster import network, vault
+from tests.cluster.agent import printed
+from tests.cluster.cli import set_password
+from tests.cluster.workspaces import Workspace, manifest
+from tests.pages import PAGES, ROOT, blocks
+
+PASSWORD = "an example's password"
+# test_story.py and test_restore.py run the first two. The others replace the release or the cluster.
+LEFT_OUT = {"README.md", "docs/backup.md", "docs/development.md", "docs/install.md", "docs/upgrading.md"}
+# What a page takes for granted.
+BEFORE = {
+    "docs/files.md": "echo text >report.pdf",
+    "docs/jobs.md": """JOB_ID=$(curl -H "Authorization: Bearer $EXECBAY_KEY" --json '{"command": "true"}' \\
+        $EXECBAY_URL/api/v1/projects/demo/executor/run | jq -r .job_id)""",
+    "docs/vault.md": 'cp "$OUTSIDE_SSH_KEY" id_ed25519',
+    "docs/webdav.md": "export RCLONE_CONFIG=$PWD/conf XDG_CACHE_HOME=$PWD; mkdir project; touch project/a",
+}
+PLACEHOLDERS = {
+    r"(?m)^pip install .*": "",
+    r"10\.0\.0\.5:22": f"{network.FAR}:22",
+    r"curl -u agent": 'curl -u "agent:$PASSWORD"',
+    r"(execbay password|rclone obscure)": r'<<<"$PASSWORD" \1',
+    r'"\$PASSWORD" (execbay password .* --owner)': r'"owner $PASSWORD" \1',
+    r"ssh … ": "execbay ssh demo -- ",
+    r"\./release|git push": "env",
+    r"vault://git/token": "{token}",
+    r"vault://ovh/my-key": "{key}",
+    r"curl http://example.org": "true",
+    r"\| grep status=403": "",
+    r"python:3\.13": "localhost/busybox:dev",
+    r"--replicas=10": "--replicas=0",
+    r"executor/research": "executor/demo",
+}
+HOSTS = "## Hosts\n\n| ref | host | user |\n|---|---|---|\n| web1 | 203.0.113.80 | visitor |\n"
+
+pytestmark = network.needs_outside
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(each.content, id=f"{page}:{each.map[0]}")
+        for page in PAGES
+        for each in blocks(page, "yaml")
+    ],
+)
+def test_the_cluster_or_the_chart_accepts(text):
+    for example in yaml.safe_load_all(re.sub(r"(?<=sha256: )\w+…", "a" * 64, text)):
+        if "namespace" in example:
+            example = {"spec": ExecbayConfig.model_validate(example).spec}
+        if "kind" not in example and example.keys() & {"spec", "keys"}:
+            example = manifest("example", **example.get("spec", example))
+        if "kind" in example:
+            command = ["kubectl", "-n", "workspaces", "apply", "--dry-run=server", "--filename=-"]
+        else:
+            command = ["helm", "template", "execbay", "charts/execbay", "--values=-"]
+        result = subprocess.run(command, input=yaml.safe_dump(example), capture_output=True, text=True)
+
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.fixture(scope="module")
+def refs(store):
+    return store(token="an example's token", key=vault.outside_key())
+
+
+@pytest.fixture(scope="module")
+def workspace(module_workspace, refs):
+    workspace = module_workspace(**vault.granted([refs.token], agent_keys=[refs.key]))
+    workspace.add_target("web1", **vault.BASTION)
+    set_password(workspace, PASSWORD)
+    agent = workspace.running().agent()
+    agent.sh("mkdir -p out; echo text >out/report.pdf; cat >infra.md", stdin=HOSTS)
+    printed(agent.ssh_run("web1", "true"))
+    yield workspace
+    cluster.kubectl("delete", "secrets", "git", "ovh", "--ignore-not-found")
+    cluster.kubectl("delete", "sharelinks", "weekly-report", "--ignore-not-found")
+    cluster.kubectl("delete", "workspacepools", "python", "--ignore-not-found")
+    for name in ("task-2", "scratch", "shop"):
+        Workspace(name).remove_all()
+
+
+def script_of(block):
+    if block.info == "console":
+        return "\n".join(re.findall(r"^\$ (.*)", block.content, re.MULTILINE))
+    if block.info == "python":
+        return f"python - <<'PYTHON'\n{block.content}PYTHON"
+    if block.info == "yaml":
+        # The commands below these resources need them.
+        needed = re.search(r"kind: (ShareLink|WorkspacePool)", block.content)
+        return f"kubectl apply -f - <<'YAML'\n{block.content.partition('---')[0]}YAML" if needed else ""
+    return block.content
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh", "console", "python") and page not in LEFT_OUT]
+)
+def test_a_pages_commands_work(page, workspace, refs, tmp_path):
+    examples = map(script_of, blocks(page, "sh", "console", "python", "yaml"))
+    script = "\n".join(
+        ['curl() { command curl -sS --fail-with-body "$@"; }', BEFORE.get(page, ""), *examples]
+    )
+    for placeholder, meant in PLACEHOLDERS.items():
+        script = re.sub(placeholder, meant.format_map(vars(refs)), script)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    url, key = workspace.credentials()
+    workspace.agent().sh("true")
+
+    result = subprocess.run(
+        ["bash", "-exo", "pipefail", "-c", re.sub(r"\bdemo\b", workspace.name, script)],
+        env={**os.environ, "EXECBAY_URL": url, "EXECBAY_KEY": key, "PASSWORD": PASSWORD},
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+
+    assert result.returncode == 0, result.stderr
+    assert not re.findall(r'"status":"failed"', result.stdout), result.stdout
