@@ -22,6 +22,7 @@ TABLE_CHARACTERS = 64 * 1024
 
 _PREFERRED = "infra.md"
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_DASHES = "Below its header must be a row of dashes with as many cells."
 _REQUIRED = ("ref", "host", "user")
 _NOTHING = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
 _COLUMNS = {
@@ -156,7 +157,7 @@ def _tables(name: str, content: bytes | None) -> Iterator[str | Problem]:
                     "no_heading", "has a table with these columns, but no heading `## Hosts` above it."
                 )
         elif not tables:
-            yield problem("no_table", "has no table under its Hosts heading. Is the row of dashes missing?")
+            yield problem("no_table", f"has no table under its Hosts heading. {_DASHES}")
         elif len(tables[0]) > TABLE_CHARACTERS:
             yield problem("table_too_large", "has a Hosts table of over 64 KiB.")
         else:

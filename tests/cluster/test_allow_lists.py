@@ -121,9 +121,15 @@ def test_changes_apply_to_a_running_workspace(pair):
     change([], outside=403, other=403)
     assert network.reached(agent, (FAR, 80), (OPENED, 80)) == []
     assert not network.resolves(agent)
-    change(None, outside=200, other=200, opened=200)
+    workspace.patch(egress={"allow": None})
 
-    assert agent.sh("env | grep -ci _proxy; ssh -G outside.test 2>&1 | grep -c proxycommand; true") == "0\n0"
+    def goes_directly():
+        # The gateway lets these pass as well, until the supervisor has dropped the proxy.
+        settings = agent.sh("env | grep -ci _proxy; ssh -G outside.test 2>&1 | grep -c proxycommand; true")
+        statuses = {fetch(agent, f"http://{host}.test", "-m 1")[0] for host in ("outside", "other", "opened")}
+        return (settings, statuses) == ("0\n0", {200})
+
+    eventually(goes_directly, 5)
     assert (workspace.pod()["metadata"]["uid"], network.resolves(agent)) == (pod, True)
 
 

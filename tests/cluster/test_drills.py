@@ -143,12 +143,9 @@ def test_no_call_fails_and_the_pod_stays(workspace, drill):
 def test_streams_that_are_cut_inside_a_frame(workspace):
     # The start of a DATA frame that promises more than will come, and then the stream's end.
     half = r"printf '\3\0\0\0\1\0\0\20\0ab' >/proc/$p/fd/1"
-    cut = f"for p in $(pgrep -f 'executor.attac[h]'); do {half}; kill -9 $p; echo cut; done"
     with traffic(workspace) as steady:
         for _ in range(3):
-            assert "cut" in cluster.kubectl(
-                "exec", workspace.pod()["metadata"]["name"], "--", "sh", "-c", cut
-            )
+            workspace.on_each_stream(f"{half}; kill -9 $p")
             steady.await_rounds()
 
     assert steady.failures == []

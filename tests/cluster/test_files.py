@@ -50,8 +50,9 @@ def test_our_own_routes_win_over_the_bare_download(agent):
 
     assert [agent.get(path).content for path in ("docs/report.md", "healthy")] == [b"mine"] * 2
     assert ok(agent.get("health")) == {"status": "ok"}
-    for path in ("v1/note", "console/note", "mcp"):
+    for path in ("v1/note", "console/note"):
         refused(agent.get(path), 404, "not_found")
+    refused(agent.get("mcp"), 405, "method_not_allowed")
 
 
 @pytest.mark.parametrize("size", [0, 1, 256 * 1024, 256 * 1024 + 1, 20_000_003])

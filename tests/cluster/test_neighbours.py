@@ -94,13 +94,11 @@ def test_a_rogue_stream_harms_only_its_own_workspace(new_workspace, neighbour, m
             for pod in cluster.component_pods("api")
         ]
 
-    rogue, before, memory = new_workspace(image=BUSYBOX).running().agent(), restarts(), cluster.api_memory()
-    streams = "$(pgrep -f 'executor.attac[h]')"
-    script = f"until [ -e go ]; do sleep 0.05; done; for p in {streams}; do {misdeed}; done; :"
-    session = rogue.start(script)
+    rogue, before, memory = new_workspace(image=BUSYBOX).running(), restarts(), cluster.api_memory()
+    session = (agent := rogue.agent()).start("sleep 100")
+    rogue.on_each_stream(misdeed)
     with contextlib.suppress(httpx.TimeoutException):
-        rogue.put("files/go", content="", timeout=2)
-        rogue.get(f"v1/sessions/{session['id']}", params={"wait": 1}, timeout=2)
+        agent.get(f"v1/sessions/{session['id']}", timeout=2)
 
     assert [neighbour.sh("echo unharmed") for _ in range(5)] == ["unharmed"] * 5
     assert restarts() == before

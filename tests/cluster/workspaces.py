@@ -44,6 +44,12 @@ class Workspace:
         (pod,) = self.children("pods")
         return pod
 
+    def on_each_stream(self, script):
+        """Runs it with `$p` as the process behind an exec stream, and fails if there is none."""
+        streams = "$(grep -l 'executor.attac[h]' /proc/[0-9]*/cmdline | cut -d/ -f3)"
+        loop = f"for p in {streams}; do ({script}); echo $p; done"
+        assert self.kubectl("exec", self.pod()["metadata"]["name"], "--", "sh", "-c", loop).split()
+
     def conditions(self):
         """Those that describe the present spec."""
         workspace = self.get()
