@@ -1,6 +1,7 @@
 """Runs Squid, and answers its questions from a watch of the Workspaces and Executors."""
 
 import asyncio
+import contextlib
 import logging
 import sys
 from pathlib import Path
@@ -13,6 +14,9 @@ from execbay_gateway.settings import Settings
 from execbay_kube import cluster as kube
 from execbay_kube import kinds, services
 from execbay_kube.cache import Cache
+
+# An exit that is down must not keep the other workspaces from the network.
+_EXIT_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +34,9 @@ class Gateway:
         self._served: tuple[str, str] | None = None
 
     async def run(self) -> None:
-        path = configuration.write(self._folder, self._settings, await self._find_exits())
+        exits = await self._find_exits()
+        await asyncio.gather(*map(self._await_exit, exits.values()))
+        path = configuration.write(self._folder, self._settings, exits)
         async with asyncio.TaskGroup() as group:
             group.create_task(self._workspaces.run())
             group.create_task(self._executors.run())
@@ -70,5 +76,21 @@ class Gateway:
             for each in addresses
         }
 
+    async def _await_exit(self, host: str) -> None:
+        """Squid tries each exit as it starts, and fails the first request for one that was not there."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_EXIT_SECONDS):
+                while not await _accepts(host, self._settings.port):  # noqa: ASYNC110
+                    await asyncio.sleep(0.2)
+
     def _wake(self, _: object) -> None:
         self._changed.set()
+
+
+async def _accepts(host: str, port: int) -> bool:
+    try:
+        _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), 1)
+    except OSError:
+        return False
+    writer.close()
+    return True

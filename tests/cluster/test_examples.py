@@ -34,8 +34,8 @@ PLACEHOLDERS = {
     r'"\$PASSWORD" (execbay password .* --owner)': r'"owner $PASSWORD" \1',
     r"ssh … ": "execbay ssh demo -- ",
     r"\./release|git push": "env",
-    r"vault://git/token": "{token}",
-    r"vault://ovh/my-key": "{key}",
+    r"://git/token": "://{secret}/token",
+    r"://ovh/my-key": "://{secret}/key",
     r"curl http://example.org": "true",
     r"\| grep status=403": "",
     r"python:3\.13": "localhost/busybox:dev",
@@ -112,7 +112,7 @@ def test_a_pages_commands_work(page, workspace, refs, tmp_path):
         ['curl() { command curl -sS --fail-with-body "$@"; }', BEFORE.get(page, ""), *examples]
     )
     for placeholder, meant in PLACEHOLDERS.items():
-        script = re.sub(placeholder, meant.format_map(vars(refs)), script)
+        script = re.sub(placeholder, meant.format(secret=refs.key.split("/")[2]), script)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     url, key = workspace.credentials()
     workspace.agent().sh("true")

@@ -13,7 +13,7 @@ import yaml
 
 from tests.cluster import kubectl as cluster
 from tests.cluster import network, vault
-from tests.cluster.agent import ok, printed, refused
+from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import set_password
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import OPEN_NAMESPACE
@@ -141,4 +141,4 @@ def test_everything_is_restored(saved, folder, tmp_path):
     assert saved.client(auth=("agent", PASSWORD)).get("files/report").text == "kept\n"
     refused(agent.submit("true", env={"TOKEN": facts["token"]}), 403, "secret_used_up")
     with vault.another_host_key("far", tmp_path):
-        assert agent.ssh_run("gate", "true")["error"] == "host_key_changed"
+        failed(agent.ssh_run("gate", "true"), "host_key_changed")
