@@ -24,6 +24,7 @@ _NAMESPACE = "workspaces-open"
 _FEW, _MANY, _REAL = 100, 1000, 30
 _REST_SECONDS = 30
 _USE_SECONDS = 10
+_PROGRESS_SECONDS = 30
 _PASSES = 'execbay_reconcile_seconds_count{queue="workspaces"}'
 _MADE_BY_US = ("secrets", "configmaps", "persistentvolumeclaims", "networkpolicies", "services")
 
@@ -112,8 +113,14 @@ async def _converge(first: Rig, count: int) -> None:
         while done() < count:  # noqa: ASYNC110
             await asyncio.sleep(0.5)
 
+    async def show_progress() -> None:
+        while True:
+            await asyncio.sleep(_PROGRESS_SECONDS)
+            verdicts = (each.status.condition("Running") for each in workspaces.values())
+            print(f"  … {done()} done: {dict(Counter(each.reason for each in verdicts if each))}")
+
     async with asyncio.timeout(3 * count):
-        await first_of(workspaces.run(), executors.run(), create_and_wait())
+        await first_of(workspaces.run(), executors.run(), show_progress(), create_and_wait())
 
 
 async def _use_all(real: list[Rig]) -> None:

@@ -160,7 +160,8 @@ async def _kubelet(stand_in: Rig) -> asyncio.Server:
     dial = functools.partial(asyncio.open_connection, pod["status"]["hostIP"], 10250, ssl=dialling)
 
     async def pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.closing(writer), contextlib.suppress(OSError):
+        # Python 3.11 prints a traceback for each connection whose task ends cancelled.
+        with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
             first_line = re.sub(rb"/exec/[^/]+/[^/]+/", path, await reader.readline())
             far_reader, far_writer = await dial()
             with contextlib.closing(far_writer):

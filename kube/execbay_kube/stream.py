@@ -18,6 +18,8 @@ from execbay_kube.pods import FILES_CONTAINER, SHELL, Pod, runtime_command
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
 
 _CONNECT_SECONDS = 10
+# On a busy node a caller may give up before the stream opens. Its next try must find it still there.
+_FIRST_USE_SECONDS = 30
 # Only data keeps Kubernetes from closing an idle stream, so the pings are our own.
 _PING_SECONDS = 5
 _SILENCE_SECONDS = 30
@@ -26,7 +28,7 @@ _SILENCE_SECONDS = 30
 class Stream:
     def __init__(self, socket: aiohttp.ClientWebSocketResponse[Any]) -> None:
         self.started_ms = 0
-        self.used_at = time.monotonic()
+        self.used_at = time.monotonic() + _FIRST_USE_SECONDS
         self._socket = socket
         self._multiplexer = Multiplexer()
         self._heard_at = time.monotonic()
