@@ -47,7 +47,7 @@ async def measure(first: Rig) -> bool:
             # One node of two cores has no room for so many default requests.
             made = [rig(resources={"requests": {"cpu": "10m"}}) for _ in range(min(4, _REAL - len(real)))]
             real += await asyncio.gather(*map(stack.enter_async_context, made))
-        await stack.enter_async_context(simulation.simulating(real[-1], _NAMESPACE))
+        await stack.enter_async_context(simulation.simulating(real[1:], _NAMESPACE))
         stack.push_async_callback(simulation.clear, first.cluster, _NAMESPACE)
         few = await _measure(real, _FEW)
         await simulation.clear(first.cluster, _NAMESPACE)

@@ -1,13 +1,14 @@
 """Nodes and volumes that exist only as objects, so that one machine can hold a thousand workspaces.
 
 The operator must talk to a pod's supervisors before it is Running. So a simulated kubelet passes every exec
-stream on to the real one, for one real pod that stands in for them all.
+stream on to the real one, for real pods that stand in by turns. A single one would choke its runtime.
 """
 
 import asyncio
 import base64
 import contextlib
 import functools
+import itertools
 import os
 import re
 import ssl
@@ -33,7 +34,8 @@ PLACEMENT = {
     "storage": {"storageClassName": NAME, "whenDeleted": "Delete"},
 }
 
-_NODES = [f"{NAME}-{number}" for number in range(10)]
+# The node controller would take a namesake of an earlier run's node for one that has long been silent.
+_NODES = [f"{NAME}-{os.getpid()}-{number}" for number in range(10)]
 _LEASES = "kube-node-lease"
 _NODE = Kind("v1", "Node", "nodes")
 _VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes")
@@ -42,9 +44,9 @@ _LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 
 
 @contextlib.asynccontextmanager
-async def simulating(stand_in: Rig, namespace: str) -> AsyncIterator[None]:
-    cluster = stand_in.cluster
-    async with await _kubelet(stand_in) as kubelet, asyncio.TaskGroup() as group:
+async def simulating(stand_ins: list[Rig], namespace: str) -> AsyncIterator[None]:
+    cluster = stand_ins[0].cluster
+    async with await _kubelet(stand_ins) as kubelet, asyncio.TaskGroup() as group:
         try:
             await cluster.create(_CLASS, {"metadata": _named(NAME), "provisioner": f"execbay.dev/{NAME}"})
             for name in _NODES:
@@ -152,17 +154,17 @@ async def _provision(cluster: Cluster, claim: Manifest) -> bool:
     return True
 
 
-async def _kubelet(stand_in: Rig) -> asyncio.Server:
-    pod = await stand_in.cluster.get(kinds.POD, NAMESPACE, stand_in.pod)
+async def _kubelet(stand_ins: list[Rig]) -> asyncio.Server:
+    pod = await stand_ins[0].cluster.get(kinds.POD, NAMESPACE, stand_ins[0].pod)
     assert pod is not None
     serving, dialling = _contexts()
-    path = f"/exec/{NAMESPACE}/{stand_in.pod}/".encode()
+    paths = itertools.cycle(f"/exec/{NAMESPACE}/{each.pod}/".encode() for each in stand_ins)
     dial = functools.partial(asyncio.open_connection, pod["status"]["hostIP"], 10250, ssl=dialling)
 
     async def pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # Python 3.11 prints a traceback for each connection whose task ends cancelled.
         with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.CancelledError):
-            first_line = re.sub(rb"/exec/[^/]+/[^/]+/", path, await reader.readline())
+            first_line = re.sub(rb"/exec/[^/]+/[^/]+/", next(paths), await reader.readline())
             far_reader, far_writer = await dial()
             with contextlib.closing(far_writer):
                 far_writer.write(first_line)
