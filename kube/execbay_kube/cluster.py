@@ -17,11 +17,13 @@ from kubernetes.aio.client.rest import RESTClientObject
 
 from execbay_crds.meta import Manifest, Metadata
 from execbay_kube.kinds import POD, Kind
+from execbay_kube.versions import Versions
 
 _REQUEST = aiohttp.ClientTimeout(total=15)
 _WATCH_SECONDS = 20
 _WATCH = aiohttp.ClientTimeout(total=_WATCH_SECONDS + 10)
 _PAGE = 500
+_MEMORY_LAGS = 504
 _LARGEST_OBJECT = 4 * 1024 * 1024
 _EXEC_PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
 
@@ -41,6 +43,7 @@ class Cluster:
         self.namespace = namespace
         self._configuration = configuration
         self._session = session
+        self.versions = Versions(self.pages)
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
         try:
@@ -59,6 +62,23 @@ class Cluster:
         """Takes `labelSelector` and `fieldSelector`."""
         return [item async for page in self.pages(kind, namespace, **selectors) for item in page["items"]]
 
+    async def find_recent(self, kind: Kind, namespace: str, label_selector: str) -> list[Manifest]:
+        """From the API server's memory, yet no older than our own writes and what we have watched.
+
+        Whatever its selector, `find` makes some clusters read the whole namespace from etcd.
+        """
+        query = {
+            "labelSelector": label_selector,
+            "resourceVersion": str(await self.versions.latest(kind, namespace)),
+            "resourceVersionMatch": "NotOlderThan",
+        }
+        try:
+            return list((await self._call("GET", kind.path(namespace), query))["items"])
+        except KubeError as error:
+            if error.status != _MEMORY_LAGS:
+                raise
+            return await self.find(kind, namespace, labelSelector=label_selector)
+
     async def pages(self, kind: Kind, namespace: str | None, **selectors: str) -> AsyncIterator[Manifest]:
         query = {**selectors, "limit": str(_PAGE)}
         while True:
@@ -71,7 +91,7 @@ class Cluster:
         """With `strict`, an unknown field is refused instead of dropped."""
         query = {"fieldValidation": "Strict"} if strict else None
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
-        return await self._call("POST", kind.path(manifest["metadata"].get("namespace")), query, body)
+        return await self._write(kind, "POST", kind.path(manifest["metadata"].get("namespace")), query, body)
 
     async def patch(
         self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True
@@ -79,7 +99,8 @@ class Cluster:
         """A merge patch. It fails with 409 if the object has changed, and never reaches a later namesake."""
         condition = {"resourceVersion": seen.resource_version} if if_unchanged else {"uid": seen.uid}
         metadata = {**changes.get("metadata", {}), **condition}
-        return await self._call(
+        return await self._write(
+            kind,
             "PATCH",
             kind.path(seen.namespace, seen.name),
             body={**changes, "metadata": metadata},
@@ -103,7 +124,7 @@ class Cluster:
         version = {"resourceVersion": seen.resource_version} if only_if_unchanged else {}
         try:
             path = kind.path(seen.namespace, seen.name)
-            await self._call("DELETE", path, body={"preconditions": {"uid": seen.uid, **version}})
+            await self._write(kind, "DELETE", path, body={"preconditions": {"uid": seen.uid, **version}})
         except KubeError as error:
             if error.status != 404:
                 raise
@@ -127,6 +148,8 @@ class Cluster:
                     event = json.loads(line)
                     if event["type"] == "ERROR":
                         raise KubeError(event["object"]["code"], event["object"]["message"])
+                    if event["type"] != "BOOKMARK":
+                        self.versions.note(kind, event["object"]["metadata"]["resourceVersion"])
                     yield event
             finally:
                 # For a watch that is left early. TLS's own farewell could outlast the caller's event loop.
@@ -146,6 +169,16 @@ class Cluster:
                 server_hostname=self._configuration.tls_server_name,
                 timeout=aiohttp.ClientWSTimeout(ws_close=1),
             )
+
+    async def _write(self, kind: Kind, *arguments: Any, **options: Any) -> Manifest:
+        try:
+            reply = await self._call(*arguments, **options)
+        except KubeError as error:
+            if not 400 <= error.status < 500:
+                self.versions.doubt(kind)
+            raise
+        self.versions.note(kind, reply["metadata"].get("resourceVersion"))
+        return reply
 
     async def _call(
         self,

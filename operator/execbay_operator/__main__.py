@@ -28,7 +28,7 @@ async def operate(settings: Settings) -> None:
             cluster, streams, settings, lambda loop: parts.append(group.create_task(loop))
         )
         await kopf.operator(
-            registry=handlers.build_registry(queues, settings),
+            registry=handlers.build_registry(queues, cluster.versions, settings),
             settings=handlers.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,

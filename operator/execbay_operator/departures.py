@@ -40,7 +40,7 @@ class Departures:
     async def _clear_network(self, namespace: str, name: str) -> None:
         """The last commands stay fenced in until their pod has gone too."""
         selector = ",".join(map("=".join, pod_labels(name).items()))
-        if await self._cluster.find(kinds.POD, namespace, labelSelector=selector):
+        if await self._cluster.find_recent(kinds.POD, namespace, selector):
             return
         policy, routes = await read_network(self._cluster, namespace, name, self._settings)
         if policy:

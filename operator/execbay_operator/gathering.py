@@ -1,4 +1,4 @@
-"""Reads what exists for one Workspace: live, so that a stale copy never yields a second pod."""
+"""Reads what exists for one Workspace: anew each time, so that a stale copy never yields a second pod."""
 
 import asyncio
 from dataclasses import replace
@@ -30,7 +30,7 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
 
     async def labelled(kind: kinds.Kind, *selectors: str) -> list[Manifest]:
         selector = ",".join([f"{WORKSPACE_LABEL}={name}", *selectors])
-        found = await cluster.find(kind, namespace, labelSelector=selector)
+        found = await cluster.find_recent(kind, namespace, selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
     executor, pods, claims, found_secrets, ledger, (policy, routes) = await asyncio.gather(
@@ -102,7 +102,7 @@ async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credential
 async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest]:
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
     ours, with_passwords = await asyncio.gather(
-        cluster.find(kinds.SECRET, namespace, labelSelector=f"{WORKSPACE_LABEL}={name}"),
+        cluster.find_recent(kinds.SECRET, namespace, f"{WORKSPACE_LABEL}={name}"),
         cluster.find(
             kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(workspace)}"
         ),

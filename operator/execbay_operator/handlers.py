@@ -8,6 +8,7 @@ import kopf
 
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_kube import kinds
+from execbay_kube.versions import Versions
 from execbay_operator.egress.routes import NAMESPACE_LABEL, provider_of
 from execbay_operator.settings import Settings
 from execbay_operator.workqueue import WorkQueue
@@ -16,7 +17,9 @@ _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
 _BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP, kinds.POLICY)
 
 
-def build_registry(queues: Sequence[WorkQueue], settings: Settings) -> kopf.OperatorRegistry:
+def build_registry(
+    queues: Sequence[WorkQueue], versions: Versions, settings: Settings
+) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
     def wake(namespace: str, workspace: str) -> None:
@@ -26,7 +29,8 @@ def build_registry(queues: Sequence[WorkQueue], settings: Settings) -> kopf.Oper
     async def wake_by_name(body: kopf.Body, **_: Any) -> None:
         wake(body["metadata"]["namespace"], body["metadata"]["name"])
 
-    async def wake_by_label(body: kopf.Body, **_: Any) -> None:
+    async def wake_by_label(body: kopf.Body, param: Any = None, **_: Any) -> None:
+        versions.note(param, body.metadata.get("resourceVersion"))
         if name := body.metadata.labels.get(WORKSPACE_LABEL):
             wake(body["metadata"]["namespace"], name)
 
@@ -43,7 +47,7 @@ def build_registry(queues: Sequence[WorkQueue], settings: Settings) -> kopf.Oper
     for kind in _BY_NAME:
         kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_name)
     for kind in _BY_LABEL:
-        kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_label)
+        kopf.on.event(kind.api_version, kind.plural, param=kind, registry=registry)(wake_by_label)
     if provider := provider_of(settings):
         kopf.on.event(provider.kind.api_version, provider.kind.plural, registry=registry)(wake_by_route)
     kopf.on.probe(id="queue", registry=registry)(queue_moves)

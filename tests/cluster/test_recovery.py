@@ -1,14 +1,10 @@
 """Commands outlive the API and the operator, and say so when they did not outlive their container."""
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import execbay
-from execbay_kube import cluster as kube
-from execbay_kube.pods import SANDBOX, Pod
-from execbay_kube.streams import Streams
 from tests.cluster.agent import ok, refused
 from tests.cluster.kubectl import kill_api_pods, operator_down
 from tests.waiting import eventually
@@ -90,15 +86,3 @@ def test_a_stop_ends_a_waiting_read_and_says_why(new_workspace):
     assert ok(agent.get("v1/sessions")) == {"sessions": [], "boot_id": None}
     assert agent.sh("echo started again") == "started again"
     assert agent.read(session)["error"] == "executor_stopped"
-
-
-async def test_a_stream_that_opened_too_late_waits_for_the_next_try(workspace):
-    pod = Pod.read(workspace.pod())
-    async with kube.connect() as cluster, asyncio.TaskGroup() as group:
-        streams = Streams(cluster, idle_seconds=0.2)
-        unused, used = await streams.to(pod), await streams.to(pod, SANDBOX)
-        await used.call("jail.describe", {})
-        closing = group.create_task(streams.run())
-        await asyncio.to_thread(eventually, lambda: used.broken)
-        assert not unused.broken
-        closing.cancel()

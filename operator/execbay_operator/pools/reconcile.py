@@ -114,10 +114,7 @@ class PoolReconciler:
     async def _slots(self, namespace: str, name: str) -> dict[str, _Slot]:
         selector = f"{POOL_LABEL}={name},{WARM_LABEL}"
         pods, claims = await asyncio.gather(
-            *(
-                self._cluster.find(kind, namespace, labelSelector=selector)
-                for kind in (kinds.POD, kinds.CLAIM)
-            )
+            *(self._cluster.find_recent(kind, namespace, selector) for kind in (kinds.POD, kinds.CLAIM))
         )
         slots: dict[str, _Slot] = defaultdict(_Slot)
         for pod in map(Pod.read, pods):
