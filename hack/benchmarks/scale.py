@@ -20,7 +20,8 @@ from execbay_executor.tasks import first_of
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
 
-_NAMESPACE = "workspaces-open"
+# Empty, and with no open range that holds the operator's address.
+_NAMESPACE = "workspaces-quota"
 _FEW, _MANY, _REAL = 100, 1000, 30
 _REST_SECONDS = 30
 _USE_SECONDS = 10
@@ -97,7 +98,7 @@ async def _converge(first: Rig, count: int) -> None:
     async def create() -> None:
         for number in numbers:
             metadata = {"namespace": _NAMESPACE, "name": f"{simulation.NAME}-{number}"}
-            await cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": simulation.PLACEMENT})
+            await cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": simulation.SPEC})
 
     def done() -> int:
         return min(

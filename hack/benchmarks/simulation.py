@@ -28,14 +28,16 @@ from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.kinds import Kind
 
 NAME = "simulated"
-PLACEMENT = {
+SPEC = {
     "nodeSelector": {NAME: "true"},
     "tolerations": [{"key": NAME, "operator": "Exists"}],
-    "storage": {"storageClassName": NAME, "whenDeleted": "Delete"},
+    "resources": {"limits": {"cpu": "1", "memory": "1Gi"}},
+    "storage": {"size": "1Gi", "storageClassName": NAME, "whenDeleted": "Delete"},
 }
 
 # The node controller would take a namesake of an earlier run's node for one that has long been silent.
 _NODES = [f"{NAME}-{os.getpid()}-{number}" for number in range(10)]
+_LIKE_A_CLOUDS_CLASS = {"provisioner": f"execbay.dev/{NAME}", "volumeBindingMode": "WaitForFirstConsumer"}
 _LEASES = "kube-node-lease"
 _NODE = Kind("v1", "Node", "nodes")
 _VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes")
@@ -48,7 +50,7 @@ async def simulating(stand_ins: list[Rig], namespace: str) -> AsyncIterator[None
     cluster = stand_ins[0].cluster
     async with await _kubelet(stand_ins) as kubelet, asyncio.TaskGroup() as group:
         try:
-            await cluster.create(_CLASS, {"metadata": _named(NAME), "provisioner": f"execbay.dev/{NAME}"})
+            await cluster.create(_CLASS, {"metadata": _named(NAME), **_LIKE_A_CLOUDS_CLASS})
             for name in _NODES:
                 await cluster.create(_NODE, _node(name, kubelet.sockets[0].getsockname()[1]))
             parts = [
@@ -143,6 +145,8 @@ async def _start(cluster: Cluster, pod: Manifest) -> bool:
 
 
 async def _provision(cluster: Cluster, claim: Manifest) -> bool:
+    if "volume.kubernetes.io/selected-node" not in claim["metadata"].get("annotations", {}):
+        return False
     spec = {
         "accessModes": claim["spec"]["accessModes"],
         "capacity": claim["spec"]["resources"]["requests"],

@@ -22,7 +22,7 @@ from execbay_kube.versions import Versions
 _REQUEST = aiohttp.ClientTimeout(total=15)
 _WATCH_SECONDS = 20
 _WATCH = aiohttp.ClientTimeout(total=_WATCH_SECONDS + 10)
-_PAGE = 500
+_PAGE = 200
 _MEMORY_LAGS = 504
 _LARGEST_OBJECT = 4 * 1024 * 1024
 _EXEC_PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")

@@ -62,6 +62,9 @@ def build_settings() -> kopf.OperatorSettings:
     settings.posting.enabled = False
     settings.watching.server_timeout = 300
     settings.watching.client_timeout = 330
+    # Otherwise a start holds every object in memory at once.
+    settings.watching.chunk_size = 100
+    settings.queueing.idle_timeout = 0.1
     settings.queueing.error_delays = [1, 2, 5]
     # kopf would otherwise end the operator over one namespace that was deleted, or a minute's outage.
     settings.networking.error_backoffs = itertools.repeat(3)
