@@ -118,7 +118,8 @@ def _without_nulls(value: Any) -> Any:
 
 def render() -> str:
     documents = yaml.safe_dump_all(map(definition, RESOURCES), sort_keys=False, width=110)
-    return f"# Written by hack/generate from the models in crds/. Do not edit.\n{documents}"
+    note = "# Written by hack/generate from the models in crds/. Do not edit.\n"
+    return "{{- if .Values.installCRDs }}\n" + note + documents + "{{- end }}\n"
 
 
 if __name__ == "__main__":

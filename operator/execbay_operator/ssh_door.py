@@ -16,12 +16,13 @@ from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_operator.manifests.ssh_service import build_service
 from execbay_operator.settings import Settings
+from execbay_operator.ssh_ports import ports_to_open
 from execbay_operator.workqueue import Key
 
 _RETRY_SECONDS = 2
 _RESYNC_SECONDS = 30
-# A change makes every node go over all of the Service's ports, so a large one is changed less often.
-_PAUSE_FOR_A_PORT = 0.003
+# A change costs kube-proxy about a third of this.
+_PAUSE_FOR_A_PORT = 0.015
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +55,10 @@ class SSHDoor:
             return self._settings.ssh.shared_port
         port = self._ports.get(workspace, {}).get(pod)
         if port is None and len(self._drawn) < len(self._range):
-            while (drawn := secrets.choice(self._range)) in self._drawn:
+            choices = list(self._open - self._drawn.keys()) or self._range
+            while (drawn := secrets.choice(choices)) in self._drawn:
                 pass
-            self._give(drawn, workspace, pod)
+            self._give(port := drawn, workspace, pod)
         return port if port in self._open else None
 
     def release(self, workspace: Key, but_for_pod: str | None = None) -> None:
@@ -78,37 +80,43 @@ class SSHDoor:
         while True:
             self._changed.clear()
             try:
-                await self._publish()
+                written = await self._publish()
             except KubeError as error:
                 log.warning("The Service or the host key for SSH can't be made: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
-            await asyncio.sleep(len(self._drawn) * _PAUSE_FOR_A_PORT)
+            await asyncio.sleep(written * _PAUSE_FOR_A_PORT)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), _RESYNC_SECONDS)
 
-    async def _publish(self) -> None:
+    async def _publish(self) -> int:
+        """Returns how many ports it wrote."""
         cluster, namespace, values = self._cluster, self._settings.release_namespace, self._settings.ssh
         found = await cluster.get(kinds.SERVICE, namespace, values.name)
         if not values.enabled:
             if found:
                 await cluster.delete(kinds.SERVICE, Metadata.model_validate(found["metadata"]))
-            return
+            return 0
         if await cluster.get(kinds.SECRET, namespace, values.name) is None:
             # It has no owner, so clients' known_hosts also outlive a reinstall.
             metadata = {"namespace": namespace, "name": values.name}
             await cluster.create(kinds.SECRET, {"metadata": metadata, "stringData": _new_host_key()})
-        drawn = dict(self._drawn)
-        service = build_service(sorted([values.shared_port, *drawn]), self._settings)
+        in_use, present = set(self._drawn), found["spec"]["ports"] if found else []
+        ports = ports_to_open(in_use, [each["port"] for each in present], self._range)
+        self._open &= ports
+        service = build_service(sorted([values.shared_port, *ports]), self._settings)
+        is_current = _covers(found, service)
         if found is None:
             service["metadata"]["ownerReferences"] = await self._as_owner()
             await cluster.create(kinds.SERVICE, service)
-        elif not _covers(found, service):
+        elif not is_current:
             await cluster.patch(kinds.SERVICE, Metadata.model_validate(found["metadata"]), service)
-        for port, holder in drawn.items():
-            if port not in self._open and self._drawn.get(port) == holder:
-                self._open.add(port)
+        released = in_use - self._drawn.keys()
+        for port in ports - released - self._open:
+            self._open.add(port)
+            if holder := self._drawn.get(port):
                 self._wake(holder[0])
+        return 0 if is_current else len(ports)
 
     async def _as_owner(self) -> list[Manifest]:
         """The Service goes when the operator's Deployment does."""

@@ -16,8 +16,9 @@ from tests.cluster.workspaces import Workspace, manifest
 from tests.pages import PAGES, ROOT, blocks
 
 PASSWORD = "an example's password"
-# test_story.py and test_restore.py run the first two. The others replace the release or the cluster.
-LEFT_OUT = {"README.md", "docs/backup.md", "docs/development.md", "docs/install.md", "docs/upgrading.md"}
+# test_story.py, test_restore.py and test_shards.py run the first three. The others replace the release.
+LEFT_OUT = {"README.md", "docs/backup.md", "docs/scale.md"}
+LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/upgrading.md"}
 # What a page takes for granted.
 BEFORE = {
     "docs/files.md": "echo text >report.pdf",

@@ -1,3 +1,4 @@
+{{- if .Values.installCRDs }}
 # Written by hack/generate from the models in crds/. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1802,3 +1803,4 @@ spec:
         x-kubernetes-validations:
         - message: 'a WorkspacePool''s name must have at most 63 characters and no dot: it is used as a label'
           rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')
+{{- end }}
