@@ -16,6 +16,7 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import urlencode
 
 import yaml
 
@@ -68,15 +69,20 @@ async def simulating(stand_ins: list[Rig], namespace: str) -> AsyncIterator[None
 
 async def clear(cluster: Cluster, namespace: str) -> None:
     """Deletes every Workspace of the namespace, and waits until nothing of them is left."""
-    await call("kubectl", "delete", "--raw", kinds.WORKSPACE.path(namespace))
+    await _delete_all(cluster, kinds.WORKSPACE, namespace)
     for kind in (kinds.EXECUTOR, kinds.POD, kinds.CLAIM, kinds.POLICY):
         while (await anext(cluster.pages(kind, namespace)))["items"]:
             # No kubelet confirms that a pod has ended.
-            await call("kubectl", "delete", "--raw", kinds.POD.path(namespace) + "?gracePeriodSeconds=0")
+            await _delete_all(cluster, kinds.POD, namespace)
             await asyncio.sleep(2)
-    while (await anext(cluster.pages(_VOLUME, None, labelSelector=NAME)))["items"]:
-        await call("kubectl", "delete", "--raw", f"{_VOLUME.path(None)}?labelSelector={NAME}")
-        await asyncio.sleep(2)
+    await _delete_all(cluster, _VOLUME, None, labelSelector=NAME)
+
+
+async def _delete_all(cluster: Cluster, kind: Kind, namespace: str | None, **selectors: str) -> None:
+    """In batches, since one request for a thousand outlasts the API server's patience."""
+    query = urlencode({**selectors, "limit": 100, "gracePeriodSeconds": 0})
+    while (await anext(cluster.pages(kind, namespace, **selectors)))["items"]:
+        await call("kubectl", "delete", "--raw", f"{kind.path(namespace)}?{query}")
 
 
 def _named(name: str) -> Manifest:

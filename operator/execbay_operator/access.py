@@ -78,7 +78,7 @@ def _audit_decision(request: AccessRequest, state: str) -> None:
         spec, metadata = request.spec, request.metadata
         what = {"id": metadata.name, "capability": spec.capability, "ref": spec.ref}
         place = f"{metadata.namespace}/{spec.workspace}"
-        logs.audit("request.decision", None, place, state, requester=spec.requester.name, **what)
+        logs.audit("request.decision", None, place, state.lower(), requester=spec.requester.name, **what)
 
 
 def _is_open(request: AccessRequest, now: datetime) -> bool:

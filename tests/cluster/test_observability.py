@@ -71,7 +71,7 @@ def test_the_audit_trail_tells_who_what_where_and_the_result(workspace, agent, r
             ("password.login", "owner", "unauthorized"),
             ("password.login", "owner", "ok"),
             ("owner.action", "owner", "ok"),
-            ("request.decision", None, "Denied"),
+            ("request.decision", None, "denied"),
         }
         return ours
 
@@ -81,6 +81,43 @@ def test_the_audit_trail_tells_who_what_where_and_the_result(workspace, agent, r
     assert (command["what"]["program"], command["what"]["exit_code"]) == ("echo", 3)
     assert "a\nb" in [each["what"].get("path") for each in entries]
     assert [text for text in (TYPED, "audited secret", agent.key, "the owner's own") if text in log()] == []
+
+
+def lines_of(*replies):
+    def found():
+        entries = [json.loads(line) for line in log().splitlines()]
+        lines = [[each for each in entries if each.get("request_id") == wanted] for wanted in ids]
+        return all(lines) and lines
+
+    ids = [reply.headers["x-request-id"] for reply in replies]
+    return eventually(found, every=0.5)
+
+
+def test_a_refusal_is_found_by_its_request_id(workspace, agent):
+    stranger = workspace.client(key=agent.key + "x")
+    (known,), (unknown,) = lines_of(agent.exec("true", wait=11), stranger.get("v1/me"))
+
+    assert (known["message"], known["who"], known["route"]) == ("invalid_request", "key:agent", "/v1/exec")
+    assert known["workspace"] == f"workspaces/{workspace.name}"
+    assert (unknown["message"], unknown["who"]) == ("unauthorized", None)
+
+
+def test_typed_lines_a_cancel_and_one_end_are_in_the_trail_and_a_pasted_word_is_not(agent):
+    session = agent.start("cat")
+    path = f"v1/sessions/{session['id']}"
+    typed = agent.post(f"{path}/input", json={"text": f"{TYPED}\nb\n"})
+    agent.cancel(session)
+    for _ in range(5):
+        agent.finish(session)
+        ok(agent.get(path))
+    (line,), _ = lines_of(typed, agent.exec("pasted-password"))
+
+    assert (line["message"], line["what"]) == ("command.input", {"id": session["id"], "lines": 2})
+    messages = [json.loads(each)["message"] for each in log().splitlines() if session["id"] in each]
+    assert "command.cancel" in messages
+    # Each replica tells of it once.
+    assert messages.count("command.end") in (1, 2)
+    assert [text for text in (TYPED, "pasted-password") if text in log()] == []
 
 
 def test_every_metric_of_the_alerts_and_the_dashboard_is_served(workspace):
@@ -96,6 +133,7 @@ def test_every_metric_of_the_alerts_and_the_dashboard_is_served(workspace):
     assert used - set(re.findall(r"^\w+", served, re.MULTILINE)) == set()
     assert 0 < float(re.search(rf'budget_used_ratio{{workspace="{workspace.name}".*}} (.*)', served)[1]) < 0.1
     assert 'route="/v1/exec"' in served
+    assert not re.search('route="(/health|/api/alive)"', served)
     refused(workspace.agent().get("metrics"), 404, "file_not_found")
 
 

@@ -2,6 +2,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from cachetools import LRUCache
+
 from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.boots import Boot
@@ -14,11 +16,14 @@ from execbay_api.executors import BootOverError, Connection, Executors
 T = TypeVar("T")
 
 _LAUNCH_FIELDS = {"command", "argv", "cwd", "env", "user", "cols", "rows", "split"}
+_NOT_FOUND = 127
+_REMEMBERED_ENDS = 10_000
 
 
 class Commands:
     def __init__(self, executors: Executors) -> None:
         self._executors = executors
+        self._recorded_ends: LRUCache[str, bool] = LRUCache(_REMEMBERED_ENDS)
 
     async def start(self, caller: Caller, request: ExecRequest, idempotency_key: str | None) -> Page:
         token = handles.token_for(caller.identity, idempotency_key)
@@ -48,7 +53,10 @@ class Commands:
                 page = await self._call(caller, exchange, Boot.parse(request.boot_id or ""), request.wait)
             except BootOverError as over:
                 page = lost_page(handles.build(over.boot, token, caller.identity), over)
-            what.update(id=page.id, state=page.state, exit_code=page.exit_code)
+            what.update(id=page.id, state=page.state, exit_code=page.exit_code, terminal=request.on_terminal)
+            if page.exit_code == _NOT_FOUND:
+                # A word that names no program may be a password that was pasted by mistake.
+                what["program"] = None
         return page
 
     async def read(self, caller: Caller, handle: str, offset: int, wait: float) -> Page:
@@ -66,7 +74,9 @@ class Commands:
             page = await self._call(caller, exchange, _boot_of(caller, handle), wait)
         except BootOverError as over:
             page = lost_page(handle, over, offset)
-        if page.state != "running" and page.next_offset >= page.available_offset:
+        is_over = page.state != "running" and page.next_offset >= page.available_offset
+        if is_over and handle not in self._recorded_ends:
+            self._recorded_ends[handle] = True
             audit.record(caller, "command.end", page.state, id=handle, exit_code=page.exit_code)
         return page
 
@@ -80,27 +90,35 @@ class Commands:
             **request.model_dump(include={"eof", "signal", "cols", "rows", "wait"}),
         }
 
+        data = request.data()
+
         async def exchange(connection: Connection) -> Session:
             with connection.stream.open("session.input") as channel:
                 await channel.send_message(message)
-                await channel.send_block(request.data())
+                await channel.send_block(data)
                 channel.close()
                 return Record.model_validate(await channel.receive_reply()).session(connection.boot)
 
         try:
-            return await self._call(caller, exchange, _boot_of(caller, handle), request.wait)
+            session = await self._call(caller, exchange, _boot_of(caller, handle), request.wait)
         except BootOverError as over:
             raise ApiError("not_running", f"The command is lost. {over.loss.message}") from None
+        # A shell takes each line as a command. Single keystrokes would only flood the trail.
+        if lines := max(data.count(b"\n"), data.count(b"\r")):
+            audit.record(caller, "command.input", id=handle, lines=lines)
+        return session
 
     async def cancel(self, caller: Caller, handle: str) -> Session:
         async def exchange(connection: Connection) -> Session:
             reply = await connection.stream.call("session.cancel", {"id": handle, "owner": caller.identity})
             return Record.model_validate(reply).session(connection.boot)
 
-        try:
-            return await self._call(caller, exchange, _boot_of(caller, handle))
-        except BootOverError as over:
-            return lost_page(handle, over)
+        boot = _boot_of(caller, handle)
+        with audit.recording(caller, "command.cancel", id=handle):
+            try:
+                return await self._call(caller, exchange, boot)
+            except BootOverError as over:
+                return lost_page(handle, over)
 
     async def list_own(self, caller: Caller) -> SessionList:
         async def exchange(connection: Connection) -> SessionList:

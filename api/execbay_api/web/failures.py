@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from execbay_api.errors import ApiError
+from execbay_api.web import refusals
 from execbay_api.web.base_url import base_path
-from execbay_api.web.observing import REFUSALS
 from execbay_api.web.sign_in import challenge
 from execbay_kube.cluster import KubeError
 from execbay_kube.owner import OwnerError
@@ -44,7 +44,7 @@ def install(app: FastAPI) -> None:
 
 async def _respond(request: Request, exception: Exception) -> Response:
     error = as_api_error(request, exception)
-    REFUSALS.labels(error.code).inc()
+    refusals.record(request, error.code)
     headers, message = dict(error.headers), error.message
     if error.status == 401:
         guide = f"{base_path(request)}/agent"

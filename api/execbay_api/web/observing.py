@@ -4,14 +4,13 @@ import re
 import secrets
 import time
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Histogram
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from execbay_api.web.state import services_of
 from execbay_kube import logs
 
-REFUSALS = Counter("execbay_refusals", "Error replies of the API.", ["code"])
 _SECONDS = Histogram(
     "execbay_request_seconds",
     "Time until a reply's status is sent, with any wait that the call asked for.",
@@ -23,6 +22,13 @@ _ADMITTED = "execbay.admitted"
 _ID_HEADER = b"x-request-id"
 _GIVEN_ID = re.compile(rb"[-0-9a-fA-F]{16,64}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "PROPFIND"}
+_PROBES = ("/health", "/api/alive")
+
+
+def route_of(scope: Scope) -> str | None:
+    """A value of our own, so no caller can make a label's values grow. None for a probe, which is no call."""
+    route: str = getattr(scope.get("route"), "path", "other")
+    return None if route in _PROBES else route
 
 
 def admit(request: HTTPConnection, identity: str) -> None:
@@ -47,12 +53,10 @@ class Observing:
         async def observed(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), (_ID_HEADER, request_id.encode())]
-                # Labels take only values of our own, so no caller can make their number grow.
-                route = getattr(scope.get("route"), "path", "other")
-                method = scope["method"] if scope["method"] in _METHODS else "other"
-                _SECONDS.labels(route, method, f"{message['status'] // 100}xx").observe(
-                    time.perf_counter() - began
-                )
+                if route := route_of(scope):
+                    method = scope["method"] if scope["method"] in _METHODS else "other"
+                    status = f"{message['status'] // 100}xx"
+                    _SECONDS.labels(route, method, status).observe(time.perf_counter() - began)
             await send(message)
 
         try:

@@ -9,7 +9,7 @@ from fastapi import Request
 from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.cookies import csrf_token
 from execbay_api.errors import ApiError
-from execbay_api.web import observing
+from execbay_api.web import observing, refusals
 from execbay_api.web.base_url import addressed
 from execbay_api.web.state import services_of
 from execbay_crds import keys, signing
@@ -21,6 +21,7 @@ CSRF_HEADER = "x-csrf-token"
 
 async def authenticate(request: Request, with_cookie: bool = False) -> Caller:
     caller = await _find_agent(request, with_cookie)
+    refusals.name_caller(request, caller)
     observing.admit(request, caller.identity)
     return caller
 
@@ -42,6 +43,7 @@ async def _find_agent(request: Request, with_cookie: bool) -> Caller:
 async def authenticate_owner(request: Request) -> Caller:
     """The console's cookie, or Basic with the owner password. Nothing that an agent holds is looked at."""
     caller = await _find_owner(request)
+    refusals.name_caller(request, caller)
     observing.admit(request, caller.identity)
     return caller
 

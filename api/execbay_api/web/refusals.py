@@ -1,0 +1,32 @@
+"""Counts each error reply, and logs it unless the same caller keeps getting the same one."""
+
+import logging
+import time
+
+from prometheus_client import Counter
+from starlette.requests import HTTPConnection
+
+from execbay_api.auth.attempts import Attempts
+from execbay_api.auth.caller import Caller
+from execbay_api.web.observing import route_of
+
+_REFUSALS = Counter("execbay_refusals", "Error replies of the API.", ["code"])
+_WHO = "execbay.who"
+
+_lines = Attempts(burst=20, interval=1)
+log = logging.getLogger("refusal")
+
+
+def name_caller(request: HTTPConnection, caller: Caller) -> None:
+    request.scope[_WHO] = (caller.name, "/".join(caller.address))
+
+
+def record(request: HTTPConnection, code: str) -> None:
+    """The path and the message are left out: they may hold a link's token, or a user's text."""
+    if (route := route_of(request.scope)) is None:
+        return
+    _REFUSALS.labels(code).inc()
+    who, workspace = request.scope.get(_WHO, (None, None))
+    if not _lines.wait(key := (code, who, workspace), now := time.monotonic()):
+        _lines.charge(key, now)
+        log.info(code, extra={"who": who, "workspace": workspace, "route": route})
