@@ -61,6 +61,8 @@ class Draft:
     """Takes the target's place only once it is whole, and otherwise stays for the next try."""
 
     def __init__(self, target: Path, entry: Entry) -> None:
+        if target.is_dir():
+            raise ExecbayError(f"{target} is a folder. Name the file to write.")
         self._target = target
         self._entry = entry
         self._path = target.with_name(partial_name(target.name, entry.etag))

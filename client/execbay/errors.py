@@ -1,5 +1,7 @@
 from execbay.models import Job
 
+NEEDS_EXTRA = "This needs the extra for Kubernetes: pip install 'execbay[kube]'"
+
 
 class ExecbayError(Exception):
     """The base of every error that this package raises."""

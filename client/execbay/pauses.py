@@ -1,6 +1,7 @@
 """What `execbay.aio` and its generated twin `execbay.sync` can't share: the generator swaps each pair."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -19,9 +20,17 @@ def pause(seconds: float) -> None:
     time.sleep(seconds)
 
 
+def async_shield() -> anyio.CancelScope:
+    return anyio.CancelScope(shield=True)
+
+
+def shield() -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()
+
+
 async def async_finish(work: Coroutine[Any, Any, T]) -> T:
     """Also while the caller is being cancelled, so that a workspace is not left behind."""
-    with anyio.CancelScope(shield=True):
+    with async_shield():
         result = await work
     return result  # noqa: RET504 - a scope may swallow an error, so mypy wants this outside
 

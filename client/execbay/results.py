@@ -1,5 +1,7 @@
 from dataclasses import dataclass
 
+from execbay.errors import ExecbayError
+
 
 @dataclass(frozen=True)
 class Result:
@@ -18,6 +20,7 @@ class Result:
     # Why part of the command was killed, such as `out_of_memory`.
     error: str | None
     message: str | None
+    is_split: bool
 
     @property
     def output(self) -> str:
@@ -25,11 +28,16 @@ class Result:
 
     @property
     def stdout(self) -> str:
-        return self.stdout_bytes.decode(errors="replace")
+        return self._share(self.stdout_bytes)
 
     @property
     def stderr(self) -> str:
-        return self.stderr_bytes.decode(errors="replace")
+        return self._share(self.stderr_bytes)
+
+    def _share(self, data: bytes) -> str:
+        if not self.is_split:
+            raise ExecbayError("Both outputs are in `output`. Pass split=True to have them apart.")
+        return data.decode(errors="replace")
 
 
 @dataclass(frozen=True)

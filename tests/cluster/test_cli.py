@@ -222,3 +222,16 @@ def test_installed_outside_the_checkout_it_runs_a_command(env, tmp_path, source)
 
     assert run("exec", "--", "echo", "installed").stdout == "installed\n"
     assert "execbay[kube]" in run("list").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["ls", "-la"], "after two dashes"),
+        (["-n", "elsewhere", "--", "true"], "Name a workspace of elsewhere"),
+    ],
+)
+def test_exec_runs_nothing_that_was_not_meant(env, words, advice):
+    result = execbay("exec", *words, env=env)
+
+    assert (result.returncode, advice in result.stderr) == (125, True)

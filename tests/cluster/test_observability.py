@@ -59,7 +59,8 @@ def test_the_audit_trail_tells_who_what_where_and_the_result(workspace, agent, r
 
     def complete():
         entries = [json.loads(line) for line in log().splitlines()]
-        ours = [each for each in entries if each.get("workspace") == f"workspaces/{workspace.name}"]
+        audited = [each for each in entries if each["logger"] == "audit"]
+        ours = [each for each in audited if each["workspace"] == f"workspaces/{workspace.name}"]
         assert {(each["message"], each["who"], each["result"]) for each in ours} >= {
             ("command.start", "key:agent", "ok"),
             ("file.upload", "key:agent", "ok"),

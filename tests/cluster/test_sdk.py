@@ -1,7 +1,9 @@
 import asyncio
+import functools
 import json
 import random
 
+import anyio
 import pytest
 
 import execbay
@@ -179,3 +181,42 @@ def test_both_clients_make_a_workspace_and_leave_nothing():
     assert outputs == ["async"] * 3
     selector = f"execbay.dev/workspace in ({name}, {made.name}, sdk-gold)"
     eventually(lambda: cluster.items("executors,pvc,pods", selector) == [], every=0.3)
+
+
+@pytest.mark.parametrize("library", ["asyncio", "anyio"])
+async def test_a_cancelled_run_takes_its_command_along(workspace, agent, library):
+    async def until_it_runs():
+        await asyncio.to_thread(eventually, lambda: agent.count("sleep 391"))
+
+    async with execbay.AsyncClient(*workspace.credentials()) as client:
+        # Its input is sent only once the client has the command's handle.
+        run = functools.partial(client.run, "read line; sleep 391", stdin=b"\n")
+        if library == "asyncio":
+            task = asyncio.create_task(run())
+            await until_it_runs()
+            task.cancel()
+            await asyncio.wait([task])
+        else:
+            async with anyio.create_task_group() as group:
+                group.start_soon(run)
+                await until_it_runs()
+                group.cancel_scope.cancel()
+    await asyncio.to_thread(eventually, lambda: not agent.count("sleep 391"))
+
+
+def test_a_result_is_never_empty_in_silence(client):
+    command = client.start("echo a")
+
+    assert command.wait().output == command.wait().output == "a\n"
+    with pytest.raises(execbay.ExecbayError, match="split=True"):
+        _ = command.wait().stderr
+    assert client.run("true", split=True).stderr == ""
+
+
+def test_mistakes_are_named_at_once(client, tmp_path):
+    for url, key, named in (("host/w/a/b", "key", "http://"), ("http://host", "é", "character")):
+        with pytest.raises(execbay.ExecbayError, match=named):
+            execbay.Client(url, key)
+    client.files.write("small", "a")
+    with pytest.raises(execbay.ExecbayError, match="is a folder"):
+        client.files.download("small", tmp_path)

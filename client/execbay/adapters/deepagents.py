@@ -3,7 +3,7 @@
 from deepagents.backends.protocol import ExecuteResponse, FileDownloadResponse, FileUploadResponse
 from deepagents.backends.sandbox import BaseSandbox
 
-from execbay import ApiError, Client
+from execbay import ApiError, Client, InvalidRequestError
 
 _ERRORS = {
     "file_not_found": "file_not_found",
@@ -27,7 +27,13 @@ class ExecbayBackend(BaseSandbox):
 
     def execute(self, command: str, *, timeout: int | None = None) -> ExecuteResponse:
         seconds = self._timeout if timeout is None else timeout
-        result = self._client.run(command, user=self._user, timeout=seconds or None, max_output=_OUTPUT_BYTES)
+        try:
+            result = self._client.run(
+                command, user=self._user, timeout=seconds or None, max_output=_OUTPUT_BYTES
+            )
+        except InvalidRequestError as error:
+            # The model wrote the command, so it is the one to tell.
+            return ExecuteResponse(error.message, 1)
         remark = f"The command was killed after {seconds} seconds." if result.timed_out else result.message
         output = f"{result.output}\n{remark}" if remark else result.output
         return ExecuteResponse(output, result.exit_code, result.truncated)

@@ -70,6 +70,8 @@ class ExecbaySandbox(SandboxEnvironment):
     async def sample_init(
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
+        if isinstance(config, str) and not await anyio.Path(config).is_file():
+            raise ValueError(f"The sandbox's file {config} does not exist.")
         given = yaml.safe_load(await anyio.Path(config).read_bytes()) if isinstance(config, str) else config
         settings = ExecbayConfig.model_validate(given or {})
         made = await cluster.create_for_client(settings.spec, None, settings.namespace, _START_SECONDS)

@@ -7,13 +7,14 @@ from execbay.aio.commands import INPUT_BYTES, OUTPUT_BYTES, AsyncCommand
 from execbay.aio.executor import AsyncJobs, AsyncRequests, AsyncSSH
 from execbay.aio.files import AsyncFiles, AsyncLinks
 from execbay.aio.transport import AsyncTransport
-from execbay.errors import ExecbayError
+from execbay.errors import NEEDS_EXTRA, ExecbayError
 from execbay.models import Me, Sandbox
-from execbay.pauses import async_finish
+from execbay.pauses import async_finish, async_shield
 from execbay.results import Result
 
 # The first call waits this long for the command's end, which saves a short one a second call.
 _FIRST_WAIT_SECONDS = 0.05
+_CANCEL_SECONDS = 5
 
 
 class AsyncClient:
@@ -49,7 +50,10 @@ class AsyncClient:
 
         `url` is the API's address, where the cluster's own `publicURL` does not work from here.
         """
-        from execbay import cluster  # It needs the extra `kube`.
+        try:
+            from execbay import cluster
+        except ModuleNotFoundError as error:
+            raise ExecbayError(NEEDS_EXTRA) from error
 
         made = await async_finish(cluster.create_for_client(spec or {}, name, namespace, timeout))
         try:
@@ -95,7 +99,17 @@ class AsyncClient:
         inline = {"stdin": stdin or "", "wait": _FIRST_WAIT_SECONDS} if is_inline else {"wait": 0}
         started = await self._start(command, fields | inline)
         later = None if is_inline else stdin.encode() if isinstance(stdin, str) else stdin
-        return await started.wait(later, max_output=max_output)
+        try:
+            return await started.wait(later, max_output=max_output)
+        except ExecbayError:
+            raise
+        except BaseException:
+            # The caller was cancelled or interrupted, and has no handle with which to end the command.
+            with async_shield(), contextlib.suppress(ExecbayError):
+                route = f"v1/sessions/{started.id}"
+                async with self._transport.open("DELETE", route, timeout=_CANCEL_SECONDS):
+                    pass
+            raise
 
     async def start(
         self,

@@ -23,6 +23,7 @@ class AsyncCommand:
         self._route = f"v1/sessions/{self.id}"
         self._page = first_page
         self._is_page_new = True
+        self._result: Result | None = None
 
     @property
     def exit_code(self) -> int | None:
@@ -55,6 +56,10 @@ class AsyncCommand:
 
     async def wait(self, stdin: bytes | None = None, *, max_output: int = OUTPUT_BYTES) -> Result:
         """Sends `stdin` and then the end of input, if it is given, and collects the output that is unread."""
+        self._result = self._result or await self._collect(stdin, max_output)
+        return self._result
+
+    async def _collect(self, stdin: bytes | None, max_output: int) -> Result:
         kept, truncated = [bytearray(), bytearray(), bytearray()], False
         position = None if stdin is None else 0
         try:
@@ -79,6 +84,7 @@ class AsyncCommand:
             stdout_bytes=stdout,
             stderr_bytes=stderr,
             truncated=truncated,
+            is_split=self._page["stdout_base64"] is not None,
             **facts,
         )
 

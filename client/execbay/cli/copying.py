@@ -66,7 +66,7 @@ def _copy(arguments: argparse.Namespace) -> None:
             else:
                 folder.local.mkdir(parents=True, exist_ok=True)
         size = _transfer(client, needed, is_upload=bool(target))
-    summary = f"Copied {len(needed)} files, {size} bytes. {len(files) - len(needed)} were there already."
+    summary = f"Files copied: {len(needed)}, {size} bytes. There already: {len(files) - len(needed)}."
     report(arguments, summary, copied=len(needed), bytes=size, unchanged=len(files) - len(needed))
 
 

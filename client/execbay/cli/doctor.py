@@ -19,7 +19,7 @@ from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 
 _CHECKS = ("operator", "storage", "pod", "exec", "policy", "api", "jail")
-_OPERATOR_SECONDS = 15
+_OPERATOR_SECONDS = 60
 _STORAGE_FIX = (
     "Mark a StorageClass that provisions volumes as the default (the annotation "
     "storageclass.kubernetes.io/is-default-class), or set storage.storageClassName in each Workspace."
@@ -83,7 +83,8 @@ async def _examine(cluster: Cluster, arguments: argparse.Namespace) -> AsyncIter
             fix = (
                 f"List {namespace} in the chart's workspaceNamespaces, and see that the operator's pod runs."
             )
-            yield Finding("operator", False, "The trial Workspace got no status.", fix)
+            silence = f"The trial Workspace got no status in {_OPERATOR_SECONDS} s."
+            yield Finding("operator", False, silence, f"{fix} If both hold, it is busy: try again.")
             return
         yield Finding("operator", True, f"It serves {namespace}.")
         if workspace.status.state == "Stopped" and (

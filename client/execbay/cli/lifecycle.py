@@ -27,12 +27,14 @@ _FIELDS = {
     "--memory": "resources.limits.memory",
     "--storage": "storage.size",
 }
+_EXAMPLES = {"--idle-timeout": "10m", "--cpu": "500m", "--memory": "1Gi", "--storage": "20Gi"}
 
 
 def add_parsers(commands: options.Commands) -> None:
     create = commands.add_parser("create", help="make a workspace")
     for flag, field in _FIELDS.items():
-        create.add_argument(flag, dest=field, metavar=flag[2:].upper(), help=f"spec.{field}")
+        example = f", such as {_EXAMPLES[flag]}" if flag in _EXAMPLES else ""
+        create.add_argument(flag, dest=field, metavar=flag[2:].upper(), help=f"spec.{field}{example}")
     create.add_argument(
         "-e", "--env", type=options.variable, action="append", default=[], metavar="NAME[=VALUE]"
     )
@@ -68,7 +70,11 @@ async def _create(arguments: argparse.Namespace) -> None:
             spec = _overlaid(pool["spec"]["template"], spec)
         workspace = await workspaces_in.create(cluster, namespace, arguments.workspace, spec)
         if not arguments.no_wait:
-            workspace = await workspaces_in.ready(cluster, workspace, _WAIT_SECONDS)
+            try:
+                workspace = await workspaces_in.ready(cluster, workspace, _WAIT_SECONDS)
+            except ExecbayError as error:
+                removal = f"execbay delete {arguments.workspace} -n {namespace}"
+                raise ExecbayError(f"{error}\nIt stays until you edit it, or run: {removal}") from None
     row = _row(workspace)
     report(
         arguments,

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import shtab
 
-from execbay.errors import ExecbayError
+from execbay.errors import NEEDS_EXTRA, ExecbayError
 
 # An agent's commands need only a URL and a key, and start without loading the Kubernetes client.
 _AGENTS = {"running": ("exec", "shell"), "copying": ("cp",), "sharing": ("link",), "ssh": ("ssh",)}
 _OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "pins", "password", "doctor")
-_NEEDS_EXTRA = "This needs the extra for Kubernetes: pip install 'execbay[kube]'"
 
 
 def build_parser(with_owners: bool) -> argparse.ArgumentParser:
@@ -35,12 +34,15 @@ def main() -> None:
         parser = build_parser(with_owners=not is_agents)
     except ModuleNotFoundError:
         if words[:1] not in ([], ["-h"], ["--help"], ["completion"]):
-            sys.exit(f"execbay: {_NEEDS_EXTRA}")
+            sys.exit(f"execbay: {NEEDS_EXTRA}")
         parser = build_parser(with_owners=False)
-        parser.epilog = f"There are further commands for a workspace's owner. {_NEEDS_EXTRA}"
+        parser.epilog = f"There are further commands for a workspace's owner. {NEEDS_EXTRA}"
     # What follows -- is the remote command's, whatever it looks like.
     cut = words.index("--") if "--" in words and words[0] in ("exec", "ssh") else None
-    arguments = parser.parse_args(words[:cut])
+    arguments, unknown = parser.parse_known_args(words[:cut])
+    # Without the dashes, `exec` itself says what is missing.
+    if unknown and not (words[0] == "exec" and cut is None):
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     arguments.after_dashes = None if cut is None else words[cut + 1 :]
     try:
         outcome = arguments.run(arguments)
@@ -48,9 +50,7 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(141)
     except (ExecbayError, OSError, ModuleNotFoundError) as error:
-        print(
-            f"execbay: {_NEEDS_EXTRA if isinstance(error, ModuleNotFoundError) else error}", file=sys.stderr
-        )
+        print(f"execbay: {NEEDS_EXTRA if isinstance(error, ModuleNotFoundError) else error}", file=sys.stderr)
         sys.exit(getattr(arguments, "failure_code", 1))
     except KeyboardInterrupt:
         sys.exit(130)

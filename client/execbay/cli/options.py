@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TypeAlias
 
-from execbay import Client
+from execbay import Client, ExecbayError
 from execbay_crds import keys
 from execbay_crds.meta import is_label, is_object_name
 
@@ -45,6 +45,8 @@ def client_for(workspace: str | None, namespace: str | None, permission: str) ->
     """The environment's, unless another workspace is named: then a minted key is read from the cluster."""
     url, key = (os.environ.get(name, "").strip() for name in (keys.URL_ENTRY, keys.KEY_ENTRY))
     named = keys.workspace_of(key)
+    if not workspace and named and namespace not in (None, named[0]):
+        raise ExecbayError(f"{keys.KEY_ENTRY} is for {'/'.join(named)}. Name a workspace of {namespace}.")
     if workspace and not (url and named and named[1] == workspace and namespace in (None, named[0])):
         from execbay.cli import workspaces
 

@@ -81,7 +81,8 @@ def _follow(arguments: argparse.Namespace, words: str | list[str] | None) -> int
                     sink.flush()
             result = command.wait()
     if arguments.json:
-        names = ("exit_code", "output", "stdout", "stderr", "timed_out", "truncated", "error", "message")
+        shares = ("stdout", "stderr") if result.is_split else ()
+        names = ("exit_code", "output", *shares, "timed_out", "truncated", "error", "message")
         report(arguments, "", **{name: getattr(result, name) for name in names})
     elif result.timed_out or result.message:
         print(f"execbay: {printable(result.message or 'The command timed out.')}", file=sys.stderr)

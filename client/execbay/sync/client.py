@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from execbay.errors import ExecbayError
+from execbay.errors import NEEDS_EXTRA, ExecbayError
 from execbay.models import Me, Sandbox
-from execbay.pauses import finish
+from execbay.pauses import finish, shield
 from execbay.results import Result
 from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, Command
 from execbay.sync.executor import SSH, Jobs, Requests
@@ -15,6 +15,7 @@ from execbay.sync.transport import Transport
 
 # The first call waits this long for the command's end, which saves a short one a second call.
 _FIRST_WAIT_SECONDS = 0.05
+_CANCEL_SECONDS = 5
 
 
 class Client:
@@ -48,7 +49,10 @@ class Client:
 
         `url` is the API's address, where the cluster's own `publicURL` does not work from here.
         """
-        from execbay import cluster  # It needs the extra `kube`.
+        try:
+            from execbay import cluster
+        except ModuleNotFoundError as error:
+            raise ExecbayError(NEEDS_EXTRA) from error
 
         made = finish(cluster.create_for_client(spec or {}, name, namespace, timeout))
         try:
@@ -94,7 +98,17 @@ class Client:
         inline = {"stdin": stdin or "", "wait": _FIRST_WAIT_SECONDS} if is_inline else {"wait": 0}
         started = self._start(command, fields | inline)
         later = None if is_inline else stdin.encode() if isinstance(stdin, str) else stdin
-        return started.wait(later, max_output=max_output)
+        try:
+            return started.wait(later, max_output=max_output)
+        except ExecbayError:
+            raise
+        except BaseException:
+            # The caller was cancelled or interrupted, and has no handle with which to end the command.
+            with shield(), contextlib.suppress(ExecbayError):
+                route = f"v1/sessions/{started.id}"
+                with self._transport.open("DELETE", route, timeout=_CANCEL_SECONDS):
+                    pass
+            raise
 
     def start(
         self,

@@ -24,6 +24,7 @@ class Command:
         self._route = f"v1/sessions/{self.id}"
         self._page = first_page
         self._is_page_new = True
+        self._result: Result | None = None
 
     @property
     def exit_code(self) -> int | None:
@@ -56,6 +57,10 @@ class Command:
 
     def wait(self, stdin: bytes | None = None, *, max_output: int = OUTPUT_BYTES) -> Result:
         """Sends `stdin` and then the end of input, if it is given, and collects the output that is unread."""
+        self._result = self._result or self._collect(stdin, max_output)
+        return self._result
+
+    def _collect(self, stdin: bytes | None, max_output: int) -> Result:
         kept, truncated = [bytearray(), bytearray(), bytearray()], False
         position = None if stdin is None else 0
         try:
@@ -80,6 +85,7 @@ class Command:
             stdout_bytes=stdout,
             stderr_bytes=stderr,
             truncated=truncated,
+            is_split=self._page["stdout_base64"] is not None,
             **facts,
         )
 

@@ -21,7 +21,8 @@ def _route(path: str, is_folder: bool = False) -> str:
         path = path.removeprefix("/workspace").lstrip("/")
     names = [name for name in path.split("/") if name not in ("", ".")]
     if path.startswith("/") or ".." in names:
-        raise ExecbayError(f"{path!r} is not under /workspace. read_any and write_any reach other places.")
+        advice = "For other places use a command, or the SDK's read_any and write_any."
+        raise ExecbayError(f"{path!r} is not under /workspace. {advice}")
     return "files/" + quote(os.fsencode("/".join(names))) + ("/" if is_folder and names else "")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from execbay.errors import ApiError, BusyError, UnreachableError, refusal
+from execbay.errors import ApiError, BusyError, ExecbayError, UnreachableError, refusal
 from execbay.pauses import pause
 
 # A call can wait for the executor to start, and then for its result.
@@ -37,6 +37,10 @@ class Patience:
 
 class Transport:
     def __init__(self, url: str, key: str, retry_seconds: float) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise ExecbayError("The URL must begin with http:// or https://.")
+        if not (key.isascii() and key.isprintable()):
+            raise ExecbayError("The key has a character that no key has. Copy it again.")
         self.retry_seconds = retry_seconds
         self._http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=_TIMEOUT)
         # A key names its workspace: xb_<namespace>_<workspace>_<random>.

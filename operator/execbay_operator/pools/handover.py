@@ -39,7 +39,7 @@ def request(seen: Observed, shelf: Shelf, settings: Settings) -> Warm | Miss | N
     if (pool := shelf.pool((namespace, spec.pool))) is None:
         return Miss("PoolNotFound", f"There is no WorkspacePool {spec.pool} in this namespace.")
     if differences := pool.spec.template.differences(spec):
-        return Miss("PoolMismatch", f"The pool {spec.pool} has another {', '.join(differences)}.")
+        return Miss("PoolMismatch", f"The pool {spec.pool} differs in {', '.join(differences)}.")
     if spec.egress.fixed_ip and settings.egress.provider != "gateway":
         return Miss("PoolMismatch", f"A pod must be made after its {settings.egress.provider} egress object.")
     return shelf.take((namespace, spec.pool)) or Miss("PoolEmpty", f"The pool {spec.pool} has no pod ready.")
