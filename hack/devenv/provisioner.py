@@ -92,7 +92,8 @@ def change(verb: str, path: str, body: Manifest, harmless: str) -> None:
 def watch(path: str, handle: Callable[[Manifest], None]) -> None:
     """A new watch begins with all that exists, so whatever failed is tried again within a minute."""
     while True:
-        command = ["kubectl", "get", "--raw", f"{path}?watch=true&timeoutSeconds=60"]
+        # Without a version, a watch on this etcd does not begin until the kind's next change.
+        command = ["kubectl", "get", "--raw", f"{path}?watch=true&resourceVersion=0&timeoutSeconds=60"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as stream:
             for line in stream.stdout or ():
                 try:

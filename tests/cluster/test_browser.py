@@ -93,7 +93,7 @@ def test_a_folder_is_made_and_a_file_uploaded_downloaded_renamed_shared_and_dele
     assert_fits_every_screen(page, "share")
     assert agent.get(url).content == data
     answer(page, "Revoke")
-    eventually(lambda: agent.get(url).status_code == 404)
+    eventually(lambda: agent.head(url).status_code == 404)
 
     row(page, "new #2 🎉.bin").get_by_label("Delete").click()
     answer(page, "Delete")

@@ -63,7 +63,7 @@ def test_a_link_serves_the_current_file_until_it_is_revoked(agent, stranger):
     assert link in ok(agent.get("v1/links"))["links"]
 
     ok(agent.delete(f"v1/links/{link['id']}"))
-    eventually(lambda: stranger.get(link["url"]).status_code == 404, seconds=1)
+    eventually(lambda: stranger.head(link["url"]).status_code == 404, seconds=1)
     refused(agent.delete(f"v1/links/{link['id']}"), 404, "link_not_found")
 
 
@@ -120,7 +120,7 @@ def test_a_link_belongs_to_its_key_and_dies_with_it(workspace, agent, stranger):
 
     workspace.patch(keys=[{"name": "agent"}])
 
-    eventually(lambda: stranger.get(link["url"]).status_code == 404, seconds=2)
+    eventually(lambda: stranger.head(link["url"]).status_code == 404, seconds=2)
     assert stranger.get(kept["url"]).text == "shared\n"
     eventually(lambda: cluster.attempt("get", "sharelink", link["id"]).returncode)
 

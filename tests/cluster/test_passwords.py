@@ -79,8 +79,8 @@ def test_a_rotation_ends_sessions_ownership_and_links_but_no_command_and_no_key(
 
     set_password(workspace, "a second password")
 
-    eventually(lambda: browser.get("files/f").status_code == 401, seconds=2)
-    eventually(lambda: browser.get(link).status_code == 404, seconds=2)
+    eventually(lambda: browser.head("files/f").status_code == 401, seconds=2)
+    eventually(lambda: browser.head(link).status_code == 404, seconds=2)
     refused(old.get("v1/me"), 401, "unauthorized")
     new = workspace.client(auth=("agent", "a second password"))
     refused(new.get(f"v1/sessions/{session['id']}"), 404, "session_not_found")

@@ -22,6 +22,8 @@ LOGIN_SECONDS = 15
 _RETRY_SECONDS = 1
 # Clients prefer ciphers that cost asyncssh several times as much, so they are not offered.
 _CIPHERS = ["aes128-gcm@openssh.com", "aes256-gcm@openssh.com"]
+# Connections that overflow it arrive late, and would push a newer one out of the lobby.
+_BACKLOG = 1024
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,8 @@ class Gateway:
     async def _listen(self, port: int, options: asyncssh.SSHServerConnectionOptions) -> asyncssh.SSHAcceptor:
         owner = None if port == self._values.shared_port else lambda: self._owners.get(port)
         login = functools.partial(Login, self._services, self._lobby, self._logged_in, owner)
-        return await asyncssh.listen("", self._values.inner_port(port), options=options, server_factory=login)
+        inner_port = self._values.inner_port(port)
+        return await asyncssh.listen("", inner_port, backlog=_BACKLOG, options=options, server_factory=login)
 
     async def _options(self) -> asyncssh.SSHServerConnectionOptions:
         while True:
