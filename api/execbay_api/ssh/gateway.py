@@ -92,5 +92,7 @@ class Gateway:
             compression_algs=["none"],
             max_pktsize=MIB // 8,
             login_timeout=LOGIN_SECONDS,
+            # The lobby is the limit. asyncssh's own refuses newcomers at random once ten are waiting.
+            max_startups=None,
             keepalive_interval=30,
         )
