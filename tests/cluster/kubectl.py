@@ -65,13 +65,14 @@ def kill_api_pods():
     await_service()
 
 
-def await_service():
+def await_service(url=None):
     """kube-proxy learns of a ready pod a moment after Kubernetes does."""
 
     def answers():
         with contextlib.suppress(httpx.TransportError):
-            return httpx.get(f"{os.environ['EXECBAY_URL']}/health", timeout=1, trust_env=False).is_success
+            return httpx.get(health, timeout=1, trust_env=False).is_success
 
+    health = f"{url or os.environ['EXECBAY_URL']}/health"
     eventually(answers)
 
 

@@ -1,9 +1,7 @@
 """A second release in the same cluster, as docs/scale.md describes it."""
 
-import contextlib
 import subprocess
 
-import httpx
 import yaml
 
 from tests.cluster import kubectl as cluster
@@ -11,14 +9,8 @@ from tests.cluster import network
 from tests.cluster.agent import refused
 from tests.cluster.workspaces import Workspace
 from tests.pages import blocks
-from tests.waiting import eventually
 
 pytestmark = network.needs_outside
-
-
-def answers(url):
-    with contextlib.suppress(httpx.TransportError):
-        return httpx.get(f"{url}/health", timeout=1, trust_env=False).is_success
 
 
 def test_a_second_release_serves_its_own_namespaces_and_no_others(workspace, request):
@@ -35,7 +27,7 @@ def test_a_second_release_serves_its_own_namespaces_and_no_others(workspace, req
     theirs = Workspace(namespace="team-b").apply().running()
     request.addfinalizer(theirs.remove_all)
     (first_url, first_key), (url, key) = workspace.credentials(), theirs.credentials()
-    eventually(lambda: answers(url))
+    cluster.await_service(url)
 
     assert url.startswith("http://execbay-b.execbay-b.svc/")
     assert theirs.agent().sh("echo b") == "b"
