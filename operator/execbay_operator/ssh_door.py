@@ -21,7 +21,7 @@ from execbay_operator.workqueue import Key
 
 _RETRY_SECONDS = 2
 _RESYNC_SECONDS = 30
-# A change costs kube-proxy about a third of this.
+# A change costs a one-node cluster about a third of this in processor time.
 _PAUSE_FOR_A_PORT = 0.015
 
 log = logging.getLogger(__name__)
