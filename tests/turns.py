@@ -1,0 +1,39 @@
+"""Cluster tests share the cluster, and a file of disruptive tests has it alone, also across pytest runs."""
+
+import fcntl
+from pathlib import Path
+
+import pytest
+
+from devenv.paths import CACHE, CHECKOUT_NAME
+
+_MODES = {"cluster": fcntl.LOCK_SH, "disruptive": fcntl.LOCK_EX}
+_HELD = pytest.StashKey()
+
+
+def kind_of(item):
+    return item.path.relative_to(Path(__file__).parent).parts[0]
+
+
+def _lock(name, mode):
+    path = CACHE / "locks" / f"{CHECKOUT_NAME}-{name}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    fcntl.flock(file := path.open("w"), mode)
+    return file
+
+
+# Outermost, so that the wait does not count against the test's time limit.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """The turn lasts for a whole file, since its fixtures do."""
+    stash = item.config.stash
+    if _HELD not in stash and (mode := _MODES.get(kind_of(item))):
+        # Whoever waits keeps newcomers out, so sharers can't starve a disruptive file.
+        with _lock("queue", fcntl.LOCK_EX):
+            stash[_HELD] = _lock("tests", mode)
+    try:
+        return (yield)
+    finally:
+        if _HELD in stash and (nextitem is None or nextitem.path != item.path):
+            stash[_HELD].close()
+            del stash[_HELD]
