@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from execbay_executor.protocol.errors import RefusalError
 
 _CODES = {
-    400: "invalid_json invalid_path invalid_xml invalid_header invalid_reference secret_unusable",
+    400: "invalid_json invalid_path invalid_xml invalid_header invalid_reference secret_unusable "
+    "invalid_archive",
     401: "unauthorized",
     403: "forbidden symlink_refused special_file permission_denied secret_forbidden secret_used_up",
     404: "not_found project_not_found session_not_found file_not_found link_not_found "
@@ -17,9 +18,10 @@ _CODES = {
     409: "executor_not_ready idempotency_conflict input_closed not_running restart_required already_exists "
     "is_a_folder not_a_folder folder_not_empty parent_missing file_changed file_error "
     "link_declared no_such_lock executor_unavailable already_decided sandbox_unavailable jail_failed "
-    "target_unusable target_declared hosts_changed ssh_not_ready records_unreadable",
+    "target_unusable target_declared hosts_changed ssh_not_ready records_unreadable "
+    "text_not_found text_ambiguous not_text",
     412: "precondition_failed",
-    413: "body_too_large",
+    413: "body_too_large archive_too_large file_too_large",
     415: "unsupported_media_type",
     416: "range_not_satisfiable",
     422: "invalid_request program_not_found not_executable user_not_found",
