@@ -14,6 +14,7 @@ from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.runner import Runner
 from execbay_executor.configuration import Configuration
 from execbay_executor.memory import Memory
+from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.limits import INPUT_BYTES, RECORDS, RUNNING_COMMANDS
@@ -130,7 +131,7 @@ class Sessions:
             raise RefusalError(
                 "too_many_commands", f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it."
             )
-        launch = Launch(**request["launch"])
+        launch = requests.build(Launch, request["launch"])
         command = self._runner.start(launch, request["timeout"])
         self._watchdog.alert()
         if request["close_stdin"]:

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from execbay_executor import attach, processes
 from execbay_executor.descriptors import readable, write_all
 from execbay_executor.protocol.channels import Channel, Message, Multiplexer
-from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.errors import RefusalError, StreamError, too_old
 from execbay_executor.protocol.limits import FRAME_BYTES, MIB
 from execbay_executor.tasks import in_background
 
@@ -116,7 +116,7 @@ class _Stream:
         with channel, contextlib.suppress(StreamError):
             try:
                 if kind not in self._handlers:
-                    raise RefusalError("restart_required", "The executor is too old for this. Restart it.")
+                    raise too_old()
                 await self._handlers[kind](await channel.receive_message(), channel)
             except RefusalError as refusal:
                 await channel.refuse(refusal)

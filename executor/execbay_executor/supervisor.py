@@ -11,6 +11,7 @@ from execbay_executor.commands import family
 from execbay_executor.commands.command import Mishap
 from execbay_executor.commands.runner import Runner
 from execbay_executor.memory import Memory
+from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.watchdog import Watchdog
 
@@ -24,7 +25,7 @@ _DRAIN_SECONDS = 8
 
 
 async def supervise(files_only: bool, sandbox: bool) -> None:
-    hello = {"version": VERSION, "started_ms": time.time_ns() // 1_000_000}
+    hello = {"version": VERSION, "started_ms": time.time_ns() // 1_000_000, "capabilities": list(Capability)}
     _raise_descriptor_limit()
     memory, activity = Memory(), Activity()
     runner = Runner(memory, activity)

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import aiohttp
 
+from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.channels import Channel, Message, Multiplexer
-from execbay_executor.protocol.errors import ProtocolError, StreamError
+from execbay_executor.protocol.errors import ProtocolError, StreamError, too_old
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.protocol.limits import MESSAGE_BYTES
 from execbay_kube.cluster import Cluster, KubeError
@@ -28,6 +29,7 @@ _SILENCE_SECONDS = 30
 class Stream:
     def __init__(self, socket: aiohttp.ClientWebSocketResponse[Any]) -> None:
         self.started_ms = 0
+        self.capabilities: frozenset[Capability] = frozenset()
         self.used_at = time.monotonic() + _FIRST_USE_SECONDS
         self._socket = socket
         self._multiplexer = Multiplexer()
@@ -59,6 +61,11 @@ class Stream:
     def busy(self) -> bool:
         return self._multiplexer.open_channels > 0
 
+    def require(self, capability: Capability) -> None:
+        """For a new field that has no older behaviour to fall back on."""
+        if capability not in self.capabilities:
+            raise too_old()
+
     def open(self, kind: str) -> Channel:
         self.used_at = time.monotonic()
         return self._multiplexer.open(kind)
@@ -84,6 +91,7 @@ class Stream:
                 if version > VERSION:
                     raise ProtocolError(f"the supervisor speaks protocol {version}, newer than {VERSION}")
                 self.started_ms = started_ms
+                self.capabilities = _known(self._multiplexer.hello.get("capabilities"))
             case _:
                 raise ProtocolError("the supervisor's greeting is malformed")
 
@@ -126,3 +134,7 @@ class Stream:
             await asyncio.sleep(_PING_SECONDS)
             self._multiplexer.ping()
         raise StreamError(f"the supervisor has been silent for {_SILENCE_SECONDS} seconds")
+
+
+def _known(listed: object) -> frozenset[Capability]:
+    return frozenset(each for each in Capability if isinstance(listed, list) and each in listed)

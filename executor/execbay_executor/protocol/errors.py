@@ -13,3 +13,9 @@ class RefusalError(Exception):
         super().__init__(message)
         self.code = code
         self.message = message
+
+
+def too_old(what: str = "this") -> RefusalError:
+    return RefusalError(
+        "restart_required", f"The executor is too old for {what}. POST /v1/restart renews it."
+    )

@@ -1,0 +1,12 @@
+"""What a supervisor can do beyond the first release's, which lists nothing in its greeting.
+
+A supervisor outlives upgrades, so a caller sends a new field only where its capability is listed.
+A new call needs none: an unknown one is refused as `restart_required`.
+"""
+
+from enum import StrEnum
+
+
+class Capability(StrEnum):
+    # It keeps the records of ended commands on the volume, and serves those of earlier boots.
+    KEPT_RECORDS = "kept-records"
