@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 
@@ -16,3 +17,11 @@ def as_owner(*arguments):
     result = execbay(*arguments)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def doctor(*words):
+    result = execbay("doctor", "--json", *words)
+    findings = {each["check"]: each for each in json.loads(result.stdout)}
+    failures = {check: each["fix"] for check, each in findings.items() if each["ok"] is False}
+    assert result.returncode == bool(failures)
+    return failures

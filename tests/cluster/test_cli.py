@@ -14,8 +14,7 @@ import pytest
 
 from execbay import Client, disk
 from execbay.sync.files import PART_BYTES
-from tests.cluster import network
-from tests.cluster.cli import as_owner, execbay
+from tests.cluster.cli import as_owner, doctor, execbay
 from tests.cluster.workspaces import BUSYBOX, Workspace
 from tests.waiting import eventually
 
@@ -168,24 +167,10 @@ def test_completion_knows_the_commands():
     assert subprocess.check_output(["bash", "-c", script], text=True) == "doctor\n"
 
 
-def doctor(*words):
-    result = execbay("doctor", "--json", *words)
-    findings = {each["check"]: each for each in json.loads(result.stdout)}
-    failures = {check: each["fix"] for check, each in findings.items() if each["ok"] is False}
-    assert result.returncode == bool(failures)
-    return failures
-
-
 def test_doctor_finds_nothing_on_a_good_cluster_and_names_the_fix_on_a_bad_one():
     assert doctor() == {}
     assert "StorageClass" in doctor("--storage-class", "absent")["storage"]
     assert "workspaceNamespaces" in doctor("-n", "absent")["operator"]
-
-
-@network.needs_outside
-def test_doctor_finds_a_cluster_that_ignores_policies():
-    with network.unenforced("workspaces-open"):
-        assert "NetworkPolicy" in doctor("-n", "workspaces-open", "--timeout", "10")["policy"]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

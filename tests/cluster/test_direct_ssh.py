@@ -1,13 +1,10 @@
 """OpenSSH's own tools against the jail."""
 
 import asyncio
-import contextlib
 import hashlib
 import os
 import random
-import socket
 import subprocess
-import time
 
 import asyncssh
 import pytest
@@ -16,6 +13,7 @@ from tests.cluster import kubectl as cluster
 from tests.cluster import network, vault
 from tests.cluster.agent import ok, printed, refused
 from tests.cluster.cli import as_owner, execbay
+from tests.cluster.ssh_login import Login
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
@@ -24,65 +22,10 @@ pytestmark = network.needs_outside
 VALUE = 'it\'s "quoted" $(touch ran) `touch ran` *\nline two; touch ran'
 
 
-class Login:
-    """A registered key, with an ssh_config in which the jail is called `jail`."""
-
-    def __init__(self, agent, folder, key=None, **fields):
-        self.agent, self.key = agent, key or vault.new_key(folder)
-        self.route = f"{agent.project}/executor/ssh-access"
-        self.reply = ok(
-            agent.post(self.route, json={"public_key": self.key.with_suffix(".pub").read_text(), **fields})
-        )
-        self.config = folder / f"config-{self.reply['session_id']}"
-        self.aim()
-
-    def aim(self, **changes):
-        reply, known_hosts = {**self.reply, **changes}, self.config.with_suffix(".hosts")
-        known_hosts.write_text(
-            f"[{reply['host']}]:{reply['port']} {reply['host_key_line'].partition(' ')[2]}\n"
-        )
-        self.config.write_text(
-            f"Host jail\nHostName {reply['host']}\nPort {reply['port']}\nUser {reply['user']}\n"
-            f"IdentityFile {self.key}\nIdentitiesOnly yes\nUserKnownHostsFile {known_hosts}\n"
-            "StrictHostKeyChecking yes\nBatchMode yes\nConnectTimeout 10\n"
-        )
-
-    def tool(self, program, *arguments, stdin=""):
-        return subprocess.run(
-            [program, "-F", self.config, *arguments], input=stdin, capture_output=True, text=True
-        )
-
-    def ssh(self, command, *options, stdin=""):
-        return self.tool("ssh", *options, "jail", command, stdin=stdin)
-
-    def sh(self, command, *options):
-        result = self.ssh(command, *options)
-        assert result.returncode == 0, result
-        return result.stdout.strip()
-
-    def by_asyncssh(self):
-        """For requests that OpenSSH's client has no option for."""
-        known = asyncssh.import_known_hosts(self.reply["host_key_line"])
-        options = {"username": "root", "client_keys": [self.key], "known_hosts": known, "config": None}
-        return asyncssh.connect(self.reply["host"], self.reply["port"], **options)
-
-    @contextlib.contextmanager
-    def connected(self):
-        command = ["ssh", "-F", self.config, "jail", "echo in; sleep 297"]
-        with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
-        ) as process:
-            try:
-                assert process.stdout.readline() == "in\n"
-                yield process
-            finally:
-                process.kill()
-
-
 @pytest.fixture(scope="module")
 def refs(store, tmp_path_factory):
     rsa = vault.new_key(tmp_path_factory.mktemp("rsa"), "rsa")
-    vault.on_the_bastion("mkdir -p .ssh; cat >.ssh/authorized_keys", rsa.with_suffix(".pub").read_text())
+    vault.on_the_bastion("mkdir -p .ssh; cat >>.ssh/authorized_keys", rsa.with_suffix(".pub").read_text())
     return store(
         value=VALUE,
         file="a private file\n",
@@ -301,24 +244,6 @@ def test_revocation_expiry_and_a_lost_permission_close_connections(workspace, ag
         as_owner("deny", grant)
         assert process.wait(2) == 255
     eventually(lambda: printed(agent.jail("grep -l 'sleep.29[7]' /proc/*/cmdline; true")) == "", 5)
-
-
-def test_those_who_never_log_in_are_few_and_keep_nobody_out(login):
-    def is_closed(connection):
-        with contextlib.suppress(BlockingIOError, ConnectionError):
-            while connection.recv(65536, socket.MSG_DONTWAIT):
-                pass
-            return True
-        return False
-
-    with contextlib.ExitStack() as stack:
-        address = (login.reply["host"], login.reply["port"])
-        idle = [stack.enter_context(socket.create_connection(address)) for _ in range(150)]
-        began = time.monotonic()
-
-        assert login.sh("echo in") == "in"
-        eventually(lambda: sum(map(is_closed, idle)) >= 150 - 2 * 32, 5)
-        eventually(lambda: all(map(is_closed, idle)), 20 - (time.monotonic() - began), every=0.5)
 
 
 def test_the_command_does_the_steps(workspace):

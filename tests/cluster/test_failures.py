@@ -1,20 +1,7 @@
 """What keeps a workspace from running shows in a condition and an Event, and mending it is enough."""
 
-from tests.cluster import kubectl as cluster
 from tests.cluster.agent import refused
-from tests.cluster.workspaces import BUSYBOX
-
-
-def assert_reported(workspace, reason, *words):
-    message = workspace.await_condition("Ready", "False", reason)["message"]
-    assert all(word in message for word in words), message
-    warnings = [
-        each["message"]
-        for each in workspace.events()
-        if (each["type"], each["reason"]) == ("Warning", reason)
-    ]
-    assert any(words[0] in warning for warning in warnings), warnings
-    return message
+from tests.cluster.workspaces import BUSYBOX, assert_reported
 
 
 def test_a_bad_image(new_workspace):
@@ -34,19 +21,6 @@ def test_an_unbound_volume(new_workspace):
     assert_reported(workspace, "VolumeUnbound", "no-such-class")
 
     workspace.patch(storage={"storageClassName": None})
-    workspace.running()
-
-
-def test_a_quota(new_workspace):
-    namespace = "workspaces-quota"
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"}}
-    cluster.apply({**quota, "spec": {"hard": {"limits.memory": "512Mi"}}}, namespace=namespace)
-    try:
-        cluster.kubectl("wait", "quota/small", "--for=jsonpath={.status.used}", namespace=namespace)
-        workspace = new_workspace(namespace=namespace, image=BUSYBOX)
-        assert_reported(workspace, "QuotaExceeded", "limits.memory", "small")
-    finally:
-        cluster.kubectl("delete", "quota/small", namespace=namespace)
     workspace.running()
 
 

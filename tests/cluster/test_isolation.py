@@ -91,31 +91,3 @@ def test_the_policy_outlasts_the_pod_of_a_deleted_workspace(new_workspace):
         workspace.kubectl("patch", pod, "--type=merge", '--patch={"metadata": {"finalizers": null}}')
 
     eventually(lambda: not workspace.children("networkpolicies"))
-
-
-def test_without_its_policy_a_workspace_gets_no_pod(new_workspace):
-    namespace = "workspaces-quota"
-    cluster.kubectl(
-        "create", "quota", "none", "--hard=count/networkpolicies.networking.k8s.io=0", namespace=namespace
-    )
-    try:
-        cluster.kubectl("wait", "quota/none", "--for=jsonpath={.status.used}", namespace=namespace)
-        workspace = new_workspace(namespace=namespace, image=BUSYBOX)
-        assert "NetworkPolicy" in workspace.await_condition("Running", "False", "QuotaExceeded")["message"]
-        assert workspace.children("pods") == []
-    finally:
-        cluster.kubectl("delete", "quota/none", namespace=namespace)
-
-
-def test_nothing_runs_until_the_cluster_enforces_the_policy(new_workspace):
-    with network.unenforced(OPEN_NAMESPACE):
-        workspace = new_workspace(namespace=OPEN_NAMESPACE, image=BUSYBOX, setup="touch /tmp/ran")
-        assert (
-            "network.allowUnenforced"
-            in workspace.await_condition("NetworkIsolated", "False", "NotEnforced")["message"]
-        )
-        assert workspace.conditions()["Running"]["reason"] == "WaitingForIsolation"
-        assert workspace.kubectl("exec", workspace.pod()["metadata"]["name"], "--", "ls", "/tmp") == ""
-
-    assert workspace.running().conditions()["NetworkIsolated"]["status"] == "True"
-    assert workspace.agent().sh("ls /tmp") == "ran"

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.cluster import kubectl as cluster
 from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
@@ -10,9 +9,14 @@ from tests.waiting import eventually
 BLOCKED = "until [ -e go ]; do sleep 0.1; done"
 
 
-@pytest.fixture(scope="module")
-def workspace(module_workspace):
-    return module_workspace(image=BUSYBOX, start="OnApproval", shareWithSandbox=True)
+@pytest.fixture
+def workspace(new_workspace):
+    return new_workspace(image=BUSYBOX, start="OnApproval", shareWithSandbox=True)
+
+
+@pytest.fixture
+def agent(workspace):
+    return workspace.agent()
 
 
 def start(workspace):
@@ -39,7 +43,8 @@ def test_the_queue_is_bounded_and_a_stop_fails_what_is_in_it(workspace, agent):
     assert printed(agent.jail("cat kept")) == "kept"
 
 
-def test_files_cross_where_the_workspace_shares_them(agent):
+def test_files_cross_where_the_workspace_shares_them(workspace, agent):
+    start(workspace)
     agent.sh("echo from the shell >note")
 
     assert (
@@ -51,35 +56,9 @@ def test_files_cross_where_the_workspace_shares_them(agent):
     )
 
 
-def test_queued_jobs_get_their_turn_and_outlast_a_replica_that_drains(workspace, agent):
-    release = "until [ -e /workspace/go ]; do sleep 0.1; done; echo ran >>runs"
-    jobs = [agent.jail(release, wait=0) for _ in range(9)]
-    old = [pod["metadata"]["name"] for pod in cluster.component_pods("api")]
-
-    cluster.kubectl("delete", "pods", *old, "--wait=false", namespace=cluster.RELEASE_NAMESPACE)
-    cluster.await_component("api", 2)
-    cluster.await_service()
-    agent = workspace.agent()
-    agent.sh("touch go")
-
-    assert [agent.job(job, wait=30)["status"] for job in jobs] == ["done"] * 9
-    assert printed(agent.jail("wc -l <runs")) == "9"
-
-
-def test_a_job_whose_replica_vanished_has_an_unknown_outcome(workspace):
-    agent = workspace.agent()
-    job = agent.jail("echo ran >>once; sleep 299", wait=0)
-    eventually(lambda: agent.jail("test -e once")["exit_code"] == 0)
-
-    cluster.kill_api_pods()
-    agent = workspace.agent()
-
-    assert "effects" in failed(agent.job(job, wait=40), "outcome_unknown")
-    assert printed(agent.jail("cat once; grep -l 'sleep.29[9]' /proc/*/cmdline; true")) == "ran"
-
-
-def test_a_new_plan_erases_work_and_so_does_a_stop_on_solo(workspace):
-    agent = workspace.agent()
+def test_a_new_plan_erases_work_and_so_does_a_stop_on_solo(workspace, agent):
+    start(workspace)
+    printed(agent.jail("touch before"))
     workspace.patch(plan="solo")
     workspace.await_condition("Running", "False", "PlanChanged")
     start(workspace)

@@ -182,25 +182,3 @@ def test_a_change_waits_for_the_next_start_and_says_so(new_workspace, change):
         "resources" in change,
         "setup" in change,
     )
-
-
-def test_a_status_is_rebuilt_and_a_restarted_operator_writes_nothing(new_workspace):
-    def versions():
-        objects = [workspace.get(), *workspace.children("executors,secrets,pvc")]
-        return [each["metadata"]["resourceVersion"] for each in objects]
-
-    workspace = new_workspace(image=BUSYBOX, setup="echo >>setups").running()
-    for kind in ("executor", "workspace"):
-        patch = '[{"op": "replace", "path": "/status", "value": {}}]'
-        workspace.kubectl(
-            "patch", kind, workspace.name, "--subresource=status", "--type=json", "--patch", patch
-        )
-    assert workspace.running().agent().sh("wc -l <setups") == "1"
-    before = versions()
-
-    with cluster.operator_down():
-        witness = new_workspace(image=BUSYBOX)
-        assert witness.get()["status"]["observedGeneration"] == -1
-    witness.running()
-
-    assert versions() == before

@@ -1,7 +1,7 @@
 """A link downloads one path, on every replica, until it or what made it ends."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
@@ -123,22 +123,6 @@ def test_a_link_belongs_to_its_key_and_dies_with_it(workspace, agent, stranger):
     eventually(lambda: stranger.head(link["url"]).status_code == 404, seconds=2)
     assert stranger.get(kept["url"]).text == "shared\n"
     eventually(lambda: cluster.attempt("get", "sharelink", link["id"]).returncode)
-
-
-def test_links_expire_with_the_operator_down_and_only_the_apis_are_cleared_away(agent, stranger, declare):
-    declared, made = declare(), share(agent, expires_in=60)
-    urls = [eventually(lambda: status_of(declared).get("url")), made["url"]]
-    with cluster.operator_down():
-        expiry = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=3)
-        for name in (declared, made["id"]):
-            patch = json.dumps({"spec": {"expiresAt": expiry.isoformat()}})
-            cluster.kubectl("patch", "sharelink", name, "--type=merge", "--patch", patch)
-
-        eventually(lambda: [stranger.get(url).status_code for url in urls] == [404, 404])
-        assert expiry <= datetime.now(UTC) < expiry + timedelta(seconds=2)
-
-    eventually(lambda: status_of(declared)["state"] == "Expired")
-    eventually(lambda: cluster.attempt("get", "sharelink", made["id"]).returncode)
 
 
 def test_a_declared_link(agent, stranger, declare):

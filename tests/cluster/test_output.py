@@ -2,11 +2,8 @@
 
 import base64
 import hashlib
-import socket
 
 from tests.cluster.agent import ok, refused
-from tests.cluster.kubectl import api_memory
-from tests.waiting import eventually
 
 KIB, MIB = 1024, 1024 * 1024
 
@@ -74,27 +71,3 @@ def test_split_keeps_stdout_and_stderr_apart(agent):
 
 def test_output_of_a_process_substitution_is_not_cut_off(agent):
     assert agent.sh("echo late > >(cat)") == "late"
-
-
-def test_yes_and_a_stalled_reader_hold_nothing_up_and_grow_no_memory(agent):
-    def supervisor_memory():
-        return int(agent.sh("awk '/VmRSS/ {print $2}' /proc/1/status")) * KIB
-
-    def await_bytes(count):
-        eventually(lambda: agent.read(flood)["available_offset"] > count, 60)
-
-    flood = agent.start("yes", timeout=None)
-    await_bytes(16 * MIB)
-    before, api_before = supervisor_memory(), api_memory()
-    request = (
-        f"GET {agent.base_url.path}v1/sessions/{flood['id']} HTTP/1.1\r\n"
-        f"Host: localhost\r\nAuthorization: Bearer {agent.key}\r\n\r\n"
-    )
-    with socket.create_connection((agent.base_url.host, agent.base_url.port)) as stalled:
-        stalled.sendall(request.encode() * 200)
-        await_bytes(250 * MIB)
-
-        assert agent.sh("echo served") == "served"
-        assert supervisor_memory() - before < 8 * MIB
-        assert all(now - then < 24 * MIB for now, then in zip(api_memory(), api_before, strict=True))
-    assert agent.cancel(flood)["cancelled"]

@@ -2,16 +2,10 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 
-from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
-from tests.cluster.workspaces import BUSYBOX
+from tests.cluster.workspaces import BUSYBOX, epoch
 from tests.waiting import eventually
-
-
-def epoch(text):
-    return datetime.fromisoformat(text).timestamp()
 
 
 def test_at_zero_the_executor_stops_and_the_window_renews_it(new_workspace):
@@ -40,34 +34,6 @@ def test_at_zero_the_executor_stops_and_the_window_renews_it(new_workspace):
     assert time.time() >= epoch(renews_at) - 1
     assert workspace.pod_uids() == []
     assert agent.sh("echo again") == "again"
-
-
-def test_the_budget_holds_with_the_operator_down(new_workspace):
-    workspace = new_workspace(plan="twenty", start="OnDemand", image=BUSYBOX)
-    agent = workspace.agent()
-    shell = agent.start("cat")
-    stop_at, pod = workspace.status("executor")["stopAt"], workspace.pod()
-    assert epoch(pod["status"]["startTime"]) + pod["spec"]["activeDeadlineSeconds"] == epoch(stop_at)
-
-    with cluster.operator_down():
-        assert agent.sh("echo served") == "served"
-        served_at = []
-
-        def is_refused():
-            asked_at = time.time()
-            if (reply := agent.exec("true")).is_success and reply.json()["state"] == "exited":
-                served_at.append(asked_at)
-            return not reply.is_success and reply
-
-        assert "renews" in refused(eventually(is_refused, every=0.2), 409, "executor_not_ready")
-        assert max(served_at) < epoch(stop_at) <= time.time()
-        refused(agent.input(shell, text="more"), 409, "not_running")
-        assert agent.read(shell)["error"] == "executor_stopped"
-        assert agent.executor()["remaining_seconds"] == 0
-        eventually(lambda: workspace.pod()["status"]["phase"] == "Failed", every=0.3)
-
-    workspace.await_condition("Ready", reason="BudgetUsed")
-    assert 19 <= workspace.ledger()["windows"]["twenty"]["usedSeconds"] <= 20
 
 
 def test_nothing_gives_time_back(new_workspace):

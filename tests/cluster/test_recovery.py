@@ -4,33 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import execbay
 from tests.cluster.agent import ok, refused
-from tests.cluster.kubectl import kill_api_pods, operator_down
 from tests.waiting import eventually
-
-
-def test_deleting_every_api_pod_loses_no_byte(workspace, agent):
-    command = "echo ran >>runs; n=0; until [ -e enough ]; do echo $((n++)); sleep 0.01; done; echo $n >last"
-    with execbay.Client(*workspace.credentials()) as client, ThreadPoolExecutor() as pool:
-        result = pool.submit(client.run, command)
-        eventually(lambda: agent.run("cat runs")["exit_code"] == 0)
-        kill_api_pods()
-        with execbay.Client(*workspace.credentials()) as second:
-            second.run("touch enough")
-            lines = result.result().output.split()
-            assert lines == [str(n) for n in range(int(second.run("cat last").output))]
-            assert second.run("cat runs").output == "ran\n"
-
-
-def test_commands_need_no_operator_and_its_return_restarts_nothing(workspace, agent):
-    pod = workspace.pod()["metadata"]["uid"]
-    with operator_down():
-        session = agent.start("read line; echo $line")
-    ok(agent.input(session, text="still here\n"))
-
-    assert agent.finish(session)["output"] == "still here\n"
-    assert workspace.pod()["metadata"]["uid"] == pod
 
 
 @pytest.mark.parametrize(

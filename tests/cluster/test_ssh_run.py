@@ -5,7 +5,7 @@ import pytest
 from tests.cluster import kubectl as cluster
 from tests.cluster import network, vault
 from tests.cluster.agent import failed, ok, printed, refused
-from tests.cluster.cli import as_owner, set_password
+from tests.cluster.cli import set_password
 from tests.cluster.vault import BASTION, INNER
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
@@ -24,7 +24,7 @@ def refs(store, tmp_path_factory):
         "pem": vault.new_key(folder, "rsa", "", "-m", "PEM", "-b", "2048"),
     }
     public = "".join(path.with_suffix(".pub").read_text() for path in made.values())
-    vault.on_the_bastion("mkdir -p .ssh; cat >.ssh/authorized_keys", public)
+    vault.on_the_bastion("mkdir -p .ssh; cat >>.ssh/authorized_keys", public)
     made |= {"stranger": vault.new_key(folder), "locked": vault.new_key(folder, "ed25519", "a passphrase")}
     entries = {name: path.read_text() for name, path in made.items()}
     crlf = "\ufeff" + vault.outside_key().strip().replace("\n", "\r\n")
@@ -110,26 +110,6 @@ def test_a_file_as_input(agent):
         refused(agent.submit("cat", "ssh-run", host_ref="far", stdin_path=path), status, code)
 
 
-@pytest.mark.parametrize(
-    ("host", "address", "kind"), [("far", BASTION, "ed25519"), ("inner", INNER, "ecdsa")]
-)
-def test_a_changed_host_key_stops_the_job_until_the_owner_forgets_the_pin(
-    workspace, agent, refs, tmp_path, host, address, kind
-):
-    printed(agent.ssh_run("inner", "rm -f touched"))
-    workspace.add_target(f"renamed-{host}", **INNER, key=refs.main, jump=BASTION)
-
-    with vault.another_host_key(host, tmp_path, kind):
-        for ref in ("inner", f"renamed-{host}"):
-            assert f"{address['host']}:22" in failed(agent.ssh_run(ref, "touch touched"), "host_key_changed")
-        assert address["host"] in as_owner("pins", "list", workspace.name)
-        as_owner("pins", "forget", workspace.name, address["host"])
-        assert agent.ssh_run("inner", "test -e touched")["exit_code"] == 1
-
-    failed(agent.ssh_run("inner", "true"), "host_key_changed")
-    as_owner("pins", "forget", workspace.name, f"{address['host']}:22")
-
-
 def test_a_given_host_key_takes_the_place_of_a_pin(workspace, agent, refs):
     for ref, host in (("right", "far"), ("wrong", "inner")):
         given = vault.host_key_file(host).with_suffix(".pub").read_text()
@@ -166,8 +146,11 @@ def test_a_target_says_whether_it_can_be_used(workspace, agent):
     )
 
 
-def test_the_fixed_address_and_the_allow_list_bind_targets_and_jails(workspace, agent, refs):
-    workspace.add_target("named", host="outside.test", user="visitor", key=refs.main)
+def test_the_fixed_address_and_the_allow_list_bind_targets_and_jails(new_workspace, refs):
+    workspace = new_workspace(image=BUSYBOX, **vault.granted(keys=[refs.main]))
+    workspace.add_target("far", **BASTION)
+    workspace.add_target("named", host="outside.test", user="visitor")
+    agent = workspace.running().agent()
     workspace.patch(egress={"fixedIP": True, "allow": ["outside.test"]})
     address = eventually(lambda: workspace.status().get("outgoingIP"))
 
@@ -178,7 +161,7 @@ def test_the_fixed_address_and_the_allow_list_bind_targets_and_jails(workspace, 
 
 
 def test_a_stop_fails_a_running_job(workspace, agent):
-    job = agent.ssh_run("named", "sleep 20", wait=0.5)
+    job = agent.ssh_run("far", "sleep 20", wait=0.5)
 
     workspace.stop()
 

@@ -1,37 +1,13 @@
 """A transfer is whole, or fails visibly and leaves nothing behind."""
 
-import contextlib
-import hashlib
-import socket
-import time
-
 import httpx
 import pytest
 
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
+from tests.cluster.uploads import MIB, assert_untouched, drafts, half_an_upload
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
-
-MIB = 1024 * 1024
-
-
-def drafts(agent):
-    return int(agent.sh("ls -l /proc/1/fd | grep -c /workspace/. || true"))
-
-
-@contextlib.contextmanager
-def half_an_upload(agent, path, size):
-    head = f"PUT {agent.base_url.path}files/{path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n"
-    with socket.create_connection((agent.base_url.host, agent.base_url.port)) as connection:
-        connection.sendall(f"{head}Authorization: Bearer {agent.key}\r\n\r\n".encode() + bytes(size // 2))
-        eventually(lambda: drafts(agent))
-        yield connection
-
-
-def assert_untouched(agent):
-    eventually(lambda: drafts(agent) == 0, 60)
-    assert agent.sh("find . -mindepth 1; cat kept") == "./kept\nold"
 
 
 @pytest.fixture
@@ -47,13 +23,6 @@ def test_an_upload_cut_short_by_the_client(agent, path, size):
         assert agent.get("files/kept").content == b"old\n"
 
     assert_untouched(agent)
-
-
-def test_an_upload_cut_short_by_an_api_restart(workspace, agent):
-    with half_an_upload(agent, "kept", 40 * MIB):
-        cluster.kill_api_pods()
-
-        assert_untouched(workspace.agent())
 
 
 def test_an_upload_whose_stream_breaks_is_no_success(agent):
@@ -75,22 +44,6 @@ def test_an_upload_cut_short_by_a_full_disk(new_workspace):
         refused(agent.put("files/kept", content=content), 507, "disk_full")
         assert_untouched(agent)
     ok(agent.put("files/kept", content=bytes(15 * MIB)))
-
-
-def test_a_slow_reader_gets_every_byte_and_costs_no_memory(agent):
-    expected = agent.sh("head -c 200M /dev/urandom | tee big | sha256sum")[:64]
-    before, digest = cluster.api_memory(), hashlib.sha256()
-    with agent.stream("GET", "files/big") as reply:
-        for number, chunk in enumerate(reply.iter_bytes(MIB)):
-            digest.update(chunk)
-            if number in (0, 170):
-                time.sleep(1)  # The slowness under test.
-                assert agent.sh("echo served") == "served"
-                assert all(
-                    now - then < 48 * MIB for now, then in zip(cluster.api_memory(), before, strict=True)
-                )
-
-    assert digest.hexdigest() == expected
 
 
 @pytest.mark.parametrize("url", ["files/big", "files/?archive=tar.gz"])

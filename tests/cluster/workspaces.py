@@ -1,5 +1,6 @@
 import json
 import secrets
+from datetime import datetime
 
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import Agent
@@ -138,3 +139,19 @@ class Workspace:
             f"--selector=execbay.dev/workspace={self.name}",
             "--wait=false",
         )
+
+
+def assert_reported(workspace, reason, *words):
+    message = workspace.await_condition("Ready", "False", reason)["message"]
+    assert all(word in message for word in words), message
+    warnings = [
+        each["message"]
+        for each in workspace.events()
+        if (each["type"], each["reason"]) == ("Warning", reason)
+    ]
+    assert any(words[0] in warning for warning in warnings), warnings
+    return message
+
+
+def epoch(text):
+    return datetime.fromisoformat(text).timestamp()

@@ -24,5 +24,5 @@ def main() -> None:
             image.build(builder)
         # The traffic comes from the earlier SDK, as it would from a program that nobody has touched.
         variables = ["UPGRADE_BY=hack/up", f"PYTHONPATH={earlier / 'client'}"]
-        test = ["pytest", "tests/cluster/test_drills.py", "-k", "upgrade", "--timeout=1200"]
+        test = ["pytest", "tests/disruptive/test_drills.py", "-k", "upgrade", "--timeout=1200"]
         sys.exit(subprocess.call([ROOT / "hack" / "in", "env", *variables, *test], cwd=ROOT))

@@ -81,6 +81,7 @@ def test_the_whole_pod():
                 "volumeMounts": [
                     {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
                     {"name": "files", "mountPath": "/root", "subPath": "root"},
+                    {"name": "files", "mountPath": "/var/lib/execbay", "subPath": "state"},
                     {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
                 ],
             },

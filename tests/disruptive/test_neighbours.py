@@ -3,31 +3,24 @@
 import asyncio
 import collections
 import contextlib
-import itertools
-import os
-import unittest
+import socket
+import time
 
 import aiohttp
 import httpx
 import pytest
-import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis.errors import Unsatisfiable
-from schemathesis.core.control import SkipTest
-from schemathesis.specs.openapi import checks
 
 from tests.cluster import kubectl as cluster
 from tests.cluster import network
-from tests.cluster.agent import ok
+from tests.cluster.ssh_login import Login
 from tests.cluster.workspaces import BUSYBOX
-
-EXAMPLES = int(os.environ.get("FUZZ_ROUNDS", "1000")) // 50
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="module")
 def workspace(module_workspace):
-    keys = [{"name": name} for name in ("agent", "flooder", "waiter", "fuzzer")]
-    return module_workspace(image=BUSYBOX, keys=keys, egress={"allow": []}).running()
+    keys = [{"name": name} for name in ("agent", "flooder", "waiter")]
+    return module_workspace(image=BUSYBOX, keys=keys).running()
 
 
 @pytest.fixture(scope="module")
@@ -105,39 +98,21 @@ def test_a_rogue_stream_harms_only_its_own_workspace(new_workspace, neighbour, m
     assert max(after - each for each, after in zip(memory, cluster.api_memory(), strict=True)) < 32 * 2**20
 
 
-def test_generated_requests_get_no_5xx_and_no_undocumented_reply(workspace):
-    url, key = workspace.credentials("fuzzer")
-    schema = schemathesis.openapi.from_dict(ok(workspace.client().get("openapi.json")))
-    schema.config.generation.update(with_security_parameters=False)
-    wanted = [
-        schemathesis.checks.not_a_server_error,
-        checks.status_code_conformance,
-        checks.content_type_conformance,
-        checks.response_schema_conformance,
-    ]
-    operations, statuses = [each.ok() for each in schema.get_all_operations()], collections.Counter()
+@network.needs_outside
+def test_those_who_never_log_in_are_few_and_keep_nobody_out(workspace, tmp_path):
+    def is_closed(connection):
+        with contextlib.suppress(BlockingIOError, ConnectionError):
+            while connection.recv(65536, socket.MSG_DONTWAIT):
+                pass
+            return True
+        return False
 
-    def generate(operation, mode):
-        @given(operation.as_strategy(generation_mode=mode))
-        @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-        def try_it(case):
-            if "project_id" in (case.path_parameters or {}):
-                case.path_parameters["project_id"] = workspace.name
-            # Long waits and open input would only cost time.
-            for fields in (case.query, case.body):
-                if isinstance(fields, dict) and "wait" in fields:
-                    fields["wait"] = 0
-            if operation.path == "/v1/exec" and isinstance(case.body, dict):
-                case.body |= {"wait": 0, "timeout": 1}
-            response = case.call(base_url=url, headers={"Authorization": f"Bearer {key}"})
-            statuses[response.status_code // 100] += 1
-            case.validate_response(response, checks=wanted)
+    login = Login(workspace.agent(), tmp_path)
+    with contextlib.ExitStack() as stack:
+        address = (login.reply["host"], login.reply["port"])
+        idle = [stack.enter_context(socket.create_connection(address)) for _ in range(150)]
+        began = time.monotonic()
 
-        # An operation without parameters has no invalid request.
-        with contextlib.suppress(unittest.SkipTest, Unsatisfiable, SkipTest):
-            try_it()
-
-    for operation, mode in itertools.product(operations, schemathesis.GenerationMode):
-        generate(operation, mode)
-
-    assert (len(operations) > 25, statuses[2] > 50, statuses[4] > 50) == (True, True, True)
+        assert login.sh("echo in") == "in"
+        eventually(lambda: sum(map(is_closed, idle)) >= 150 - 2 * 32, 5)
+        eventually(lambda: all(map(is_closed, idle)), 20 - (time.monotonic() - began), every=0.5)
