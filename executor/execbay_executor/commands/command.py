@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from execbay_executor import processes
-from execbay_executor.commands import family
+from execbay_executor.commands import blocked, family
 from execbay_executor.commands.launch import Child, resize
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.pipes import Reader, Writer
@@ -43,6 +43,7 @@ class Command:
         self.timed_out = False
         self.cancelled = False
         self.mishap: Mishap | None = None
+        self.notice: str | None = None
         self._process = child.process
         self._tty = tty
         self._on_finish = on_finish
@@ -62,6 +63,12 @@ class Command:
     @property
     def running(self) -> bool:
         return self.ended_at is None
+
+    @property
+    def waiting_for_input(self) -> bool:
+        """Looks through /proc while the command runs, so ask only for a reply."""
+        descriptor = self._input.descriptor
+        return self.running and descriptor is not None and blocked.on_input(self.family, descriptor)
 
     async def wait(self, seconds: float | None, past_offset: int | None = None) -> None:
         """Waits for the end, or for output beyond `past_offset`."""

@@ -38,6 +38,8 @@ class Launch:
     cols: int = 80
     rows: int = 24
     split: bool = False
+    # The caller has closed the input without sending any.
+    no_input: bool = False
 
 
 class Child(NamedTuple):
@@ -112,6 +114,12 @@ def wire(
     return Wiring(stdin, [our_end for our_end, _ in outputs], far_ends)
 
 
+@functools.cache
+def null_device() -> int:
+    """Stays open, since a command may delete or replace /dev/null."""
+    return os.open(os.devnull, os.O_RDONLY)
+
+
 def yield_processor(leader: int) -> None:
     with contextlib.suppress(OSError):
         os.setpriority(os.PRIO_PGRP, leader, _NICENESS)
@@ -122,6 +130,9 @@ def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, s
         size = (launch.cols, launch.rows) if launch.tty else None
         wiring = wire(size, launch.split, account.uid, ours, theirs)
         argv, inherited = _arguments(launch, theirs)
+        if launch.no_input and not launch.tty:
+            # A program such as rg takes any pipe for its input, even an empty one.
+            wiring.far_ends["stdin"] = null_device()
         with new_mark() as mark:
             # Without a user or a terminal this is a vfork, whose cost does not grow with our memory.
             process = subprocess.Popen(

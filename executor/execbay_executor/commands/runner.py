@@ -38,6 +38,7 @@ class Runner:
         self._activity = activity
         self._kernel_kills = memory.kernel_kills()
         self._sweeper = Sweeper()
+        launch.null_device()
 
     def start(self, request: launch.Launch, timeout: float | None) -> Command:
         return self.track(

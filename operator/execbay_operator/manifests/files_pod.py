@@ -5,7 +5,12 @@ from execbay_crds.meta import Manifest
 from execbay_crds.template import PodTemplate
 from execbay_kube.pods import FILES_CONTAINER, runtime_command
 from execbay_operator.manifests.common import metadata_for
-from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION, pod_settings, template_fingerprint
+from execbay_operator.manifests.pod import (
+    STATE_MOUNT,
+    TEMPLATE_ANNOTATION,
+    pod_settings,
+    template_fingerprint,
+)
 from execbay_operator.settings import Settings
 
 
@@ -45,5 +50,5 @@ def _container(settings: Settings) -> Manifest:
             # To reach any user's file, and to keep its owner and mode when it is replaced.
             "capabilities": {"drop": ["ALL"], "add": ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"]},
         },
-        "volumeMounts": [{"name": "files", "mountPath": "/workspace", "subPath": "workspace"}],
+        "volumeMounts": [{"name": "files", "mountPath": "/workspace", "subPath": "workspace"}, STATE_MOUNT],
     }

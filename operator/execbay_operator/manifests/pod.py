@@ -19,6 +19,8 @@ PLAN_ANNOTATION = f"{GROUP}/plan"
 STOP_AT_ANNOTATION = f"{GROUP}/stop-at"
 # The sandbox's profile, or `refused` where admission would not have it.
 JAIL_ANNOTATION = f"{GROUP}/jail"
+# What the supervisor must still know in the next pod.
+STATE_MOUNT = {"name": "files", "mountPath": "/var/lib/execbay", "subPath": "state"}
 
 
 class Claims(NamedTuple):
@@ -143,6 +145,7 @@ def _shell(template: PodTemplate, settings: Settings) -> Manifest:
         "volumeMounts": [
             {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
             {"name": "files", "mountPath": "/root", "subPath": "root"},
+            STATE_MOUNT,
             {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True},
             *([{**WORK_MOUNT, "readOnly": True}] if template.share_with_sandbox else []),
         ],
