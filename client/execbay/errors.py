@@ -7,6 +7,34 @@ class ExecbayError(Exception):
     """The base of every error that this package raises."""
 
 
+class ConfigurationError(ExecbayError):
+    """The URL, the credential, the kubeconfig or an extra is missing or unusable."""
+
+
+class UsageError(ExecbayError):
+    """The program asked for something that can't work, so no call was made."""
+
+
+class LocalFileError(ExecbayError):
+    """A file on this machine can't be sent or replaced."""
+
+
+class ClusterError(ExecbayError):
+    """Kubernetes refused a request. Its `status` is 0 where it gave none."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class WorkspaceExistsError(ClusterError):
+    """The name is taken. The Workspace that has it was left as it is."""
+
+
+class WorkspaceNotReadyError(ExecbayError):
+    """A new Workspace failed, was deleted, or did not become ready in time."""
+
+
 class ApiError(ExecbayError):
     """The API refused a call."""
 
@@ -46,6 +74,22 @@ class BusyError(ApiError):
     """A limit was still reached, or the API still unable, after the retries."""
 
 
+class TransferStalledError(ApiError):
+    """The API gave up on a transfer that made no progress."""
+
+
+class DiskFullError(ApiError):
+    """The workspace has no room for it."""
+
+
+class ServerError(ApiError):
+    """The API, or a proxy in front of it, failed."""
+
+
+class UnexpectedReplyError(ApiError):
+    """The answer is none that the API gives, such as a redirect or a sign-in page."""
+
+
 class UnreachableError(ExecbayError):
     """The API gave no answer, also after retries."""
 
@@ -70,17 +114,18 @@ class JobFailedError(ExecbayError):
 
 
 _BY_STATUS: dict[int, type[ApiError]] = {
-    **dict.fromkeys((400, 413, 415, 416, 422), InvalidRequestError),
     401: AuthenticationError,
     403: ForbiddenError,
-    404: NotFoundError,
+    **dict.fromkeys((404, 410), NotFoundError),
+    408: TransferStalledError,
     **dict.fromkeys((409, 412, 423), ConflictError),
     **dict.fromkeys((429, 502, 503, 504), BusyError),
+    507: DiskFullError,
 }
+_BY_HUNDREDS: dict[int, type[ApiError]] = {4: InvalidRequestError, 5: ServerError}
 
 
 def refusal(status: int, code: str, message: str, retry_after: float) -> ApiError:
     is_off = code in ("executor_not_ready", "executor_unavailable")
-    return (ExecutorOffError if is_off else _BY_STATUS.get(status, ApiError))(
-        status, code, message, retry_after
-    )
+    kind = _BY_STATUS.get(status) or _BY_HUNDREDS.get(status // 100, UnexpectedReplyError)
+    return (ExecutorOffError if is_off else kind)(status, code, message, retry_after)

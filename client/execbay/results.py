@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from execbay.errors import ExecbayError
+from execbay.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Result:
 
     def _share(self, data: bytes) -> str:
         if not self.is_split:
-            raise ExecbayError("Both outputs are in `output`. Pass split=True to have them apart.")
+            raise UsageError("Both outputs are in `output`. Pass split=True to have them apart.")
         return data.decode(errors="replace")
 
 
