@@ -61,6 +61,8 @@ class Pod(Model):
     phase: str = "Pending"
     # Why the pod as a whole failed or has no node.
     cause: Cause | None = None
+    # Why Kubernetes is ending it or has ended it: a limit, a node's shortage, a drain or a preemption.
+    eviction: Cause | None = None
     claim_name: str | None = None
     work_claim_name: str | None = None
     files_only: bool = False
@@ -80,6 +82,11 @@ class Pod(Model):
             for each in status.get("conditions", [])
             if each["type"] == "PodScheduled" and each["status"] == "False"
         ]
+        disruptions = [
+            each
+            for each in status.get("conditions", [])
+            if each["type"] == "DisruptionTarget" and each["status"] == "True"
+        ]
         # Admission webhooks may add volumes and containers, so ours are found by name.
         claims = {
             each["name"]: each.get("persistentVolumeClaim", {}).get("claimName")
@@ -95,6 +102,7 @@ class Pod(Model):
                 "metadata": manifest["metadata"],
                 "phase": status.get("phase", "Pending"),
                 "cause": status if status.get("reason") else next(iter(unscheduled), None),
+                "eviction": status if status.get("reason") == "Evicted" else next(iter(disruptions), None),
                 "claim_name": claims.get("files"),
                 "work_claim_name": claims.get("work"),
                 "files_only": files_only,
