@@ -5,5 +5,3 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 pytest.register_assert_rewrite("tests.cluster.agent", "tests.cluster.kubectl", "tests.cluster.workspaces")
-
-pytest_plugins = ["tests.turns"]

@@ -1,7 +1,6 @@
 """Cluster tests share the cluster, and a file of disruptive tests has it alone, also across pytest runs."""
 
 import fcntl
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,13 @@ _HELD = pytest.StashKey()
 
 
 def kind_of(item):
-    return item.path.relative_to(Path(__file__).parent).parts[0]
+    return item.path.parent.name
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Any order works. With the disruptive files last, nothing waits for them."""
+    items.sort(key=lambda item: kind_of(item) == "disruptive")
 
 
 def _lock(name, mode):

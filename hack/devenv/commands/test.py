@@ -1,11 +1,13 @@
-"""usage: hack/test [PYTEST ARGUMENT...]
+"""usage: hack/test [--fast] [PYTEST ARGUMENT...]
 
-Deploys this checkout to the local cluster, then runs the linters, the type checker and the tests."""
+Deploys this checkout to the local cluster, then runs the linters, the type checker and the tests.
+With --fast it needs no cluster, and leaves out the tests that do."""
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from devenv import debian
+from devenv import debian, virtualenv
 from devenv.bringup import bring_up
 from devenv.paths import CACHE, ROOT, VENV
 from devenv.steps import reporting_errors, say
@@ -16,19 +18,38 @@ TEST_PACKAGES = {"openssh-client": "ssh"} | {
 }
 # For promtool. It is unpacked, since installing it would start a server.
 PROMETHEUS = CACHE / "prometheus"
-
-CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
+CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]]
+# Cluster tests mostly wait for pods, so there are more workers than the two cores that we count on.
+WORKERS = 3
+# Shuffled, so that no test comes to need another; seeded, so that a failure comes again.
+ORDER = "--random-order-seed=1"
 
 
 def main() -> None:
-    if sys.argv[1:] in (["-h"], ["--help"]):
+    words = sys.argv[1:]
+    if words in (["-h"], ["--help"]):
         sys.exit(__doc__)
     with reporting_errors():
-        bring_up(meanwhile=_install_test_packages)
-        failed = [" ".join(check) for check in CHECKS if not _passes(check)]
-        say("\n$ pytest")
-        status = subprocess.call([ROOT / "hack" / "in", "pytest", *sys.argv[1:]], cwd=ROOT)
+        failed, status = _run_fast(words[1:]) if words[:1] == ["--fast"] else _run_all(words)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else status)
+
+
+def _run_fast(words: list[str]) -> tuple[list[str], int]:
+    virtualenv.check_prerequisites()
+    virtualenv.sync()
+    with ThreadPoolExecutor() as pool:
+        checks = pool.submit(_run_checks)
+        without_cluster = "--override-ini=testpaths=tests/unit tests/contract"
+        status = subprocess.call([VENV / "bin" / "pytest", "-q", without_cluster, ORDER, *words], cwd=ROOT)
+    return _report(checks.result()), status
+
+
+def _run_all(words: list[str]) -> tuple[list[str], int]:
+    bring_up(meanwhile=_install_test_packages)
+    failed = _report(_run_checks())
+    say("\n$ pytest")
+    pytest = ["pytest", f"--numprocesses={WORKERS}", ORDER, *words]
+    return failed, subprocess.call([ROOT / "hack" / "in", *pytest], cwd=ROOT)
 
 
 def _install_test_packages() -> None:
@@ -39,6 +60,21 @@ def _install_test_packages() -> None:
         say(f"Some tests need {', '.join(missing)}. Only root on Debian gets them installed.")
 
 
-def _passes(check: list[str]) -> bool:
-    say(f"\n$ {' '.join(check)}")
-    return subprocess.call([VENV / "bin" / check[0], *check[1:]], cwd=ROOT) == 0
+def _run_checks() -> dict[str, subprocess.CompletedProcess[str]]:
+    return {
+        " ".join(check): subprocess.run(
+            [VENV / "bin" / check[0], *check[1:]],
+            cwd=ROOT,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        for check in CHECKS
+    }
+
+
+def _report(results: dict[str, subprocess.CompletedProcess[str]]) -> list[str]:
+    """Returns the checks that failed."""
+    for name, result in results.items():
+        say(f"\n$ {name}\n{result.stdout.strip()}" if result.returncode else f"passed: {name}")
+    return [name for name, result in results.items() if result.returncode]
