@@ -1,0 +1,39 @@
+"""How many processors the container can keep busy, which is fewer than the node's that programs count."""
+
+import contextlib
+import functools
+import math
+import os
+from pathlib import Path
+
+# GNU nproc, OpenBLAS, MKL and PyTorch follow the first. A variable of their own would defeat a script's
+# `OMP_NUM_THREADS=1`. MAKEFLAGS is left alone, since `-j` breaks a Makefile with missing dependencies.
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "CARGO_BUILD_JOBS",
+    "CMAKE_BUILD_PARALLEL_LEVEL",
+    "GOMAXPROCS",
+    "MAX_JOBS",
+    "NUMBA_NUM_THREADS",
+    "PYTEST_XDIST_AUTO_NUM_WORKERS",
+    "PYTHON_CPU_COUNT",
+    "RAYON_NUM_THREADS",
+)
+
+
+@functools.cache
+def thread_variables() -> dict[str, str]:
+    if (cores := limit()) is None:
+        return {}
+    return dict.fromkeys(_THREAD_VARIABLES, str(min(cores, len(os.sched_getaffinity(0)))))
+
+
+def limit(cgroups: Path = Path("/sys/fs/cgroup")) -> int | None:
+    """The cgroup's quota in cores, rounded up."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        # No limit reads `max` in cgroup v2, and -1 in v1.
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = (int(word) for name in files for word in (cgroups / name).read_text().split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return None
