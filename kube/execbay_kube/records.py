@@ -1,7 +1,5 @@
 """A workspace's pins and counts. Every change is a compare-and-swap, so replicas never lose one."""
 
-import asyncio
-import random
 from collections.abc import Callable
 
 from pydantic import ValidationError
@@ -10,10 +8,8 @@ from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.records import ENTRY, Records, config_map_name
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
-from execbay_kube.cluster import Cluster, KubeError
-
-_ATTEMPTS = 30
-_LONGEST_PAUSE_SECONDS = 0.05
+from execbay_kube.cluster import Cluster
+from execbay_kube.swap import compare_and_swap, put
 
 
 class RecordsError(Exception):
@@ -25,19 +21,13 @@ async def read(cluster: Cluster, workspace: Workspace) -> Records:
 
 
 async def change(cluster: Cluster, workspace: Workspace, edit: Callable[[Records], Records]) -> Records:
-    attempts = 0
-    while True:
-        before = _parse(found := await _get(cluster, workspace))
-        if (after := edit(before)) == before:
-            return after
-        data = {ENTRY: after.model_dump_json(by_alias=True, indent=2)}
-        try:
+    async def swap(found: Manifest | None) -> Records:
+        if (after := edit(before := _parse(found))) != before:
+            data = {ENTRY: after.model_dump_json(by_alias=True, indent=2)}
             await store(cluster, workspace, config_map_name(workspace.metadata.name), data, found)
-            return after
-        except KubeError as error:
-            if error.status != 409 or (attempts := attempts + 1) == _ATTEMPTS:
-                raise
-        await asyncio.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
+        return after
+
+    return await compare_and_swap(await _get(cluster, workspace), swap, lambda: _get(cluster, workspace))
 
 
 async def store(
@@ -52,10 +42,8 @@ async def store(
     metadata = workspace.child_metadata(name, **labels)
     if workspace.spec.storage.when_deleted == "Retain":
         metadata["ownerReferences"] = []
-    manifest = {"metadata": metadata, "data": data}
-    if found is None:
-        return await cluster.create(kinds.CONFIG_MAP, manifest)
-    return await cluster.patch(kinds.CONFIG_MAP, Metadata.model_validate(found["metadata"]), manifest)
+    seen = Metadata.model_validate(found["metadata"]) if found else None
+    return await put(cluster, kinds.CONFIG_MAP, seen, {"metadata": metadata, "data": data})
 
 
 async def _get(cluster: Cluster, workspace: Workspace) -> Manifest | None:
