@@ -7,11 +7,25 @@ from execbay_crds.workspace import State
 
 # The API sets it to ask for a files-only pod, and the operator removes it when that pod has been idle.
 FILES_ANNOTATION = f"{GROUP}/files-wanted"
+# The API sets it to a pod's UID, and the operator replaces that pod. It is never removed: no UID comes twice.
+RESTART_ANNOTATION = f"{GROUP}/restart-pod"
+
+# The reasons of an EndedPod.
+RESTARTED, EVICTED = "Restarted", "Evicted"
 
 
 class ExecutorSpec(Model):
     replicas: Annotated[int, Field(ge=0, le=1)] = 1
     """1 runs the workspace's pod and 0 stops it. Files are kept either way."""
+
+
+class EndedPod(Model):
+    uid: str
+    """The pod's."""
+    reason: str
+    """`Restarted`, on request, or `Evicted`, by Kubernetes."""
+    message: str
+    """The cause, in words. For an eviction it quotes Kubernetes."""
 
 
 class ExecutorStatus(Status):
@@ -33,12 +47,17 @@ class ExecutorStatus(Status):
     """The port for direct SSH, drawn for each pod."""
     stopped_pods: list[str] = []
     """The UIDs of the last few pods that were ended by a stop, so that their commands can say so."""
+    ended_pods: list[EndedPod] = []
+    """The last few pods that were restarted or evicted, the latest last."""
     gateway_digest: str | None = None
     """The SHA-256 of the password by which the gateway knows this workspace."""
     configured: str | None = None
     """A digest of the container and the settings that it last took, so that they are sent only once."""
     sandbox_configured: str | None = None
     """The same, for the sandbox container."""
+
+    def ending_of(self, pod_uid: str) -> EndedPod | None:
+        return next((each for each in self.ended_pods if each.uid == pod_uid), None)
 
 
 class Executor(Resource):

@@ -29,8 +29,9 @@ class Window(Model):
 
 
 class Run(Model):
-    """One life of a container, from the moment at which it could serve."""
+    """One life of a container, from the moment at which it could serve. A restart on request continues it."""
 
+    # Empty between the two pods of such a restart.
     container: str
     plan: str
     budget: Budget
@@ -64,6 +65,11 @@ class Ledger(Model):
         )
         still_open = {name: each for name, each in ledger.windows.items() if each.closes_at > now}
         return ledger.model_copy(update={"run": run, "windows": {**still_open, plan: window}})
+
+    def pass_to(self, container: str) -> Self:
+        """The open run goes on, with the same `stop_at`."""
+        run = self.run and self.run.model_copy(update={"container": container})
+        return self.model_copy(update={"run": run})
 
     def end(self, now: datetime) -> Self:
         """Charges the open run up to now, and never past its `stop_at`."""

@@ -1,5 +1,6 @@
 """The changes that a decision can ask for, and how each is carried out."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -70,10 +71,31 @@ class Take:
         await cluster.patch(self.kind, self.seen, {"metadata": self.metadata}, if_unchanged=False)
 
 
+@dataclass(frozen=True)
+class Record:
+    """A status that can't wait for the end of the pass, with the Events that tell of it."""
+
+    kind: Kind
+    seen: Metadata
+    status: Manifest
+    events: list[Manifest] = field(compare=False)
+
+    async def apply(self, cluster: Cluster) -> None:
+        await cluster.write_status(self.kind, self.seen, self.status)
+        for event in self.events:
+            await tell(cluster, event)
+
+
+async def tell(cluster: Cluster, event: Manifest) -> None:
+    # A quota on Events, or a namespace on its way out, must hold nothing back.
+    with contextlib.suppress(KubeError):
+        await cluster.create(kinds.EVENT, event)
+
+
 # What Kubernetes answers when the same request would fail again.
 REFUSALS = (400, 403, 422)
 
-Action = Create | Take | Patch | Delete | Mint
+Action = Create | Take | Patch | Delete | Mint | Record
 
 
 def adopt(kind: Kind, child: Metadata, owner: Resource) -> Iterator[Action]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from execbay_crds import keys, signing
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
-from execbay_operator import metering, pods, volumes
+from execbay_operator import endings, metering, pods, volumes
 from execbay_operator.actions import Action, Delete, Mint, Patch, adopt
 from execbay_operator.egress import addresses
 from execbay_operator.manifests.common import metadata_for
@@ -24,6 +24,7 @@ def decide(seen: Observed, settings: Settings) -> list[Action]:
         *_signing_key(seen),
         *_keys(seen, settings),
         *volumes.provide(seen, settings),
+        *endings.record(seen),
         *pods.place(seen, network, settings),
         # Both write the ledger, so they take turns.
         *(list(addresses.allot(seen, settings.egress)) or metering.meter(seen)),

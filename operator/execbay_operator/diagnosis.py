@@ -149,9 +149,14 @@ def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
     return Finding("Starting", "Starting", "The pod is being created.")
 
 
-def _not_isolated(pod: Pod, seen: Observed) -> Finding:
+def awaits_isolation(pod: Pod, now: datetime) -> bool:
+    """Whether its NetworkPolicy may still just be late."""
     run = pod.shell.state.running
-    if run and run.started_at and seen.now - run.started_at > _ISOLATION_DELAY:
+    return not (run and run.started_at and now - run.started_at > _ISOLATION_DELAY)
+
+
+def _not_isolated(pod: Pod, seen: Observed) -> Finding:
+    if not awaits_isolation(pod, seen.now):
         return Finding("Failed", "NotIsolated", NOT_ENFORCED)
     return Finding("Starting", "WaitingForIsolation", "The NetworkPolicy is not in force yet.")
 

@@ -2,6 +2,9 @@
 
 A run is recorded, and the pod given its deadline, before the status lets any command in. It is closed only
 when the pod no longer serves. So wherever the operator dies, no second is served and not charged.
+
+A restart on request leaves the run open. So it moves the stop neither way, whatever runs while the old pod
+ends or the new one is set up.
 """
 
 from collections.abc import Iterator
@@ -21,6 +24,10 @@ from execbay_operator.observed import Observed
 def meter(seen: Observed) -> Iterator[Action]:
     ledger, pod, run, budget = seen.ledger, seen.pod, seen.run, seen.terms.plan.budget
     if ledger is None:
+        return
+    if seen.carried_run:
+        is_ready = pod is not None and pod.serving and seen.ready == pod.container_id
+        yield from store(seen, ledger.pass_to(pod.container_id if pod and is_ready else ""))
         return
     if run is None:
         ledger = ledger.end(seen.now)
@@ -49,7 +56,7 @@ def budget_status(seen: Observed) -> BudgetStatus | None:
     ledger, budget, plan = seen.ledger, seen.terms.plan.budget, seen.terms.name
     if budget is None or ledger is None:
         return None
-    if run := seen.run:
+    if run := seen.charged_run:
         seconds = max(0, int((run.stop_at - seen.now).total_seconds()))
         seconds -= seconds % _step(seconds)
     else:
@@ -73,7 +80,7 @@ def time_left(seen: Observed) -> str:
 def next_change(seen: Observed) -> datetime | None:
     """When the budget's status changes by the clock alone."""
     budget = budget_status(seen)
-    if run := seen.run:
+    if run := seen.charged_run:
         return run.stop_at - timedelta(seconds=budget.seconds_left if budget else 0)
     return budget.renews_at if budget else None
 

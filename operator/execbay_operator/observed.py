@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from execbay_crds.executor import Executor
+from execbay_crds.executor import RESTART_ANNOTATION, Executor
 from execbay_crds.keys import KEY_ENTRY, URL_ENTRY, workspace_of
 from execbay_crds.ledger import ENTRY, Ledger, Run
 from execbay_crds.meta import Manifest, Metadata, Model, Resource
@@ -109,6 +109,24 @@ class Observed:
         """The ledger's open run, while its container still serves."""
         run, pod = self.ledger.run if self.ledger else None, self.pod
         return run if run and pod and pod.serving and pod.container_id == run.container else None
+
+    @property
+    def restart_uid(self) -> str | None:
+        """The pod that was last asked to be replaced."""
+        return self.executor.metadata.annotations.get(RESTART_ANNOTATION) if self.executor else None
+
+    @property
+    def carried_run(self) -> Run | None:
+        """The ledger's open run, while a restart has left it without a container."""
+        run = self.ledger.run if self.ledger else None
+        if run is None or self.run or not self.wanted or run.plan != self.terms.name:
+            return None
+        is_restarting = run.container.partition("/")[0] in ("", self.restart_uid)
+        return run if is_restarting and self.terms.plan.budget else None
+
+    @property
+    def charged_run(self) -> Run | None:
+        return self.run or self.carried_run
 
     @property
     def stop_reason(self) -> StopReason | None:

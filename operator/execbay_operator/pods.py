@@ -64,7 +64,7 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
     for pod in seen.pods:
         if not belongs(pod.metadata, executor):
             yield from adopt(kinds.POD, pod.metadata, executor)
-        elif pod is not kept or _is_spent(pod, seen, settings):
+        elif pod is not kept or pod.metadata.uid == seen.restart_uid or _is_spent(pod, seen, settings):
             yield Delete(kinds.POD, pod.metadata)
     # One pod holds the volume at a time, so even one that is on its way out is waited for.
     if seen.pods or claim is None or not network.is_fenced:

@@ -18,12 +18,12 @@ from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
 from execbay_operator import events, metering, metrics, sandbox, status, supervisor
-from execbay_operator.actions import REFUSALS, Action, Create, Mint, Take
+from execbay_operator.actions import REFUSALS, Action, Create, Mint, Take, tell
 from execbay_operator.bindings import Bindings
 from execbay_operator.conditions import conditions
 from execbay_operator.decide import decide
 from execbay_operator.departures import Departures
-from execbay_operator.diagnosis import Outcome
+from execbay_operator.diagnosis import Outcome, awaits_isolation
 from execbay_operator.gathering import gather
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed
@@ -102,13 +102,8 @@ class Reconciler:
             return replace(seen, warm=answer)
         if answer:
             cold = f"{answer.message} The workspace starts cold."
-            await self._tell(events.event(seen.workspace, "Normal", answer.reason, cold, seen.now))
+            await tell(self._cluster, events.event(seen.workspace, "Normal", answer.reason, cold, seen.now))
         return seen
-
-    async def _tell(self, event: Manifest) -> None:
-        # A quota on Events, or a namespace on its way out, must hold nothing back.
-        with contextlib.suppress(KubeError):
-            await self._cluster.create(kinds.EVENT, event)
 
     async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
         for _ in range(_ROUNDS):
@@ -174,7 +169,10 @@ class Reconciler:
             )
         if outcome.report and outcome.report.ready and not metering.is_metered(seen):
             return replace(seen, ready=pod.container_id, now=datetime.now(UTC))
-        if spec.idle_timeout and not (outcome.report and outcome.report.unreachable):
+        report = outcome.report
+        # A pod that waits for its policy has had no chance to be used.
+        is_early = report and (report.unreachable or (report.withheld and awaits_isolation(pod, seen.now)))
+        if spec.idle_timeout and not is_early:
             return await self._ask_if_idle(seen, pod, spec.idle_timeout, outcome)
         return seen
 
@@ -193,7 +191,7 @@ class Reconciler:
             await self._cluster.write_status(kinds.EXECUTOR, executor.metadata, executor_status.manifest())
         if workspace_status.manifest() != workspace.status.manifest():
             if event := events.event_for(workspace, workspace_status, seen.now):
-                await self._tell(event)
+                await tell(self._cluster, event)
             await self._cluster.write_status(kinds.WORKSPACE, workspace.metadata, workspace_status.manifest())
         return workspace_status
 

@@ -730,6 +730,25 @@ spec:
                 items:
                   type: string
                 type: array
+              endedPods:
+                description: The last few pods that were restarted or evicted, the latest last.
+                items:
+                  properties:
+                    uid:
+                      description: The pod's.
+                      type: string
+                    reason:
+                      description: '`Restarted`, on request, or `Evicted`, by Kubernetes.'
+                      type: string
+                    message:
+                      description: The cause, in words. For an eviction it quotes Kubernetes.
+                      type: string
+                  required:
+                  - uid
+                  - reason
+                  - message
+                  type: object
+                type: array
               gatewayDigest:
                 type: string
                 description: The SHA-256 of the password by which the gateway knows this workspace.
