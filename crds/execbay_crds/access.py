@@ -5,7 +5,7 @@ from pydantic import AwareDatetime, ConfigDict, Field
 
 from execbay_crds.duration import Duration, length
 from execbay_crds.keys import Issuer
-from execbay_crds.meta import Column, Label, Model, Resource, Status, rules
+from execbay_crds.meta import GROUP, Column, Label, Model, Resource, Status, rules
 from execbay_crds.vault import VaultRef
 
 Capability = Literal["executor.start", "executor.run", "secrets.use"]
@@ -13,6 +13,8 @@ Decision = Literal["Approved", "Denied"]
 RequestState = Literal["Pending", "Approved", "Denied", "Expired"]
 
 REASON_CHARACTERS = 1000
+# Who decided, as the console or the `execbay` command noted it.
+DECIDER_ANNOTATIONS = {"Approved": f"{GROUP}/approved-by", "Denied": f"{GROUP}/denied-by"}
 
 
 class AccessRequestSpec(Model):

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -26,6 +27,7 @@ _PAGE = 200
 _MEMORY_LAGS = 504
 _LARGEST_OBJECT = 4 * 1024 * 1024
 _EXEC_PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 class KubeError(Exception):
@@ -39,7 +41,7 @@ class KubeError(Exception):
 
 class Cluster:
     def __init__(self, configuration: Any, session: aiohttp.ClientSession, namespace: str | None) -> None:
-        # The one that the kubeconfig's context names.
+        # The one that the kubeconfig's context names, or in a pod, the pod's own.
         self.namespace = namespace
         self._configuration = configuration
         self._session = session
@@ -107,13 +109,17 @@ class Cluster:
             content_type="application/merge-patch+json",
         )
 
-    async def write_status(self, kind: Kind, seen: Metadata, status: Manifest) -> None:
+    async def write_status(
+        self, kind: Kind, seen: Metadata, status: Manifest, if_unchanged: bool = False
+    ) -> None:
         """Replaces the status, unless another object has taken the name."""
+        version = {"op": "replace", "path": "/metadata/resourceVersion", "value": seen.resource_version}
         await self._call(
             "PATCH",
             kind.path(seen.namespace, seen.name, "status"),
             body=[
                 {"op": "test", "path": "/metadata/uid", "value": seen.uid},
+                *([version] if if_unchanged else []),
                 {"op": "add", "path": "/status", "value": status},
             ],
             content_type="application/json-patch+json",
@@ -239,12 +245,17 @@ def _as_kube_error() -> Iterator[None]:
         raise KubeError(0, f"Kubernetes did not answer: {str(error) or type(error).__name__}") from None
 
 
+def _own_namespace() -> str | None:
+    return _POD_NAMESPACE.read_text().strip() if _POD_NAMESPACE.exists() else None
+
+
 @contextlib.asynccontextmanager
 async def connect() -> AsyncIterator[Cluster]:
     """With the pod's service account inside a cluster, and with the user's kubeconfig outside."""
     configuration, namespace = Configuration(), None
     if "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
         config.load_incluster_config(client_configuration=configuration)
+        namespace = _own_namespace()
     else:
         await config.load_kube_config(client_configuration=configuration, persist_config=False)
         namespace = config.list_kube_config_contexts()[1]["context"].get("namespace")

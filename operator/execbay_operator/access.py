@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
-from execbay_crds.access import AccessRequest, AccessRequestStatus
+from execbay_crds.access import DECIDER_ANNOTATIONS, AccessRequest, AccessRequestStatus
 from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest, rfc3339
 from execbay_crds.standing import Standing
@@ -39,7 +39,9 @@ class AccessReconciler:
                 elif stamps := _stamps(request, is_on, now):
                     await self._cluster.patch(kinds.ACCESS, request.metadata, {"spec": stamps})
                 elif (status := _status(request, holders, now)) != request.status.manifest():
-                    await self._cluster.write_status(kinds.ACCESS, request.metadata, status)
+                    await self._cluster.write_status(
+                        kinds.ACCESS, request.metadata, status, if_unchanged=True
+                    )
                     _audit_decision(request, status["state"])
         moments = [each.ends_at + delay for each in requests for delay in (timedelta(0), _KEPT)]
         return min(((moment - now).total_seconds() for moment in moments if moment > now), default=None)
@@ -73,10 +75,12 @@ class AccessReconciler:
 
 
 def _audit_decision(request: AccessRequest, state: str) -> None:
-    """Who decided is in the API's line for the console, and in Kubernetes' own audit log otherwise."""
-    if state != request.status.state and state in ("Approved", "Denied"):
+    """Anyone who may edit the request can write `decided_by`. Kubernetes' own audit log has the proof."""
+    before = request.status.state
+    if (state == "Approved" and before in (None, "Pending")) or (state == "Denied" and before != state):
         spec, metadata = request.spec, request.metadata
         what = {"id": metadata.name, "capability": spec.capability, "ref": spec.ref}
+        what["decided_by"] = metadata.annotations.get(DECIDER_ANNOTATIONS[state])
         place = f"{metadata.namespace}/{spec.workspace}"
         logs.audit("request.decision", None, place, state.lower(), requester=spec.requester.name, **what)
 
