@@ -51,6 +51,8 @@ http://{{ include "execbay.name" . }}.{{ .Release.Namespace }}.svc{{ if ne (int 
 serviceAccountName: {{ include "execbay.name" $root }}-{{ last . }}
 # A Service named execbay would otherwise set EXECBAY_* variables of its own.
 enableServiceLinks: false
+# Process 1 ignores a SIGTERM that comes before its handler, so no server is process 1.
+shareProcessNamespace: true
 securityContext:
   runAsNonRoot: true
   runAsUser: 65532
