@@ -9,6 +9,7 @@ from execbay_crds.meta import Manifest, Metadata, Model
 SHELL = "shell"
 SANDBOX = "sandbox"
 INSTALLER = "install-supervisor"
+IMAGE_READER = "read-image"
 RUNTIME_PATH = "/execbay"
 
 # A files-only pod has this one container. It runs our own image, and the runtime where that keeps it.
@@ -69,6 +70,7 @@ class Pod(Model):
     # Kubernetes ends the pod when the second has passed since the first.
     started_at: AwareDatetime | None = None
     deadline_seconds: int | None = None
+    # The first of our init containers that has not yet succeeded.
     installer: Container = Container()
     shell: Container = Container()
     sandbox: Container | None = None
@@ -96,6 +98,7 @@ class Pod(Model):
         containers: dict[str, Manifest] = {name: {} for name in specs}
         for each in [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]:
             containers[each["name"]] = each
+        preparing = (containers[name] for name in (INSTALLER, IMAGE_READER) if name in containers)
         files_only = SHELL not in containers
         return cls.model_validate(
             {
@@ -108,7 +111,7 @@ class Pod(Model):
                 "files_only": files_only,
                 "started_at": status.get("startTime"),
                 "deadline_seconds": manifest["spec"].get("activeDeadlineSeconds"),
-                "installer": containers.get(INSTALLER, {}),
+                "installer": next(filter(_is_unfinished, preparing), {}),
                 "shell": containers.get(FILES_CONTAINER if files_only else SHELL, {}),
                 "sandbox": containers.get(SANDBOX),
                 "sandbox_cpu": specs.get(SANDBOX, {}).get("resources", {}).get("limits", {}).get("cpu"),
@@ -128,3 +131,7 @@ class Pod(Model):
     def serving(self) -> bool:
         """Whether there is a supervisor to talk to."""
         return bool(self.shell.state.running) and not self.finished and not self.metadata.deletion_timestamp
+
+
+def _is_unfinished(container: Manifest) -> bool:
+    return bool(container.get("state", {}).get("terminated", {}).get("exitCode") != 0)
