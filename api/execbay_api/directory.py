@@ -137,8 +137,8 @@ class Directory:
         while not holds() and (left := deadline - time.monotonic()) > 0:
             await self.change(address, left)
 
-    async def catch_up(self, address: Address, *caches: Cache[Any], name: str | None = None) -> None:
-        """For a miss that may only be a watch that lags. Reads the workspace's objects, or the named one."""
+    async def catch_up(self, address: Address, *caches: Cache[Any], name: str | None = None) -> bool:
+        """Reads the workspace's objects, or the named one. False if the watches may still lag."""
 
         async def agree(cache: Cache[Any]) -> None:
             live = await self.cluster.find(
@@ -147,15 +147,22 @@ class Directory:
             while not all(map(cache.has_reached, live)):
                 await self.change(address, _CATCH_UP_POLL_SECONDS)
 
-        async def read() -> None:
+        async def read() -> bool:
             with contextlib.suppress(KubeError, TimeoutError):
                 async with asyncio.timeout(_WATCH_SECONDS):
                     await asyncio.gather(*map(agree, caches))
+                    return True
+            return False
 
         if self.workspaces.covers(address.namespace):
-            await self._reads.join((address, name, caches), read)
-        else:
-            await asyncio.sleep(PAUSE_SECONDS)
+            return await self._reads.join((address, name, caches), read)
+        await asyncio.sleep(PAUSE_SECONDS)
+        return True
+
+    async def confirm_miss(self, address: Address, *caches: Cache[Any], name: str | None = None) -> None:
+        """Before a miss becomes a refusal, which would be wrong if only a watch lags."""
+        if not await self.catch_up(address, *caches, name=name):
+            raise ApiError("cluster_unreachable", "Kubernetes could not be asked in time. Try again.")
 
     async def await_write(self, address: Address, cache: Cache[Any], written: Manifest) -> None:
         """So that the caller's next call to this replica finds its change."""

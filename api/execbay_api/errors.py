@@ -60,4 +60,6 @@ class ApiError(Exception):
 
 
 def bad_reply(cause: str) -> ApiError:
-    return ApiError("bad_executor_reply", f"The executor broke the protocol ({cause}). Restart it.")
+    return ApiError(
+        "bad_executor_reply", f"The executor broke the protocol ({cause}). POST /v1/restart replaces it."
+    )

@@ -24,7 +24,7 @@ class Keys:
             raise unauthorized(_UNKNOWN)
         digest = keys.digest(key)
         if self._find(address, digest) is None:
-            await self._directory.catch_up(address, self._directory.workspaces, self._directory.secrets)
+            await self._directory.confirm_miss(address, self._directory.workspaces, self._directory.secrets)
         return self.caller(address, digest)
 
     def caller(self, address: Address, digest: str) -> Caller:

@@ -74,7 +74,7 @@ class Passwords:
         directory = self._directory
         if workspace := directory.workspace(address):
             name = passwords.secret_name(workspace)
-            await directory.catch_up(address, directory.workspaces, directory.password_secrets, name=name)
+            await directory.confirm_miss(address, directory.workspaces, directory.password_secrets, name=name)
         return self._hash(address, role)
 
     async def _check(

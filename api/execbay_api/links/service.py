@@ -123,7 +123,7 @@ class Links:
 
     async def _find(self, address: Address, name: str) -> ShareLink | None:
         if self._cached(address, name) is None and is_object_name(name):
-            await self._directory.catch_up(address, self._directory.links, name=name)
+            await self._directory.confirm_miss(address, self._directory.links, name=name)
         return self._cached(address, name)
 
     def _cached(self, address: Address, name: str) -> ShareLink | None:
