@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import BaseRoute, Match
 
 from execbay_api.errors import ApiError
 from execbay_api.web import refusals
@@ -18,6 +19,7 @@ from execbay_kube.owner import OwnerError
 from execbay_kube.records import RecordsError
 
 _NAMED_PROBLEMS = 5
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
 
 def no_such_route() -> ApiError:
@@ -62,11 +64,7 @@ def as_api_error(request: Request, exception: Exception) -> ApiError:
         case HTTPException(status_code=404):
             return no_such_route()
         case HTTPException(status_code=405):
-            return ApiError(
-                "method_not_allowed",
-                f"This route takes no {request.method}. A file is changed under /files/.",
-                exception.headers,
-            )
+            return _wrong_method(request)
         case HTTPException():
             return ApiError("invalid_request", str(exception.detail))
         case OwnerError():
@@ -79,6 +77,23 @@ def as_api_error(request: Request, exception: Exception) -> ApiError:
             return ApiError("invalid_request", "The connection closed before the body had arrived.")
         case _:
             return ApiError("internal_error", "The API failed. Its log has the details.")
+
+
+def _wrong_method(request: Request) -> ApiError:
+    """The router stops at the first route of the path, and knows only that one's methods."""
+    routes = request.app.router.routes
+
+    def takers(method: str) -> list[BaseRoute]:
+        return [each for each in routes if each.matches({**request.scope, "method": method})[0] is Match.FULL]
+
+    by_method = {method: found for method in _METHODS if (found := takers(method))}
+    # The last route takes every path that is left, as a file's.
+    own = [method for method, found in by_method.items() if found != routes[-1:]]
+    allowed = ", ".join(own or by_method)
+    advice = f"It takes {allowed}." if own else "A file is changed under /files/."
+    return ApiError(
+        "method_not_allowed", f"This route takes no {request.method}. {advice}", {"Allow": allowed}
+    )
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from execbay_api.web.state import services_of
+from execbay_api.web.unknown_parameters import warning_headers
 from execbay_kube import logs
 
 _SECONDS = Histogram(
@@ -53,6 +54,8 @@ class Observing:
         async def observed(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), (_ID_HEADER, request_id.encode())]
+                if message["status"] < 400:
+                    message["headers"] += warning_headers(scope)
                 if route := route_of(scope):
                     method = scope["method"] if scope["method"] in _METHODS else "other"
                     status = f"{message['status'] // 100}xx"
