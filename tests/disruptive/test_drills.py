@@ -1,11 +1,13 @@
 """Parts fail under steady traffic from the SDK. Nothing that was acknowledged is lost, or happens twice."""
 
+import collections
 import contextlib
 import os
 import random
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +20,9 @@ from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
+# The time left is in whole seconds, and so is each pod's stop time.
+ROUNDING_SECONDS = 2
+
 
 class Traffic:
     """Each round runs a command that leaves a line, and writes a file and reads it back."""
@@ -25,6 +30,8 @@ class Traffic:
     def __init__(self, client):
         self.client, self.folder = client, f"drill-{random.getrandbits(32)}"
         self.ran, self.written, self.failures = [], {}, []
+        # When each pod was seen to serve.
+        self.served = collections.defaultdict(list)
         self.stop = threading.Event()
 
     def flow(self):
@@ -36,10 +43,16 @@ class Traffic:
                 self.client.files.write(f"{self.folder}/{number}", content)
                 self.written[number] = content
                 assert self.client.files.read(f"{self.folder}/{number}") == content
-                if self.client.run(f"echo {number} >>{self.folder}/log").exit_code == 0:
+                result = self.client.run(f"echo {number} >>{self.folder}/log && hostname")
+                if result.exit_code == 0:
+                    self.served[result.output].append(time.monotonic())
                     self.ran.append(number)
             except execbay.ExecbayError as error:
                 self.failures.append(error)
+
+    def seconds_served(self, since):
+        spans = ([moment for moment in moments if moment >= since] for moments in self.served.values())
+        return sum(span[-1] - span[0] for span in spans if span)
 
     def await_rounds(self):
         goal = len(self.ran) + 3
@@ -52,9 +65,11 @@ def traffic(workspace):
         flowing = pool.submit((steady := Traffic(client)).flow)
         try:
             steady.await_rounds()
-            before = client.sandbox().executor.remaining_seconds
+            asked_at, before, since = time.monotonic(), client.sandbox().executor, time.monotonic()
             yield steady
             steady.await_rounds()
+            # Long enough that a clock which stood still can't pass for rounding.
+            eventually(lambda: steady.seconds_served(since) > 2 * ROUNDING_SECONDS)
         finally:
             steady.stop.set()
         flowing.result()
@@ -64,7 +79,9 @@ def traffic(workspace):
         assert {
             number: client.files.read(f"{steady.folder}/{number}") for number in steady.written
         } == steady.written
-        assert client.sandbox().executor.remaining_seconds <= before
+        charged = before.remaining_seconds - client.sandbox().executor.remaining_seconds
+        served, passed = steady.seconds_served(since), time.monotonic() - asked_at
+        assert served - ROUNDING_SECONDS <= charged <= passed + ROUNDING_SECONDS
 
 
 @pytest.fixture(scope="module")
