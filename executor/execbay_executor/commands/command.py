@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from execbay_executor import processes
-from execbay_executor.commands import blocked, family
+from execbay_executor.commands import blocked, family, leftovers
 from execbay_executor.commands.launch import Child, resize
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.pipes import Reader, Writer
@@ -22,6 +22,9 @@ from execbay_executor.tasks import in_background
 _LATE_OUTPUT_SECONDS = 0.1
 # The rest of the ring is for what the pipes still hold when the command ends.
 _UNREAD_BYTES = RING_BYTES // 3
+# How long the result may wait to learn whether a background child detaches itself.
+_DETACH_SECONDS = 0.5
+_DETACH_POLL_SECONDS = 0.005
 _ROOM_POLL_SECONDS = 0.005
 _END_OF_FILE = b"\x04"
 
@@ -48,8 +51,11 @@ class Command:
         self._tty = tty
         self._on_finish = on_finish
         self._line_open = False
+        self._concluding = False
         # Up to where the caller has the output; None if the command need not wait for it.
         self._received: int | None = None
+        self._patience: float | None = None
+        self._letting_go: asyncio.TimerHandle | None = None
         self._ending: asyncio.Task[None] | None = None
         self._waiters: list[tuple[int | None, asyncio.Event]] = []
         self._loop = asyncio.get_running_loop()
@@ -83,8 +89,13 @@ class Command:
         finally:
             self._waiters.remove(waiter)
 
-    def acknowledge(self, offset: int) -> None:
-        """From the first call on, the command is held back rather than let unread output be discarded."""
+    def acknowledge(self, offset: int, patience: float | None = None) -> None:
+        """From the first call on, the command is held back rather than let unread output be discarded.
+
+        After `patience` seconds of that without another call, it runs on until the next.
+        """
+        self._patience = patience
+        self._cancel_letting_go()
         self._received = max(offset, self._received or 0)
         self._pace()
 
@@ -131,10 +142,13 @@ class Command:
         if self._ending:
             if self._ending.done():
                 self._finish()
-        elif all(reader.ended for reader in self._readers):
-            self._finish()
+            return
+        if self._tty and leftovers.hung_up(self.family):
+            self.notice = leftovers.NOTICE
+        if all(reader.ended for reader in self._readers):
+            self._conclude()
         else:
-            self._timers.append(self._loop.call_later(_LATE_OUTPUT_SECONDS, self._finish))
+            self._timers.append(self._loop.call_later(_LATE_OUTPUT_SECONDS, self._conclude))
 
     def _time_out(self) -> None:
         if self._end():
@@ -159,13 +173,40 @@ class Command:
 
     def _pace(self) -> None:
         if self._received is not None and self.running:
+            is_behind = self.output.ring.end - self._received >= _UNREAD_BYTES
             for reader in self._readers:
-                reader.hold(self.output.ring.end - self._received >= _UNREAD_BYTES)
+                reader.hold(is_behind)
+            if is_behind and self._patience is not None and self._letting_go is None:
+                self._letting_go = self._loop.call_later(self._patience, self._let_go)
+
+    def _let_go(self) -> None:
+        self._received = self._letting_go = None
+        for reader in self._readers:
+            reader.hold(False)
+
+    def _cancel_letting_go(self) -> None:
+        if self._letting_go:
+            self._letting_go.cancel()
+            self._letting_go = None
 
     def _on_output_end(self) -> None:
         exited = self._process.returncode is not None
         if exited and not self._ending and all(reader.ended for reader in self._readers):
-            self._finish()
+            self._conclude()
+
+    def _conclude(self) -> None:
+        if not self._concluding:
+            self._concluding = True
+            self._look_for_leftovers(time.monotonic() + _DETACH_SECONDS)
+
+    def _look_for_leftovers(self, deadline: float) -> None:
+        left = leftovers.find(self.family)
+        if any(map(leftovers.is_starting, left)) and time.monotonic() < deadline:
+            self._loop.call_later(_DETACH_POLL_SECONDS, self._look_for_leftovers, deadline)
+            return
+        if left:
+            self.notice = leftovers.NOTICE
+        self._finish()
 
     def _finish(self) -> None:
         if not self.running:
@@ -175,6 +216,7 @@ class Command:
         self.exit_code = 128 - code if code < 0 else code
         for timer in self._timers:
             timer.cancel()
+        self._cancel_letting_go()
         for reader in self._readers:
             reader.discard_from_now()
         self._input.close()

@@ -11,7 +11,7 @@ import termios
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from execbay_executor.commands import accounts
+from execbay_executor.commands import accounts, environment
 from execbay_executor.commands.family import Family, new_mark
 from execbay_executor.protocol.errors import RefusalError
 
@@ -23,6 +23,7 @@ _LONGEST_ARGUMENT = 100_000
 # Against other pods the container is weighed as a whole, so this costs them nothing.
 _NICENESS = 19
 _SHELLS = ("/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh")
+_BUSYBOX = "/bin/busybox"
 
 
 @dataclass
@@ -40,6 +41,15 @@ class Launch:
     split: bool = False
     # The caller has closed the input without sending any.
     no_input: bool = False
+
+    @property
+    def interactive(self) -> bool:
+        return self.command is None and not self.argv
+
+    @property
+    def attended(self) -> bool:
+        """A shell whose caller names a terminal, as `execbay shell` does, has a person at it."""
+        return self.interactive and self.env.get("TERM", "dumb") != "dumb"
 
 
 class Child(NamedTuple):
@@ -63,16 +73,9 @@ def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
     if not os.path.isdir(cwd):
         flaw = "is not a folder" if os.path.exists(cwd) else "does not exist in the workspace"
         raise RefusalError("invalid_request", f"cwd: {launch.cwd!r} {flaw}.")
-    env = {
-        "LANG": "C.UTF-8",
-        **_image_env(),
-        "HOME": account.home,
-        "USER": account.name,
-        "LOGNAME": account.name,
-        **({"TERM": "xterm-256color"} if launch.tty else {}),
-        **workspace_env,
-        **launch.env,
-    }
+    chosen = workspace_env | launch.env
+    unattended = environment.for_unattended_terminal(chosen) if launch.tty and not launch.attended else {}
+    env = environment.for_account(account) | unattended | chosen
     try:
         return _spawn(launch, account, cwd, env)
     except OSError as error:
@@ -114,6 +117,10 @@ def wire(
     return Wiring(stdin, [our_end for our_end, _ in outputs], far_ends)
 
 
+def find_shell() -> str | None:
+    return next((path for path in _SHELLS if os.access(path, os.X_OK)), None)
+
+
 @functools.cache
 def null_device() -> int:
     """Stays open, since a command may delete or replace /dev/null."""
@@ -133,6 +140,8 @@ def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, s
         if launch.no_input and not launch.tty:
             # A program such as rg takes any pipe for its input, even an empty one.
             wiring.far_ends["stdin"] = null_device()
+        if launch.interactive and not launch.attended and launch.tty:
+            _keep_tabs(argv[0], wiring.stdin)
         with new_mark() as mark:
             # Without a user or a terminal this is a vfork, whose cost does not grow with our memory.
             process = subprocess.Popen(
@@ -156,9 +165,12 @@ def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str]
     """The argument list, and the descriptors that it refers to."""
     if launch.argv:
         return launch.argv, []
-    shell = next((path for path in _SHELLS if os.access(path, os.X_OK)), None)
-    if shell is None:
-        raise RefusalError("invalid_request", "command: the image has neither Bash nor sh. Send argv.")
+    if (shell := find_shell()) is None:
+        raise RefusalError(
+            "invalid_request",
+            "command: the image has neither Bash nor sh. Send argv. "
+            "If they were deleted, POST /v1/restart brings back the image's files.",
+        )
     if launch.command is None:
         return [shell, "-i"], []
     if len(script := launch.command.encode()) <= _LONGEST_ARGUMENT:
@@ -169,23 +181,26 @@ def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str]
     return [shell, "-c", f". /proc/self/fd/{descriptor}"], [descriptor]
 
 
+def _keep_tabs(shell: str, terminal: int) -> None:
+    """BusyBox has no setting for completion, but leaves its line editor off on a terminal without echo."""
+    if os.path.exists(_BUSYBOX) and os.path.samefile(shell, _BUSYBOX):
+        attributes = termios.tcgetattr(terminal)
+        attributes[3] &= ~termios.ECHO
+        termios.tcsetattr(terminal, termios.TCSANOW, attributes)
+
+
 def _take_terminal() -> None:
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-
-
-@functools.cache
-def _image_env() -> dict[str, str]:
-    # Python edits its own copy of the environment as it starts.
-    with open("/proc/self/environ", "rb") as file:
-        entries = [os.fsdecode(entry).partition("=") for entry in file.read().split(b"\0")]
-    return {name: value for name, _, value in entries if name and not name.startswith("KUBERNETES_")}
 
 
 def _explain(error: OSError, launch: Launch) -> RefusalError:
     if error.errno == errno.E2BIG:
         return RefusalError("invalid_request", "argv and env are together larger than Linux allows.")
     if error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC):
-        return RefusalError("too_many_commands", f"No process can start now: {error.strerror}.")
+        return RefusalError(
+            "too_many_commands",
+            f"No process can start now: {error.strerror}. If that lasts, POST /v1/restart ends them all.",
+        )
     culprit = "argv" if launch.argv else "command"
     code = "program_not_found" if error.errno in (errno.ENOENT, errno.ENOTDIR) else "not_executable"
     return RefusalError(code, f"{culprit}: cannot run {error.filename!r}: {error.strerror}.")

@@ -36,28 +36,37 @@ class Runner:
         self.running: dict[int, Tracked] = {}
         self._memory = memory
         self._activity = activity
+        self._active: set[Tracked] = set()
         self._kernel_kills = memory.kernel_kills()
         self._sweeper = Sweeper()
         launch.null_device()
 
-    def start(self, request: launch.Launch, timeout: float | None) -> Command:
-        return self.track(
-            lambda: Command(launch.start(request, self.env), request.tty, timeout, self._finished)
-        )
+    def start(self, request: launch.Launch, timeout: float | None, is_activity: bool = True) -> Command:
+        def start() -> Command:
+            command = Command(launch.start(request, self.env), request.tty, timeout, self._finished)
+            if request.no_input:
+                command.send(b"", eof=True)
+            return command
 
-    def track(self, start: Callable[[], T]) -> T:
+        return self.track(start, is_activity)
+
+    def track(self, start: Callable[[], T], is_activity: bool = True) -> T:
         if not self.running:
             self._kernel_kills = self._memory.kernel_kills()
         started = start()
         self.running[started.family.leader] = started
-        self._activity.begin()
+        if is_activity:
+            self._active.add(started)
+            self._activity.begin()
         return started
 
     def release(self, ended: Tracked, was_told_to_end: bool = False) -> None:
         # Its process id may have been used again while its last output waited to be read.
         if self.running.get(ended.family.leader) is ended:
             del self.running[ended.family.leader]
-        self._activity.end()
+        if ended in self._active:
+            self._active.remove(ended)
+            self._activity.end()
         killed = ended.exit_code == 128 + signal.SIGKILL and not was_told_to_end
         if killed and (kills := self._memory.kernel_kills()) > self._kernel_kills:
             self._kernel_kills = kills
