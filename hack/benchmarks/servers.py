@@ -5,6 +5,7 @@ import re
 import aiohttp
 
 from benchmarks.rig import Rig
+from devenv.release import ENTER_SERVER_PROCESS
 from execbay_crds.meta import Manifest
 from execbay_kube import kinds
 
@@ -18,8 +19,8 @@ async def pods_of(rig: Rig, component: str) -> list[Manifest]:
 
 
 async def memory_of(rig: Rig, component: str, field: str, reset_peak: bool = False) -> list[float]:
-    """A field of /proc/1/status, in MiB, for each pod."""
-    argv = ["sh", "-c", ("echo 5 >/proc/1/clear_refs && " if reset_peak else "") + "cat /proc/1/status"]
+    """A field of the server process's status, in MiB, for each pod."""
+    argv = ["sh", "-c", f"{ENTER_SERVER_PROCESS}; {'echo 5 >clear_refs && ' * reset_peak}cat status"]
     figures = []
     for pod in await pods_of(rig, component):
         async with await rig.cluster.exec(

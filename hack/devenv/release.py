@@ -8,6 +8,10 @@ from devenv.paths import ROOT
 from devenv.steps import StepError, step
 
 NAME = NAMESPACE = "execbay"
+# A pod's containers share their process ids. This goes to the folder of this container's first process.
+ENTER_SERVER_PROCESS = (
+    "for p in $(ls /proc | sort -n); do [ /proc/$p/ns/mnt -ef /proc/self/ns/mnt ] && break; done; cd /proc/$p"
+)
 
 
 def deploy(cluster: Cluster, tag: str, workspace_tag: str, tree: Path) -> None:

@@ -10,6 +10,7 @@ import subprocess
 import httpx
 import yaml
 
+from devenv.release import ENTER_SERVER_PROCESS
 from tests.waiting import eventually
 
 NAMESPACE = "workspaces"
@@ -124,8 +125,9 @@ def replica_urls():
 
 def api_memory():
     """The resident bytes of each API replica."""
+    script = f"{ENTER_SERVER_PROCESS}; grep -q execbay_api cmdline && cat status"
     statuses = [
-        kubectl("exec", pod["metadata"]["name"], "--", "cat", "/proc/1/status", namespace=RELEASE_NAMESPACE)
+        kubectl("exec", pod["metadata"]["name"], "--", "sh", "-c", script, namespace=RELEASE_NAMESPACE)
         for pod in component_pods("api")
     ]
     return [int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024 for status in statuses]
