@@ -4,12 +4,14 @@ import argparse
 import asyncio
 import functools
 import shlex
+import sys
 
 from execbay import cluster as workspaces_in
+from execbay import retained
 from execbay.cli import options, workspaces
 from execbay.cli.text import print_table, report
 from execbay.cluster import connected, namespace_in
-from execbay.errors import ExecbayError
+from execbay.errors import ExecbayError, WorkspaceNotReadyError
 from execbay_crds import keys
 from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.workspace import Workspace
@@ -64,30 +66,23 @@ async def _create(arguments: argparse.Namespace) -> None:
         if (value := getattr(arguments, field)) is not None:
             *parents, last = field.split(".")
             functools.reduce(lambda place, name: place.setdefault(name, {}), parents, spec)[last] = value
-    async with connected() as cluster:
-        namespace = namespace_in(cluster, arguments.namespace)
-        if "pool" in spec and (pool := await cluster.get(kinds.POOL, namespace, spec["pool"])):
-            spec = _overlaid(pool["spec"]["template"], spec)
-        workspace = await workspaces_in.create(cluster, namespace, arguments.workspace, spec)
-        if not arguments.no_wait:
-            try:
-                workspace = await workspaces_in.ready(cluster, workspace, _WAIT_SECONDS)
-            except ExecbayError as error:
-                removal = f"execbay delete {arguments.workspace} -n {namespace}"
-                raise ExecbayError(f"{error}\nIt stays until you edit it, or run: {removal}") from None
+    seconds = None if arguments.no_wait else _WAIT_SECONDS
+    try:
+        workspace = await workspaces_in.create_lasting(
+            spec, arguments.workspace, arguments.namespace, seconds
+        )
+    except WorkspaceNotReadyError as error:
+        if not hasattr(error, "__notes__"):
+            error.add_note(
+                "No workspace was left. With --no-wait, one that fails stays for you to look into."
+            )
+        raise
     row = _row(workspace)
     report(
         arguments,
         f"{row['name']} is {(row['state'] or 'created').lower()}. {row['url'] or ''}".strip(),
         **row,
     )
-
-
-def _overlaid(below: Manifest, above: Manifest) -> Manifest:
-    nested = {
-        name: _overlaid(below.get(name, {}), each) for name, each in above.items() if isinstance(each, dict)
-    }
-    return below | above | nested
 
 
 async def _list(arguments: argparse.Namespace) -> None:
@@ -113,10 +108,23 @@ def _row(workspace: Workspace) -> dict[str, str | None]:
 
 async def _delete(arguments: argparse.Namespace) -> None:
     name = arguments.workspace
-    if not await workspaces_in.delete(name, arguments.namespace, with_files=arguments.purge):
+    was_there = await workspaces_in.delete(name, arguments.namespace, with_files=arguments.purge)
+    if arguments.purge:
+        await _tell_of_strangers(arguments)
+    if not was_there:
         raise ExecbayError(f"There is no Workspace {name} here. Name another namespace with -n.")
     kept = "" if arguments.purge else f" Files that it retains stay until: execbay delete {name} --purge"
     report(arguments, f"Deleted {name}.{kept}", name=name, purged=arguments.purge)
+
+
+async def _tell_of_strangers(arguments: argparse.Namespace) -> None:
+    async with connected() as cluster:
+        for each in await retained.find(
+            cluster, namespace_in(cluster, arguments.namespace), arguments.workspace
+        ):
+            if not (each.is_doomed or each.is_ours(None)):
+                what = f"{each.kind.name} {each.metadata.name}"
+                print(f"execbay: Kept the {what}: someone else made it, or owns it.", file=sys.stderr)
 
 
 async def _key(arguments: argparse.Namespace) -> None:
@@ -133,7 +141,10 @@ async def _key(arguments: argparse.Namespace) -> None:
             keys.secret_name(arguments.workspace, name or ""),
         )
         if arguments.rotate and (old := await cluster.get(*place)):
-            await cluster.delete(kinds.SECRET, Metadata.model_validate(old["metadata"]))
+            metadata = Metadata.model_validate(old["metadata"])
+            if metadata.controller_uid != workspace.metadata.uid:
+                raise ExecbayError(f"The Secret {metadata.name} is not this workspace's, so it was kept.")
+            await cluster.delete(kinds.SECRET, metadata)
         for _ in range(_MINT_SECONDS * 10):
             if found := await cluster.get(*place):
                 break
