@@ -38,6 +38,30 @@ class Sandbox(Reply):
     limits: dict[str, float | None]
 
 
+class Session(Reply):
+    """A command, without its output."""
+
+    id: str
+    boot_id: str
+    state: Literal["running", "exited", "lost"]
+    command: str | None
+    exit_code: int | None
+    timed_out: bool
+    cancelled: bool
+    error: str | None
+    message: str | None
+    started_at: datetime | None
+    ended_at: datetime | None
+    available_offset: int
+    waiting_for_input: bool = False
+    notice: str | None = None
+
+
+class Restarted(Reply):
+    boot_id: str
+    state: str
+
+
 class Entry(Reply):
     name: str
     path: str
@@ -47,6 +71,14 @@ class Entry(Reply):
     mode: str | None = None
     modified_at: datetime
     etag: str
+
+
+class Unpacked(Reply):
+    files: int
+    folders: int
+    links: int
+    skipped: int
+    bytes: int
 
 
 class Link(Reply):

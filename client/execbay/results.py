@@ -21,6 +21,8 @@ class Result:
     error: str | None
     message: str | None
     is_split: bool
+    # What else the caller should know, such as that a background process was ended.
+    notice: str | None = None
 
     @property
     def output(self) -> str:

@@ -35,7 +35,7 @@ class ExecbayBackend(BaseSandbox):
             # The model wrote the command, so it is the one to tell.
             return ExecuteResponse(error.message, 1)
         remark = f"The command was killed after {seconds} seconds." if result.timed_out else result.message
-        output = f"{result.output}\n{remark}" if remark else result.output
+        output = "\n".join([result.output, *filter(None, (remark, result.notice))])
         return ExecuteResponse(output, result.exit_code, result.truncated)
 
     def upload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:

@@ -49,7 +49,7 @@ class ExecbayConfig(BaseModel):
 @sandboxenv(name="execbay")
 class ExecbaySandbox(SandboxEnvironment):
     # By task, the workspaces of samples that have not been cleaned up.
-    _left: dict[str, set[tuple[str, str | None]]] = {}
+    _left: dict[str, dict[str, cluster.Made]] = {}
 
     def __init__(self, client: AsyncClient, user: str | None = None, namespace: str | None = None) -> None:
         super().__init__()
@@ -75,7 +75,7 @@ class ExecbaySandbox(SandboxEnvironment):
         given = yaml.safe_load(await anyio.Path(config).read_bytes()) if isinstance(config, str) else config
         settings = ExecbayConfig.model_validate(given or {})
         made = await cluster.create_for_client(settings.spec, None, settings.namespace, _START_SECONDS)
-        cls._left.setdefault(task_name, set()).add((made.name, made.namespace))
+        cls._left.setdefault(task_name, {})[made.name] = made
         return {
             "default": cls(AsyncClient(settings.url or made.url, made.key), settings.user, made.namespace)
         }
@@ -90,19 +90,21 @@ class ExecbaySandbox(SandboxEnvironment):
     ) -> None:
         for sandbox in (each.as_type(cls) for each in environments.values()):
             await sandbox.client.close()
-            await cluster.delete(sandbox.client.name, sandbox._namespace)
-            cls._left.get(task_name, set()).discard((sandbox.client.name, sandbox._namespace))
+            left = cls._left.get(task_name, {})
+            made = left.get(sandbox.client.name)
+            await cluster.delete(sandbox.client.name, sandbox._namespace, uid=made and made.uid)
+            left.pop(sandbox.client.name, None)
 
     @classmethod
     async def task_cleanup(
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, cleanup: bool
     ) -> None:
         # Inspect calls this once, at its own end, and not with a task's name.
-        for name, namespace in [each for task in list(cls._left) for each in cls._left.pop(task)]:
+        for made in [each for task in list(cls._left) for each in cls._left.pop(task).values()]:
             if cleanup:
-                await cluster.delete(name, namespace)
+                await cluster.delete(made.name, made.namespace, uid=made.uid)
             else:
-                print(f"Kept: execbay delete {name} -n {namespace}")
+                print(f"Kept: execbay delete {made.name} -n {made.namespace}")
 
     async def exec(
         self,
@@ -134,7 +136,8 @@ class ExecbaySandbox(SandboxEnvironment):
             return ExecResult(False, _EXIT_CODES[error.code], "", error.message)
         if result.timed_out:
             raise TimeoutError(f"The command was killed after {timeout} seconds.")
-        return ExecResult(result.exit_code == 0, result.exit_code, result.stdout, result.stderr)
+        remarks = "".join(f"\nexecbay: {each}\n" for each in (result.message, result.notice) if each)
+        return ExecResult(result.exit_code == 0, result.exit_code, result.stdout, result.stderr + remarks)
 
     async def write_file(self, file: str, contents: str | bytes, *, user: str | None = None) -> None:
         with _as_os_error(file):

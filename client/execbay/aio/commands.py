@@ -1,14 +1,21 @@
 import base64
+import contextlib
 from collections.abc import AsyncIterator
 from typing import Any, Literal
 
 from execbay.aio.transport import AsyncTransport
 from execbay.errors import BusyError, CommandLostError, ConflictError
+from execbay.models import Session
 from execbay.results import Chunk, Result
 
 INPUT_BYTES = 1024 * 1024
 OUTPUT_BYTES = 64 * 1024 * 1024
+# How long a command that was started with this header is held back for a reader, before it runs on.
+HOLD_HEADER = "X-Hold-Seconds"
+WHILE_UNREAD = {HOLD_HEADER: "3"}
 
+# Only a reader that was killed leaves it waiting for so long.
+_WHILE_READ = {HOLD_HEADER: "600"}
 _WAIT_SECONDS = 20
 # Short, since a command that is not reading its input may be waiting for us to read its output.
 _ROOM_SECONDS = 0.2
@@ -17,24 +24,46 @@ _ROOM_SECONDS = 0.2
 class AsyncCommand:
     """A command that has been started. One thread or task may read it while others send to it."""
 
-    def __init__(self, transport: AsyncTransport, first_page: dict[str, Any]) -> None:
+    def __init__(
+        self, transport: AsyncTransport, first_page: dict[str, Any], *, may_run_on: bool = False
+    ) -> None:
         self.id: str = first_page["id"]
         self._transport = transport
         self._route = f"v1/sessions/{self.id}"
         self._page = first_page
         self._is_page_new = True
         self._result: Result | None = None
+        self._may_run_on = may_run_on
+        self._readers = 0
+        self._newest = first_page
 
     @property
     def exit_code(self) -> int | None:
         """None until its output has been read to the end."""
         return None if self._has_more else int(self._page["exit_code"])
 
+    @property
+    def waiting_for_input(self) -> bool:
+        """As of the last reply. `status` asks anew."""
+        return bool(self._newest.get("waiting_for_input"))
+
+    @property
+    def notice(self) -> str | None:
+        """As of the last reply, such as that a background process was ended."""
+        return self._newest.get("notice")
+
+    async def status(self) -> Session:
+        """Takes none of its output."""
+        query = {"offset": self._page["next_offset"]}
+        page = self._newest = await self._transport.call("GET", self._route, params=query)
+        return Session(**{name: page[name] for name in Session.model_fields if name in page})
+
     async def stream(self) -> AsyncIterator[Chunk]:
         """Its output as it comes, from where the last reading stopped."""
-        while self._is_page_new or self._has_more:
-            if (chunk := await self._read(_WAIT_SECONDS)).data:
-                yield chunk
+        async with self._reading():
+            while self._is_page_new or self._has_more:
+                if (chunk := await self._read(_WAIT_SECONDS)).data:
+                    yield chunk
 
     async def send(self, data: str | bytes = b"", *, eof: bool = False) -> None:
         """Blocks while the command has 4 MiB of input unread."""
@@ -56,8 +85,23 @@ class AsyncCommand:
 
     async def wait(self, stdin: bytes | None = None, *, max_output: int = OUTPUT_BYTES) -> Result:
         """Sends `stdin` and then the end of input, if it is given, and collects the output that is unread."""
-        self._result = self._result or await self._collect(stdin, max_output)
+        async with self._reading():
+            self._result = self._result or await self._collect(stdin, max_output)
         return self._result
+
+    @contextlib.asynccontextmanager
+    async def _reading(self) -> AsyncIterator[None]:
+        """When the last reader leaves early, the command is told to wait for none."""
+        self._readers += 1
+        try:
+            yield
+        finally:
+            self._readers -= 1
+            if not self._readers and (farewell := self._transport.farewells.get(self._route)):
+                if self._page["state"] == "running":
+                    await self._transport.in_parting("GET", self._route, **farewell)
+                if not self._readers:
+                    self._transport.farewells.pop(self._route, None)
 
     async def _collect(self, stdin: bytes | None, max_output: int) -> Result:
         kept, truncated = [bytearray(), bytearray(), bytearray()], False
@@ -85,6 +129,7 @@ class AsyncCommand:
             stderr_bytes=stderr,
             truncated=truncated,
             is_split=self._page["stdout_base64"] is not None,
+            notice=self._page.get("notice"),
             **facts,
         )
 
@@ -118,13 +163,25 @@ class AsyncCommand:
             return False
         return True
 
+    async def _next_page(self, seconds: float) -> dict[str, Any]:
+        place, headers = {"offset": self._page["next_offset"]}, {}
+        if self._may_run_on:
+            headers = _WHILE_READ
+            self._transport.farewells[self._route] = {"params": place, "headers": WHILE_UNREAD}
+        query = {**place, "wait": seconds}
+        page: dict[str, Any] = await self._transport.call("GET", self._route, params=query, headers=headers)
+        self._newest = page
+        return page
+
     async def _read(self, seconds: float) -> Chunk:
         page = self._page
         if not self._is_page_new:
             if page["state"] == "lost" and page["next_offset"] >= page["available_offset"]:
                 raise CommandLostError(page["error"], page["message"])
-            query = {"offset": page["next_offset"], "wait": seconds}
-            page = self._page = await self._transport.call("GET", self._route, params=query)
+            page = self._page = await self._next_page(seconds)
+        elif self._may_run_on and page["state"] == "running" and page["output_base64"]:
+            # The reader may take its time over this first page, and the command does not know of it yet.
+            await self._next_page(0)
         self._is_page_new = False
         data, stdout, stderr = (
             base64.b64decode(page[f"{name}_base64"] or "") for name in ("output", "stdout", "stderr")

@@ -3,6 +3,7 @@ import asyncio
 import importlib
 import inspect
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -11,7 +12,14 @@ import shtab
 from execbay.errors import NEEDS_EXTRA, ExecbayError
 
 # An agent's commands need only a URL and a key, and start without loading the Kubernetes client.
-_AGENTS = {"running": ("exec", "shell"), "copying": ("cp",), "sharing": ("link",), "ssh": ("ssh",)}
+_AGENTS = {
+    "running": ("exec", "shell", "attach", "ps", "cancel"),
+    "standing": ("status", "ask", "restart"),
+    "files": ("files",),
+    "copying": ("cp",),
+    "sharing": ("link",),
+    "ssh": ("ssh",),
+}
 _OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "pins", "password", "doctor")
 
 
@@ -44,13 +52,22 @@ def main() -> None:
     if unknown and not (words[0] == "exec" and cut is None):
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     arguments.after_dashes = None if cut is None else words[cut + 1 :]
+    _clear_up_when_told_to_end()
     try:
         outcome = arguments.run(arguments)
         sys.exit(asyncio.run(outcome) if inspect.iscoroutine(outcome) else outcome)
     except BrokenPipeError:
         os._exit(141)
     except (ExecbayError, OSError, ModuleNotFoundError) as error:
-        print(f"execbay: {NEEDS_EXTRA if isinstance(error, ModuleNotFoundError) else error}", file=sys.stderr)
+        cause = NEEDS_EXTRA if isinstance(error, ModuleNotFoundError) else error
+        print(f"execbay: {cause}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(getattr(arguments, "failure_code", 1))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _clear_up_when_told_to_end() -> None:
+    """These signals then unwind the stack as Ctrl-C does. One that `nohup` ignores stays ignored."""
+    for number in (signal.SIGTERM, *([signal.SIGHUP] if os.name == "posix" else [])):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))

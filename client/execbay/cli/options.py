@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import getpass
 import os
 import re
 from collections.abc import Callable
@@ -16,6 +17,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 # `WORKSPACE:PATH` or `:PATH`. One letter would be a Windows drive.
 REMOTE_PATH = re.compile(r"([a-z0-9][-a-z0-9]+|):(.*)", re.DOTALL)
 _RETRY_SECONDS = 20
+_PASSWORD, _OWNER_PASSWORD = "EXECBAY_PASSWORD", "EXECBAY_OWNER_PASSWORD"
 
 
 def label(text: str) -> str:
@@ -33,6 +35,12 @@ def variable(text: str) -> tuple[str, str]:
     return name, value if has_value else os.environ[name]
 
 
+def place(text: str) -> tuple[str | None, str]:
+    """The workspace, if one is named, and the path."""
+    named = REMOTE_PATH.fullmatch(text)
+    return (named[1] or None, named[2]) if named else (None, text)
+
+
 def add_common(parser: argparse.ArgumentParser, json: bool = True) -> None:
     parser.add_argument(
         "-n", "--namespace", type=label, help="by default the kubeconfig's, or else workspaces"
@@ -41,9 +49,11 @@ def add_common(parser: argparse.ArgumentParser, json: bool = True) -> None:
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
-def client_for(workspace: str | None, namespace: str | None, permission: str) -> Client:
+def client_for(workspace: str | None, namespace: str | None, permission: str | None) -> Client:
     """The environment's, unless another workspace is named: then a minted key is read from the cluster."""
     url, key = (os.environ.get(name, "").strip() for name in (keys.URL_ENTRY, keys.KEY_ENTRY))
+    if not (workspace or namespace or key) and (password := os.environ.get(_PASSWORD)):
+        return Client(url, password=password, retry_seconds=_RETRY_SECONDS)
     named = keys.workspace_of(key)
     if not workspace and named and namespace not in (None, named[0]):
         raise ExecbayError(f"{keys.KEY_ENTRY} is for {'/'.join(named)}. Name a workspace of {namespace}.")
@@ -54,6 +64,22 @@ def client_for(workspace: str | None, namespace: str | None, permission: str) ->
         # A URL that names no workspace, such as that of a port-forward, serves them all.
         url = url if url and "/w/" not in url else minted_url
     return Client(url, key, retry_seconds=_RETRY_SECONDS)
+
+
+def owner_client(workspace: str | None, namespace: str | None) -> Client:
+    """For the routes that take the owner password, which comes from the environment or a prompt."""
+    url = os.environ.get(keys.URL_ENTRY, "").strip()
+    if workspace:
+        from execbay.cli import workspaces
+
+        own = asyncio.run(workspaces.url(workspace, namespace))
+        url = url.rstrip("/") + own[own.rindex("/w/") :] if url and "/w/" not in url else own
+    elif namespace:
+        raise ExecbayError(f"Name a workspace of {namespace}.")
+    if not (password := os.environ.get(_OWNER_PASSWORD)) and not os.isatty(0):
+        raise ExecbayError(f"Set {_OWNER_PASSWORD} to the owner password, or run this on a terminal.")
+    password = password or getpass.getpass("Owner password: ")
+    return Client(url, password=password, user="owner", retry_seconds=_RETRY_SECONDS)
 
 
 def _name(text: str, is_valid: Callable[[str], bool]) -> str:

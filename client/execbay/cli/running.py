@@ -1,21 +1,14 @@
-"""`execbay exec` and `execbay shell`."""
+"""`execbay exec`, `shell`, `attach`, `ps` and `cancel`."""
 
 import argparse
-import contextlib
 import os
-import shutil
-import signal
-import sys
-import threading
-from collections.abc import Callable, Iterator
 
-from execbay import ApiError, Command, ExecbayError
-from execbay.cli import options
-from execbay.cli.text import report
-from execbay_crds.text import printable
+from execbay import ApiError, ExecbayError
+from execbay.cli import following, options
+from execbay.cli.text import print_table, report
 
-# As `timeout`, `env` and the shell have them.
-_TIMED_OUT, _OUR_FAILURE = 124, 125
+# As `env` and the shell have them.
+_OUR_FAILURE = 125
 _EXIT_CODES = {"not_executable": 126, "program_not_found": 127}
 
 
@@ -28,35 +21,53 @@ def add_parsers(commands: options.Commands) -> None:
         "Without a workspace it uses EXECBAY_URL and EXECBAY_KEY.",
     )
     run.add_argument("-t", "--tty", action="store_true", help="give it a terminal")
+    run.add_argument("-i", "--stdin", action="store_true", help="pass input on, also from a terminal")
+    run.add_argument("-d", "--detach", action="store_true", help="print its id, and leave it running")
     run.add_argument("--timeout", type=float, metavar="SECONDS", help="by default, none")
     run.set_defaults(run=_exec)
     shell = commands.add_parser("shell", help="open a shell in a workspace")
-    shell.set_defaults(run=_shell, timeout=None, tty=True, json=False)
-    for parser in (run, shell):
+    shell.set_defaults(run=_shell, timeout=None, json=False, stdin=False, detach=False)
+    attach = commands.add_parser("attach", help="follow a command by its id; Ctrl-C leaves it running")
+    attach.add_argument("-i", "--stdin", action="store_true", help="pass input on, and its end")
+    attach.add_argument("-t", "--tty", action="store_true", help="pass each key on, for one on a terminal")
+    attach.add_argument("--offset", type=int, default=0, metavar="BYTES", help="by default, from its start")
+    attach.set_defaults(run=_attach)
+    listing = commands.add_parser("ps", help="list your commands, running or lately ended")
+    listing.set_defaults(run=_list)
+    cancel = commands.add_parser("cancel", help="end a command by its id, and all that it started")
+    cancel.set_defaults(run=_cancel)
+    for parser in (run, shell, attach, listing, cancel):
         parser.add_argument("workspace", nargs="?", type=options.label)
+        options.add_common(parser, json=parser is not shell)
+    for parser in (attach, cancel):
+        parser.add_argument("id", help="from `execbay exec --detach`, or `execbay ps`")
+    for parser in (run, shell):
         parser.add_argument("--cwd", help="by default, /workspace")
         parser.add_argument("-u", "--user", help="by default, root")
         parser.add_argument(
             "-e", "--env", type=options.variable, action="append", default=[], metavar="NAME[=VALUE]"
         )
-        options.add_common(parser, json=parser is run)
+    for parser in (run, shell, attach):
         parser.set_defaults(failure_code=_OUR_FAILURE)
 
 
 def _exec(arguments: argparse.Namespace) -> int:
     if not (words := arguments.after_dashes):
         raise ExecbayError("Put the command after two dashes: execbay exec -- ls -l")
-    return _follow(arguments, words[0] if len(words) == 1 else words)
+    return _run(arguments, words[0] if len(words) == 1 else words)
 
 
 def _shell(arguments: argparse.Namespace) -> int:
-    arguments.tty = sys.stdin.isatty()
-    return _follow(arguments, None if arguments.tty else 'exec "$0"')
+    arguments.tty = os.isatty(0)
+    return _run(arguments, None if arguments.tty else 'exec "$0"')
 
 
-def _follow(arguments: argparse.Namespace, words: str | list[str] | None) -> int:
-    inherited = {"TERM": os.environ["TERM"]} if arguments.tty and "TERM" in os.environ else {}
+def _run(arguments: argparse.Namespace, words: str | list[str] | None) -> int:
+    # It tells the workspace that a person is there, who wants a pager and completion.
+    term = os.environ.get("TERM") or ("xterm-256color" if os.isatty(0) else None)
+    inherited = {"TERM": term} if arguments.tty and term else {}
     with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
+        first = _first_input(arguments)
         try:
             command = client.start(
                 words,
@@ -65,73 +76,59 @@ def _follow(arguments: argparse.Namespace, words: str | list[str] | None) -> int
                 user=arguments.user,
                 timeout=arguments.timeout,
                 split=not arguments.tty,
-                terminal=_size() if arguments.tty else None,
+                terminal=following.terminal_size() if arguments.tty else None,
+                lossless=None if arguments.detach else True,
+                stdin="" if first == b"" else None,
             )
         except ApiError as error:
             arguments.failure_code = _EXIT_CODES.get(error.code, _OUR_FAILURE)
             raise
-        with _steering(command, arguments.tty):
-            _in_background(lambda: _pass_input(command))
-            for chunk in () if arguments.json else command.stream():
-                for sink, data in (
-                    (sys.stdout, chunk.data if arguments.tty else chunk.stdout),
-                    (sys.stderr, chunk.stderr),
-                ):
-                    sink.buffer.write(data)
-                    sink.flush()
-            result = command.wait()
-    if arguments.json:
-        shares = ("stdout", "stderr") if result.is_split else ()
-        names = ("exit_code", "output", *shares, "timed_out", "truncated", "error", "message")
-        report(arguments, "", **{name: getattr(result, name) for name in names})
-    elif result.timed_out or result.message:
-        print(f"execbay: {printable(result.message or 'The command timed out.')}", file=sys.stderr)
-    return _TIMED_OUT if result.timed_out else result.exit_code
+        if arguments.detach:
+            report(arguments, command.id, id=command.id)
+            return 0
+        with following.steering(command), following.raw_terminal(command, arguments.tty):
+            if first != b"":
+                following.pass_input(command, first)
+            result = following.show_output(command, arguments)
+    return following.conclude(result, arguments)
 
 
-@contextlib.contextmanager
-def _steering(command: Command, on_terminal: bool) -> Iterator[None]:
-    """Passes signals and the terminal's size on. The command does not outlive this process's end."""
-
-    def interrupt(*_: object) -> None:
-        # A second Ctrl-C ends it, whatever it makes of the first.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        _in_background(lambda: command.signal("INT"))
-
-    signal.signal(signal.SIGINT, interrupt)
-    for number in (signal.SIGTERM, *([signal.SIGHUP] if os.name == "posix" else [])):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
-    with contextlib.ExitStack() as cleanup:
-        if on_terminal and sys.stdin.isatty() and os.name == "posix":
-            import termios
-            import tty
-
-            cleanup.callback(termios.tcsetattr, 0, termios.TCSADRAIN, termios.tcgetattr(0))
-            tty.setraw(0, termios.TCSANOW)
-            signal.signal(signal.SIGWINCH, lambda *_: _in_background(lambda: command.resize(*_size())))
-        try:
-            yield
-        except BaseException as error:
-            if not isinstance(error, ExecbayError):
-                command.cancel()
-            raise
+def _first_input(arguments: argparse.Namespace) -> bytes | None:
+    """Empty where there is none. Given a pipe instead, a program such as rg would search that."""
+    if arguments.tty or arguments.stdin:
+        return None
+    return b"" if arguments.detach or os.isatty(0) else following.first_input()
 
 
-def _pass_input(command: Command) -> None:
-    while data := os.read(0, 1024 * 1024):
-        command.send(data)
-    command.send(eof=True)
+def _attach(arguments: argparse.Namespace) -> int:
+    with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
+        command = client.attach(arguments.id, offset=arguments.offset)
+        with following.raw_terminal(command, arguments.tty):
+            if arguments.tty or arguments.stdin:
+                following.pass_input(command, None)
+            result = following.show_output(command, arguments)
+    return following.conclude(result, arguments)
 
 
-def _in_background(work: Callable[[], None]) -> None:
-    def quietly() -> None:
-        # The command may have ended meanwhile, and the client with it.
-        with contextlib.suppress(ExecbayError, OSError, RuntimeError):
-            work()
+def _list(arguments: argparse.Namespace) -> None:
+    with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
+        sessions = [each.model_dump(mode="json") for each in client.commands()]
+    rows = [
+        {
+            "id": each["id"],
+            "state": "waiting for input" if each["waiting_for_input"] else each["state"],
+            "exit_code": None if each["exit_code"] is None else str(each["exit_code"]),
+            "started": each["started_at"],
+            "command": each["command"],
+        }
+        for each in sessions
+    ]
+    print_table(arguments, sessions if arguments.json else rows, "No commands.")
 
-    threading.Thread(target=quietly, daemon=True).start()
 
-
-def _size() -> tuple[int, int]:
-    cols, rows = shutil.get_terminal_size()
-    return min(cols, 1000), min(rows, 1000)
+def _cancel(arguments: argparse.Namespace) -> None:
+    with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
+        (command := client.attach(arguments.id)).cancel()
+        result = command.wait(max_output=0)
+    text = f"Cancelled {result.id}." if result.cancelled else f"It had ended, with {result.exit_code}."
+    report(arguments, text, id=result.id, cancelled=result.cancelled, exit_code=result.exit_code)

@@ -28,12 +28,20 @@ async def standing(cluster: Cluster, arguments: argparse.Namespace) -> Standing:
     return Standing(workspace, Executor.model_validate(executor) if executor else None, datetime.now(UTC))
 
 
-async def credentials(name: str, namespace: str | None, permission: str) -> tuple[str, str]:
+async def url(name: str, namespace: str | None) -> str:
+    async with connected() as cluster:
+        workspace = await find(cluster, argparse.Namespace(workspace=name, namespace=namespace))
+    if workspace.status.url is None:
+        raise ExecbayError(f"{name} has no URL yet. `execbay doctor` may tell why.")
+    return workspace.status.url
+
+
+async def credentials(name: str, namespace: str | None, permission: str | None) -> tuple[str, str]:
     """The URL, and the first minted key that has the permission."""
     async with connected() as cluster:
         workspace = await find(cluster, argparse.Namespace(workspace=name, namespace=namespace))
         for each in workspace.spec.keys:
-            is_usable = permission in each.permissions and not (
+            is_usable = permission in (None, *each.permissions) and not (
                 each.sha256 or each.expired(datetime.now(UTC))
             )
             secret_name = keys.secret_name(name, each.name)
@@ -41,4 +49,5 @@ async def credentials(name: str, namespace: str | None, permission: str) -> tupl
                 found := await cluster.get(kinds.SECRET, workspace.metadata.namespace, secret_name)
             ):
                 return secrets.entry(found, keys.URL_ENTRY), secrets.entry(found, keys.KEY_ENTRY)
-    raise ExecbayError(f"{name} has no minted key with {permission}. Set EXECBAY_URL and EXECBAY_KEY.")
+    wanted = f" with {permission}" if permission else ""
+    raise ExecbayError(f"{name} has no minted key{wanted}. Set EXECBAY_URL and EXECBAY_KEY.")

@@ -2,30 +2,46 @@
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
+from urllib.parse import quote
 
-from execbay.errors import NEEDS_EXTRA, ExecbayError
-from execbay.models import Me, Sandbox
-from execbay.pauses import finish, shield
+from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, UsageError
+from execbay.models import Me, Restarted, Sandbox, Session
+from execbay.pauses import finish
 from execbay.results import Result
-from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, Command
+from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, Command
 from execbay.sync.executor import SSH, Jobs, Requests
 from execbay.sync.files import Files, Links
-from execbay.sync.transport import Transport
+from execbay.sync.transport import Transport, new_idempotency_key
 
 # The first call waits this long for the command's end, which saves a short one a second call.
 _FIRST_WAIT_SECONDS = 0.05
-_CANCEL_SECONDS = 5
 
 
 class Client:
     """One workspace. `url` and `key` default to the variables EXECBAY_URL and EXECBAY_KEY.
 
-    A call that gets no answer, or a busy one, is retried for `retry_seconds`.
+    A `password` of `user` can take the key's place. A call that gets no answer, or a busy one, is retried
+    for `retry_seconds`.
     """
 
-    def __init__(self, url: str | None = None, key: str | None = None, *, retry_seconds: float = 60) -> None:
-        self._transport = Transport(_given(url, "EXECBAY_URL"), _given(key, "EXECBAY_KEY"), retry_seconds)
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        retry_seconds: float = 60,
+        password: str | None = None,
+        user: Literal["agent", "owner"] = "agent",
+    ) -> None:
+        url = _given(url, "EXECBAY_URL")
+        if key and password is not None:
+            raise UsageError("Pass a key or a password, not both.")
+        self._transport = (
+            Transport(url, _given(key, "EXECBAY_KEY"), retry_seconds)
+            if password is None
+            else Transport(url, password, retry_seconds, user)
+        )
         self._boot_id: str | None = None
         self.name = self._transport.workspace
         self.files = Files(self._transport)
@@ -47,19 +63,20 @@ class Client:
     ) -> Iterator[Self]:
         """Makes a Workspace with the kubeconfig, and at the end deletes it, by default with its files.
 
+        Files that an earlier Workspace of that name retained are used, and kept.
         `url` is the API's address, where the cluster's own `publicURL` does not work from here.
         """
         try:
             from execbay import cluster
         except ModuleNotFoundError as error:
-            raise ExecbayError(NEEDS_EXTRA) from error
+            raise ConfigurationError(NEEDS_EXTRA) from error
 
-        made = finish(cluster.create_for_client(spec or {}, name, namespace, timeout))
+        made = finish(cluster.create_for_client(spec or {}, name, namespace, timeout), cancellable=True)
         try:
             with cls(url or made.url, made.key) as client:
                 yield client
         finally:
-            finish(cluster.delete(made.name, made.namespace))
+            finish(cluster.delete(made.name, made.namespace, uid=made.uid))
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +93,23 @@ class Client:
     def sandbox(self) -> Sandbox:
         """The executor's state, and the jail's limits."""
         return Sandbox(**self._transport.call("GET", f"{self._transport.project}/executor/sandbox"))
+
+    def restart(self) -> Restarted:
+        """Replaces the container, whatever its state. Commands end, and /workspace and /root stay."""
+        self._boot_id = None
+        return Restarted(**self._transport.call("POST", "v1/restart", repeatable=False))
+
+    def commands(self) -> list[Session]:
+        """This credential's, running or lately ended."""
+        return [Session(**each) for each in (self._transport.call("GET", "v1/sessions"))["sessions"]]
+
+    def attach(self, command_id: str, *, offset: int = 0) -> Command:
+        """A command that this credential started, to be read from that byte of its output."""
+        if not command_id.strip("."):
+            raise UsageError(f"{command_id!r} is no command's id.")
+        route = f"v1/sessions/{quote(command_id, safe='')}"
+        page = self._transport.call("GET", route, params={"offset": offset})
+        return Command(self._transport, page, may_run_on=True)
 
     def run(
         self,
@@ -104,10 +138,7 @@ class Client:
             raise
         except BaseException:
             # The caller was cancelled or interrupted, and has no handle with which to end the command.
-            with shield(), contextlib.suppress(ExecbayError):
-                route = f"v1/sessions/{started.id}"
-                with self._transport.open("DELETE", route, timeout=_CANCEL_SECONDS):
-                    pass
+            self._transport.in_parting("DELETE", f"v1/sessions/{started.id}")
             raise
 
     def start(
@@ -120,36 +151,51 @@ class Client:
         timeout: float | None = 3600,
         split: bool = False,
         terminal: tuple[int, int] | None = None,
-        lossless: bool = True,
+        lossless: bool | None = None,
+        stdin: str | None = None,
     ) -> Command:
-        """Its input stays open. Without a command it is an interactive shell. `terminal` is columns and rows.
+        """Without a command it is an interactive shell. `terminal` is columns and rows.
 
-        With `lossless`, it is held back while you leave its output unread. Turn that off for a server.
+        Its input stays open, unless `stdin` is all of it. By default it is held back for a reader, and runs
+        on when there is none. With `lossless=True` it waits for one for good, and with False never.
         """
         size = {"tty": True, "cols": terminal[0], "rows": terminal[1]} if terminal else {}
         fields = {"cwd": cwd, "env": env and dict(env), "user": user, "timeout": timeout, "split": split}
-        return self._start(command, fields | size | {"wait": 0, "lossless": lossless})
+        rest = {"wait": 0, "lossless": lossless is not False, "stdin": stdin}
+        return self._start(command, fields | size | rest, may_run_on=lossless is None)
 
-    def _start(self, command: str | Sequence[str] | None, fields: Mapping[str, Any]) -> Command:
+    def _start(
+        self, command: str | Sequence[str] | None, fields: Mapping[str, Any], may_run_on: bool = False
+    ) -> Command:
         body: dict[str, Any] = {"lossless": True, **fields, "env": fields["env"] or None}
         if command is None:
             body["interactive"] = True
         else:
             body |= {"command": command} if isinstance(command, str) else {"argv": list(command)}
         boot_id = self._boot_id or (self._transport.call("GET", "v1/sessions"))["boot_id"]
-        page = self._transport.call(
-            "POST",
-            "v1/exec",
-            once=True,
-            # Only a retry names the boot: for a first attempt, a restart since the last command is no harm.
-            on_doubt=lambda: body.update(boot_id=boot_id),
-            json=body,
-        )
-        self._boot_id = None if page["state"] == "lost" else page["boot_id"]
-        return Command(self._transport, page)
+        key = new_idempotency_key()
+        try:
+            page = self._transport.call(
+                "POST",
+                "v1/exec",
+                # Only a retry names the boot: a restart since the last command does a first attempt no harm.
+                on_doubt=lambda: body.update(boot_id=boot_id),
+                headers=key | (WHILE_UNREAD if may_run_on else {}),
+                json=body,
+            )
+        except BaseException as error:
+            if not isinstance(error, ExecbayError):
+                # The caller was cancelled or interrupted. If the command has begun, only its key names it.
+                self._transport.in_parting("DELETE", "v1/exec", headers=key)
+            raise
+        # A retry may have been answered from an earlier boot's record.
+        self._boot_id = None if page["state"] == "lost" or "boot_id" in body else page["boot_id"]
+        return Command(self._transport, page, may_run_on=may_run_on)
 
 
 def _given(value: str | None, variable: str) -> str:
     if value := (value or os.environ.get(variable, "")).strip():
         return value
-    raise ExecbayError(f"Set {variable}, or pass it to Client. It is in the Secret of the workspace's key.")
+    raise ConfigurationError(
+        f"Set {variable}, or pass it to Client. It is in the Secret of the workspace's key."
+    )

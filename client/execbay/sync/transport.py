@@ -1,6 +1,7 @@
 # Written by hack/generate from execbay/aio. Do not edit.
 """HTTP calls, repeated until they get a real answer."""
 
+import base64
 import contextlib
 import secrets
 import time
@@ -9,13 +10,21 @@ from typing import Any
 
 import httpx
 
-from execbay.errors import ApiError, BusyError, ExecbayError, UnreachableError, refusal
-from execbay.pauses import pause
+from execbay.errors import (
+    ApiError,
+    BusyError,
+    ConfigurationError,
+    UnexpectedReplyError,
+    UnreachableError,
+    refusal,
+)
+from execbay.pauses import pause, shield
 
 # A call can wait for the executor to start, and then for its result.
 _TIMEOUT = httpx.Timeout(200, connect=10)
 _FIRST_PAUSE_SECONDS = 0.05
 _LAST_PAUSE_SECONDS = 2
+_PARTING_SECONDS = 5
 
 
 class Patience:
@@ -36,15 +45,32 @@ class Patience:
 
 
 class Transport:
-    def __init__(self, url: str, key: str, retry_seconds: float) -> None:
+    def __init__(self, url: str, key: str, retry_seconds: float, user: str | None = None) -> None:
+        """With `user`, the key is that user's password."""
         if not url.lower().startswith(("http://", "https://")):
-            raise ExecbayError("The URL must begin with http:// or https://.")
-        if not (key.isascii() and key.isprintable()):
-            raise ExecbayError("The key has a character that no key has. Copy it again.")
+            raise ConfigurationError("The URL must begin with http:// or https://.")
+        try:
+            base_url = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise ConfigurationError(f"The URL can't be read: {error}") from None
+        if user:
+            place = base_url.path.rstrip("/").split("/")[-3:]
+            if len(place) < 3 or place[0] != "w":
+                raise ConfigurationError("A password needs a URL that ends in /w/<namespace>/<workspace>.")
+            self.workspace = place[2]
+            authorization = "Basic " + base64.b64encode(f"{user}:{key}".encode()).decode()
+        else:
+            if not (key.isascii() and key.isprintable()):
+                raise ConfigurationError("The key has a character that no key has. Copy it again.")
+            # A key names its workspace: xb_<namespace>_<workspace>_<random>.
+            self.workspace = [*key.split("_"), "", ""][2]
+            authorization = f"Bearer {key}"
         self.retry_seconds = retry_seconds
-        self._http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=_TIMEOUT)
-        # A key names its workspace: xb_<namespace>_<workspace>_<random>.
-        self.workspace = [*key.split("_"), "", ""][2]
+        self._http = httpx.Client(
+            base_url=base_url, headers={"Authorization": authorization}, timeout=_TIMEOUT
+        )
+        # By route, the options of a GET that `close` must still send.
+        self.farewells: dict[str, dict[str, Any]] = {}
         self.project = f"api/v1/projects/{self.workspace}"
 
     def call(
@@ -53,6 +79,7 @@ class Transport:
         path: str,
         *,
         once: bool = False,
+        repeatable: bool = True,
         final: str | None = None,
         on_doubt: Callable[[], None] | None = None,
         body: Callable[[], bytes | Iterable[bytes]] | None = None,
@@ -60,24 +87,26 @@ class Transport:
     ) -> Any:
         """With `once`, the API knows a retry by its key. The code in `final` is not retried.
 
-        `on_doubt` runs before repeating an attempt that may have been carried out.
+        `on_doubt` runs before repeating an attempt that may have been carried out. A call that is not
+        `repeatable` fails instead.
         """
         patience = Patience(self.retry_seconds)
         if once:
-            options["headers"] = {"Idempotency-Key": secrets.token_hex(16)}
+            options["headers"] = {**new_idempotency_key(), **options.get("headers", {})}
         while True:
             try:
                 with self.open(method, path, content=body and body(), **options) as response:
                     response.read()
-                    return response.json()
+                    return _parsed(response)
             except (BusyError, UnreachableError) as failure:
                 if isinstance(failure, BusyError) and failure.code == final:
                     raise
                 never_sent = isinstance(failure.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
-                if on_doubt and not (
-                    never_sent or (isinstance(failure, BusyError) and failure.status == 429)
-                ):
-                    on_doubt()
+                if not (never_sent or (isinstance(failure, BusyError) and failure.status == 429)):
+                    if not repeatable:
+                        raise
+                    if on_doubt:
+                        on_doubt()
                 patience.outlast(failure)
 
     @contextlib.contextmanager
@@ -93,11 +122,33 @@ class Transport:
                     response.read()
                     raise _refusal(response)
                 yield response
-        except httpx.TransportError as error:
+        except httpx.RequestError as error:
             raise UnreachableError(f"{self._http.base_url} did not answer: {error}") from error
 
+    def in_parting(self, method: str, path: str, **options: Any) -> None:
+        """One brief attempt that may fail, also while the caller is being cancelled."""
+        if self._http.is_closed:
+            return
+        with shield(), contextlib.suppress(httpx.RequestError):
+            self._http.request(method, path, timeout=_PARTING_SECONDS, **options)
+
     def close(self) -> None:
+        while self.farewells:
+            path, options = self.farewells.popitem()
+            self.in_parting("GET", path, **options)
         self._http.close()
+
+
+def new_idempotency_key() -> dict[str, str]:
+    return {"Idempotency-Key": secrets.token_hex(16)}
+
+
+def _parsed(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        message = f"{response.url} gave no JSON. Is that the API, with no sign-in page in front of it?"
+        raise UnexpectedReplyError(response.status_code, "http_error", message) from None
 
 
 def _refusal(response: httpx.Response) -> ApiError:
