@@ -1,7 +1,7 @@
 """What a workspace's owner can do. The console and the `execbay` command both call these."""
 
 from execbay_crds import hosts
-from execbay_crds.access import AccessRequest, Decision
+from execbay_crds.access import DECIDER_ANNOTATIONS, AccessRequest, Decision
 from execbay_crds.hosts import Hosts
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import Manifest, rfc3339
@@ -35,8 +35,9 @@ async def decide(
     request: AccessRequest,
     decision: Decision,
     duration: str | None = None,
+    decider: str | None = "owner",
 ) -> Manifest:
-    """Denying a grant revokes it."""
+    """Denying a grant revokes it. The operator's audit line names the `decider`."""
     now = standing.now
     state, revokes = request.state(now), decision == "Denied" and request.grants(now)
     if state != "Pending" and not revokes:
@@ -47,7 +48,8 @@ async def decide(
         raise OwnerError(obstacle.code, obstacle.message)
     spec = {"decision": decision, "decidedAt": rfc3339(request.spec.decided_at or now)}
     chosen = {"duration": duration} if duration else {}
-    return await cluster.patch(kinds.ACCESS, request.metadata, {"spec": spec | chosen}, if_unchanged=False)
+    changes = {"metadata": {"annotations": {DECIDER_ANNOTATIONS[decision]: decider}}, "spec": spec | chosen}
+    return await cluster.patch(kinds.ACCESS, request.metadata, changes, if_unchanged=False)
 
 
 async def revoke_link(cluster: Cluster, link: ShareLink) -> None:

@@ -91,6 +91,18 @@ def test_an_oversized_body_with_or_without_a_length(agent):
         assert "4 MiB" in refused(agent.post("v1/exec", content=content, headers=JSON), 413, "body_too_large")
 
 
+@pytest.mark.parametrize("kind", [{}, {"Content-Type": "application/x-www-form-urlencoded"}])
+def test_json_needs_its_type_only_from_a_browser(workspace, agent, kind):
+    body = b'{"command": "echo a+b%20"}'
+
+    for caller in (agent, workspace.client(auth=("anyone", agent.key))):
+        assert ok(caller.post("v1/exec", content=body, headers=kind))["output"] == "a+b%20\n"
+        for browser in ({"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}, {"Referer": "http://a.test/"}):
+            refused(
+                caller.post("v1/exec", content=body, headers=kind | browser), 415, "unsupported_media_type"
+            )
+
+
 def test_other_mistakes_have_the_same_shape(agent):
     assert "Content-Type" in refused(
         agent.post("v1/exec", data={"command": "x"}), 415, "unsupported_media_type"

@@ -6,6 +6,7 @@ from typing import Any
 import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
 
 from execbay_api import audit
 from execbay_api.auth.caller import Caller
@@ -16,25 +17,32 @@ from execbay_executor.protocol.limits import MIB
 BODY_BYTES = 4 * MIB
 
 _CALLER = "execbay.caller"
+_JSON = "application/json"
+# A browser sends at least one of these with every POST, and `curl -d` none.
+_BROWSERS_HEADERS = ("origin", "sec-fetch-site", "referer")
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class GuardedRoute(APIRoute):
     async def sign_in(self, request: Request) -> Caller:
         return await authenticate(request)
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            caller = await self.sign_in(request)
-            if self.body_field and (has_body(request) or self.body_field.field_info.is_required()):
-                request = await JSONRequest.read(request)
-                # The body may have taken a long time to arrive.
-                caller = caller.current()
-            request.scope[_CALLER] = caller
-            return await handle(request)
+            return await self.serve(request, await self.sign_in(request), handle)
 
         return guarded
+
+    async def serve(self, request: Request, caller: Caller, handle: Handler) -> Response:
+        if self.body_field and (has_body(request) or self.body_field.field_info.is_required()):
+            request = await JSONRequest.read(request)
+            # The body may have taken a long time to arrive.
+            caller = caller.current()
+        request.scope[_CALLER] = caller
+        return await handle(request)
 
 
 class CookieRoute(GuardedRoute):
@@ -48,15 +56,10 @@ class OwnerRoute(GuardedRoute):
     async def sign_in(self, request: Request) -> Caller:
         return await authenticate_owner(request)
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def recorded(request: Request) -> Response:
-            with audit.recording(await self.sign_in(request), "owner.action", route=self.name) as what:
-                what.update(request.path_params)
-                return await handle(request)
-
-        return recorded
+    async def serve(self, request: Request, caller: Caller, handle: Handler) -> Response:
+        with audit.recording(caller, "owner.action", route=self.name) as what:
+            what.update(request.path_params)
+            return await super().serve(request, caller, handle)
 
 
 def guarded_router(tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
@@ -86,12 +89,16 @@ class JSONRequest(Request):
 
     @classmethod
     async def read(cls, original: Request) -> "JSONRequest":
+        untyped = ApiError(
+            "unsupported_media_type", "Send a JSON body with `Content-Type: application/json`."
+        )
+        is_typed = original.headers.get("content-type", "").partition(";")[0].strip().lower() == _JSON
+        if not is_typed:
+            # A page on another site can make a browser post a form, but never this type.
+            if any(name in original.headers for name in _BROWSERS_HEADERS):
+                raise untyped
+            MutableHeaders(scope=original.scope)["content-type"] = _JSON
         request = cls(original.scope, original.receive)
-        # A page on another site can make a browser post a form, but never this type.
-        if original.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-            raise ApiError(
-                "unsupported_media_type", "Send a JSON body with `Content-Type: application/json`."
-            )
         request._content = await read_body(original, BODY_BYTES)
         try:
             # Unlike `json`, this refuses half a surrogate pair, which no file or process could be given.
@@ -99,7 +106,8 @@ class JSONRequest(Request):
                 request._content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
             )
         except ValueError as error:
-            raise ApiError("invalid_json", f"The body is not valid JSON: {error}.") from None
+            invalid = ApiError("invalid_json", f"The body is not valid JSON: {error}.")
+            raise (invalid if is_typed else untyped) from None
         return request
 
     async def body(self) -> bytes:
