@@ -69,7 +69,10 @@ class Wiring(NamedTuple):
 
 def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
     account = accounts.find(launch.user) if launch.user else accounts.ROOT
+    first, _, rest = launch.cwd.partition("/")
     cwd = os.path.join(WORKSPACE, launch.cwd)
+    if first == "~" and not os.path.isdir(cwd):
+        cwd = f"{account.home}/{rest}"
     if not os.path.isdir(cwd):
         flaw = "is not a folder" if os.path.exists(cwd) else "does not exist in the workspace"
         raise RefusalError("invalid_request", f"cwd: {launch.cwd!r} {flaw}.")

@@ -7,8 +7,16 @@ from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest
 from execbay_crds.quantity import amount
 from execbay_crds.template import PodTemplate
+from execbay_executor.protocol import image
 from execbay_executor.protocol.jail import WORK
-from execbay_kube.pods import IMAGE_RUNTIME_PATH, INSTALLER, RUNTIME_PATH, SHELL, runtime_command
+from execbay_kube.pods import (
+    IMAGE_READER,
+    IMAGE_RUNTIME_PATH,
+    INSTALLER,
+    RUNTIME_PATH,
+    SHELL,
+    runtime_command,
+)
 from execbay_operator.manifests.common import fingerprint, metadata_for
 from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
 from execbay_operator.settings import Settings
@@ -21,6 +29,18 @@ STOP_AT_ANNOTATION = f"{GROUP}/stop-at"
 JAIL_ANNOTATION = f"{GROUP}/jail"
 # What the supervisor must still know in the next pod.
 STATE_MOUNT = {"name": "files", "mountPath": "/var/lib/execbay", "subPath": "state"}
+
+# Read-only wherever the workspace's image runs: `sandbox` runs the same files, and holds secrets.
+_RUNTIME_MOUNT = {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True}
+_FINDINGS_MOUNT = {"name": "image", "mountPath": image.FINDINGS_FOLDER}
+_ROOT_CONTEXT = {
+    "runAsUser": 0,
+    "runAsGroup": 0,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["NET_RAW"]},
+}
+# Lets ping work without NET_RAW.
+_PING_SOCKETS = {"name": "net.ipv4.ping_group_range", "value": "0 2147483647"}
 
 
 class Claims(NamedTuple):
@@ -73,15 +93,26 @@ def pod_for(
 
 def build_pod_spec(template: PodTemplate, claims: Claims, settings: Settings) -> Manifest:
     sandbox = build_sandbox(template, settings.sandbox, settings.workspace_image, settings.image_pull_policy)
+    common = pod_settings(template, settings)
+    # Sandboxed runtimes may refuse a pod that sets any sysctl.
+    if not template.runtime_class_name:
+        common["securityContext"]["sysctls"] = [_PING_SOCKETS]
+    # What it holds counts as the container's memory, and outlasts the process that is killed for it.
+    shared_memory = str(int(amount(template.resources.limits.memory)) // 2)
     return {
-        **pod_settings(template, settings),
+        **common,
         "volumes": [
             {"name": "files", "persistentVolumeClaim": {"claimName": claims.files}},
             {"name": "work", "persistentVolumeClaim": {"claimName": claims.work}},
             {"name": "supervisor", "emptyDir": {}},
             {"name": "agents", "emptyDir": {}},
+            {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": shared_memory}},
+            *([{"name": "image", "emptyDir": {}}] if template.image else []),
         ],
-        "initContainers": [_installer(template, settings)],
+        "initContainers": [
+            _installer(template, settings),
+            *([_image_reader(template)] if template.image else []),
+        ],
         "containers": [_shell(template, settings), sandbox],
     }
 
@@ -127,6 +158,19 @@ def _installer(template: PodTemplate, settings: Settings) -> Manifest:
     }
 
 
+def _image_reader(template: PodTemplate) -> Manifest:
+    """Sees the image's own /root and WORKDIR, which `shell` can't. The default image has nothing there."""
+    return {
+        "name": IMAGE_READER,
+        "image": template.image,
+        "command": runtime_command("execbay_executor.image"),
+        "resources": _resources(template),
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": _ROOT_CONTEXT,
+        "volumeMounts": [{"name": "files", "mountPath": image.VOLUME}, _FINDINGS_MOUNT, _RUNTIME_MOUNT],
+    }
+
+
 def _shell(template: PodTemplate, settings: Settings) -> Manifest:
     return {
         "name": SHELL,
@@ -136,17 +180,14 @@ def _shell(template: PodTemplate, settings: Settings) -> Manifest:
         "workingDir": "/workspace",
         "resources": _resources(template),
         "terminationMessagePolicy": "FallbackToLogsOnError",
-        "securityContext": {
-            "runAsUser": 0,
-            "runAsGroup": 0,
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["NET_RAW"]},
-        },
+        "securityContext": _ROOT_CONTEXT,
         "volumeMounts": [
             {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
             {"name": "files", "mountPath": "/root", "subPath": "root"},
             STATE_MOUNT,
-            {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True},
+            _RUNTIME_MOUNT,
+            {"name": "shm", "mountPath": "/dev/shm"},
+            *([{**_FINDINGS_MOUNT, "readOnly": True}] if template.image else []),
             *([{**WORK_MOUNT, "readOnly": True}] if template.share_with_sandbox else []),
         ],
     }

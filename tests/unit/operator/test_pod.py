@@ -43,6 +43,8 @@ def test_the_whole_pod():
             {"name": "work", "persistentVolumeClaim": {"claimName": "demo-work"}},
             {"name": "supervisor", "emptyDir": {}},
             {"name": "agents", "emptyDir": {}},
+            {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "1342177280"}},
+            {"name": "image", "emptyDir": {}},
         ],
         "initContainers": [
             {
@@ -62,7 +64,25 @@ def test_the_whole_pod():
                     {"name": "supervisor", "mountPath": "/execbay"},
                     {"name": "work", "mountPath": "/work", "subPath": "work"},
                 ],
-            }
+            },
+            {
+                "name": "read-image",
+                "image": "python:3.13",
+                "command": [*RUNTIME, "-m", "execbay_executor.image"],
+                "resources": resources,
+                "terminationMessagePolicy": "FallbackToLogsOnError",
+                "securityContext": {
+                    "runAsUser": 0,
+                    "runAsGroup": 0,
+                    "allowPrivilegeEscalation": False,
+                    "capabilities": {"drop": ["NET_RAW"]},
+                },
+                "volumeMounts": [
+                    {"name": "files", "mountPath": "/run/execbay/volume"},
+                    {"name": "image", "mountPath": "/run/execbay/image"},
+                    {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
+                ],
+            },
         ],
         "containers": [
             {
@@ -83,6 +103,8 @@ def test_the_whole_pod():
                     {"name": "files", "mountPath": "/root", "subPath": "root"},
                     {"name": "files", "mountPath": "/var/lib/execbay", "subPath": "state"},
                     {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
+                    {"name": "shm", "mountPath": "/dev/shm"},
+                    {"name": "image", "mountPath": "/run/execbay/image", "readOnly": True},
                 ],
             },
             {
@@ -114,6 +136,15 @@ def test_the_whole_pod():
             },
         ],
     }
+
+
+def test_the_default_image_gets_ping_sockets_and_no_container_that_reads_it():
+    pod = build_pod_spec(workspace().spec, Claims("demo-files", "demo-work"), SETTINGS)
+
+    assert pod["securityContext"]["sysctls"] == [
+        {"name": "net.ipv4.ping_group_range", "value": "0 2147483647"}
+    ]
+    assert [each["name"] for each in pod["initContainers"]] == ["install-supervisor"]
 
 
 def test_upgrading_execbay_does_not_outdate_a_pod_with_its_own_image():
