@@ -16,7 +16,7 @@ def main() -> None:
     with reporting_errors(), scratch_folder() as folder:
 
         def run(test: str) -> None:
-            pytest = ["pytest", f"tests/disruptive/test_restore.py::{test}"]
+            pytest = ["pytest", f"tests/replacing/test_restore.py::{test}"]
             if status := subprocess.call(["hack/in", "env", f"BACKUP_FOLDER={folder}", *pytest], cwd=ROOT):
                 sys.exit(status)
 

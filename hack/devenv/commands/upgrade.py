@@ -2,6 +2,7 @@
 
 Replaces the local cluster with one that runs that commit, then upgrades it to this checkout under traffic."""
 
+import os
 import subprocess
 import sys
 
@@ -22,7 +23,7 @@ def main() -> None:
         # Now, since the cluster's network has no way to the packages.
         for image in (images.SERVERS, images.WORKSPACE):
             image.build(builder)
-        # The traffic comes from the earlier SDK, as it would from a program that nobody has touched.
-        variables = ["UPGRADE_BY=hack/up", f"PYTHONPATH={earlier / 'client'}"]
-        test = ["pytest", "tests/disruptive/test_drills.py", "-k", "upgrade", "--timeout=1200"]
-        sys.exit(subprocess.call([ROOT / "hack" / "in", "env", *variables, *test], cwd=ROOT))
+        # The SDK and the command are the earlier ones, as in a program that nobody has touched.
+        packages = os.pathsep.join(str(earlier / name) for name in ("client", "crds", "executor", "kube"))
+        test = ["env", f"PYTHONPATH={packages}", "pytest", "tests/replacing/test_upgrade.py"]
+        sys.exit(subprocess.call([ROOT / "hack" / "in", *test, "--timeout=1200"], cwd=ROOT))

@@ -1,0 +1,80 @@
+"""One namespace is saved and restored, as docs/backup.md says."""
+
+import json
+import subprocess
+
+from tests.cluster import kubectl as cluster
+from tests.cluster import vault
+from tests.cluster.agent import failed, ok, printed, refused
+from tests.cluster.cli import set_password
+from tests.cluster.kubectl import RELEASE_NAMESPACE
+from tests.cluster.network import OPEN_NAMESPACE
+from tests.pages import ROOT, blocks
+from tests.waiting import eventually
+
+PASSWORD = "saved password"
+FILES = "stat -c '%n %a %u' /workspace/report /root/private; cat /workspace/report"
+
+
+def follow_the_docs(step, folder):
+    script = blocks("docs/backup.md", "sh")[step].content.replace("examples/", f"{ROOT}/examples/")
+    script = script.replace("workspaces backup debian:12", f"{OPEN_NAMESPACE} backup localhost/debian:dev")
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, check=True)
+
+
+def host_key():
+    return cluster.secret_entries("execbay-ssh", namespace=RELEASE_NAMESPACE)
+
+
+def save(saved, folder):
+    entries = {"token": "counted", "key": vault.outside_key()}
+    with vault.secret(entries, namespace=OPEN_NAMESPACE) as refs:
+        spec = vault.granted([refs.token], keys=[refs.key])
+        spec["keys"][0]["secrets"][0]["maxUses"] = 1
+        saved.apply(plan="pro", start="OnDemand", egress={"fixedIP": True}, **spec)
+        saved.add_target("gate", **vault.BASTION)
+        agent = saved.agent()
+        agent.sh("echo kept >report; chown 7 report; install -m 600 report /root/private")
+        printed(agent.jail("echo worked >/work/result", env={"TOKEN": refs.token}))
+        printed(agent.ssh_run("gate", "true"))
+        set_password(saved, PASSWORD)
+        facts = {
+            "key": agent.key,
+            "token": refs.token,
+            "host_key": host_key(),
+            "files": agent.sh(FILES),
+            "link": ok(agent.post("v1/links", json={"path": "report"}))["url"],
+        }
+        saved.stop()
+        (folder / "facts.json").write_text(json.dumps(facts | {"executor": agent.executor()}))
+
+        follow_the_docs(0, folder)
+
+    resources = json.loads((folder / "backup/resources.json").read_text())["items"]
+    assert not any("status" in each or "uid" in each["metadata"] for each in resources)
+    assert len(list(folder.glob("backup/saved*.tar.gz"))) == 2
+
+
+def restore(saved, folder):
+    facts = json.loads((folder / "facts.json").read_text())
+    before = facts["executor"]
+
+    follow_the_docs(1, folder)
+    cluster.kubectl("rollout", "status", "deployment/execbay-api", namespace=RELEASE_NAMESPACE)
+    cluster.await_component("operator", 1)
+    cluster.await_service()
+
+    saved.await_condition("Running", "False", "Stopped")
+    agent = saved.client(key=facts["key"])
+    eventually(lambda: agent.get("v1/me").is_success)
+    after = agent.executor()
+    assert after["remaining_seconds"] < after["budget"]["runtime_seconds"]
+    for fact in ("remaining_seconds", "budget", "outgoing_ip"):
+        assert after[fact] == before[fact]
+    assert (agent.sh(FILES), host_key()) == (facts["files"], facts["host_key"])
+    assert printed(agent.jail("cat /work/result; touch /work/more")) == "worked"
+    assert saved.client().get(facts["link"]).text == "kept\n"
+    assert saved.client(auth=("agent", PASSWORD)).get("files/report").text == "kept\n"
+    refused(agent.submit("true", env={"TOKEN": facts["token"]}), 403, "secret_used_up")
+    with vault.another_host_key("far", folder):
+        failed(agent.ssh_run("gate", "true"), "host_key_changed")
