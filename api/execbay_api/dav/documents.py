@@ -11,7 +11,7 @@ from defusedxml import ElementTree
 from execbay_api.dav.locks import Lock
 from execbay_api.errors import ApiError
 from execbay_api.files.headers import last_modified
-from execbay_api.files.models import Stat
+from execbay_api.files.models import Space, Stat
 
 CONTENT_TYPE = "application/xml; charset=utf-8"
 DECLARATION = b'<?xml version="1.0" encoding="utf-8"?>'
@@ -26,7 +26,10 @@ def dav(name: str) -> str:
     return "{DAV:}" + name
 
 
-LIVE_PROPERTIES = {
+WINDOWS = "{urn:schemas-microsoft-com:}"
+WINDOWS_MODIFIED = WINDOWS + "Win32LastModifiedTime"
+QUOTA_PROPERTIES = {dav("quota-available-bytes"), dav("quota-used-bytes")}
+LIVE_PROPERTIES = QUOTA_PROPERTIES | {
     dav(name)
     for name in (
         *("resourcetype", "getlastmodified", "getetag", "getcontentlength", "getcontenttype"),
@@ -98,7 +101,7 @@ def lock_discovery(locks: Iterable[Lock], root_url: str) -> Element:
     return discovery
 
 
-def answer(question: Question, href: str, stat: Stat, discovery: Element) -> bytes:
+def answer(question: Question, href: str, stat: Stat, discovery: Element, space: Space | None) -> bytes:
     live = [
         node("resourcetype", *([node("collection")] if stat.type == "folder" else [])),
         node("getlastmodified", text=last_modified(stat)),
@@ -111,7 +114,16 @@ def answer(question: Question, href: str, stat: Stat, discovery: Element) -> byt
             node("getcontentlength", text=str(stat.size)),
             node("getcontenttype", text="application/octet-stream"),
         ]
+    elif space:
+        live += [
+            node("quota-available-bytes", text=str(space.available)),
+            node("quota-used-bytes", text=str(space.used)),
+        ]
     known = stored_properties(stat.properties) | {element.tag: element for element in live}
+    # A stored one would hide every later change.
+    if WINDOWS_MODIFIED in known or WINDOWS_MODIFIED in (question.names or ()):
+        known[WINDOWS_MODIFIED] = Element(WINDOWS_MODIFIED)
+        known[WINDOWS_MODIFIED].text = last_modified(stat)
     names = list(known) if question.names is None else question.names
     found = [known[name] if question.values else Element(name) for name in names if name in known]
     return response(href, {200: found, 404: [Element(name) for name in names if name not in known]})

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from xml.etree.ElementTree import Element
 
 from fastapi import Response
@@ -11,13 +11,15 @@ from execbay_api.dav import documents
 from execbay_api.dav.documents import CONTENT_TYPE, MULTISTATUS_END, MULTISTATUS_START, dav, node
 from execbay_api.dav.exchange import Exchange
 from execbay_api.errors import ApiError
-from execbay_api.files.models import Stat
+from execbay_api.files.headers import second_of
+from execbay_api.files.models import Space, Stat
 from execbay_api.files.paths import FilePath
 from execbay_api.web.streaming import Streamed
 from execbay_executor.protocol.limits import PROPERTY_BYTES
 
 # Writing XML holds the event loop, so a long listing is sent in pieces.
 _ENTRIES_IN_A_PIECE = 50
+_LAST_SECOND = 2**33
 
 
 async def find(exchange: Exchange) -> Response:
@@ -27,12 +29,13 @@ async def find(exchange: Exchange) -> Response:
     if depth == "infinity" and stat.type == "folder":
         raise ApiError("forbidden", "Depth: a folder is listed one level at a time. Send 0 or 1.")
     await exchange.check_if()
+    space = await _space(exchange) if documents.QUOTA_PROPERTIES.intersection(question.names or ()) else None
 
     def describe(path: FilePath, stat: Stat) -> bytes:
         locks = documents.lock_discovery(
             (each for each in exchange.locks if each.covers(path)), exchange.root_url
         )
-        return documents.answer(question, exchange.href(path, stat), stat, locks)
+        return documents.answer(question, exchange.href(path, stat), stat, locks, space)
 
     async def pieces() -> AsyncGenerator[bytes, None]:
         yield MULTISTATUS_START + describe(exchange.path, stat)
@@ -64,13 +67,46 @@ async def patch(exchange: Exchange) -> Response:
             elif instruction.tag == dav("remove"):
                 properties.pop(element.tag, None)
     stored = documents.serialize(node("prop", *properties.values()))
+    dated = properties.get(documents.WINDOWS_MODIFIED) if documents.WINDOWS_MODIFIED in touched else None
+    modified = None if dated is None else second_of(dated.text or "")
     # It is all or nothing.
     if protected := [touched.pop(name) for name in documents.LIVE_PROPERTIES & touched.keys()]:
         outcome = {403: protected, 424: list(touched.values())}
+    elif dated is not None and (modified is None or not 0 <= modified < _LAST_SECOND):
+        outcome = {409: [touched.pop(dated.tag)], 424: list(touched.values())}
     elif len(stored) > PROPERTY_BYTES:
         outcome = {507: list(touched.values())}
     else:
-        await exchange.services.files.set_properties(exchange.caller, exchange.path, stored)
+        await _store(exchange, stored, modified, all(name.startswith(documents.WINDOWS) for name in touched))
         outcome = {200: list(touched.values())}
     reply = documents.response(exchange.href(exchange.path, stat), outcome)
     return Response(MULTISTATUS_START + reply + MULTISTATUS_END, 207, media_type=CONTENT_TYPE)
+
+
+async def _store(exchange: Exchange, stored: bytes, modified: int | None, only_windows: bool) -> None:
+    files = exchange.services.files
+    try:
+        await files.set_properties(exchange.caller, exchange.path, stored)
+    except ApiError as error:
+        # Windows sends these with every copy, which must also work on a volume without attributes.
+        if not (only_windows and error.code == "file_error"):
+            raise
+    if modified is not None:
+        with _unless_too_old():
+            await files.set_modified(exchange.caller, exchange.path, modified)
+
+
+async def _space(exchange: Exchange) -> Space | None:
+    with _unless_too_old():
+        return await exchange.services.files.space(exchange.caller)
+    return None
+
+
+@contextlib.contextmanager
+def _unless_too_old() -> Iterator[None]:
+    """An older supervisor goes without."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code != "restart_required":
+            raise

@@ -50,7 +50,8 @@ async def _delete(exchange: Exchange) -> Response:
     await exchange.check_if()
     exchange.require_removable(exchange.path)
     conditions = conditions_of(exchange.request.headers)
-    await exchange.services.files.delete(exchange.caller, exchange.path, True, conditions)
+    recursive = exchange.request.headers.get("depth", "").strip() not in ("0", "1")
+    await exchange.services.files.delete(exchange.caller, exchange.path, recursive, conditions)
     await exchange.drop_locks(exchange.path)
     return Response(status_code=204)
 
@@ -58,7 +59,9 @@ async def _delete(exchange: Exchange) -> Response:
 async def _copy_or_move(exchange: Exchange) -> Response:
     request, files, caller, source = exchange.request, exchange.services.files, exchange.caller, exchange.path
     target = exchange.path_of(request.headers.get("destination", ""), "Destination")
-    overwrite = request.headers.get("overwrite", "T").strip().upper() != "F"
+    if (flag := request.headers.get("overwrite", "T").strip().upper()) not in ("T", "F"):
+        raise ApiError("invalid_header", "Overwrite: must be T or F.")
+    overwrite = flag == "T"
     if source.holds(target) or target.holds(source):
         raise ApiError("forbidden", "The source and the destination are the same, or one holds the other.")
     await exchange.check_if()

@@ -19,7 +19,7 @@ class Place(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     path: Annotated[str, Field(min_length=1, max_length=4096), NoNul]
-    """Absolute, or relative to /workspace. Symbolic links are followed."""
+    """Absolute, relative to /workspace, or from `~/`, the user's home. Symbolic links are followed."""
     user: Annotated[str, Field(min_length=1, max_length=256), NoNul] | None = None
     """Whose rights apply, and who owns what is made; by default, root."""
 
@@ -36,7 +36,7 @@ async def read_anywhere(request: Request, place: Annotated[Place, Query()]) -> R
 
 @router.put("/v1/fs", summary="Write any file, as a user", openapi_extra={"requestBody": {"content": BYTES}})
 async def write_anywhere(request: Request, place: Annotated[Place, Query()]) -> Written:
-    """It writes in place, as a shell's `>` does, and makes missing folders."""
+    """Once the whole body has come it writes in place, as a shell's `>` does. It makes missing folders."""
     transfers, size = services_of(request).transfers, body_size(request)
     return await transfers.write_anywhere(
         caller_of(request), place.model_dump(), request.stream(), size, Written

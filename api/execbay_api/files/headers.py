@@ -20,9 +20,13 @@ def conditions_of(headers: Mapping[str, str]) -> Conditions:
         return [tag if tag == "*" else f'"{tag}"' for tag in bare]
 
     # HTTP has a malformed date ignored, and an ETag take the place of a date.
-    date = None if "if-match" in headers else parsedate_tz(headers.get("if-unmodified-since", ""))
-    since = mktime_tz(date) if date and 1970 <= date[0] <= 9999 else None
+    since = None if "if-match" in headers else second_of(headers.get("if-unmodified-since", ""))
     return Conditions(tags("if-match"), tags("if-none-match"), since)
+
+
+def second_of(http_date: str) -> int | None:
+    date = parsedate_tz(http_date)
+    return mktime_tz(date) if date and 1970 <= date[0] <= 9999 else None
 
 
 def matches(tags: list[str] | None, stat: Stat) -> bool:

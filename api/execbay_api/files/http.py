@@ -48,11 +48,12 @@ async def receive_file(request: Request, caller: Caller, path: FilePath, attribu
     )
 
 
-def body_size(request: Request) -> int | None:
+def body_size(request: Request, may_be_gzip: bool = False) -> int | None:
     """Refuses a body that is not the whole file, as it is."""
     if "content-range" in request.headers:
         raise ApiError("invalid_header", "Content-Range: an upload replaces the whole file.")
-    if request.headers.get("content-encoding", "identity").strip().lower() != "identity":
+    encoding = request.headers.get("content-encoding", "identity").strip().lower()
+    if encoding != "identity" and not (may_be_gzip and encoding == "gzip"):
         raise ApiError(
             "unsupported_media_type", "Content-Encoding: the body is stored as it is, so send none."
         )

@@ -39,6 +39,27 @@ class StatPage(BaseModel):
     next: Annotated[Hex, Field(max_length=1024)] | None
 
 
+Count = Annotated[int, Field(ge=0, lt=2**80)]
+
+
+class Space(BaseModel):
+    """Bytes of the volume."""
+
+    used: Count
+    available: Count
+
+
+class Unpacked(ReplyBody):
+    files: Count
+    folders: Count
+    links: Count
+    """Symbolic and hard."""
+    skipped: Count
+    """FIFOs and devices."""
+    bytes: Count
+    """Of the files."""
+
+
 class Conditions(NamedTuple):
     """ETags, or `*`, that the file must or must not have, and a second that it must not be newer than."""
 

@@ -1,18 +1,24 @@
 """A path under /workspace. It is bytes, as Linux's names are; the supervisor checks it again."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import quote, unquote_to_bytes
 
 from execbay_api.errors import ApiError
 
+TILDE = b"~"
+
 _NAME_BYTES = 255
 _PATH_BYTES = 4000
+_FROM_THE_ROOT = re.compile(rb"\A/+workspace(/+|\Z)")
 
 
 @dataclass(frozen=True)
 class FilePath:
     names: tuple[bytes, ...] = ()
+    # It was written with a bare `~` as its first name.
+    may_mean_home: bool = field(default=False, compare=False)
 
     @classmethod
     def from_url(cls, encoded: str) -> Self:
@@ -24,8 +30,16 @@ class FilePath:
 
     @classmethod
     def from_text(cls, text: str) -> Self:
+        return cls.from_typed(text.encode())
+
+    @classmethod
+    def from_typed(cls, path: bytes) -> Self:
         """As a person or an agent would write it, also from the root or with `./`."""
-        return cls.from_bytes(text.removeprefix("/workspace/").encode())
+        return cls.from_bytes(_FROM_THE_ROOT.sub(b"", path))._written_as(path)
+
+    @classmethod
+    def from_typed_url(cls, encoded: str) -> Self:
+        return cls.from_url(encoded)._written_as(encoded.encode())
 
     @classmethod
     def from_bytes(cls, path: bytes) -> Self:
@@ -45,7 +59,7 @@ class FilePath:
         return cls(names)
 
     def __truediv__(self, name: bytes) -> "FilePath":
-        return FilePath((*self.names, name))
+        return FilePath((*self.names, name), self.may_mean_home)
 
     def __bytes__(self) -> bytes:
         return b"/".join(self.names)
@@ -76,3 +90,6 @@ class FilePath:
     def holds(self, other: "FilePath") -> bool:
         """Also true of itself."""
         return other.names[: len(self.names)] == self.names
+
+    def _written_as(self, text: bytes) -> Self:
+        return replace(self, may_mean_home=text.partition(b"/")[0] == TILDE)

@@ -1,3 +1,4 @@
+import re
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
@@ -6,7 +7,7 @@ from starlette.routing import Match, Route
 from starlette.types import Scope
 
 from execbay_api.errors import ApiError
-from execbay_api.files import headers
+from execbay_api.files import archives, headers
 from execbay_api.files.http import BYTES, receive_file, send_file
 from execbay_api.files.models import Attributes, Entry, JoinRequest, Listing, Mode, MoveRequest, Second, Stat
 from execbay_api.files.paths import FilePath
@@ -18,10 +19,15 @@ from execbay_api.web.streaming import Streamed
 from execbay_executor.protocol.limits import LISTING_ENTRIES
 
 router = guarded_router("Files", CookieRoute)
+router.include_router(archives.router)
 
 _ROUTE = "/files/{path:path}"
 _RESERVED_FOLDERS = ("/v1/", "/api/", "/w/", "/files/", "/dav/", "/console/", "/static/")
 _RESERVED_PATHS = ("/console", "/mcp", "/agent", "/agent/full", "/docs", "/health", "/openapi.json")
+# Clients ask for these to learn how to sign in, and must not be given a file that the agent wrote.
+_DISCOVERY = re.compile(
+    r"(/mcp)?/\.well-known/(oauth-protected-resource|oauth-authorization-server|openid-configuration)(/|\Z)"
+)
 
 
 @router.get(
@@ -72,7 +78,7 @@ async def upload_file(
     mode: Annotated[Mode | None, Query()] = None,
 ) -> Response:
     """The body replaces the file atomically. A path that ends in a slash, with no body, makes a folder."""
-    caller, target = caller_of(request), FilePath.from_url(path)
+    caller, target = caller_of(request), FilePath.from_typed_url(path)
     if not _names_a_folder(path):
         return _written(target, await receive_file(request, caller, target, Attributes(modified, mode)))
     if has_body(request):
@@ -86,7 +92,7 @@ async def upload_file(
 )
 async def join_file(request: Request, path: str, body: JoinRequest) -> Response:
     """For an upload that can be resumed: send the parts as files, join them, and delete them."""
-    target, conditions = FilePath.from_url(path), headers.conditions_of(request.headers)
+    target, conditions = FilePath.from_typed_url(path), headers.conditions_of(request.headers)
     return _written(
         target, await services_of(request).files.join(caller_of(request), target, body, conditions)
     )
@@ -96,7 +102,7 @@ async def join_file(request: Request, path: str, body: JoinRequest) -> Response:
 async def move_file(request: Request, path: str, body: MoveRequest) -> Entry:
     source, conditions = FilePath.from_url(path), headers.conditions_of(request.headers)
     target = FilePath.from_text(body.to)
-    if body.to.endswith("/"):
+    if body.to.endswith("/") or not target.names:
         target /= source.name
     await _require_named_folder(request, path)
     files = services_of(request).files
@@ -123,7 +129,8 @@ class BareDownload(Route):
         super().__init__("/{path:path}", _download_bare, methods=["GET"], include_in_schema=False)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        if scope["path"].startswith(_RESERVED_FOLDERS) or scope["path"] in _RESERVED_PATHS:
+        path = scope["path"]
+        if path.startswith(_RESERVED_FOLDERS) or path in _RESERVED_PATHS or _DISCOVERY.match(path):
             return Match.NONE, {}
         return super().matches(scope)
 

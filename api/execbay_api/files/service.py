@@ -11,7 +11,8 @@ from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.executors import FAILURES, Connection, Exchange, Executors, explain
-from execbay_api.files.models import Attributes, Conditions, JoinRequest, Stat, StatPage
+from execbay_api.files.home import refuse_new_tilde
+from execbay_api.files.models import Attributes, Conditions, JoinRequest, Space, Stat, StatPage
 from execbay_api.files.paths import FilePath
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.limits import INLINE_BYTES
@@ -78,7 +79,14 @@ class Files:
             yield page.entries
             after = page.next
 
+    async def space(self, caller: Caller) -> Space:
+        async def exchange(connection: Connection) -> Space:
+            return Space.model_validate(await connection.stream.call("file.space", {}))
+
+        return await self._repeatable(caller, exchange)
+
     async def make_folder(self, caller: Caller, path: FilePath, conditions: Conditions) -> Stat:
+        await refuse_new_tilde(self._executors, caller, path)
         return await self.change(
             caller, "file.make_folder", {"path": path.wire, **conditions._asdict()}, Stat
         )
@@ -96,6 +104,7 @@ class Files:
         overwrite: bool,
         overwrite_folder: bool = False,
     ) -> Stat:
+        await refuse_new_tilde(self._executors, caller, to)
         request = {
             "path": path.wire,
             "to": to.wire,
@@ -111,6 +120,7 @@ class Files:
         return await self.change(caller, "file.copy", {**request, "recursive": recursive}, Stat)
 
     async def join(self, caller: Caller, path: FilePath, wish: JoinRequest, conditions: Conditions) -> Stat:
+        await refuse_new_tilde(self._executors, caller, path)
         request = {"path": path.wire, "parts": [FilePath.from_text(part).wire for part in wish.parts]}
         attributes = Attributes(wish.modified, wish.mode).wire
         return await self.change(caller, "file.join", {**request, **attributes, **conditions._asdict()}, Stat)
@@ -119,6 +129,9 @@ class Files:
         await self.change(
             caller, "file.set_properties", {"path": path.wire, "properties": properties.hex()}, Stat
         )
+
+    async def set_modified(self, caller: Caller, path: FilePath, second: int) -> None:
+        await self.change(caller, "file.set_modified", {"path": path.wire, "modified": second}, Stat)
 
     async def change(self, caller: Caller, kind: str, request: Message, reply: type[M]) -> M:
         """Never repeated: after a broken stream, only the caller can tell whether it should be."""

@@ -14,9 +14,11 @@ from execbay_api.counting import counted
 from execbay_api.directory import Address
 from execbay_api.errors import ApiError, bad_reply
 from execbay_api.executors import FAILURES, Executors, explain
-from execbay_api.files.models import Attributes, Conditions, Stat
+from execbay_api.files.home import refuse_new_tilde
+from execbay_api.files.models import Attributes, Conditions, Stat, Unpacked
 from execbay_api.files.paths import FilePath
 from execbay_crds.workspace import Permission
+from execbay_executor.protocol import tar
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
@@ -55,7 +57,22 @@ class Transfers:
         """Nothing is replaced unless `body` ends properly."""
         request = {"path": path.wire, "size": size, **attributes.wire, **conditions._asdict()}
         with audit.recording(caller, "file.upload", path=str(path)):
+            await refuse_new_tilde(self._executors, caller, path)
             return await self._send(caller, "file.upload", request, body, size, Stat)
+
+    async def unpack(self, caller: Caller, path: FilePath, body: Chunks, size: int | None) -> Unpacked:
+        """Nothing is replaced unless the whole archive is sound."""
+        with audit.recording(caller, "file.unpack", path=str(path)):
+            if (size or 0) > tar.ARCHIVE_BYTES:
+                raise ApiError.from_refusal(tar.too_many_bytes())
+            await refuse_new_tilde(self._executors, caller, path)
+            return await self._send(caller, "file.unpack", {"path": path.wire}, body, size, Unpacked)
+
+    def pack(
+        self, caller: Caller, path: FilePath, members: list[FilePath] | None
+    ) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        chosen = None if members is None else [each.wire for each in members]
+        return self._receive(caller, "file.pack", {"path": path.wire, "members": chosen}, None)
 
     async def write_anywhere(
         self, caller: Caller, place: Message, body: Chunks, size: int | None, reply: type[M]

@@ -6,12 +6,14 @@ import errno
 import os
 import socket
 import stat
+import weakref
 from collections.abc import Iterator
 
 from execbay_executor.commands import accounts
 from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.descriptors import readable
 from execbay_executor.files import paths
+from execbay_executor.files.rewriting import Spool, rewrite
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_executor.protocol.limits import MIB
@@ -24,9 +26,14 @@ _CODES = {
     errno.ENXIO: "special_file",
 }
 
+_WRITING = os.O_WRONLY | os.O_CREAT
+
+# Two writers of one file would leave a mix of both.
+_writers: weakref.WeakValueDictionary[tuple[int, int], asyncio.Lock] = weakref.WeakValueDictionary()
+
 
 async def read(request: Message, channel: Channel) -> None:
-    with _explained(request), paths.closing(await _open(request, for_writing=False)) as descriptor:
+    with _explained(request), paths.closing(await _open(*_place(request), os.O_RDONLY)) as descriptor:
         data = await asyncio.to_thread(os.read, descriptor, MIB)
         await channel.send_message({})
         try:
@@ -39,14 +46,47 @@ async def read(request: Message, channel: Channel) -> None:
 
 
 async def write(request: Message, channel: Channel) -> None:
-    size = 0
-    with _explained(request), open(await _open(request, for_writing=True), "wb") as file:  # noqa: ASYNC230
-        while data := await channel.receive():
-            size += await asyncio.to_thread(file.write, data)
-        await asyncio.to_thread(file.flush)
-        with contextlib.suppress(OSError):  # The files of /proc can't be synced.
-            await asyncio.to_thread(os.fsync, file.fileno())
-    await channel.send_message({"size": size})
+    """The file is not touched until the whole of its new content has come."""
+    with _explained(request):
+        account, path = _place(request)
+        with contextlib.closing(Spool(path)) as spool:
+            while data := await channel.receive():
+                if spool.fits_in_memory(data):
+                    spool.add(data)
+                    continue
+                if spool.fits_in_memory(b""):
+                    # A refusal should not wait for the rest of a large upload.
+                    with contextlib.suppress(FileNotFoundError):
+                        os.close(await _open(account, path, os.O_WRONLY))
+                await asyncio.to_thread(spool.add, data)
+            await _replace_content(account, path, spool)
+    await channel.send_message({"size": spool.size})
+
+
+async def _replace_content(account: accounts.Account, path: str, spool: Spool) -> None:
+    def work(descriptor: int, status: os.stat_result) -> None:
+        # The kernel does this when a user writes, but it is root who writes here.
+        if account.uid and status.st_mode & (stat.S_ISUID | stat.S_ISGID):
+            os.fchmod(descriptor, status.st_mode & 0o1777)
+        try:
+            rewrite(descriptor, spool)
+        except OSError:
+            if is_new and not os.fstat(descriptor).st_size:
+                _remove_if_same(path, status)
+            raise
+
+    is_new = not await asyncio.to_thread(os.path.exists, path)
+    with paths.closing(await _open(account, path, _WRITING)) as descriptor:
+        status = os.fstat(descriptor)
+        async with _writers.setdefault((status.st_dev, status.st_ino), asyncio.Lock()):
+            await asyncio.to_thread(work, descriptor, status)
+
+
+def _remove_if_same(path: str, status: os.stat_result) -> None:
+    above, name = os.path.split(os.path.realpath(path))
+    with contextlib.suppress(OSError), paths.closing(os.open(above, paths.FOLDER_FLAGS)) as folder:
+        if os.path.samestat(os.lstat(name, dir_fd=folder), status):
+            os.unlink(name, dir_fd=folder)
 
 
 @contextlib.contextmanager
@@ -62,16 +102,26 @@ def _explained(request: Message) -> Iterator[None]:
             ) from None
 
 
-async def _open(request: Message, for_writing: bool) -> int:
-    path = os.path.join(WORKSPACE, request["path"])
+def _place(request: Message) -> tuple[accounts.Account, str]:
+    """As in a shell, `~/` is the user's home, and `~name/` that of a user who exists."""
     account = accounts.find(request["user"]) if request["user"] else accounts.ROOT
+    first, slash, rest = request["path"].partition("/")
+    if first == "~":
+        first = account.home
+    elif first.startswith("~") and slash and not first[1:].isdecimal():
+        with contextlib.suppress(RefusalError):
+            first = accounts.find(first[1:]).home
+    return account, os.path.join(WORKSPACE, first + slash + rest)
+
+
+async def _open(account: accounts.Account, path: str, flags: int) -> int:
     if account.uid == 0:
-        return await asyncio.to_thread(_open_ordinary, path, for_writing)
+        return await asyncio.to_thread(_open_ordinary, path, flags)
     ours, theirs = socket.socketpair()
     with ours, theirs:
         # Only the kernel can say what another user may open, and only to a process that is that user.
         if os.fork() == 0:
-            _open_as(account, path, for_writing, theirs)
+            _open_as(account, path, flags, theirs)
         theirs.close()
         await readable(ours.fileno())
         number, descriptors, _, _ = socket.recv_fds(ours, 1, 1, socket.MSG_CMSG_CLOEXEC)
@@ -81,23 +131,22 @@ async def _open(request: Message, for_writing: bool) -> int:
     return descriptors[0]
 
 
-def _open_as(account: accounts.Account, path: str, for_writing: bool, parent: socket.socket) -> None:
+def _open_as(account: accounts.Account, path: str, flags: int, parent: socket.socket) -> None:
     try:
         os.setgroups(account.groups)
         os.setgid(account.gid)
         os.setuid(account.uid)
-        socket.send_fds(parent, [b"\0"], [_open_ordinary(path, for_writing)])
+        socket.send_fds(parent, [b"\0"], [_open_ordinary(path, flags)])
     except OSError as error:
         parent.send(bytes([error.errno or errno.EIO]))
     finally:
         os._exit(0)
 
 
-def _open_ordinary(path: str, for_writing: bool) -> int:
-    if for_writing:
+def _open_ordinary(path: str, flags: int) -> int:
+    if flags & os.O_CREAT:
         os.makedirs(os.path.dirname(path), exist_ok=True)
     # A FIFO must not hold the call up.
-    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC if for_writing else os.O_RDONLY
     descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY, 0o666)
     if not stat.S_ISREG(mode := os.fstat(descriptor).st_mode):
         os.close(descriptor)

@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 
-from execbay_executor.files import entries, paths
+from execbay_executor.files import entries, owners, paths
 from execbay_executor.files.draft import NAMES, Draft, copy_attributes, temporary_name
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol.channels import Message
@@ -38,12 +38,7 @@ def move(request: Message) -> Message:
             status = _existing(source_folder, source, request)
             old = _replaceable(target, request)
             with paths.parent(target, create=True) as folder:
-                # Only a file can be renamed over a file.
-                in_the_way = (
-                    old if old and (stat.S_ISDIR(old.st_mode) or stat.S_ISDIR(status.st_mode)) else None
-                )
-                doomed = _remove(folder, target, in_the_way, recursive=True) if in_the_way else None
-                os.rename(source[-1], target[-1], src_dir_fd=source_folder, dst_dir_fd=folder)
+                doomed = _rename(source_folder, source[-1], status, folder, target[-1], old)
                 target_folder = os.dup(folder)
         with paths.closing(target_folder):
             _purge(target_folder, doomed)
@@ -82,6 +77,44 @@ def set_properties(request: Message) -> Message:
         return entries.describe("", os.fstat(descriptor))
 
 
+def set_modified(request: Message) -> Message:
+    with paths.opened(paths.from_wire(request["path"])) as descriptor:
+        status = os.fstat(descriptor)
+        # The fraction stays, since it tells two versions of one second apart in the ETag.
+        os.utime(
+            descriptor, ns=(status.st_atime_ns, request["modified"] * 10**9 + status.st_mtime_ns % 10**9)
+        )
+        return entries.describe("", os.fstat(descriptor))
+
+
+def _rename(
+    source_folder: int,
+    source: str,
+    status: os.stat_result,
+    folder: int,
+    name: str,
+    old: os.stat_result | None,
+) -> str | None:
+    """A folder that was in the way is only set aside, under the name that is returned."""
+    if old and stat.S_ISREG(old.st_mode) and old.st_nlink > 1 and os.path.samestat(old, status):
+        os.unlink(source, dir_fd=source_folder)  # Between two hard links, a rename does nothing.
+        return None
+    # Only a file can be renamed over a file.
+    if not (old and (stat.S_ISDIR(old.st_mode) or stat.S_ISDIR(status.st_mode))):
+        os.rename(source, name, src_dir_fd=source_folder, dst_dir_fd=folder)
+        return None
+    os.rename(name, aside := temporary_name(), src_dir_fd=folder, dst_dir_fd=folder)
+    try:
+        os.rename(source, name, src_dir_fd=source_folder, dst_dir_fd=folder)
+    except OSError:
+        os.rename(aside, name, src_dir_fd=folder, dst_dir_fd=folder)
+        raise
+    if stat.S_ISDIR(old.st_mode):
+        return aside
+    os.unlink(aside, dir_fd=folder)
+    return None
+
+
 def _copy(original: int, target: Path, recursive: bool) -> None:
     if stat.S_ISREG(os.fstat(original).st_mode):
         with Draft(target, {}) as draft:
@@ -95,6 +128,7 @@ def _copy(original: int, target: Path, recursive: bool) -> None:
             for entry in found if recursive else []:
                 if entry.is_symlink():
                     os.symlink(os.readlink(entry.name, dir_fd=original), entry.name, dir_fd=folder)
+                    owners.give(entry.name, entry.stat(follow_symlinks=False), folder)
                 elif entry.is_file() or entry.is_dir():
                     with paths.open_in(original, [entry.name]) as child:
                         _copy(child, [*target, entry.name], recursive)

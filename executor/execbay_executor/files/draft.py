@@ -8,7 +8,7 @@ import threading
 import time
 from typing import Self
 
-from execbay_executor.files import entries, paths
+from execbay_executor.files import entries, owners, paths
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import RefusalError
@@ -24,22 +24,38 @@ def temporary_name() -> str:
     return f".execbay-{os.urandom(8).hex()}"
 
 
+def create_hidden(folder: int, mode: int) -> tuple[int, str | None]:
+    """A new file, and its name if it needs one."""
+    try:
+        return os.open(".", os.O_TMPFILE | os.O_RDWR, mode, dir_fd=folder), None
+    except OSError as error:
+        if error.errno not in (errno.EOPNOTSUPP, errno.EISDIR):
+            raise
+    # NFS and gVisor have no nameless files.
+    name = temporary_name()
+    return os.open(name, os.O_CREAT | os.O_EXCL | os.O_RDWR, mode, dir_fd=folder), name
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
 class Draft:
     """It has no name until it is complete, so even a container that is killed leaves no litter."""
 
     def __init__(self, path: Path, request: Message) -> None:
         self._path = path
         self._request = request
-        self._name: str | None = None
         self._written = self._flushed = 0
         self._check(paths.find(path))
         # Missing folders are made only at the end: they would be litter too.
         with contextlib.ExitStack() as cleanup:
             self._folder = cleanup.enter_context(paths.nearest_folder(path[:-1]))
-            volume = os.fstatvfs(self._folder)
-            if volume.f_blocks and (request.get("size") or 0) > volume.f_bfree * volume.f_frsize:
-                raise paths.disk_full()
-            self._file = cleanup.enter_context(paths.closing(self._create()))
+            paths.require_room(self._folder, request.get("size") or 0)
+            self._file, self._name = create_hidden(self._folder, 0o666)
+            cleanup.callback(os.close, self._file)
             self._cleanup = cleanup.pop_all()
 
     def __enter__(self) -> Self:
@@ -51,9 +67,7 @@ class Draft:
                 os.unlink(self._name, dir_fd=self._folder)
 
     def write(self, data: bytes) -> None:
-        rest = memoryview(data)
-        while rest:
-            rest = rest[os.write(self._file, rest) :]
+        write_all(self._file, data)
         self._written += len(data)
         if self._written - self._flushed >= _WRITE_BACK_BYTES:
             # Starts the disk on it now, so that the last fsync has little left to wait for.
@@ -71,6 +85,8 @@ class Draft:
         elif paths.find(self._path):
             with paths.opened(self._path) as replaced:
                 copy_attributes(replaced, self._file)
+        else:
+            owners.inherit(self._file, self._folder)
         if (mode := self._request.get("mode")) is not None:
             os.fchmod(self._file, mode)
         os.fsync(self._file)
@@ -87,16 +103,6 @@ class Draft:
             raise RefusalError("is_a_folder", f"{paths.shown(self._path)} is a folder.")
         entries.check_conditions(self._request, self._path, old)
 
-    def _create(self) -> int:
-        try:
-            return os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o666, dir_fd=self._folder)
-        except OSError as error:
-            if error.errno not in (errno.EOPNOTSUPP, errno.EISDIR):
-                raise
-        # NFS and gVisor have no nameless files.
-        self._name = temporary_name()
-        return os.open(self._name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666, dir_fd=self._folder)
-
     def _take_name(self, folder: int) -> None:
         if self._name is None:
             self._name = temporary_name()
@@ -107,9 +113,7 @@ class Draft:
 
 def copy_attributes(source: int, target: int) -> None:
     status = os.fstat(source)
-    # Some volumes let not even root give a file away.
-    with contextlib.suppress(PermissionError):
-        os.fchown(target, status.st_uid, status.st_gid)
+    owners.give(target, status)
     os.fchmod(target, stat.S_IMODE(status.st_mode))
     if properties := entries.properties_of(source):
         os.setxattr(target, entries.PROPERTIES, properties)

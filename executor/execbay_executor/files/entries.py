@@ -55,6 +55,13 @@ def check_conditions(request: Message, path: Path, status: os.stat_result | None
         raise RefusalError("precondition_failed", f"{paths.shown(path)} already exists.")
 
 
+def describe_space(request: Message) -> Message:
+    with paths.folder([]) as folder:
+        volume = os.fstatvfs(folder)
+    used = max(0, volume.f_blocks - volume.f_bfree)
+    return {"used": used * volume.f_frsize, "available": volume.f_bavail * volume.f_frsize}
+
+
 def list_page(request: Message) -> Message:
     """The first names after `after`. Only that many are held, however large the folder."""
     after, limit = os.fsdecode(bytes.fromhex(request["after"])), request["limit"]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from execbay_executor.files import archive, changes, entries, paths
 from execbay_executor.files.draft import Draft
+from execbay_executor.files.unpacking import Unpacking
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_executor.protocol.limits import INLINE_BYTES, MIB
@@ -58,15 +59,30 @@ async def download(request: Message, channel: Channel) -> None:
 
 async def download_archive(request: Message, channel: Channel) -> None:
     path = paths.from_wire(request["path"])
-    with paths.explained(), contextlib.ExitStack() as cleanup:
-        folder = await to_thread(cleanup.enter_context, paths.folder(path))
-        pieces = cleanup.enter_context(
-            contextlib.closing(archive.pieces(folder, (path or ["workspace"])[-1]))
-        )
-        await channel.send_message({})
-        with _abandoning():
-            while piece := await to_thread(next, pieces, b""):
-                await channel.send(piece)
+    await _send_archive(
+        path, lambda top: archive.named_and_gzipped(top, (path or ["workspace"])[-1]), channel
+    )
+
+
+async def pack(request: Message, channel: Channel) -> None:
+    path = paths.from_wire(request["path"])
+    if request["members"] is None:
+        await _send_archive(path, archive.contents, channel)
+    else:
+        members = [paths.from_wire(each) for each in request["members"] if each]
+        await _send_archive(path, lambda _: archive.selection(path, members), channel)
+
+
+async def unpack(request: Message, channel: Channel) -> None:
+    with paths.explained():
+        unpacking = await to_thread(Unpacking, paths.from_wire(request["path"]))
+        try:
+            while data := await channel.receive():
+                await to_thread(unpacking.write, data)
+            reply = await to_thread(unpacking.commit)
+        finally:
+            await to_thread(unpacking.close)
+    await channel.send_message(reply)
 
 
 async def upload(request: Message, channel: Channel) -> None:
@@ -76,6 +92,16 @@ async def upload(request: Message, channel: Channel) -> None:
             await to_thread(draft.write, data)
         reply = await to_thread(draft.commit)
     await channel.send_message(reply)
+
+
+async def _send_archive(path: paths.Path, make: Callable[[int], archive.Pieces], channel: Channel) -> None:
+    with paths.explained(), contextlib.ExitStack() as cleanup:
+        folder = await to_thread(cleanup.enter_context, paths.folder(path))
+        pieces = cleanup.enter_context(contextlib.closing(make(folder)))
+        await channel.send_message({})
+        with _abandoning():
+            while piece := await to_thread(next, pieces, b""):
+                await channel.send(piece)
 
 
 def _in_a_thread(work: Callable[[Message], Message]) -> Handler:
@@ -101,7 +127,11 @@ HANDLERS: dict[str, Handler] = {
     "file.describe": describe,
     "file.download": download,
     "file.archive": download_archive,
+    "file.pack": pack,
+    "file.unpack": unpack,
     "file.upload": upload,
+    "file.space": _in_a_thread(entries.describe_space),
+    "file.set_modified": _in_a_thread(changes.set_modified),
     "file.list": _in_a_thread(entries.list_page),
     "file.make_folder": _in_a_thread(changes.make_folder),
     "file.delete": _in_a_thread(changes.delete),

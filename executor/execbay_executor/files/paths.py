@@ -11,11 +11,12 @@ import stat
 from collections.abc import Iterator
 
 from execbay_executor.commands.launch import WORKSPACE
+from execbay_executor.files import owners
 from execbay_executor.protocol.errors import RefusalError
 
 Path = list[str]
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def from_wire(encoded: str) -> Path:
@@ -57,12 +58,18 @@ def parent(path: Path, create: bool = False) -> contextlib.AbstractContextManage
     return folder(path[:-1], create)
 
 
-def look(folder_descriptor: int, path: Path) -> os.stat_result | None:
-    """The file or folder at the path's last name, if there is one. Anything else there is refused."""
+def peek(folder_descriptor: int, name: str) -> os.stat_result | None:
+    """Whatever has that name, also a link."""
     try:
-        return _ordinary(os.stat(path[-1], dir_fd=folder_descriptor, follow_symlinks=False), path)
+        return os.stat(name, dir_fd=folder_descriptor, follow_symlinks=False)
     except FileNotFoundError:
         return None
+
+
+def look(folder_descriptor: int, path: Path) -> os.stat_result | None:
+    """The file or folder at the path's last name, if there is one. Anything else there is refused."""
+    status = peek(folder_descriptor, path[-1])
+    return _ordinary(status, path) if status else None
 
 
 def find(path: Path) -> os.stat_result | None:
@@ -105,11 +112,21 @@ def explained() -> Iterator[None]:
     except RecursionError:
         raise RefusalError("file_error", "The folders are nested too deeply. Use a command.") from None
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_full(error):
             raise disk_full() from error
         if error.errno == errno.ENAMETOOLONG:
             raise RefusalError("invalid_path", "A name is too long for the volume.") from error
         raise RefusalError("file_error", f"The volume refused: {error.strerror or error}.") from error
+
+
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def require_room(descriptor: int, size: int) -> None:
+    volume = os.fstatvfs(descriptor)
+    if volume.f_blocks and size > volume.f_bfree * volume.f_frsize:
+        raise disk_full()
 
 
 def disk_full() -> RefusalError:
@@ -118,15 +135,16 @@ def disk_full() -> RefusalError:
 
 def _descend(path: Path, create: bool) -> tuple[int, int]:
     """The deepest folder that could be opened, and how many names are left."""
-    descriptor = os.open(WORKSPACE, _FOLDER)
+    descriptor = os.open(WORKSPACE, FOLDER_FLAGS)
     for depth, name in enumerate(path):
         with closing(descriptor) as above:
             try:
                 if create and look(above, path[: depth + 1]) is None:
                     with contextlib.suppress(FileExistsError):
                         os.mkdir(name, dir_fd=above)
+                        owners.inherit(name, above)
                     os.fsync(above)
-                descriptor = os.open(name, _FOLDER, dir_fd=above)
+                descriptor = os.open(name, FOLDER_FLAGS, dir_fd=above)
             except FileNotFoundError:
                 return os.dup(above), len(path) - depth
             except NotADirectoryError:
