@@ -1,9 +1,10 @@
-"""A boot is one life of a container. Commands and their records end with it. Pure."""
+"""A boot is one life of a container. Its commands end with it. Pure."""
 
 import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
+from execbay_crds.executor import EVICTED, RESTART_ANNOTATION, Executor
 from execbay_kube.pods import Ending, Pod
 
 PATTERN = "[0-9a-f]{19}"
@@ -20,6 +21,9 @@ RESTARTED = Loss(
     "container_restarted", "The workspace's container restarted, and its commands ended with it."
 )
 OUT_OF_MEMORY = Loss("out_of_memory", "The workspace ran out of memory, and the kernel killed its container.")
+RESTART_ASKED = Loss(
+    "container_restarted", "POST /v1/restart replaced the container, and its commands ended with it."
+)
 
 
 class Boot(NamedTuple):
@@ -45,6 +49,18 @@ class Boot(NamedTuple):
             return REPLACED
         return None if pod.serving else self.container_loss(pod)
 
+    def named_cause(self, executor: Executor, pod: Pod | None) -> Loss | None:
+        """An eviction or a restart that ends this boot's pod, or has ended it."""
+        for ended in executor.status.ended_pods:
+            if ended.uid.startswith(self.pod):
+                return Loss("evicted", _sentence(ended.message)) if ended.reason == EVICTED else RESTART_ASKED
+        if pod and pod.eviction and pod.metadata.uid.startswith(self.pod):
+            cause = pod.eviction.message.strip() or pod.eviction.reason
+            return Loss("evicted", _sentence(f"Kubernetes evicted the pod: {cause}"))
+        # The status that says so may reach us after the pod's end.
+        is_asked = executor.metadata.annotations.get(RESTART_ANNOTATION, "").startswith(self.pod)
+        return RESTART_ASKED if is_asked else None
+
     def container_loss(self, pod: Pod) -> Loss | None:
         ending = pod.shell.ending
         if ending is None or not self._began_before(ending.finished_at):
@@ -61,3 +77,7 @@ class Boot(NamedTuple):
     @property
     def _started_at(self) -> datetime:
         return datetime.fromtimestamp(self.started_ms / 1000, UTC)
+
+
+def _sentence(text: str) -> str:
+    return text.rstrip(". ") + "."

@@ -8,14 +8,13 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from execbay_api import boots
 from execbay_api.auth.caller import Caller
 from execbay_api.boots import Boot, Loss
 from execbay_api.directory import Directory
 from execbay_api.errors import ApiError, bad_reply
+from execbay_api.losses import Losses
 from execbay_api.starts import Starts
 from execbay_crds.standing import Standing
-from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
@@ -26,8 +25,6 @@ T = TypeVar("T")
 _PATIENCE_SECONDS = 30
 _PASSING = ("executor_not_ready", "executor_unreachable")
 _RETRY_SECONDS = 0.1
-# The kubelet tells how a container ended a moment after its successor answers.
-_EXPLANATION_SECONDS = 2
 
 
 class Connection(NamedTuple):
@@ -37,6 +34,8 @@ class Connection(NamedTuple):
 
 
 Exchange = Callable[[Connection], Awaitable[T]]
+# Whether the caller has stopped waiting for the answer.
+IsOver = Callable[[], Awaitable[bool]]
 
 
 class BootOverError(Exception):
@@ -60,7 +59,8 @@ def explain(error: Exception) -> ApiError:
             return bad_reply(str(error))
         case _:
             cause = str(error) or "it did not answer"
-            return ApiError("executor_unreachable", f"The executor can't be reached: {cause}. Try again.")
+            advice = "Try again. If this lasts, POST /v1/restart replaces the container."
+            return ApiError("executor_unreachable", f"The executor can't be reached: {cause}. {advice}")
 
 
 class Executors:
@@ -68,16 +68,26 @@ class Executors:
         self._directory = directory
         self._streams = streams
         self._starts = Starts(directory)
+        self.losses = Losses(directory)
 
-    async def call(self, caller: Caller, exchange: Exchange[T], wait: float, boot: Boot | None) -> T:
+    async def call(
+        self,
+        caller: Caller,
+        exchange: Exchange[T],
+        wait: float,
+        boot: Boot | None,
+        is_over: IsOver | None = None,
+    ) -> T:
         """Repeats `exchange` when the stream breaks, so it must be safe to repeat within one boot.
 
         It is never repeated in another: that, like the end of a given `boot`, raises BootOverError.
+        After any wait for a pod, it is given up if `is_over`.
         """
-        pinned, queued_until = boot, 0.0
+        pinned, queued_until, attempts = boot, 0.0, 0
 
         async def attempt(caller: Caller) -> T:
-            nonlocal pinned, queued_until
+            nonlocal pinned, queued_until, attempts
+            attempts += 1
             if pinned:
                 connection = await self._connect_to(caller, pinned)
             elif pod := self._starts.pod_for_commands(self._directory.standing(caller.workspace)):
@@ -85,6 +95,8 @@ class Executors:
             else:
                 connection = await self._connect(await self._starts.await_pod_for_commands(caller))
                 queued_until = time.monotonic() + _PATIENCE_SECONDS
+            if (queued_until or attempts > 1) and is_over and await is_over():
+                raise ApiError("executor_not_ready", "The caller left before the executor was ready.")
             pinned = connection.boot
             try:
                 async with asyncio.timeout(wait + _PATIENCE_SECONDS):
@@ -98,9 +110,10 @@ class Executors:
 
         return await self._persist(caller, attempt)
 
-    async def look(self, caller: Caller, exchange: Exchange[T]) -> T | None:
-        """One attempt, which starts nothing. None if the executor is not running."""
-        pod = self._starts.pod_for_commands(self._directory.standing(caller.workspace))
+    async def look(self, caller: Caller, exchange: Exchange[T], for_files: bool = False) -> T | None:
+        """One attempt, which starts nothing. None if there is no pod for commands, or for files."""
+        find = self._starts.pod_for_files if for_files else self._starts.pod_for_commands
+        pod = find(self._directory.standing(caller.workspace))
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await exchange(await self._connect(pod)) if pod else None
@@ -117,6 +130,12 @@ class Executors:
         """Goes to whichever pod has the volume, so `exchange` must be safe to repeat in any."""
         return await self._call_any(
             caller, exchange, self._starts.pod_for_files, self._starts.await_pod_for_files
+        )
+
+    async def call_for_records(self, caller: Caller, exchange: Exchange[T]) -> T:
+        """Like a file call, it starts no executor and spends no budget."""
+        return await self._call_any(
+            caller, exchange, self._starts.pod_for_records, self._starts.await_pod_for_records
         )
 
     @contextlib.asynccontextmanager
@@ -168,27 +187,15 @@ class Executors:
 
     async def _connect_to(self, caller: Caller, boot: Boot) -> Connection:
         directory, workspace = self._directory, caller.workspace
-        if self._loss(workspace, boot):
+        if self.losses.of(workspace, boot):
             # Another replica may have seen the pod before this one.
             await directory.catch_up(
                 caller.address, directory.workspaces, directory.executors, directory.pods
             )
-            if loss := self._loss(workspace := caller.current().workspace, boot):
+            if loss := self.losses.of(workspace := caller.current().workspace, boot):
                 raise BootOverError(boot, loss)
         pod = directory.pod(workspace)
         assert pod is not None
         if (connection := await self._connect(pod)).boot == boot:
             return connection
-
-        def explanation() -> Loss | None:
-            pod = directory.pod(workspace)
-            return self._loss(workspace, boot) or (boot.container_loss(pod) if pod else None)
-
-        await directory.until(caller.address, explanation, _EXPLANATION_SECONDS)
-        raise BootOverError(boot, explanation() or boots.RESTARTED)
-
-    def _loss(self, workspace: Workspace, boot: Boot) -> Loss | None:
-        standing = self._directory.standing(workspace)
-        stopped = standing.executor.status.stopped_pods if standing.executor else []
-        wanted = standing.wanted and not any(uid.startswith(boot.pod) for uid in stopped)
-        return boot.loss(self._directory.pod(workspace), wanted)
+        raise BootOverError(boot, await self.losses.await_past(caller, boot))

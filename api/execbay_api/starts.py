@@ -1,6 +1,7 @@
 """Finds the pod that can take a call, and gets one started where the call may do that."""
 
 import asyncio
+import contextlib
 import math
 import time
 from collections.abc import Callable
@@ -19,6 +20,16 @@ START_SECONDS = 60
 _ASK_AGAIN_SECONDS = 0.5
 # The files may be what is needed to mend a `setup`, and they need no network.
 _ONLY_COMMANDS_WAIT = ("SetupFailed", "OverPlan", "NoAddressLeft", "WaitingForAddress", "ProviderMissing")
+_A_RESTART_MAY_MEND = (
+    "SetupFailed",
+    "SettingUp",
+    "Connecting",
+    "Restarting",
+    "OutOfMemory",
+    "ContainerFailed",
+)
+# An operator that is up begins on a pod far sooner.
+_OPERATOR_SECONDS = 10
 
 
 class Starts:
@@ -36,11 +47,28 @@ class Starts:
         pod = self._directory.pod(standing.workspace, files_only=not is_up)
         return pod if pod and pod.serving else None
 
+    def pod_for_records(self, standing: Standing) -> Pod | None:
+        """Any supervisor will do, also one that is still being set up."""
+        pods = (self._directory.pod(standing.workspace, files_only) for files_only in (False, True))
+        return next((pod for pod in pods if pod and pod.serving), None)
+
     async def await_pod_for_commands(self, caller: Caller) -> Pod:
         return await self._await(caller, self.pod_for_commands, self._change_for_commands)
 
     async def await_pod_for_files(self, caller: Caller) -> Pod:
         return await self._await(caller, self.pod_for_files, _change_for_files)
+
+    async def await_pod_for_records(self, caller: Caller) -> Pod:
+        """Gives up early when no pod is on its way, since a read has an answer without one."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_OPERATOR_SECONDS):
+                return await self._await(caller, self.pod_for_records, _change_for_files)
+        executor = self._directory.executor(caller.workspace)
+        if not (
+            executor and (executor.status.files_pod_name or executor.status.state in ("Starting", "Stopping"))
+        ):
+            raise ApiError("executor_not_ready", "No pod of the workspace is starting.")
+        return await self._await(caller, self.pod_for_records, _change_for_files)
 
     async def _await(
         self,
@@ -118,6 +146,8 @@ def _not_ready(standing: Standing) -> ApiError:
     running = standing.workspace.status.condition("Running")
     if running and standing.workspace.status.state in ("Starting", "Failed"):
         message = f"The executor is not running ({running.reason}). {running.message}"
+        if running.reason in _A_RESTART_MAY_MEND:
+            message += " POST /v1/restart starts over in a new container."
     else:
         message = f"No pod of the workspace has started in {START_SECONDS} seconds. Try again."
     return ApiError("executor_not_ready", message)

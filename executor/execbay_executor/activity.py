@@ -30,6 +30,9 @@ class Activity:
 
     def end(self) -> None:
         self._busy -= 1
+        self.touch()
+
+    def touch(self) -> None:
         self._active_at = time.monotonic()
 
     def require_open(self) -> None:
@@ -41,13 +44,13 @@ class Activity:
         """The call is activity, unless it is refused."""
 
         async def counted(request: Message, channel: Channel) -> None:
-            with self._occupied():
+            with self.occupied():
                 try:
                     await handler(request, channel)
                 except StreamError:
-                    self._active_at = time.monotonic()
+                    self.touch()
                     raise
-            self._active_at = time.monotonic()
+            self.touch()
 
         return counted
 
@@ -55,12 +58,12 @@ class Activity:
         """Keeps the container up until the caller leaves, for work that could not be repeated elsewhere."""
         self.require_open()
         try:
-            with self._occupied():
+            with self.occupied():
                 await channel.send_message({})
                 await channel.receive()
         finally:
             if request.get("is_activity"):
-                self._active_at = time.monotonic()
+                self.touch()
 
     async def retire(self, request: Message, channel: Channel) -> None:
         """Checks and closes in one step, so that no call slips in between and dies with the pod."""
@@ -76,7 +79,7 @@ class Activity:
             await asyncio.sleep(_POLL_SECONDS)
 
     @contextlib.contextmanager
-    def _occupied(self) -> Iterator[None]:
+    def occupied(self) -> Iterator[None]:
         self._busy += 1
         try:
             yield

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from execbay_executor.activity import Activity
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.runner import Runner
@@ -18,10 +19,11 @@ _REPORTED_BYTES = 600
 
 
 class Configuration:
-    def __init__(self, runner: Runner, watchdog: Watchdog) -> None:
+    def __init__(self, runner: Runner, watchdog: Watchdog, activity: Activity) -> None:
         self.ready = False
         self.proxy: str | None = None
         self._runner = runner
+        self._activity = activity
         self._watchdog = watchdog
         self._script = ""
         self._failure: str | None = None
@@ -52,20 +54,26 @@ class Configuration:
         )
 
     async def _set_up(self) -> None:
+        """The retries are no activity, or a script that always fails would keep the container up for good."""
+        with self._activity.occupied():
+            failure = await self._attempt() if self._script else None
+        self._activity.touch()
         pause = _FIRST_RETRY_SECONDS
-        while self._script and (failure := await self._attempt()):
+        while failure:
             self._failure = failure
             await asyncio.sleep(pause)
             pause = min(pause * 2, _LAST_RETRY_SECONDS)
+            failure = await self._attempt()
+        self._activity.touch()
         self.ready, self._failure = True, None
 
     async def _attempt(self) -> str | None:
         try:
-            command = self._runner.start(Launch(command=f"set -e; {self._script}"), _SETUP_SECONDS)
+            launch = Launch(command=f"set -e; {self._script}", no_input=True)
+            command = self._runner.start(launch, _SETUP_SECONDS, is_activity=False)
         except RefusalError as refusal:
             return f"setup could not start: {refusal.message}"
         self._watchdog.alert()
-        command.send(b"", eof=True)
         try:
             await command.wait(None)
         finally:

@@ -52,6 +52,14 @@ def parse(stat: bytes) -> Process:
     )
 
 
+def threads(pid: int) -> int:
+    """Far quicker than `read`: the folder has a link for each thread, and its own two."""
+    try:
+        return os.stat(f"/proc/{pid}/task").st_nlink - 2
+    except OSError:
+        return 0
+
+
 def started_by_nohup(pid: int) -> bool:
     """Node and others restore SIGHUP when they start; Bash's record of what it ran still tells."""
     environment = _contents(f"/proc/{pid}/environ", 1024 * 1024).split(b"\0")

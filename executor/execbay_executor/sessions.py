@@ -11,27 +11,37 @@ from dataclasses import dataclass, field
 from execbay_executor.activity import Activity
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.launch import Launch
+from execbay_executor.commands.output import Output
 from execbay_executor.commands.runner import Runner
 from execbay_executor.configuration import Configuration
+from execbay_executor.essentials import Essentials
+from execbay_executor.keeper import Keeper
+from execbay_executor.kept_records import Page
 from execbay_executor.memory import Memory
 from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
-from execbay_executor.protocol.limits import INPUT_BYTES, RECORDS, RUNNING_COMMANDS
+from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS, RUNNING_COMMANDS
 from execbay_executor.watchdog import Watchdog
 
 _TITLE_CHARACTERS = 200
 _QUIET_SECONDS = 0.15
+# A command that has just written more than a prompt is not worth a look through /proc.
+_PROMPT_BYTES = 4096
 
 
 @dataclass
 class Session:
     id: str
     owner: str
+    # The part of the id that a retry has in any boot.
+    token: str
     fingerprint: str
     title: str
     command: Command
     lossless: bool
+    # The longest that a lossless command is held back for the next read; None for no limit.
+    hold: float | None
     recent_inputs: deque[str] = field(default_factory=lambda: deque(maxlen=256))
 
     def summary(self) -> Message:
@@ -39,6 +49,8 @@ class Session:
         return {
             "id": self.id,
             "owner": self.owner,
+            "token": self.token,
+            "fingerprint": self.fingerprint,
             "command": self.title,
             "exit_code": command.exit_code,
             "timed_out": command.timed_out,
@@ -48,7 +60,17 @@ class Session:
             "started_at": command.started_at,
             "ended_at": command.ended_at,
             "available_offset": command.output.ring.end,
+            "notice": command.notice,
         }
+
+    def page(self, wanted_offset: int, size: int) -> Page:
+        output = self.command.output
+        offset = max(wanted_offset, output.ring.start)
+        waits = output.ring.end - offset <= _PROMPT_BYTES and self.command.waiting_for_input
+        return Page({**self.summary(), "waiting_for_input": waits}, offset, output.page(offset, size))
+
+    def result(self) -> tuple[Message, Output] | None:
+        return None if self.command.running else (self.summary(), self.command.output)
 
 
 class Sessions:
@@ -59,7 +81,11 @@ class Sessions:
         watchdog: Watchdog,
         memory: Memory,
         activity: Activity,
+        keeper: Keeper,
+        essentials: Essentials,
     ) -> None:
+        self._keeper = keeper
+        self._essentials = essentials
         self._activity = activity
         self._runner = runner
         self._configuration = configuration
@@ -69,25 +95,38 @@ class Sessions:
 
     async def start(self, request: Message, channel: Channel) -> None:
         stdin = await channel.receive_block(INPUT_BYTES)
+        if request.get("token") and (page := await self._done_in_an_earlier_boot(request)):
+            await _send(page, channel)
+            return
         session = self._records.get(request["id"]) or self._create(request, stdin)
         if (session.owner, session.fingerprint) != (request["owner"], request["fingerprint"]):
-            raise RefusalError(
-                "idempotency_conflict", "This Idempotency-Key was used with another body. Send a new key."
-            )
+            raise _conflict()
         if request["until_output"]:
             await _await_prompt(session.command, request["wait"])
         else:
             await session.command.wait(request["wait"])
-        await _send_page(session, 0, channel)
+        await _send(session.page(0, _size(request)), channel)
 
     async def read(self, request: Message, channel: Channel) -> None:
         session, offset = self._find(request), request["offset"]
         if offset > (available := session.command.output.ring.end):
             raise RefusalError("invalid_request", f"offset: {offset} is past available_offset, {available}.")
+        if session.hold is not None and request.get("hold") is not None:
+            session.hold = request["hold"]
         if session.lossless:
-            session.command.acknowledge(offset)
+            session.command.acknowledge(offset, session.hold)
         await session.command.wait(request["wait"], offset)
-        await _send_page(session, offset, channel)
+        await _send(session.page(offset, _size(request)), channel)
+
+    async def recall(self, request: Message, channel: Channel) -> None:
+        """Reads a session of any boot, without waiting."""
+        session, offset, size = self._records.get(request["id"]), request["offset"], _size(request)
+        page = session.page(offset, size) if session else await self._keeper.page(request["id"], offset, size)
+        if page is None or page.summary["owner"] != request["owner"]:
+            raise _not_found()
+        if request["fingerprint"] not in (None, page.summary["fingerprint"]):
+            raise _conflict()
+        await _send(page, channel)
 
     async def input(self, request: Message, channel: Channel) -> None:
         data = await channel.receive_block(INPUT_BYTES)
@@ -112,15 +151,24 @@ class Sessions:
 
     async def list(self, request: Message, channel: Channel) -> None:
         """With no owner, everyone's."""
-        sessions = [each for each in self._records.values() if request["owner"] in (None, each.owner)]
-        await channel.send_message({"sessions": [session.summary() for session in sessions]})
+        earlier = await self._keeper.earlier() if request.get("earlier") else []
+        summaries = earlier + [each.summary() for each in self._records.values()]
+        await channel.send_message(
+            {"sessions": [each for each in summaries[-RECORDS:] if request["owner"] in (None, each["owner"])]}
+        )
+
+    async def _done_in_an_earlier_boot(self, request: Message) -> Page | None:
+        """A command that was lost runs again, and a key that comes with another body is free again."""
+        for each in await self._keeper.earlier():
+            is_same = (each["token"], each["fingerprint"]) == (request["token"], request["fingerprint"])
+            if is_same and each["error"] != "executor_stopped" and request["id"] not in self._records:
+                return await self._keeper.page(each["id"], 0, _size(request))
+        return None
 
     def _find(self, request: Message) -> Session:
         session = self._records.get(request["id"])
         if session is None or session.owner != request["owner"]:
-            raise RefusalError(
-                "session_not_found", f"No such session of yours. Only the last {RECORDS} records are kept."
-            )
+            raise _not_found()
         return session
 
     def _create(self, request: Message, stdin: bytes) -> Session:
@@ -132,23 +180,28 @@ class Sessions:
                 "too_many_commands", f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it."
             )
         launch = requests.build(Launch, request["launch"])
+        launch.no_input = request["close_stdin"] and not stdin
+        self._essentials.mend_null()
         command = self._runner.start(launch, request["timeout"])
         self._watchdog.alert()
-        if request["close_stdin"]:
+        if request["close_stdin"] and not launch.no_input:
             command.send(stdin, eof=True)
         self._evict()
         title = (launch.command or " ".join(launch.argv or ["(interactive shell)"]))[:_TITLE_CHARACTERS]
         session = Session(
             request["id"],
             request["owner"],
+            request.get("token", ""),
             request["fingerprint"],
             title,
             command,
             request.get("lossless", False),
+            request.get("hold"),
         )
         if session.lossless:
-            command.acknowledge(0)
+            command.acknowledge(0, session.hold)
         self._records[session.id] = session
+        self._keeper.follow(session.id, session.result)
         return session
 
     def _evict(self) -> None:
@@ -160,6 +213,7 @@ class Sessions:
                 return
             held -= session.command.output.held_bytes
             del self._records[session.id]
+            self._keeper.forget(session.id)
 
 
 async def _await_prompt(command: Command, seconds: float) -> None:
@@ -171,11 +225,25 @@ async def _await_prompt(command: Command, seconds: float) -> None:
         await command.wait(min(left, _QUIET_SECONDS), seen)
 
 
-async def _send_page(session: Session, wanted_offset: int, channel: Channel) -> None:
-    output = session.command.output
-    offset = max(wanted_offset, output.ring.start)
-    excerpts = output.page(offset)
-    await channel.send_message({**session.summary(), "offset": offset, "split": len(excerpts) > 1})
-    for excerpt in excerpts:
+async def _send(page: Page, channel: Channel) -> None:
+    await channel.send_message({**page.summary, "offset": page.offset, "split": len(page.excerpts) > 1})
+    for excerpt in page.excerpts:
         await channel.send_block(excerpt.lead)
         await channel.send_block(excerpt.data)
+
+
+def _size(request: Message) -> int:
+    size: int = request.get("size", PAGE_BYTES)
+    return min(size, PAGE_BYTES)
+
+
+def _conflict() -> RefusalError:
+    return RefusalError(
+        "idempotency_conflict", "This Idempotency-Key was used with another body. Send a new key."
+    )
+
+
+def _not_found() -> RefusalError:
+    return RefusalError(
+        "session_not_found", f"No such session of yours. Only the last {RECORDS} records are kept."
+    )

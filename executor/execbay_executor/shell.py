@@ -6,29 +6,46 @@ import os
 from execbay_executor.activity import Activity
 from execbay_executor.commands.runner import Runner
 from execbay_executor.configuration import Configuration
+from execbay_executor.essentials import Essentials
 from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
+from execbay_executor.keeper import Keeper
 from execbay_executor.memory import Memory
 from execbay_executor.network.probe import Probe
 from execbay_executor.notes import Notes
 from execbay_executor.sessions import Sessions
 from execbay_executor.streams import Handler
+from execbay_executor.tasks import in_background
 from execbay_executor.watchdog import Watchdog
 
 _FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 
 
 def handlers(
-    runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activity, files_only: bool
+    runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activity, keeper: Keeper, files_only: bool
 ) -> dict[str, Handler]:
     _set_first_modes()
-    configuration = Configuration(runner, watchdog)
-    sessions = Sessions(runner, configuration, watchdog, memory, activity)
-    work: dict[str, Handler] = {"note.swap": Notes().swap, **files.HANDLERS}
+    configuration = Configuration(runner, watchdog, activity)
+    essentials = Essentials()
+    sessions = Sessions(runner, configuration, watchdog, memory, activity, keeper, essentials)
+    work: dict[str, Handler] = {
+        "note.swap": Notes().swap,
+        "session.recall": sessions.recall,
+        **files.HANDLERS,
+    }
+    # These come whether or not anyone uses the workspace, so they don't keep it from idling out.
+    upkeep: dict[str, Handler] = {
+        "session.list": sessions.list,
+        "file.peek_list": files.HANDLERS["file.list"],
+        "file.peek_describe": files.HANDLERS["file.describe"],
+        "hold": activity.hold,
+        "retire": activity.retire,
+    }
     if not files_only:
+        in_background(essentials.watch())
+        in_background(keeper.load())
+        upkeep |= {"configure": configuration.configure, "network.probe": Probe().run}
         work |= {
-            "configure": configuration.configure,
-            "network.probe": Probe().run,
             "session.start": sessions.start,
             "session.read": sessions.read,
             "session.input": sessions.input,
@@ -36,8 +53,7 @@ def handlers(
             "fs.write": anywhere.write,
             "session.cancel": sessions.cancel,
         }
-    counted = {kind: activity.counting(handler) for kind, handler in work.items()}
-    return counted | {"session.list": sessions.list, "hold": activity.hold, "retire": activity.retire}
+    return upkeep | {kind: activity.counting(handler) for kind, handler in work.items()}
 
 
 def _set_first_modes() -> None:

@@ -13,6 +13,7 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.memory import Memory
 from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.frames import VERSION
+from execbay_executor.tasks import in_background
 from execbay_executor.watchdog import Watchdog
 
 _DESCRIPTORS = 65536
@@ -30,6 +31,7 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
     memory, activity = Memory(), Activity()
     runner = Runner(memory, activity)
     watchdog = Watchdog(runner, memory)
+    keeper = None
     # Each container loads only its own part, which keeps it small and quick to start.
     if sandbox:
         from execbay_executor.jail import calls
@@ -37,8 +39,10 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         handlers = calls.handlers(runner, watchdog, memory, activity)
     else:
         from execbay_executor import shell
+        from execbay_executor.keeper import Keeper
 
-        handlers = shell.handlers(runner, watchdog, memory, activity, files_only)
+        keeper = Keeper()
+        handlers = shell.handlers(runner, watchdog, memory, activity, keeper, files_only)
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -53,8 +57,13 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         activity.stopping = True
         for command in list(runner.running.values()):
             command.abort(Mishap("executor_stopped", "The executor was told to stop while this command ran."))
+        # An eviction leaves a second or two, so what has ended is saved before anything is waited for.
+        if keeper:
+            in_background(keeper.flush())
         await family.terminate(lambda table: [process for process in table.values() if process.parent != 0])
         await activity.drain(_DRAIN_SECONDS)
+        if keeper:
+            await keeper.flush()
         await asyncio.sleep(_LATE_CALLS_SECONDS if activity.retired else _LAST_REPLIES_SECONDS)
         for part in parts:
             part.cancel()

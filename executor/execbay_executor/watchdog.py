@@ -1,4 +1,4 @@
-"""Stops a memory hog or a fork bomb before it takes the container with it.
+"""Stops a memory hog, a fork bomb or a thread leak before it takes the container with it.
 
 On cgroup v2 the kernel answers a full container by killing all of it, and Kubernetes has no process limit
 for one pod. So the supervisor watches both, and looks more often the nearer a limit is.
@@ -7,6 +7,7 @@ for one pod. So the supervisor watches both, and looks more often the nearer a l
 import asyncio
 import contextlib
 import signal
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -24,6 +25,9 @@ _FORKS_PER_SECOND = 10_000
 _SOONEST_SECONDS = 0.004
 _LATEST_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
+# Beyond `max_processes`. Each takes one of the node's process ids, of which a pod is often allowed 4,096.
+_EXTRA_THREADS = 3000
+_THREAD_COUNT_SECONDS = 0.1
 
 
 def memory_threshold(limit: int) -> int:
@@ -36,6 +40,7 @@ class Watchdog:
         self._runner = runner
         self._memory = memory
         self._alerted = asyncio.Event()
+        self._threads_counted_at = 0.0
 
     def alert(self) -> None:
         """A command has started."""
@@ -46,6 +51,7 @@ class Watchdog:
             self._alerted.clear()
             pids = processes.pids()
             seconds = min(await self._check_processes(len(pids)), await self._check_memory())
+            await self._check_threads(pids)
             if self._runner.running or any(map(_is_work, pids)):
                 await asyncio.sleep(min(max(seconds, _SOONEST_SECONDS), _LATEST_SECONDS))
             else:
@@ -57,16 +63,26 @@ class Watchdog:
         """Returns how long the limit is safe for."""
         if count <= self.max_processes:
             return (self.max_processes - count) / _FORKS_PER_SECOND
+        # Zombies hold a process id too, and go when their parent does.
+        await self._kill_heaviest(len, f"{self.max_processes} processes")
+        return 0
+
+    async def _check_threads(self, pids: list[int]) -> None:
+        if (now := time.monotonic()) - self._threads_counted_at < _THREAD_COUNT_SECONDS:
+            return
+        self._threads_counted_at = now
+        if sum(map(processes.threads, pids)) > (limit := self.max_processes + _EXTRA_THREADS):
+            await self._kill_heaviest(_threads, f"{limit} threads")
+
+    async def _kill_heaviest(self, weigh: Callable[[list[Process]], int], limit: str) -> None:
         with _frozen() as everyone:
-            # Zombies hold a process id too, and go when their parent does.
-            culprits = _heaviest_family(everyone, len)
+            culprits = _heaviest_family(everyone, weigh)
             family.strike(culprits, everyone)
         if culprits:
             mark = culprits[0].mark
-            message = f"The workspace passed its limit of {self.max_processes} processes, most of them from "
+            message = f"The workspace passed its limit of {limit}, most of them from "
             self._blame(mark, Mishap("process_limit", message + "this command, which was killed."))
             await family.kill(lambda table: _marked(mark, table))
-        return 0
 
     async def _check_memory(self) -> float:
         if self._memory.limit is None:
@@ -113,6 +129,10 @@ def _marked(mark: int, table: family.Table) -> list[Process]:
 
 def _resident_bytes(members: list[Process]) -> int:
     return sum(process.resident_bytes for process in members)
+
+
+def _threads(members: list[Process]) -> int:
+    return sum(processes.threads(process.pid) for process in members)
 
 
 def _heaviest_family(everyone: list[Process], weigh: Callable[[list[Process]], int]) -> list[Process]:

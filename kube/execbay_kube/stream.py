@@ -86,12 +86,12 @@ class Stream:
         await self._greeted_or_over.wait()
         if self._multiplexer.failure:
             raise self._multiplexer.failure
-        match self._multiplexer.hello:
+        match hello := self._multiplexer.hello or {}:
             case {"version": int(version), "started_ms": int(started_ms)} if 0 <= started_ms < 2**44:
                 if version > VERSION:
                     raise ProtocolError(f"the supervisor speaks protocol {version}, newer than {VERSION}")
                 self.started_ms = started_ms
-                self.capabilities = _known(self._multiplexer.hello.get("capabilities"))
+                self.capabilities = _known(hello.get("capabilities"))
             case _:
                 raise ProtocolError("the supervisor's greeting is malformed")
 

@@ -96,7 +96,7 @@ def test_scale_and_suspend_stop_the_pod_and_keep_the_files(new_workspace):
 def test_a_lost_pod_comes_back_with_its_files(new_workspace, mishap):
     workspace = new_workspace(image=BUSYBOX).running()
     agent, pod = workspace.agent(), workspace.pod()["metadata"]["name"]
-    session = agent.run("echo kept >file")
+    session, running = agent.run("echo kept >file"), agent.start("sleep 300")
 
     if mishap == "evict":
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
@@ -107,7 +107,9 @@ def test_a_lost_pod_comes_back_with_its_files(new_workspace, mishap):
 
     eventually(lambda: workspace.get("executor")["status"].get("podName") not in (None, pod))
     assert agent.sh("cat file") == "kept"
-    assert (agent.read(session)["state"], agent.read(session)["error"]) == ("lost", "pod_replaced")
+    assert agent.read(session)["exit_code"] == 0
+    lost = agent.read(running)
+    assert (lost["state"], lost["error"]) == ("lost", "evicted" if mishap == "evict" else "pod_replaced")
     assert len(workspace.children("pods")) == 1
 
 

@@ -26,5 +26,9 @@ def boot_of(handle: str, identity: str) -> Boot | None:
     return boot if match and boot and handle == build(boot, match[2], identity) else None
 
 
+def boot_named_by(handle: str) -> Boot | None:
+    return Boot.parse(handle.partition("-")[0])
+
+
 def _hash(*parts: str) -> str:
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()

@@ -71,7 +71,7 @@ class ExecRequest(RequestBody):
     lossless: bool = False
     """Holds the command back while over 1 MiB of its output is unread, so that none is discarded."""
     boot_id: Annotated[str, Field(pattern=f"^{boots.PATTERN}$")] | None = None
-    """From an earlier reply. If the container has restarted since, the reply is `lost` and nothing runs."""
+    """From an earlier reply. After a restart nothing runs: the reply is the kept result, or `lost`."""
 
     @field_validator("user", mode="before", json_schema_input_type=str | int | None)
     @classmethod
@@ -137,7 +137,7 @@ class Session(ReplyBody):
     id: str
     """The handle for reading more, sending input and cancelling."""
     boot_id: str
-    """Names this life of the container."""
+    """Names the life of the container in which it ran."""
     state: Literal["running", "exited", "lost"]
     """`lost`: the container ended, so the result is unknown; see `error`."""
     command: str | None = None
@@ -154,6 +154,10 @@ class Session(ReplyBody):
     ended_at: Time | None = None
     available_offset: int = 0
     """How many bytes of output there have been."""
+    waiting_for_input: bool = False
+    """In a reply with output: the command is blocked on its input. Send it some, or `eof`."""
+    notice: str | None = None
+    """What else you should know, such as that processes which it left behind were ended."""
 
 
 class Page(Session):

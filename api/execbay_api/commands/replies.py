@@ -3,15 +3,18 @@
 import base64
 import codecs
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from execbay_api.boots import Boot
+from execbay_api.boots import Boot, Loss
+from execbay_api.commands import handles
 from execbay_api.commands.models import Page, Session
 from execbay_api.executors import BootOverError
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.limits import LEAD_BYTES, PAGE_BYTES, RECORDS
+
+S = TypeVar("S", bound=Session)
 
 Offset = Annotated[int, Field(ge=0, lt=2**63)]
 Epoch = Annotated[float, Field(ge=0, lt=2**35)]
@@ -33,6 +36,9 @@ class Record(BaseModel):
     started_at: Epoch
     ended_at: Epoch | None
     available_offset: Offset
+    # An older supervisor sends neither.
+    waiting_for_input: bool = False
+    notice: Annotated[str, Field(max_length=1000)] | None = None
 
     @property
     def started(self) -> datetime:
@@ -43,7 +49,7 @@ class Record(BaseModel):
         lost = self.error == "executor_stopped"
         return {
             "id": self.id,
-            "boot_id": str(boot),
+            "boot_id": str(handles.boot_named_by(self.id) or boot),
             "state": "lost" if lost else "running" if self.ended_at is None else "exited",
             "command": self.command,
             "exit_code": None if lost else self.exit_code,
@@ -54,6 +60,8 @@ class Record(BaseModel):
             "started_at": self.started,
             "ended_at": None if self.ended_at is None else datetime.fromtimestamp(self.ended_at, UTC),
             "available_offset": self.available_offset,
+            "waiting_for_input": self.waiting_for_input,
+            "notice": self.notice,
         }
 
     def session(self, boot: Boot) -> Session:
@@ -89,6 +97,10 @@ def as_text(lead: bytes, data: bytes, is_last: bool) -> str:
     decoder = _utf8_decoder(errors="replace")
     decoder.decode(lead)
     return decoder.decode(data, final=is_last)
+
+
+def lost_to(loss: Loss, session: S) -> S:
+    return session.model_copy(update={"error": loss.error, "message": f"{loss.message} {_ADVICE}"})
 
 
 def lost_page(handle: str, over: BootOverError, offset: int = 0) -> Page:

@@ -19,6 +19,17 @@ from execbay_api.web.streaming import Streamed
 
 router = guarded_router("Commands")
 
+HoldSeconds = Annotated[
+    float | None,
+    Header(
+        alias="X-Hold-Seconds",
+        ge=0,
+        le=86400,
+        description="With `lossless`, the longest that the command is held back for the next read. "
+        "Then it runs on, and old output is discarded. A read can change it only where the start set it.",
+    ),
+]
+
 
 class ReadQuery(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
@@ -34,9 +45,19 @@ async def run_command(
     request: Request,
     body: ExecRequest,
     idempotency_key: IdempotencyKey = None,
+    hold: HoldSeconds = None,
 ) -> Page:
     """If `state` is `running`, or `next_offset` is below `available_offset`, read on by the `id`."""
-    return await services_of(request).commands.start(caller_of(request), body, idempotency_key)
+    commands = services_of(request).commands
+    return await commands.start(caller_of(request), body, idempotency_key, request.is_disconnected, hold)
+
+
+@router.delete("/v1/exec", summary="Cancel a command by its Idempotency-Key")
+async def cancel_command(
+    request: Request, key: Annotated[str, Header(alias="Idempotency-Key", min_length=1, max_length=128)]
+) -> Session:
+    """For a caller that gives up before the first reply has brought the `id`."""
+    return await services_of(request).commands.cancel_by_key(caller_of(request), key)
 
 
 @router.get("/v1/sessions", summary="List your commands")
@@ -45,8 +66,12 @@ async def list_sessions(request: Request) -> SessionList:
 
 
 @router.get("/v1/sessions/{id}", summary="Read a command's output and state")
-async def read_session(request: Request, id: str, query: Annotated[ReadQuery, Query()]) -> Page:
-    return await services_of(request).commands.read(caller_of(request), id, query.offset, query.wait)
+async def read_session(
+    request: Request, id: str, query: Annotated[ReadQuery, Query()], hold: HoldSeconds = None
+) -> Page:
+    return await services_of(request).commands.read(
+        caller_of(request), id, query.offset, query.wait, hold=hold
+    )
 
 
 @router.get(

@@ -10,3 +10,9 @@ from enum import StrEnum
 class Capability(StrEnum):
     # It keeps the records of ended commands on the volume, and serves those of earlier boots.
     KEPT_RECORDS = "kept-records"
+    # `hold` limits how long a lossless command waits for the next read.
+    LIMITED_HOLD = "limited-hold"
+    # `size` asks for a smaller page of output.
+    PAGE_SIZE = "page-size"
+    # A jail's layout takes `has_input`.
+    JAIL_WITHOUT_INPUT = "jail-without-input"

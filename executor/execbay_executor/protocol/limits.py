@@ -13,6 +13,8 @@ RING_BYTES = 4 * MIB
 INPUT_BYTES = 4 * MIB
 RUNNING_COMMANDS = 16
 RECORDS = 64
+# Of the output of ended commands, on the volume.
+KEPT_BYTES = 64 * MIB
 
 # The most bytes of one UTF-8 character that can lie before a page's first byte.
 LEAD_BYTES = 3

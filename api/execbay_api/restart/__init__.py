@@ -1,0 +1,1 @@
+"""Replacing a workspace's container, whatever state it is in."""
