@@ -43,7 +43,7 @@ def place(text: str) -> tuple[str | None, str]:
 
 def add_common(parser: argparse.ArgumentParser, json: bool = True) -> None:
     parser.add_argument(
-        "-n", "--namespace", type=label, help="by default the kubeconfig's, or else workspaces"
+        "-n", "--namespace", type=label, help="by default the kubeconfig's or this pod's, or else workspaces"
     )
     if json:
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
