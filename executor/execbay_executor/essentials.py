@@ -45,7 +45,8 @@ class Essentials:
             await asyncio.sleep(_LOOK_SECONDS)
             self._mend_devices()
             for path in self._tables:
-                with contextlib.suppress(OSError):
+                # The second is raised while a leak leaves no thread to be had.
+                with contextlib.suppress(OSError, RuntimeError):
                     await asyncio.to_thread(self._mend_table, path)
 
     def mend_null(self) -> None:

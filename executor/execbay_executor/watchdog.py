@@ -7,6 +7,7 @@ for one pod. So the supervisor watches both, and looks more often the nearer a l
 import asyncio
 import contextlib
 import signal
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -25,7 +26,7 @@ _FORKS_PER_SECOND = 10_000
 _SOONEST_SECONDS = 0.004
 _LATEST_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
-# Beyond `max_processes`. Each takes one of the node's process ids, of which a pod is often allowed 4,096.
+# Beyond `max_processes`. Each takes one of the node's process ids.
 _EXTRA_THREADS = 3000
 _THREAD_COUNT_SECONDS = 0.1
 
@@ -71,8 +72,9 @@ class Watchdog:
         if (now := time.monotonic()) - self._threads_counted_at < _THREAD_COUNT_SECONDS:
             return
         self._threads_counted_at = now
-        if sum(map(processes.threads, pids)) > (limit := self.max_processes + _EXTRA_THREADS):
-            await self._kill_heaviest(_threads, f"{limit} threads")
+        count, limit = sum(map(processes.threads, pids)), self.max_processes + _EXTRA_THREADS
+        if count > limit or (count > self.max_processes and not _has_spare_process_id()):
+            await self._kill_heaviest(_threads, f"{min(count, limit)} threads")
 
     async def _kill_heaviest(self, weigh: Callable[[list[Process]], int], limit: str) -> None:
         with _frozen() as everyone:
@@ -116,6 +118,15 @@ def _frozen() -> Iterator[list[Process]]:
         for process in reversed(everyone):
             processes.send(process.pid, signal.SIGCONT)
         processes.send(-1, signal.SIGCONT)
+
+
+def _has_spare_process_id() -> bool:
+    """The kubelet's limit is on the pod's cgroup, which a container can't see, so only trying tells."""
+    try:
+        threading.Thread().start()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _is_work(pid: int) -> bool:
