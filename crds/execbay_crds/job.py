@@ -4,12 +4,16 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AwareDatetime, Field
 
 from execbay_crds.keys import Issuer
-from execbay_crds.meta import Column, Label, Manifest, Model, Resource
+from execbay_crds.meta import GROUP, Column, Label, Manifest, Model, Resource
 
 JobState = Literal["Queued", "Running", "Done", "Failed"]
 
 OUTPUT_BYTES = 64 * 1024
 TITLE_CHARACTERS = 200
+
+# With these, any API replica asks the one that runs a job to end it, or to write its output as it comes.
+CANCEL_ANNOTATION = f"{GROUP}/cancel"
+FOLLOWED_ANNOTATION = f"{GROUP}/followed"
 
 
 class ExecutorJobSpec(Model):
@@ -23,6 +27,15 @@ class ExecutorJobSpec(Model):
     """Tells a retry from another request with the same Idempotency-Key."""
     requester: Issuer
     """The credential that asked."""
+
+
+class Failure(Model):
+    """A patch that ends a job from outside, and keeps the output that it has written so far."""
+
+    state: Literal["Failed"] = "Failed"
+    error: str
+    message: str
+    ended_at: AwareDatetime
 
 
 class ExecutorJobStatus(Model):
@@ -52,12 +65,10 @@ class ExecutorJobStatus(Model):
     def is_abandoned(self, now: datetime) -> bool:
         return not self.finished and (self.lease_until is None or self.lease_until <= now)
 
-    def given_up(self, now: datetime) -> "ExecutorJobStatus":
-        return ExecutorJobStatus(
-            state="Failed",
+    def given_up(self, now: datetime) -> Failure:
+        return Failure(
             error="outcome_unknown",
             message="The API replica that ran this job has gone. Check its effects before you run it again.",
-            started_at=self.started_at,
             ended_at=now,
         )
 

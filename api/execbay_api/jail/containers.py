@@ -16,8 +16,6 @@ from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
 
-_LOOK_SECONDS = 0.5
-
 
 class Container(NamedTuple):
     pod: Pod
@@ -39,9 +37,14 @@ class Containers:
         executor = self._directory.executor(workspace)
         return executor.status.condition("SandboxReady") if executor else None
 
+    def is_up(self, workspace: Workspace) -> bool:
+        """Otherwise `holding` waits for a start."""
+        ready = self.readiness(workspace)
+        return self._directory.standing(workspace).running and ready is not None and not _is_starting(ready)
+
     async def connect(self, workspace: Workspace, pod: Pod, needs_jail: bool) -> Container:
         ready = self.readiness(workspace)
-        if ready is None or ready.reason in ("Starting", "Connecting"):
+        if ready is None or _is_starting(ready):
             raise RefusalError("executor_not_ready", ready.message if ready else "The sandbox is starting.")
         if pod.sandbox is None:
             raise ApiError("restart_required", ready.message)
@@ -79,6 +82,6 @@ class Containers:
         is_there = held is not None and held.metadata.uid == pod.metadata.uid and not held.finished
         return not (standing.wanted and held and is_there and not held.metadata.deletion_timestamp)
 
-    async def until_stopped(self, caller: Caller, pod: Pod) -> None:
-        while not self.was_stopped(caller.workspace, pod):
-            await self._directory.change(caller.address, _LOOK_SECONDS)
+
+def _is_starting(ready: Condition) -> bool:
+    return ready.reason in ("Starting", "Connecting")

@@ -11,12 +11,18 @@ from pydantic import BaseModel, Field
 from execbay_api.errors import ApiError
 from execbay_api.vault.service import Secret
 from execbay_crds import vault
+from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.channels import Channel
+from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import ENDING, SECRETS_FOLDER, STDERR
 from execbay_executor.protocol.limits import FRAME_BYTES, MIB
 from execbay_kube.stream import Stream
 
 _SURROUNDINGS_BYTES = MIB
+
+
+class NoJailError(RefusalError):
+    """The supervisor has refused a jail, so nothing ran."""
 
 
 class Ending(BaseModel):
@@ -35,6 +41,7 @@ class Run:
     terminal: tuple[int, int] | None = None
     split: bool = False
     has_agent: bool = False
+    has_input: bool = True
     # Output past this is thrown away in the container.
     most_output: int | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(12))
@@ -77,6 +84,8 @@ class Run:
             "env": {name: value.hex() for name, value in self._env.items()},
             "files": {name: content.hex() for name, content in self._files.items()},
         }
+        if Capability.JAIL_WITHOUT_INPUT in stream.capabilities:
+            layout["has_input"] = self.has_input
         with stream.open("jail.run") as channel:
             await channel.send_message(
                 {
@@ -89,7 +98,10 @@ class Run:
                     "most_output": self.most_output,
                 }
             )
-            await channel.receive_reply()
+            try:
+                await channel.receive_reply()
+            except RefusalError as refusal:
+                raise NoJailError(refusal.code, refusal.message) from None
             yield channel
 
 

@@ -1,17 +1,20 @@
-from typing import Annotated, Literal, Self
+import contextlib
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from execbay_api.commands.models import Argument, FitsLinux, Variables
+from execbay_api.errors import ApiError
 from execbay_api.fields import Lowered, NoNul, ReplyBody, RequestBody, Time
 from execbay_crds import vault
-from execbay_crds.job import ExecutorJob
+from execbay_crds.job import OUTPUT_BYTES, ExecutorJob
 
 WAIT_SECONDS = 120
 RUN_SECONDS = 300
 SSH_SECONDS = 3600
 
 Wait = Annotated[float, Field(ge=0, le=WAIT_SECONDS)]
+Offset = Annotated[int, Field(ge=0, le=OUTPUT_BYTES)]
 Script = Annotated[str, Field(min_length=1), NoNul, FitsLinux]
 
 
@@ -82,14 +85,13 @@ class SSHRunRequest(RequestBody):
         return self
 
 
-class Job(ReplyBody):
+class JobSummary(ReplyBody):
     job_id: str
     status: Annotated[Literal["queued", "running", "done", "failed"], Lowered]
     """`done`: the command ran to its end, whatever its exit code. `failed`: see `error`."""
+    command: str
+    """Its first 200 characters, with secrets masked."""
     exit_code: int | None
-    output: str
-    """Once it has ended, the first 64 KiB of stdout and stderr, with secrets masked."""
-    truncated: bool
     error: str | None
     message: str | None
     """`error`, in words."""
@@ -100,10 +102,39 @@ class Job(ReplyBody):
 
     @classmethod
     def of(cls, job: ExecutorJob) -> Self:
-        return cls(
-            job_id=job.metadata.name,
-            status=job.status.state,
-            host_ref=job.spec.host_ref,
-            created_at=job.metadata.creation_timestamp,
-            **job.status.model_dump(exclude={"state", "lease_until"}),
-        )
+        return cls(**_summary(job))
+
+
+class Job(JobSummary):
+    output: str
+    """The first 64 KiB of stdout and stderr, with secrets masked. Without `offset` it comes at the end."""
+    next_offset: int
+    """The `offset` from which to read on."""
+    truncated: bool
+
+    @classmethod
+    def of(cls, job: ExecutorJob, offset: int | None = None) -> Self:
+        status = job.status
+        known = status.output.encode() if status.finished or offset is not None else b""
+        with contextlib.suppress(UnicodeDecodeError):
+            if (start := offset or 0) <= len(known):
+                output = known[start:].decode()
+                return cls(**_summary(job), output=output, next_offset=len(known), truncated=status.truncated)
+        message = f"offset: {offset} is inside a character, or past the {len(known)} bytes of output so far."
+        raise ApiError("invalid_request", f"{message} Send 0, or a reply's next_offset.")
+
+
+class JobList(ReplyBody):
+    jobs: list[JobSummary]
+    """The newest first."""
+
+
+def _summary(job: ExecutorJob) -> dict[str, Any]:
+    return {
+        "job_id": job.metadata.name,
+        "status": job.status.state,
+        "command": job.spec.command,
+        "host_ref": job.spec.host_ref,
+        "created_at": job.metadata.creation_timestamp,
+        **job.status.model_dump(include={"exit_code", "error", "message", "started_at", "ended_at"}),
+    }

@@ -1,9 +1,9 @@
 """What is kept of a job's output. It is masked before it is cut, so the cut leaves no half of a secret."""
 
 import codecs
-from collections.abc import Iterable
 
 from execbay_api.vault.masking import Masker
+from execbay_api.vault.patterns import Patterns
 from execbay_crds.job import OUTPUT_BYTES
 
 # Masks shorten the output, so more than is kept has to be read.
@@ -11,24 +11,33 @@ READ_BYTES = 16 * OUTPUT_BYTES
 
 
 class Output:
-    def __init__(self, patterns: Iterable[bytes]) -> None:
+    def __init__(self, patterns: Patterns) -> None:
         self._masker = Masker(patterns)
         self._kept = bytearray()
         self._read = 0
 
-    def append(self, data: bytes) -> None:
+    async def append(self, data: bytes) -> None:
         for start in range(0, len(data), OUTPUT_BYTES):
             if not self._is_full:
                 self._read += len(piece := data[start : start + OUTPUT_BYTES])
-                self._kept += self._masker.feed(piece)
+                async for masked in self._masker.feed_in_turns(piece):
+                    self._kept += masked
+
+    def so_far(self) -> str:
+        """Whatever comes later only adds to this."""
+        return self._text(is_final=False)[0]
 
     def finish(self, is_whole: bool) -> tuple[str, bool]:
         """The text, and whether there was more. A command that was cut off may have been inside a secret."""
-        is_cut = self._is_full
-        if is_whole and not is_cut:
-            self._kept += self._masker.feed(b"", is_last=True)
-        text = codecs.getincrementaldecoder("utf-8")("replace").decode(self._kept, final=not is_cut).encode()
-        return text[:OUTPUT_BYTES].decode(errors="ignore"), is_cut or len(text) > OUTPUT_BYTES
+        if is_cut := self._is_full:
+            return self.so_far(), is_cut
+        self._masker.holds_words = False
+        self._kept += self._masker.feed(b"", is_last=is_whole)
+        return self._text(is_final=True)
+
+    def _text(self, is_final: bool) -> tuple[str, bool]:
+        text = codecs.getincrementaldecoder("utf-8")("replace").decode(self._kept, is_final).encode()
+        return text[:OUTPUT_BYTES].decode(errors="ignore"), len(text) > OUTPUT_BYTES
 
     @property
     def _is_full(self) -> bool:

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from execbay_api.jail.description import Sandbox, describe
-from execbay_api.jobs.models import WAIT_SECONDS, Job, RunRequest, SSHRunRequest
+from execbay_api.jobs.models import WAIT_SECONDS, Job, JobList, Offset, RunRequest, SSHRunRequest
 from execbay_api.projects import PROJECT, ProjectId, caller_in
 from execbay_api.web.guard import guarded_router
 from execbay_api.web.idempotency import IdempotencyKey
@@ -12,6 +12,7 @@ from execbay_api.web.waiting import should_end
 
 router = guarded_router("Executor")
 
+_JOBS = f"{PROJECT}/executor/jobs"
 _UNFINISHED = {"model": Job, "description": "The job is queued or running"}
 
 
@@ -48,15 +49,30 @@ async def run_over_ssh(
     )
 
 
-@router.get(f"{PROJECT}/executor/jobs/{{job_id}}", summary="Read a job's result")
+@router.get(_JOBS, summary="List your jobs")
+async def list_jobs(request: Request, project_id: ProjectId) -> JobList:
+    return await services_of(request).jobs.list_own(caller_in(request, project_id))
+
+
+@router.get(f"{_JOBS}/{{job_id}}", summary="Read a job's result, or follow its output")
 async def read_job(
     request: Request,
     project_id: ProjectId,
     job_id: str,
     wait: Annotated[float, Query(ge=0, le=WAIT_SECONDS, description="Seconds to wait for its end.")] = 0,
+    offset: Annotated[
+        Offset | None,
+        Query(description="Gives the output from this byte on, also while it runs. New output ends a wait."),
+    ] = None,
 ) -> Job:
     jobs, caller = services_of(request).jobs, caller_in(request, project_id)
-    return await jobs.read(caller, job_id, wait, lambda: should_end(request))
+    return await jobs.read(caller, job_id, wait, lambda: should_end(request), offset)
+
+
+@router.delete(f"{_JOBS}/{{job_id}}", summary="Cancel a job")
+async def cancel_job(request: Request, project_id: ProjectId, job_id: str) -> Job:
+    """It fails with the error `cancelled`. One that has already ended is returned as it is."""
+    return await services_of(request).jobs.cancel(caller_in(request, project_id), job_id)
 
 
 def _accepted(job: Job, response: Response) -> Job:

@@ -11,14 +11,16 @@ from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.directory import Directory
 from execbay_api.errors import ApiError
-from execbay_api.executors import FAILURES
+from execbay_api.executors import FAILURES, IsOver
 from execbay_api.jail.containers import Container, Containers, Turn
+from execbay_api.jail.runs import NoJailError
 from execbay_api.jobs.errors import JobError
 from execbay_api.jobs.output import Output
 from execbay_api.jobs.store import Record, Store
 from execbay_api.vault.masking import Masker
 from execbay_api.vault.service import Secret, Vault
-from execbay_crds.job import TITLE_CHARACTERS, ExecutorJobSpec
+from execbay_api.vault.uses import Use
+from execbay_crds.job import CANCEL_ANNOTATION, TITLE_CHARACTERS, ExecutorJobSpec
 from execbay_crds.keys import Issuer
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.tasks import first_of
@@ -27,6 +29,7 @@ from execbay_kube.records import RecordsError
 
 # A stream can break a moment before the watch tells of the stop that broke it.
 _EXPLANATION_SECONDS = 2
+_LOOK_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -49,18 +52,22 @@ class Runner:
         self._running: set[asyncio.Task[None]] = set()
 
     async def submit(
-        self, caller: Caller, order: Order, name: str, fingerprint: str | None
+        self, caller: Caller, order: Order, name: str, fingerprint: str | None, is_over: IsOver
     ) -> tuple[Record, asyncio.Task[None]]:
         """The job is recorded before it runs, and nothing ever runs it again."""
         self._store.require_room(caller)
+        was_up = self._containers.is_up(caller.workspace)
         async with contextlib.AsyncExitStack() as held:
             container, turn = await held.enter_async_context(
                 self._containers.holding(caller, needs_jail=order.host_ref is None, in_turn=True)
             )
             assert turn is not None
+            if not was_up and await is_over():
+                message = "The call ended while the executor started. Nothing ran; try again."
+                raise ApiError("executor_unreachable", message)
             caller = caller.current()
-            await self._vault.spend(caller, {secret.binding.ref for secret in order.secrets})
-            patterns = self._vault.patterns(caller, order.secrets)
+            patterns = await self._vault.patterns(caller, order.secrets)
+            use = await held.enter_async_context(self._vault.using(caller, order.secrets))
             title = Masker(patterns).feed(order.command.encode()[: 8 * TITLE_CHARACTERS], is_last=True)
             spec = ExecutorJobSpec(
                 workspace=caller.address.name,
@@ -73,7 +80,7 @@ class Runner:
             audit.record(
                 caller, "job.start", id=name, host_ref=order.host_ref, **audit.command(order.command)
             )
-            life = self._live(caller, order, record, container, turn, Output(patterns), held.pop_all())
+            life = self._live(caller, order, record, container, turn, use, Output(patterns), held.pop_all())
         self._running.add(task := asyncio.create_task(life))
         task.add_done_callback(self._running.discard)
         return record, task
@@ -89,10 +96,16 @@ class Runner:
         record: Record,
         container: Container,
         turn: Turn,
+        use: Use,
         output: Output,
         held: contextlib.AsyncExitStack,
     ) -> None:
         result: dict[str, object] = {}
+
+        def fail_if_cancelled() -> None:
+            if record.is_marked(CANCEL_ANNOTATION):
+                outcome = "Check its effects before you run it again." if use.is_spent else "Nothing ran."
+                raise JobError("cancelled", f"The job was cancelled. {outcome}")
 
         async def perform() -> None:
             await turn.channel.receive_reply()
@@ -102,15 +115,19 @@ class Runner:
                 self._vault.require(current, secret.binding.ref)
             if turn.is_queued:
                 await record.write(state="Running", started_at=datetime.now(UTC))
-            result.update(state="Done", exit_code=await order.work(current, container, output))
+                fail_if_cancelled()
+            with use.spent_unless(NoJailError):
+                result.update(state="Done", exit_code=await order.work(current, container, output))
 
-        async def fail_at_a_stop() -> None:
-            await self._containers.until_stopped(caller, container.pod)
+        async def fail_when_ended_from_outside() -> None:
+            while not self._containers.was_stopped(caller.workspace, container.pod):
+                fail_if_cancelled()
+                await self._directory.change(caller.address, _LOOK_SECONDS)
             raise _stopped()
 
         try:
             async with held:
-                await first_of(perform(), record.keep_leased(), fail_at_a_stop())
+                await first_of(perform(), record.keep_current(output.so_far), fail_when_ended_from_outside())
         except Exception as error:
             if not result:
                 failure = await self._explain(error, caller, container, record)

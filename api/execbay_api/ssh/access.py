@@ -17,10 +17,11 @@ from execbay_api.ssh.models import AccessWish, NewSSHAccess, SSHAccess
 from execbay_api.targets.keys import one_line
 from execbay_crds import public_keys, ssh_session
 from execbay_crds.keys import Issuer
+from execbay_crds.meta import Manifest
 from execbay_crds.ssh_session import SSHSession, SSHSessionSpec
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
-from execbay_kube.cluster import KubeError
+from execbay_kube.swap import ContendedError, compare_and_swap, put
 
 SESSIONS = 64
 
@@ -148,8 +149,9 @@ class SSHAccesses:
         """Registering one's own key again renews its session."""
         directory, (namespace, workspace) = self._directory, caller.address
         metadata = caller.workspace.child_metadata(name := ssh_session.name_for(workspace, spec.public_key))
-        for _ in range(_ATTEMPTS):
-            old = directory.sessions.get(namespace, name)
+        manifest = {"metadata": metadata, "spec": spec.manifest()}
+
+        async def swap(old: SSHSession | None) -> Manifest:
             if old and old.spec.issuer != spec.issuer and self.holder(old, caller.workspace):
                 raise ApiError(
                     "already_exists", "Another credential of this workspace has registered that key."
@@ -158,20 +160,17 @@ class SSHAccesses:
                 raise ApiError(
                     "too_many_ssh_sessions", f"A workspace may have {SESSIONS} SSH sessions. End one."
                 )
-            manifest = {"metadata": metadata, "spec": spec.manifest()}
-            try:
-                if old:
-                    stored = await directory.cluster.patch(kinds.SESSION, old.metadata, manifest)
-                else:
-                    stored = await directory.cluster.create(kinds.SESSION, manifest)
-            except KubeError as error:
-                if error.status not in (404, 409):
-                    raise
-                await directory.catch_up(caller.address, directory.sessions)
-            else:
-                break
-        else:
-            raise ApiError("cluster_unreachable", "The key's session kept changing. Try again.")
+            return await put(directory.cluster, kinds.SESSION, old.metadata if old else None, manifest)
+
+        async def reread() -> SSHSession | None:
+            await directory.catch_up(caller.address, directory.sessions)
+            return directory.sessions.get(namespace, name)
+
+        try:
+            seen = directory.sessions.get(namespace, name)
+            stored = await compare_and_swap(seen, swap, reread, attempts=_ATTEMPTS)
+        except ContendedError:
+            raise ApiError("cluster_unreachable", "The key's session kept changing. Try again.") from None
         await directory.await_write(caller.address, directory.sessions, stored)
         return SSHSession.model_validate(stored)
 

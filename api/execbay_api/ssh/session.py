@@ -14,12 +14,13 @@ from execbay_api import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
 from execbay_api.executors import FAILURES, explain
-from execbay_api.jail.runs import Ending, Run, follow
+from execbay_api.jail.runs import Ending, NoJailError, Run, follow
 from execbay_api.jobs.errors import JobError
 from execbay_api.services import Services
 from execbay_api.ssh import agent, commands
 from execbay_api.ssh.commands import Prepared
 from execbay_api.vault.masking import Masker
+from execbay_api.vault.patterns import Patterns
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
@@ -128,26 +129,30 @@ class Session(asyncssh.SSHServerSession[bytes]):
         prepared = await self._prepare(caller)
         run, endings = prepared.run, list[Ending]()
         # Only a command that names a secret is filtered: scp, rsync and git must pass unchanged.
-        patterns = vault.patterns(caller, prepared.secrets) if prepared.secrets else set()
-        maskers = {False: Masker(patterns), True: Masker(patterns)}
+        patterns = await vault.patterns(caller, prepared.secrets) if prepared.secrets else Patterns()
+        maskers = {is_stderr: Masker(patterns, holds_words=False) for is_stderr in (False, True)}
 
-        async def write(data: bytes, is_stderr: bool, is_last: bool = False) -> None:
+        async def write(masked: bytes, is_stderr: bool) -> None:
             await self._may_write.wait()
-            masked = maskers[is_stderr].feed(data, is_last)
             self._chan.write(masked, asyncssh.EXTENDED_DATA_STDERR if is_stderr else None)
 
+        async def mask(data: bytes, is_stderr: bool) -> None:
+            async for masked in maskers[is_stderr].feed_in_turns(data):
+                await write(masked, is_stderr)
+
         async def relay(channel: Channel) -> None:
-            endings.append(await follow(channel, write))
-            for is_stderr in maskers:
-                await write(b"", is_stderr, is_last=True)
+            endings.append(await follow(channel, mask))
+            for is_stderr, masker in maskers.items():
+                await write(masker.feed(b"", is_last=True), is_stderr)
 
         async with contextlib.AsyncExitStack() as held:
             container, _ = await held.enter_async_context(
                 self._services.containers.holding(caller, needs_jail=True)
             )
-            await vault.spend(caller, {secret.binding.ref for secret in prepared.secrets})
+            use = await held.enter_async_context(vault.using(caller, prepared.secrets))
             signing = await _open_agent(container.stream, run, held) if run.has_agent else None
-            channel = await held.enter_async_context(run.started(container.stream))
+            with use.spent_unless(NoJailError):
+                channel = await held.enter_async_context(run.started(container.stream))
             parts: list[Coroutine[Any, Any, object]] = [
                 relay(channel),
                 self._feed(channel),

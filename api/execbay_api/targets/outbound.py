@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
@@ -73,7 +73,7 @@ async def run(
     connection: asyncssh.SSHClientConnection,
     command: str,
     stdin: AbstractAsyncContextManager[AsyncIterator[bytes]] | None,
-    on_output: Callable[[bytes], None],
+    on_output: Callable[[bytes], Awaitable[None]],
     timeout: float,
 ) -> int:
     process: asyncssh.SSHClientProcess[bytes]
@@ -90,7 +90,7 @@ async def run(
 
     async def collect() -> None:
         while data := await process.stdout.read(FRAME_BYTES):
-            on_output(data)
+            await on_output(data)
         await process.wait_closed()
 
     try:

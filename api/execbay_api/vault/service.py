@@ -1,19 +1,22 @@
 import asyncio
-from collections.abc import Collection, Iterable
+import contextlib
+from collections.abc import AsyncIterator, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from execbay_api import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.directory import Address, Directory
+from execbay_api.directory import Directory
 from execbay_api.errors import ApiError
 from execbay_api.fields import ReplyBody, Time
-from execbay_api.vault import masking
+from execbay_api.vault.pattern_cache import PatternCache
+from execbay_api.vault.patterns import Patterns
+from execbay_api.vault.uses import Counts, Use
 from execbay_crds import vault
 from execbay_crds.records import Records
 from execbay_crds.vault import Binding, SecretKind
+from execbay_executor.tasks import in_background
 from execbay_kube import records
 
 SECRET_BYTES = 64 * 1024
@@ -44,7 +47,8 @@ class _Grant(NamedTuple):
 class Vault:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
-        self._counting: WeakValueDictionary[Address, asyncio.Lock] = WeakValueDictionary()
+        self._counts = Counts(directory.cluster)
+        self._patterns = PatternCache()
 
     async def list_own(self, caller: Caller) -> list[SecretUse]:
         grants = _grants(caller).values()
@@ -61,11 +65,11 @@ class Vault:
         ]
 
     async def fetch(self, caller: Caller, ref: str) -> Secret:
-        """Counts no use: `spend` does, once nothing else can refuse the call."""
+        """Counts no use: `using` does, once nothing else can refuse the call."""
         if (secret := self._find(caller, ref)) is None:
             directory, name = self._directory, vault.parts(ref)[0]
             caches = (directory.workspaces, directory.requests, directory.vault)
-            await directory.catch_up(caller.address, *caches, name=name)
+            await directory.confirm_miss(caller.address, *caches, name=name)
             with audit.recording(caller, "secret.lookup", refs=[ref]):
                 secret = self.require(caller.current(), ref)
         if len(secret.value) > SECRET_BYTES:
@@ -83,44 +87,44 @@ class Vault:
             )
         return secret
 
-    async def spend(self, caller: Caller, refs: Collection[str]) -> None:
-        """One use of each, or none of any."""
-        if refs:
-            with audit.recording(caller, "secret.use", refs=sorted(refs)):
-                await self._count(caller, refs)
+    @contextlib.asynccontextmanager
+    async def using(self, caller: Caller, secrets: Collection[Secret]) -> AsyncIterator[Use]:
+        """Takes one use of each, or none of any, and gives them back unless the block has spent them."""
+        use, refs = Use(), sorted({secret.binding.ref for secret in secrets})
+        if not refs:
+            yield use
+            return
 
-    async def _count(self, caller: Caller, refs: Collection[str]) -> None:
-        grants = _grants(caller)
-        limits = {
-            ref: most
-            for ref in refs
-            if (most := grants[self.require(caller, ref).binding.ref].max_uses) is not None
-        }
+        async def take() -> dict[str, int]:
+            with audit.recording(caller, "secret.use", refs=refs):
+                grants = [_grants(caller)[self.require(caller, ref).binding.ref] for ref in refs]
+                limits = {each.binding.ref: each.max_uses for each in grants if each.max_uses is not None}
+                await self._counts.take(caller, limits)
+                return limits
 
-        def counted(before: Records) -> Records:
-            for ref, most in limits.items():
-                if before.used(caller.name, ref) >= most:
-                    message = f"{caller.name} has had all {most} uses of {ref}. Ask for secrets.use."
-                    raise ApiError("secret_used_up", message)
-            own = before.uses.get(caller.name, {}) | {
-                ref: before.used(caller.name, ref) + 1 for ref in limits
-            }
-            return before.model_copy(update={"uses": before.uses | {caller.name: own}})
+        async def give_back() -> None:
+            await asyncio.wait([taking])
+            if not taking.exception():
+                await self._counts.give_back(caller, taking.result())
+                audit.record(caller, "secret.unused", refs=refs)
 
-        if limits:
-            async with self._counting.setdefault(caller.address, asyncio.Lock()):
-                await records.change(self._directory.cluster, caller.workspace, counted)
+        # A client may leave at any moment, and a write that is cut off may still count.
+        taking = asyncio.create_task(take())
+        try:
+            await asyncio.shield(taking)
+            yield use
+        finally:
+            if not use.is_spent:
+                await asyncio.shield(in_background(give_back()))
 
-    def patterns(self, caller: Caller, in_use: Iterable[Secret]) -> set[bytes]:
+    async def patterns(self, caller: Caller, in_use: Iterable[Secret]) -> Patterns:
         """Of all that the caller holds, since an earlier command may have left a secret in a file."""
         held = filter(None, (self._find(caller, ref) for ref in _grants(caller)))
-        return {
-            pattern
-            for secret in {*in_use, *(each for each in held if len(each.value) <= SECRET_BYTES)}
-            for pattern in (masking.lines_of if secret.binding.kind == "SSHKey" else masking.forms_of)(
-                secret.value
-            )
-        }
+        secrets = [*in_use, *(each for each in held if len(each.value) <= SECRET_BYTES)]
+        return await self._patterns.of(
+            values=frozenset(each.value for each in secrets if each.binding.kind != "SSHKey"),
+            private_keys=frozenset(each.value for each in secrets if each.binding.kind == "SSHKey"),
+        )
 
     def _find(self, caller: Caller, ref: str) -> Secret | None:
         grant, (name, entry) = _grants(caller).get(ref), vault.parts(ref)

@@ -12,6 +12,7 @@ from execbay_executor.jail import agents
 from execbay_executor.jail.layout import Layout, Surroundings, shares_workspace
 from execbay_executor.jail.process import Jail
 from execbay_executor.memory import Memory
+from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import JAILS, WORK
@@ -58,7 +59,8 @@ class Jails:
             raise RefusalError("sandbox_unavailable", "This container has not been shown to have a jail.")
         if len(self._by_id) >= JAILS:
             raise RefusalError("too_many_jails", f"{JAILS} jails are running. Wait for one to end.")
-        layout = Layout(**request["layout"], agent=agents.path(request["id"]) if request["agent"] else None)
+        agent = agents.path(request["id"]) if request["agent"] else None
+        layout = requests.build(Layout, {**request["layout"], "agent": agent})
         async with self._started(layout, request["terminal"], request["split"]) as jail:
             self._by_id[request["id"]] = jail
             late = Mishap("timed_out", f"The command was killed after {request['timeout'] or 0:g} seconds.")

@@ -9,6 +9,7 @@ import functools
 import os
 from dataclasses import dataclass, field
 
+from execbay_executor import processors
 from execbay_executor.jail import seccomp
 from execbay_executor.network import clients
 from execbay_executor.protocol.jail import AGENT_SOCKET, SECRETS_FOLDER, WORK
@@ -46,6 +47,8 @@ class Layout:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     files: dict[str, str] = field(default_factory=dict, repr=False)
     agent: str | None = None
+    # Without any it gets /dev/null: given an empty pipe, a program such as rg would search that.
+    has_input: bool = True
 
 
 def command_line(
@@ -85,7 +88,7 @@ def command_line(
         options += ["--perms", "0600", "--file", passed(bytes.fromhex(content)), f"{SECRETS_FOLDER}/{name}"]
     options += ["--remount-ro", "/", "--chdir", WORK, "--clearenv"]
     given = {name: os.fsdecode(bytes.fromhex(value)) for name, value in layout.env.items()}
-    for name, value in clients.environment(proxy, _ENV | given).items():
+    for name, value in clients.environment(proxy, processors.thread_variables() | _ENV | given).items():
         options += ["--setenv", name, value]
     listed = passed(b"".join(os.fsencode(option) + b"\0" for option in options))
     # The session is made inside, where a shell can see its leader.

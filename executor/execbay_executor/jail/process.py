@@ -32,6 +32,8 @@ class Jail:
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
             size = (terminal["cols"], terminal["rows"]) if terminal else None
             wiring = launch.wire(size, split, 0, ours, theirs)
+            if not wanted.has_input:
+                wiring.far_ends["stdin"] = launch.null_device()
             argv, inherited = layout.command_line(wanted, around, self._tty, theirs)
             try:
                 with family.new_mark() as mark:

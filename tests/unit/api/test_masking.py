@@ -1,5 +1,9 @@
+import asyncio
 import base64
+import itertools
 import json
+import random
+import sys
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -7,15 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from execbay_api.jobs.output import Output
-from execbay_api.vault.masking import Masker, forms_of, lines_of
+from execbay_api.vault.masking import Masker
+from execbay_api.vault.pattern_cache import PatternCache
+from execbay_api.vault.patterns import Patterns, forms_of, lines_of
 
 SECRET = b"s3cr3t/t+ken=with spaces&\xc3\xa9?>~~~"
 LONG = bytes(range(33, 127)) * 3
 LINES = b"first line of it\r\nsecond line of it\n}\n"
+LARGEST = random.Random(1).randbytes(64 * 1024)
+KEY_LINE = base64.b64encode(LONG)[:70]
 
 
-def masked(text, *secrets, size=None):
-    masker, size = Masker({form for each in secrets for form in forms_of(each)}), size or len(text) or 1
+def masked(text, *secrets, size=None, beside=()):
+    patterns = Patterns({*beside, *(form for each in secrets for form in forms_of(each))})
+    masker, size = Masker(patterns), size or len(text) or 1
     pieces = [masker.feed(text[start : start + size]) for start in range(0, len(text), size)]
     return b"".join(pieces) + masker.feed(b"", is_last=True)
 
@@ -55,7 +64,7 @@ def test_one_line_of_several():
 
 
 def test_text_that_only_starts_like_a_secret_is_delayed_and_not_lost():
-    masker = Masker(forms_of(SECRET))
+    masker = Masker(Patterns(forms_of(SECRET)))
 
     assert [masker.feed(b"prompt$ "), masker.feed(b"s3cr"), masker.feed(b"ap.")] == [
         b"prompt$ ",
@@ -70,6 +79,55 @@ def test_a_private_key_can_not_be_guessed_piece_by_piece():
     assert lines_of(key) == {b"A" * 69 + b"B"}
 
 
+@pytest.mark.parametrize("holds_words", [True, False])
+def test_what_is_held_back_does_not_show_whether_a_guess_at_a_private_key_is_right(holds_words):
+    shown = {
+        len(Masker(Patterns(key_lines=[KEY_LINE]), holds_words).feed(b"> " + KEY_LINE[:5] + last))
+        for last in (KEY_LINE[5:6], b"z")
+    }
+
+    assert len(shown) == 1
+
+
+async def test_a_job_masks_a_private_key_however_it_is_split_and_loses_no_last_word():
+    output = Output(Patterns(key_lines=[KEY_LINE]))
+    for byte in KEY_LINE + b"\n" + KEY_LINE[:5]:
+        await output.append(bytes([byte]))
+
+    assert (output.so_far(), output.finish(is_whole=False)[0]) == ("***\n", f"***\n{KEY_LINE[:5].decode()}")
+
+
+async def turns_during(work):
+    task, turns = asyncio.create_task(work), -1
+    while not task.done():
+        turns += 1
+        await asyncio.sleep(0)
+    return turns, task.result()
+
+
+async def test_other_calls_are_served_while_the_largest_secret_is_prepared_and_masked():
+    cache, secrets = PatternCache(), (frozenset([LARGEST]), frozenset())
+
+    turns, patterns = await turns_during(cache.of(*secrets))
+    assert (turns > 0, await cache.of(*secrets) is patterns) == (True, True)
+
+    output = Output(patterns)
+    turns, _ = await turns_during(output.append(b"( " + LARGEST + b" )"))
+    assert (turns >= 4, output.finish(is_whole=True)) == (True, ("( *** )", False))
+
+
+def test_the_output_is_not_searched_once_for_each_piece_of_a_large_secret():
+    masker, calls = Masker(Patterns(forms_of(LARGEST))), []
+
+    sys.setprofile(lambda frame, event, function: calls.append(event))
+    try:
+        masker.feed(b"ordinary text\n" * 1000)
+    finally:
+        sys.setprofile(None)
+
+    assert len(calls) < 2000
+
+
 TEXT = st.text("ab\n", max_size=60).map(str.encode)
 
 
@@ -79,12 +137,25 @@ def test_where_the_stream_is_cut_is_irrelevant(secrets, text, size):
 
     assert masked(text, *secrets, size=size) == whole
     assert not any(secret in whole for secret in secrets)
+    assert masked(text, *secrets, size=size, beside=[b"other %d" % each for each in range(300)]) == whole
+
+
+@given(st.lists(st.sampled_from([b"a", b"b", b"\xc3", b"\xa9", b"\xff", b"." * 65530])), st.booleans())
+def test_output_that_is_followed_only_grows(pieces, is_whole):
+    async def seen():
+        output, texts = Output(Patterns(forms_of(b"abba"))), []
+        for piece in pieces:
+            await output.append(piece)
+            texts.append(output.so_far())
+        return [*texts, output.finish(is_whole)[0]]
+
+    assert all(later.startswith(earlier) for earlier, later in itertools.pairwise(asyncio.run(seen())))
 
 
 @pytest.mark.parametrize("room", range(0, len(SECRET) + 2, 3))
-def test_the_cut_leaves_no_part_of_a_secret(room):
-    output = Output(forms_of(SECRET))
-    output.append(b"." * (65536 - room) + SECRET + b"." * 100)
+async def test_the_cut_leaves_no_part_of_a_secret(room):
+    output = Output(Patterns(forms_of(SECRET)))
+    await output.append(b"." * (65536 - room) + SECRET + b"." * 100)
 
     text, truncated = output.finish(is_whole=True)
 
@@ -100,9 +171,9 @@ def test_the_cut_leaves_no_part_of_a_secret(room):
     ],
     ids=["exactly full", "inside a character", "not text"],
 )
-def test_output_never_passes_64_kib(data, length, truncated):
-    output = Output(())
-    output.append(data)
+async def test_output_never_passes_64_kib(data, length, truncated):
+    output = Output(Patterns())
+    await output.append(data)
 
     text, was_cut = output.finish(is_whole=True)
 
