@@ -88,14 +88,19 @@ class Link(Reply):
     expires_at: datetime | None
 
 
-class Job(Reply):
+class JobSummary(Reply):
     job_id: str
     status: Literal["queued", "running", "done", "failed"]
     exit_code: int | None
-    output: str
-    truncated: bool
     error: str | None
     message: str | None
+    command: str | None = None
+
+
+class Job(JobSummary):
+    output: str
+    truncated: bool
+    next_offset: int = 0
 
 
 class Target(Reply):
@@ -119,6 +124,9 @@ class Targets(Reply):
     targets: list[Target]
     document: str | None
     problems: list[Problem]
+    pending: bool | None = None
+    message: str | None = None
+    pending_problems: list[Problem] = []
 
 
 class SSHAccess(Reply):

@@ -1,13 +1,13 @@
 """Jobs, direct SSH and access requests."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Literal
 from urllib.parse import quote
 
 from execbay.aio.transport import AsyncTransport
 from execbay.errors import JobFailedError
-from execbay.models import AccessRequest, Job, SSHAccess, Targets
+from execbay.models import AccessRequest, Job, JobSummary, SSHAccess, Target, Targets
 
 _WAIT_SECONDS = 100
 
@@ -42,18 +42,21 @@ class AsyncJobs:
 
     async def ssh_run(
         self,
-        host_ref: str,
+        host_ref: str | None,
         command: str,
         *,
+        target_id: str | None = None,
         stdin_path: str | None = None,
         timeout: float = 300,
         wait: bool = True,
     ) -> Job:
-        body = {"host_ref": host_ref, "command": command, "stdin_path": stdin_path, "timeout": timeout}
+        """On the target with that `ref`; or, with None, on the one with `target_id`."""
+        target = {"host_ref": host_ref, "target_id": target_id}
+        body = {**target, "command": command, "stdin_path": stdin_path, "timeout": timeout}
         return await self._submit("ssh-run", body, wait)
 
     async def get(self, job_id: str, *, wait: bool = False) -> Job:
-        route, query = f"{self._route}/jobs/{quote(job_id, safe='')}", {"wait": _WAIT_SECONDS if wait else 0}
+        route, query = self._route_of(job_id), {"wait": _WAIT_SECONDS if wait else 0}
         while (
             job := Job(**await self._transport.call("GET", route, params=query))
         ).status != "done" and wait:
@@ -61,8 +64,56 @@ class AsyncJobs:
                 raise JobFailedError(job)
         return job
 
+    async def follow(self, job_id: str, *, offset: int = 0) -> AsyncIterator[str]:
+        """The masked output as it comes, from that byte on. After the last of it, a failed job raises."""
+        while True:
+            query = {"offset": offset, "wait": _WAIT_SECONDS}
+            job = Job(**await self._transport.call("GET", self._route_of(job_id), params=query))
+            if job.output:
+                yield job.output
+            if job.status == "done":
+                return
+            if job.status == "failed":
+                raise JobFailedError(await self.get(job_id))
+            offset = job.next_offset
+
+    async def cancel(self, job_id: str) -> Job:
+        """It fails with the error `cancelled`. One that has already ended is returned as it is."""
+        return Job(**await self._transport.call("DELETE", self._route_of(job_id)))
+
+    async def list(self) -> Sequence[JobSummary]:
+        """Yours, the newest first."""
+        listed = await self._transport.call("GET", f"{self._route}/jobs")
+        return [JobSummary(**each) for each in listed["jobs"]]
+
     async def targets(self) -> Targets:
         return Targets(**await self._transport.call("GET", f"{self._route}/targets"))
+
+    async def add_target(
+        self,
+        host: str,
+        user: str,
+        *,
+        port: int = 22,
+        ref: str | None = None,
+        key: str | None = None,
+        host_key: str | None = None,
+        via: str | None = None,
+        jump: Mapping[str, str | int] | None = None,
+        notes: str | None = None,
+    ) -> Target:
+        """For the owner's client. `jump` is a bastion's `host`, `user`, `port` and `host_key`."""
+        server = {"host": host, "user": user, "port": port, "host_key": host_key}
+        body = {**server, "ref": ref, "key": key, "via": via, "jump": jump and dict(jump), "notes": notes}
+        return Target(**await self._transport.call("POST", f"{self._route}/targets", json=body))
+
+    async def remove_target(self, target_id: str) -> Target:
+        """For the owner's client."""
+        route = f"{self._route}/targets/{quote(target_id, safe='')}"
+        return Target(**await self._transport.call("DELETE", route))
+
+    def _route_of(self, job_id: str) -> str:
+        return f"{self._route}/jobs/{quote(job_id, safe='')}"
 
     async def _submit(self, kind: str, body: dict[str, Any], wait: bool) -> Job:
         body["wait"] = _WAIT_SECONDS if wait else 0

@@ -18,7 +18,10 @@ _AGENTS = {
     "files": ("files",),
     "copying": ("cp",),
     "sharing": ("link",),
+    "jobs": ("jobs",),
+    "targets": ("targets",),
     "ssh": ("ssh",),
+    "ssh_access": ("ssh-access",),
 }
 _OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "pins", "password", "doctor")
 
@@ -46,7 +49,7 @@ def main() -> None:
         parser = build_parser(with_owners=False)
         parser.epilog = f"There are further commands for a workspace's owner. {NEEDS_EXTRA}"
     # What follows -- is the remote command's, whatever it looks like.
-    cut = words.index("--") if "--" in words and words[0] in ("exec", "ssh") else None
+    cut = words.index("--") if "--" in words and words[0] in ("exec", "ssh", "jobs") else None
     arguments, unknown = parser.parse_known_args(words[:cut])
     # Without the dashes, `exec` itself says what is missing.
     if unknown and not (words[0] == "exec" and cut is None):
