@@ -20,6 +20,7 @@ from execbay_api.jobs import routes as jobs
 from execbay_api.links import routes as links
 from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, rendering
+from execbay_api.restart import routes as restart
 from execbay_api.settings import Settings
 from execbay_api.ssh import routes as ssh
 from execbay_api.targets import routes as targets
@@ -49,6 +50,7 @@ def build_app(settings: Settings) -> FastAPI:
     )
     for module in (
         commands,
+        restart,
         anywhere,
         files,
         links,

@@ -21,6 +21,7 @@ from execbay_api.jobs.runner import Runner
 from execbay_api.jobs.service import Jobs
 from execbay_api.jobs.store import Store
 from execbay_api.links.service import Links
+from execbay_api.restart.service import Restarts
 from execbay_api.settings import Settings
 from execbay_api.ssh.access import SSHAccesses
 from execbay_api.targets.service import Targets
@@ -46,6 +47,7 @@ class Services:
         self.passwords = Passwords(self.directory)
         self.cookies = Cookies(self.directory, self.passwords)
         self.commands = Commands(self.executors)
+        self.restarts = Restarts(self.directory, self.executors)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
         self.locks = Locks(self.files)
