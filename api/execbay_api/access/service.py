@@ -15,7 +15,7 @@ from execbay_api.starts import refusal
 from execbay_crds.access import AccessRequest, AccessRequestSpec
 from execbay_crds.duration import written
 from execbay_crds.keys import Issuer
-from execbay_kube.cluster import KubeError
+from execbay_kube.swap import ContendedError, compare_and_swap
 
 PENDING = 20
 WAIT_SECONDS = 120
@@ -86,10 +86,11 @@ class Access:
 
     async def _find_or_make(self, caller: Caller, ask: Ask) -> tuple[AccessRequest, bool]:
         directory, address = self._directory, caller.address
-        for _ in range(_ATTEMPTS):
+
+        async def find_or_make(own: list[AccessRequest]) -> tuple[AccessRequest, bool]:
             now = datetime.now(UTC)
             same = [
-                e for e in self._own(caller) if (e.spec.capability, e.spec.ref) == (ask.capability, ask.ref)
+                each for each in own if (each.spec.capability, each.spec.ref) == (ask.capability, ask.ref)
             ]
             for request in same:
                 if request.state(now) == "Pending" or request.grants(now) or request.awaits_start(now):
@@ -101,13 +102,18 @@ class Access:
                     f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
                 )
                 raise ApiError("too_many_access_requests", message, {"Retry-After": "60"})
-            try:
-                return await self._make(caller, ask, same, now), True
-            except KubeError as error:
-                if error.status != 409:
-                    raise
+            return await self._make(caller, ask, same, now), True
+
+        async def reread() -> list[AccessRequest]:
             await directory.catch_up(address, directory.requests)
-        raise ApiError("cluster_unreachable", "The request exists, but can't be read yet. Try again.")
+            return self._own(caller)
+
+        try:
+            return await compare_and_swap(self._own(caller), find_or_make, reread, attempts=_ATTEMPTS)
+        except ContendedError:
+            raise ApiError(
+                "cluster_unreachable", "The request exists, but can't be read yet. Try again."
+            ) from None
 
     async def _make(
         self, caller: Caller, ask: Ask, earlier: list[AccessRequest], now: datetime
