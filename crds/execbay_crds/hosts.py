@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
 from pydantic import ValidationError
 
+from execbay_crds import hosts_markdown
+from execbay_crds.hosts_markdown import REQUIRED, Complaint
 from execbay_crds.meta import GROUP, Model
 from execbay_crds.target import Destination
 
@@ -18,15 +18,11 @@ ENTRY = "hosts.json"
 
 SUFFIXES = (".md", ".markdown")
 ROWS = 200
-TABLE_CHARACTERS = 64 * 1024
 
 _PREFERRED = "infra.md"
-_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-_DASHES = "Below its header must be a row of dashes with as many cells."
-_REQUIRED = ("ref", "host", "user")
 _NOTHING = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
 _COLUMNS = {
-    **{name: name for name in (*_REQUIRED, "port", "key", "via", "notes")},
+    **{name: name for name in (*REQUIRED, "port", "key", "via", "notes")},
     "hostkey": "hostKey",
     "note": "notes",
     "hostname": "host",
@@ -56,7 +52,9 @@ class Problem(Model):
 class Hosts(Model):
     """What the owner is shown, and accepts. It is stored as JSON, so every release must read this form."""
 
-    version: Literal[1] = 1
+    # The rules by which the text was shown, and so must be read. 1 is plain Markdown. 2 also knows comments
+    # and indented rows, and refuses a row with too many or too few cells.
+    version: Literal[1, 2] = 1
     document: str | None = None
     # The table's own lines, as they stand in the document.
     text: str = ""
@@ -65,6 +63,9 @@ class Hosts(Model):
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+    def has_the_table_of(self, other: "Hosts") -> bool:
+        return (self.version, self.text) == (other.version, other.text)
 
 
 class Row(NamedTuple):
@@ -80,41 +81,52 @@ def choose(documents: Mapping[str, bytes | None]) -> Hosts:
     """The table that counts. A document that was too large to read is None."""
     name, text, problems = None, "", []
     for each in sorted(documents, key=lambda each: (each.lower() != _PREFERRED, each.casefold(), each)):
-        for found in _tables(each, documents[each]):
-            if isinstance(found, Problem):
-                problems.append(found)
+        for found in _tables(documents[each]):
+            if isinstance(found, Complaint):
+                problems.append(Problem(error=found.error, message=f"{each} {found.flaw}", document=each))
             elif name is None:
                 name, text = each, found
             else:
                 message = f"{each} has a further Hosts table, which is ignored: the first in {name} counts."
                 problems.append(Problem(error="multiple_hosts_tables", message=message, document=each))
-    return Hosts(document=name, text=text, problems=[*dict.fromkeys(problems)][:ROWS])
+    plain = Hosts(version=1, document=name, text=text, problems=[*dict.fromkeys(problems)][:ROWS])
+    latest = plain.model_copy(update={"version": 2})
+    # Where the rules agree, an accepted table stays accepted, and older replicas can read a new one.
+    return plain if read_rows(plain) == read_rows(latest) else latest
 
 
 def read_rows(hosts: Hosts) -> tuple[list[Row], list[Problem]]:
     def problem(error: str, message: str, row: int | None = None, ref: str | None = None) -> Problem:
         return Problem(error=error, message=message, document=hosts.document, row=row, ref=ref and ref[:63])
 
-    tree = SyntaxTreeNode(_MARKDOWN.parse(hosts.text))
-    lines = [[_plain(cell) for cell in node.children] for node in tree.walk() if node.type == "tr"]
-    if not lines:
+    if not (lines := hosts_markdown.lines_of(hosts.text, is_tidied=hosts.version > 1)):
         return [], []
-    columns = [_COLUMNS.get(re.sub(r"[\W_]", "", head.lower())) for head in lines[0]]
+    heads = lines[0].cells
+    columns = [_COLUMNS.get(re.sub(r"[\W_]", "", head.lower())) for head in heads]
     for column in _EXPECTED:
         if columns.count(column) > 1:
             return [], [problem("duplicate_column", f"The Hosts table has the column {column} twice.")]
-        if column in _REQUIRED and column not in columns:
+        if column in REQUIRED and column not in columns:
             return [], [problem("missing_column", f"The Hosts table's first row has no column {column}.")]
     rows: list[Row] = []
     problems = [
         problem("unknown_column", f"The column {head[:60]!r} means nothing here, and is ignored.")
-        for head, column in zip(lines[0], columns, strict=True)
+        for head, column in zip(heads, columns, strict=True)
         if head and column is None
     ][:ROWS]
-    for number, line in enumerate(lines[1 : ROWS + 1], start=1):
+    for number, (line, width) in enumerate(lines[1 : ROWS + 1], start=1):
         cells = {
             name: cell for name, cell in zip(columns, line, strict=True) if name and cell not in _NOTHING
         }
+        if width != len(heads) and (cells or width > len(heads)):
+            message = f"The row has {width} cells and the header {len(heads)}, so some may have shifted. "
+            if hosts.version > 1:
+                advice = "Give each column a cell, also an empty one, and write a | inside a cell as \\|."
+            else:
+                advice = "It is still read as it was when it was accepted."
+            problems.append(problem("wrong_cell_count", message + advice, number, cells.get("ref")))
+            if hosts.version > 1:
+                continue
         try:
             if cells:
                 rows.append(Row(number, Destination.model_validate(cells)))
@@ -132,69 +144,17 @@ def read_rows(hosts: Hosts) -> tuple[list[Row], list[Problem]]:
     return rows, problems
 
 
-def _tables(name: str, content: bytes | None) -> Iterator[str | Problem]:
-    """The first table of each Hosts section."""
-
-    def problem(error: str, flaw: str) -> Problem:
-        return Problem(error=error, message=f"{name} {flaw}", document=name)
-
+def _tables(content: bytes | None) -> Iterator[str | Complaint]:
     if content is None:
-        yield problem("document_too_large", "is over 256 KiB, and was not read.")
-        return
-    if b"\0" in content:
-        yield problem("not_utf8", "is not UTF-8 text. Save it as UTF-8.")
-        return
-    if b"host" not in content.lower():
-        return
-    text = content.decode("utf-8-sig", errors="replace")
-    lines, sections = re.findall(r"[^\r\n]*(?:\r\n?|\n|\Z)", text), _sections(text)
-    for is_hosts, blocks in sections:
-        sources = [(block.type, "".join(lines[slice(*block.map)])) for block in blocks if block.map]
-        tables = [source for kind, source in sources if kind == "table"]
-        if not is_hosts:
-            if not any(each for each, _ in sections) and any(map(_has_our_columns, tables)):
-                yield problem(
-                    "no_heading", "has a table with these columns, but no heading `## Hosts` above it."
-                )
-        elif not tables:
-            yield problem("no_table", f"has no table under its Hosts heading. {_DASHES}")
-        elif len(tables[0]) > TABLE_CHARACTERS:
-            yield problem("table_too_large", "has a Hosts table of over 64 KiB.")
+        yield Complaint("document_too_large", "is over 256 KiB, and was not read.")
+    elif b"\0" in content:
+        yield Complaint("not_utf8", "is not UTF-8 text. Save it as UTF-8.")
+    elif b"host" in content.lower():
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            if b"|" in content:
+                yield Complaint("not_utf8", f"is not UTF-8 text, as line {line} shows. Save it as UTF-8.")
         else:
-            yield from [tables[0], *filter(_has_our_columns, tables[1:])]
-            below = sources[sources.index(("table", tables[0])) :]
-            if any(kind == "paragraph" and source.count("|") >= 2 for kind, source in below):
-                flaw = "has rows that are ignored, because a blank line or a comment ends a table."
-                yield problem("rows_ignored", flaw)
-
-
-def _sections(text: str) -> list[tuple[bool, list[SyntaxTreeNode]]]:
-    """The document's blocks in runs, and whether each run is under a Hosts heading."""
-    sections: list[tuple[bool, list[SyntaxTreeNode]]] = [(False, [])]
-    level = None
-    for block in SyntaxTreeNode(_MARKDOWN.parse(text)).children:
-        if block.type != "heading":
-            sections[-1][1].append(block)
-        elif re.fullmatch(r"[\W\d_]*hosts[\W_]*", block.children[0].content.lower()):
-            # A title "Hosts" may stand right above a heading "Hosts".
-            if level is None or block.tag <= level:
-                sections.append((True, []))
-                level = block.tag
-        elif level and block.tag <= level:
-            sections.append((False, []))
-            level = None
-    return sections
-
-
-def _has_our_columns(table: str) -> bool:
-    return set(_REQUIRED) <= set(re.findall(r"[a-z]+", table.partition("\n")[0].lower()))
-
-
-def _plain(cell: SyntaxTreeNode) -> str:
-    """Without backticks, emphasis or a link's address. Text that is struck out must not count."""
-    pieces = (
-        "(struck out) " if node.type == "s" else node.content
-        for node in cell.walk()
-        if node.type in ("text", "code_inline", "html_inline", "s")
-    )
-    return "".join(pieces).strip()
+            yield from hosts_markdown.tables_in(text)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from execbay_crds.hosts import Hosts, Problem, read_rows
@@ -101,7 +102,24 @@ def _hops(destination: Destination, by_ref: dict[str, Candidate]) -> list[Hop]:
     hops: list[Hop] = [*filter(None, [chain[0].jump]), *chain]
     if len(hops) > BASTIONS + 1:
         raise _UnusableError("too_many_bastions", f"via leads through more than {BASTIONS} bastions.")
+    for hop in hops:
+        if _is_mistyped(hop.host):
+            raise _UnusableError(
+                "invalid_host", f"{hop.host} is neither a valid IP address nor a host's name."
+            )
     return hops
+
+
+def _is_mistyped(host: str) -> bool:
+    """A resolver would take 010.0.0.5 for 8.0.0.5, and look 10.0.0.256 up as a name."""
+    labels = host.removesuffix(".").split(".")
+    if ":" not in host and not (labels[0].isdecimal() and labels[-1].isdecimal()):
+        return "" in labels
+    try:
+        ip_address(host)
+    except ValueError:
+        return True
+    return False
 
 
 def _key(destination: Destination, keys: list[str]) -> str:
