@@ -23,14 +23,15 @@ _PAGES = 10
 _Hex = Annotated[str, Field(pattern="^([0-9a-f]{2}){0,255}$")]
 
 
-class _Entry(BaseModel):
+class Document(BaseModel):
     name: _Hex
     type: str
     size: int
+    etag: Annotated[str, Field(max_length=100)]
 
 
 class _Page(BaseModel):
-    entries: Annotated[list[_Entry], Field(max_length=LISTING_ENTRIES)]
+    entries: Annotated[list[Document], Field(max_length=LISTING_ENTRIES)]
     next: _Hex | None
 
 
@@ -48,17 +49,21 @@ class Accepted:
 
 
 async def proposed(stream: Stream) -> Hosts:
-    documents: dict[str, bytes | None] = {}
-    for entry in await _documents(stream):
-        with stream.open("file.describe") as channel:
+    return await table_of(stream, await documents(stream))
+
+
+async def table_of(stream: Stream, listed: list[Document], is_activity: bool = True) -> Hosts:
+    contents: dict[str, bytes | None] = {}
+    for entry in listed:
+        with stream.open("file.describe" if is_activity else "file.peek_describe") as channel:
             await channel.send_message({"path": entry.name, "content": True, "properties": False})
             channel.close()
-            size = _Entry.model_validate(await channel.receive_reply()).size
+            size = Document.model_validate(await channel.receive_reply()).size
             content = await channel.receive_block(INLINE_BYTES)
-        documents[bytes.fromhex(entry.name).decode(errors="replace")] = (
+        contents[bytes.fromhex(entry.name).decode(errors="replace")] = (
             None if size > INLINE_BYTES else content
         )
-    return await asyncio.to_thread(hosts.choose, documents)
+    return await asyncio.to_thread(hosts.choose, contents)
 
 
 def difference(before: Hosts, after: Hosts) -> list[str]:
@@ -70,12 +75,14 @@ def difference(before: Hosts, after: Hosts) -> list[str]:
     return lines or [f" {line}" for line in new]
 
 
-async def _documents(stream: Stream) -> list[_Entry]:
-    found: list[_Entry] = []
+async def documents(stream: Stream, is_activity: bool = True) -> list[Document]:
+    found: list[Document] = []
     after = ""
     for _ in range(_PAGES):
         request = {"path": "", "after": after, "limit": LISTING_ENTRIES, "properties": False}
-        page = _Page.model_validate(await stream.call("file.list", request))
+        page = _Page.model_validate(
+            await stream.call("file.list" if is_activity else "file.peek_list", request)
+        )
         found += [
             entry
             for entry in page.entries

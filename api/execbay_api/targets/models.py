@@ -77,3 +77,9 @@ class TargetList(ReplyBody):
     """Where the accepted Hosts table comes from."""
     problems: list[Problem]
     """What could not be used, and why."""
+    pending: bool | None
+    """Whether the documents hold a change that waits for the owner; null if no pod is up to look at them."""
+    message: str | None
+    """`pending`, in words."""
+    pending_problems: list[Problem]
+    """What `problems` would be after the owner accepts. It needs the permission `files` or `exec`."""

@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 from execbay_api.auth.caller import Caller
@@ -5,6 +6,7 @@ from execbay_api.directory import Address, Directory
 from execbay_api.errors import ApiError
 from execbay_api.executors import Executors
 from execbay_api.targets.models import NewTarget, Problem, Target, TargetList
+from execbay_api.targets.pending import WrittenTables
 from execbay_crds import hosts, routes
 from execbay_crds.hosts import Hosts
 from execbay_crds.routes import Candidate, Flaw, Route, Table
@@ -15,24 +17,37 @@ from execbay_kube import owner as actions
 from execbay_kube.hosts import proposed
 
 _ADDED = 200
+_PENDING = {
+    True: "A change to the Hosts table waits for the owner, who accepts it in the console or with "
+    "`execbay hosts accept`. Until then it has no effect.",
+    False: None,
+    None: "The documents can't be looked at now. A changed Hosts table counts once the owner accepts it.",
+}
 
 
 class Targets:
     def __init__(self, directory: Directory, executors: Executors) -> None:
         self._directory = directory
         self._executors = executors
+        self._written = WrittenTables(executors)
 
     async def list_all(self, caller: Caller) -> TargetList:
-        await self._catch_up(caller)
-        workspace = caller.current().workspace
-        (usable, flaws), table = self.resolve(workspace), self.table(workspace)
-        problems = [*(table.problems if table else []), *(flaw.problem for flaw in flaws)]
+        written, _ = await asyncio.gather(self._written.of(caller), self._catch_up(caller))
+        workspace = (caller := caller.current()).workspace
+        table = self.table(workspace)
+        accepted = table.hosts if table else Hosts()
+        (usable, flaws), pending_problems = self.resolve(workspace), []
+        # Problems quote the documents.
+        if written and written.hosts != accepted and {"files", "exec"} & set(caller.permissions):
+            pending_problems = _problems(written, self.resolve(workspace, written)[1])
+        pending = None if written is None else not written.hosts.has_the_table_of(accepted)
         return TargetList(
             targets=[Target.of(route.target, route.key) for route in usable],
-            document=table.hosts.document if table else None,
-            problems=[
-                Problem(**each.model_dump()) for each in sorted(problems, key=lambda each: each.row or 0)
-            ],
+            document=accepted.document,
+            problems=_problems(table, flaws),
+            pending=pending,
+            message=_PENDING[pending],
+            pending_problems=pending_problems,
         )
 
     async def find(self, caller: Caller, ref: str | None, target_id: str | None) -> Route:
@@ -119,3 +134,8 @@ class Targets:
         await directory.catch_up(
             caller.address, directory.workspaces, directory.targets, directory.hosts, name=name
         )
+
+
+def _problems(table: Table | None, flaws: list[Flaw]) -> list[Problem]:
+    problems = [*(table.problems if table else []), *(flaw.problem for flaw in flaws)]
+    return [Problem(**each.model_dump()) for each in sorted(problems, key=lambda each: each.row or 0)]
