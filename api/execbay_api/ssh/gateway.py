@@ -12,6 +12,7 @@ import asyncssh
 from execbay_api.directory import Address
 from execbay_api.errors import ApiError
 from execbay_api.services import Services
+from execbay_api.ssh.ciphers import CIPHERS, MACS, Connection
 from execbay_api.ssh.lobby import Lobby
 from execbay_api.ssh.login import Login
 from execbay_executor.protocol.limits import MIB
@@ -20,8 +21,6 @@ from execbay_kube.cluster import KubeError
 LOGIN_SECONDS = 15
 
 _RETRY_SECONDS = 1
-# Clients prefer ciphers that cost asyncssh several times as much, so they are not offered.
-_CIPHERS = ["aes128-gcm@openssh.com", "aes256-gcm@openssh.com"]
 # Connections that overflow it arrive late, and would push a newer one out of the lobby.
 _BACKLOG = 1024
 
@@ -35,7 +34,7 @@ class Gateway:
         self._lobby = Lobby()
         self._logged_in: Counter[Address] = Counter()
         self._owners: dict[int, Address] = {}
-        self._listeners: dict[int, asyncssh.SSHAcceptor] = {}
+        self._listeners: dict[int, asyncio.Server] = {}
 
     async def run(self) -> None:
         directory, options = self._services.directory, await self._options()
@@ -62,11 +61,12 @@ class Gateway:
         while self._logged_in and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.2)
 
-    async def _listen(self, port: int, options: asyncssh.SSHServerConnectionOptions) -> asyncssh.SSHAcceptor:
+    async def _listen(self, port: int, options: asyncssh.SSHServerConnectionOptions) -> asyncio.Server:
         owner = None if port == self._values.shared_port else lambda: self._owners.get(port)
         login = functools.partial(Login, self._services, self._lobby, self._logged_in, owner)
-        inner_port = self._values.inner_port(port)
-        return await asyncssh.listen("", inner_port, backlog=_BACKLOG, options=options, server_factory=login)
+        loop, inner_port = asyncio.get_running_loop(), self._values.inner_port(port)
+        own = await asyncssh.SSHServerConnectionOptions.construct(options, server_factory=login)
+        return await loop.create_server(lambda: Connection(loop, own), "", inner_port, backlog=_BACKLOG)
 
     async def _options(self) -> asyncssh.SSHServerConnectionOptions:
         while True:
@@ -88,7 +88,8 @@ class Gateway:
             x11_forwarding=False,
             line_editor=False,
             encoding=None,
-            encryption_algs=_CIPHERS,
+            encryption_algs=CIPHERS,
+            mac_algs=MACS,
             compression_algs=["none"],
             max_pktsize=MIB // 8,
             login_timeout=LOGIN_SECONDS,

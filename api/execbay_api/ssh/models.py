@@ -4,7 +4,8 @@ from pydantic import ConfigDict, Field
 
 from execbay_api.fields import ReplyBody, RequestBody, Time
 
-LONGEST_SECONDS = 12 * 3600
+DEFAULT_SECONDS = 12 * 3600
+LONGEST_SECONDS = 366 * 24 * 3600
 
 
 class AccessWish(RequestBody):
@@ -12,8 +13,8 @@ class AccessWish(RequestBody):
 
     public_key: Annotated[str, Field(max_length=16384)] | None = None
     """The content of a .pub file. Without it a pair is made, and its private half is returned once."""
-    expires_in: Annotated[int, Field(ge=1, le=LONGEST_SECONDS)] = LONGEST_SECONDS
-    """Seconds for which the key should work."""
+    expires_in: Annotated[int, Field(ge=1, le=LONGEST_SECONDS)] = DEFAULT_SECONDS
+    """Seconds for which the key should work. It ends sooner if your permission does."""
 
 
 class SSHAccess(ReplyBody):
