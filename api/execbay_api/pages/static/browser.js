@@ -1,28 +1,9 @@
 import { Refusal, base, call, refresh, reporting, token } from "./page.js";
+import { ask } from "./questions.js";
 
 const element = (id) => document.getElementById(id);
 const folderUrl = element("folder").dataset.url;
 const urlInFolder = (path) => [folderUrl, ...path.split("/").map(encodeURIComponent)].filter(Boolean).join("/");
-
-// Resolves to the form's values, to false for the second button, or to null for Escape.
-function ask({ title, note = "", verb, text, other = "Cancel", choice = false, readOnly = false }) {
-  const dialog = element("question");
-  const fields = dialog.querySelector("form").elements;
-  dialog.querySelector("h2").textContent = title;
-  Object.assign(dialog.querySelector("p"), { textContent: note, hidden: !note });
-  dialog.querySelector(".primary").textContent = verb;
-  dialog.querySelector("[value=no]").textContent = other;
-  Object.assign(fields.text, { value: text ?? "", hidden: text === undefined, disabled: text === undefined, readOnly });
-  fields.text.ariaLabel = readOnly ? "Link" : "Name";
-  fields.choice.hidden = !choice;
-  dialog.returnValue = "";
-  dialog.showModal();
-  fields.text.select();
-  return new Promise((resolve) => {
-    const answer = () => ({ text: fields.text.value, choice: fields.choice.value });
-    dialog.addEventListener("close", () => resolve({ yes: answer(), no: false }[dialog.returnValue] ?? null), { once: true });
-  });
-}
 
 async function askName(title, verb, text) {
   const answer = await ask({ title, verb, text });
@@ -42,7 +23,7 @@ const actions = {
   },
   async delete(url, name, type) {
     const note = `${type === "folder" ? "Everything in it goes too. " : ""}This can't be undone.`;
-    if (await ask({ title: `Delete ${name}?`, note, verb: "Delete" })) {
+    if (await ask({ title: `Delete ${name}?`, note, verb: "Delete", destroys: "yes" })) {
       await call("DELETE", `files/${url}?recursive=${type === "folder"}`);
     }
   },
@@ -55,7 +36,8 @@ const actions = {
     const until = `It works until ${new Date(link.expires_at).toLocaleString()}.`;
     // Browsers offer the clipboard only over HTTPS.
     const verb = navigator.clipboard ? "Copy" : "Done";
-    const kept = await ask({ title: "Your link", note: until, verb, other: "Revoke", text: link.url, readOnly: true });
+    const shown = { title: "Your link", note: until, text: link.url, readOnly: true };
+    const kept = await ask({ ...shown, verb, other: "Revoke", destroys: "no" });
     if (kept) await navigator.clipboard?.writeText(link.url);
     if (kept === false) await call("DELETE", `api/browser/share/${link.id}`);
   },
@@ -80,7 +62,8 @@ async function uploadOne(path, file) {
   const url = urlInFolder(path);
   if (!file) return call("PUT", `files/${url}/`);
   const exists = (await fetch(`${base}/files/${url}`, { method: "HEAD", headers: { "X-CSRF-Token": token } })).ok;
-  if (exists && !(await ask({ title: `Replace ${path}?`, note: "It is already here.", verb: "Replace" }))) return;
+  const question = { title: `Replace ${path}?`, note: "It is already here.", verb: "Replace", destroys: "yes" };
+  if (exists && !(await ask(question))) return;
   const row = document.createElement("li");
   const progress = Object.assign(document.createElement("progress"), { value: 0 });
   const cancel = Object.assign(document.createElement("button"), { className: "quiet", textContent: "Stop" });

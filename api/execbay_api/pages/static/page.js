@@ -1,5 +1,7 @@
 // What every signed-in page needs. Text from a workspace only ever becomes textContent or a value.
 
+import { rearranging } from "./clicks.js";
+
 export const { base, token } = document.body.dataset;
 
 export class Refusal extends Error {
@@ -27,9 +29,11 @@ export async function call(method, path, { json, headers } = {}) {
 
 export function showProblem(message) {
   const problem = document.getElementById("problem");
-  problem.textContent = message;
-  problem.hidden = !message;
-  if (message) problem.scrollIntoView({ block: "nearest" });
+  rearranging(() => {
+    problem.textContent = message;
+    problem.hidden = !message;
+    if (message) problem.scrollIntoView({ block: "nearest" });
+  });
 }
 
 // Makes an event handler that shows what went wrong.
@@ -61,12 +65,14 @@ export async function refresh(...ids) {
   if (response.status >= 500) throw new Refusal(response.status, html);
   const fresh = new DOMParser().parseFromString(html, "text/html");
   localizeTimes(fresh);
-  for (const id of ids) {
-    const part = fresh.getElementById(id);
-    if (!part) return location.reload();
-    const shown = document.getElementById(id);
-    if (!shown.isEqualNode(part)) shown.replaceWith(part);
-  }
+  const parts = ids.map((id) => fresh.getElementById(id));
+  if (parts.includes(null)) return location.reload();
+  rearranging(() => {
+    for (const part of parts) {
+      const shown = document.getElementById(part.id);
+      if (!shown.isEqualNode(part)) shown.replaceWith(part);
+    }
+  });
 }
 
 localizeTimes(document);
