@@ -6,7 +6,7 @@ import stat
 from asyncio import to_thread
 from collections.abc import Callable, Iterator
 
-from execbay_executor.files import archive, changes, entries, paths
+from execbay_executor.files import archive, changes, entries, paths, search
 from execbay_executor.files.draft import Draft
 from execbay_executor.files.unpacking import Unpacking
 from execbay_executor.protocol.channels import Channel, Message
@@ -133,6 +133,7 @@ HANDLERS: dict[str, Handler] = {
     "file.space": _in_a_thread(entries.describe_space),
     "file.set_modified": _in_a_thread(changes.set_modified),
     "file.list": _in_a_thread(entries.list_page),
+    "file.search": search.search,
     "file.make_folder": _in_a_thread(changes.make_folder),
     "file.delete": _in_a_thread(changes.delete),
     "file.move": _in_a_thread(changes.move),
