@@ -43,6 +43,8 @@ def _orphans(family: Family) -> list[int]:
             candidates = [int(word) for word in file.read().split()]
     except FileNotFoundError:
         candidates = processes.pids()
+    except OSError:  # Out of descriptors. The command must still end.
+        return []
     return [pid for pid in candidates if _session_of(pid) == family.leader]
 
 
