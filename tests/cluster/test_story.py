@@ -103,7 +103,9 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
             async def call(name, fails=False, **arguments):
                 result = await client.call_tool(name, arguments)
                 replies.append(result.content[0].text)
-                assert (result.is_error, json.loads(replies[-1])) == (fails, result.structured_content)
+                fields = result.structured_content.items()
+                once = {name: value for name, value in fields if not name.endswith("_base64")}
+                assert (result.is_error, json.loads(replies[-1])) == (fails, once)
                 called.add(name)
                 return result.structured_content
 
@@ -119,11 +121,13 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
         )
         job = await call("executor_run", command="echo $T", env={"T": refs.token})
         assert printed(await call("executor_job", job_id=job["job_id"], wait=60)) == "***"
+        assert (await call("executor_jobs"))["jobs"][0]["job_id"] == job["job_id"]
+        assert (await call("executor_job_cancel", job_id=job["job_id"]))["status"] == "done"
         access = await call("executor_ssh_access")
         assert len((await call("executor_ssh_sessions"))["sessions"]) == 1
         await call("executor_ssh_revoke", session_id=access["session_id"])
 
-        text = "x" + "é" * 200_000
+        text = "x" + "é" * 20_000
         await call("file_write", path="mcp/a.txt", content=text)
         first = await call("file_read", path="mcp/a.txt")
         assert (
@@ -131,6 +135,8 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
             + (await call("file_read", path="mcp/a.txt", offset=first["next_offset"]))["content"]
             == text
         )
+        await call("file_edit", path="mcp/a.txt", old_text="x", new_text="y\n")
+        assert (await call("file_search", path="mcp", pattern="y"))["matches"][0]["text"] == "y"
         await call("file_write", path="mcp/b", content="/wA=", encoding="base64")
         assert (await call("file_read", path="mcp/b"))["content"] == "/wA="
         assert workspace.client().get((await call("file_share", path="mcp/b"))["url"]).content == b"\xff\0"
@@ -148,6 +154,7 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
     async def as_reader(call):
         for name in ("exec", "executor_run"):
             assert (await call(name, fails=True, command="true"))["error"] == "forbidden"
+        assert (await call("restart", fails=True))["error"] == "forbidden"
         assert (await call("request_access", capability="executor.run"))["status"] == "pending"
         assert len((await call("access_requests"))["access_requests"]) == 1
 

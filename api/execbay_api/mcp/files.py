@@ -2,47 +2,104 @@
 
 import base64
 import codecs
+import re
 from collections.abc import AsyncIterator
-from typing import Literal
 
 from execbay_api.auth.caller import Caller
 from execbay_api.errors import ApiError
-from execbay_api.fields import ReplyBody
-from execbay_api.files.models import Attributes, Conditions, Entry
+from execbay_api.executors import IsOver
+from execbay_api.files.models import Attributes, Conditions, Entry, Listing
 from execbay_api.files.paths import FilePath
-from execbay_api.mcp.arguments import FileRead, FileWrite
+from execbay_api.files.reading import Position, Reader, length_of_lines
+from execbay_api.files.searching import Found, Matches
+from execbay_api.mcp.arguments import FileList, FileRead, FileWrite
+from execbay_api.mcp.replies import Fields, Image, Reply, longest, reading_on
 from execbay_api.services import Services
-from execbay_executor.protocol.limits import INLINE_BYTES
+from execbay_executor.protocol.limits import MIB
+
+# As Base64, this is within what models' providers take for one image.
+IMAGE_BYTES = 3 * MIB
+
+_IMAGES = {
+    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
+    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
+    "image/gif": re.compile(rb"GIF8[79]a.*?\0", re.DOTALL),
+    "image/webp": re.compile(rb"RIFF...\0WEBP", re.DOTALL),
+}
+_CHARACTER_BYTES = 4
 
 
-class Content(ReplyBody):
-    content: str
-    encoding: Literal["utf-8", "base64"]
-    size: int
-    next_offset: int | None
+async def read(services: Services, caller: Caller, wish: FileRead, most: int, is_over: IsOver) -> Reply:
+    reader = await Reader.open(services.files, services.transfers, caller, FilePath.from_text(wish.path))
+    start = Position(min(wish.offset, reader.stat.size), 1)
+    if wish.start_line or wish.end_line:
+        start = await reader.seek(wish.start_line or 1, wish.offset, is_over)
+    data = await reader.read(start.offset, most)
+    page = _page(data, start, reader.stat.size, wish, most)
+    mime_type = next((name for name, mark in _IMAGES.items() if mark.match(data)), None)
+    if start.offset or mime_type is None:
+        return Reply(page)
+    facts = {"size": reader.stat.size, "mime_type": mime_type}
+    if reader.stat.size > IMAGE_BYTES:
+        facts["message"] = f"An image over {IMAGE_BYTES // MIB} MiB is not shown. Make a smaller copy."
+        return Reply(page | facts, facts)
+    return Reply(page | facts, facts, Image(await reader.read(0, IMAGE_BYTES), mime_type))
 
 
-async def read(services: Services, caller: Caller, wish: FileRead) -> Content:
-    path = FilePath.from_text(wish.path)
-    stat, whole = await services.files.read(caller, path, content=True)
-    if stat.type != "file":
-        raise ApiError("is_a_folder", f"{wish.path!r} is a folder. file_list lists it.")
-    part = range(min(wish.offset, stat.size), min(wish.offset + INLINE_BYTES, stat.size))
-    if whole is not None:
-        data = whole[part.start : part.stop]
-    else:
-        async with services.transfers.download(caller, path, stat, part) as chunks:
-            data = b"".join([chunk async for chunk in chunks])
-    encoding: Literal["utf-8", "base64"] = "utf-8"
+def _page(data: bytes, start: Position, size: int, wish: FileRead, most: int) -> Fields:
+    by_lines, is_rest = bool(wish.start_line or wish.end_line), start.offset + len(data) == size
+    if wish.end_line and data.count(b"\n") >= (wanted := wish.end_line - start.line + 1):
+        data, is_rest = data[: length_of_lines(data, wanted)], True
+    is_text = _is_text(data, is_rest)
+
+    def page(length: int) -> Fields:
+        if is_text:
+            # A character that the page's end has cut is left for the next.
+            content, length = codecs.utf_8_decode(data[:length], "strict", False)
+        else:
+            content = base64.b64encode(data[:length]).decode()
+        following = None if is_rest and length == len(data) else start.offset + length
+        encoding = "utf-8" if is_text else "base64"
+        fields: Fields = {"content": content, "encoding": encoding, "size": size, "next_offset": following}
+        if by_lines and length:
+            fields |= {"start_line": start.line, "end_line": start.line + data.count(b"\n", 0, length - 1)}
+        elif by_lines and start.offset == size:
+            fields["message"] = "The file ends before that line."
+        return reading_on(fields, "file_read", "the same arguments and offset", following)
+
+    length = longest(page, len(data), most, _CHARACTER_BYTES)
+    if by_lines and length < len(data):
+        length = data.rfind(b"\n", 0, length) + 1 or length
+    return page(length)
+
+
+def _is_text(data: bytes, is_whole: bool) -> bool:
     try:
-        # A character that the page's end has cut is left for the next.
-        text, length = codecs.utf_8_decode(data, "strict", part.stop == stat.size)
+        codecs.utf_8_decode(data, "strict", is_whole)
     except UnicodeDecodeError:
-        text, length, encoding = base64.b64encode(data).decode(), len(data), "base64"
-    end = part.start + length
-    return Content(
-        content=text, encoding=encoding, size=stat.size, next_offset=end if end < stat.size else None
-    )
+        return False
+    return True
+
+
+async def list_folder(services: Services, caller: Caller, wish: FileList, most: int) -> Reply:
+    path = FilePath.from_text(wish.path)
+    found = await services.files.list_page(caller, path, bytes.fromhex(wish.cursor))
+    fields = Listing.of(path, found).model_dump(mode="json")
+
+    def page(count: int) -> Fields:
+        cursor = found.entries[count - 1].name.hex() if count < len(found.entries) else fields["next_cursor"]
+        shorter = {**fields, "entries": fields["entries"][:count], "next_cursor": cursor}
+        return reading_on(shorter, "file_list", "the same path and cursor", cursor)
+
+    return Reply(page(longest(page, len(found.entries), most)))
+
+
+def matches(found: Found, most: int) -> Reply:
+    def page(count: int) -> Fields:
+        fields = Matches.of(found.first(count)).model_dump(mode="json")
+        return reading_on(fields, "file_search", "the same arguments and cursor", fields["next_cursor"])
+
+    return Reply(page(longest(page, len(found.matches), most)))
 
 
 async def write(services: Services, caller: Caller, wish: FileWrite) -> Entry:

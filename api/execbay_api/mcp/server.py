@@ -1,6 +1,6 @@
 """`/mcp`. It keeps no session, so any replica can answer any call."""
 
-import json
+import base64
 import logging
 from importlib.metadata import version
 from typing import Any
@@ -10,21 +10,24 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from pydantic import ValidationError
-from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from pydantic import BaseModel, ValidationError
 
 from execbay_api.errors import ApiError
-from execbay_api.mcp.tools import TOOLS, Call
+from execbay_api.mcp import leniency
+from execbay_api.mcp.arguments import Common
+from execbay_api.mcp.replies import TEXT_BYTES, Reply, as_text, clipped
+from execbay_api.mcp.tools import TOOLS, Call, Tool
+from execbay_api.mcp.transport import MCPRoute
 from execbay_api.projects import caller_in
 from execbay_api.web import failures
-from execbay_api.web.guard import admit, caller_of
+from execbay_api.web.guard import caller_of
 from execbay_api.web.state import services_of
-from execbay_api.web.waiting import shutting_down
+from execbay_api.web.waiting import should_end
 
 _INSTRUCTIONS = (
     "A durable Linux workspace. exec and the file tools work in /workspace. executor_run is a jail that can "
-    "have secrets, and executor_ssh_run reaches the team's servers. request_access asks for what you lack."
+    "have secrets, and executor_ssh_run reaches the team's servers. request_access asks for what you lack. "
+    "A long reply comes in pages: its read_on says how to get the next."
 )
 
 log = logging.getLogger(__name__)
@@ -40,11 +43,7 @@ class MCP:
             on_call_tool=_call_tool,
         )
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-        self.route = Route("/mcp", self, methods=["POST"], include_in_schema=False)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await admit(Request(scope, receive))
-        await self.sessions.handle_request(scope, receive, send)
+        self.route = MCPRoute(self.sessions.handle_request)
 
 
 async def _list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
@@ -53,7 +52,7 @@ async def _list_tools(context: ServerRequestContext[Any], params: object) -> typ
             types.Tool(
                 name=name,
                 description=tool.description,
-                input_schema=_schema(tool.arguments.model_json_schema()),
+                input_schema=tool.schema,
                 annotations=types.ToolAnnotations(read_only_hint=tool.only_reads),
             )
             for name, tool in TOOLS.items()
@@ -61,38 +60,43 @@ async def _list_tools(context: ServerRequestContext[Any], params: object) -> typ
     )
 
 
-def _schema(schema: dict[str, Any]) -> dict[str, Any]:
-    project = {"type": "string", "description": "The workspace's name. Your key implies it."}
-    return {**schema, "properties": {**schema["properties"], "project_id": project}}
-
-
 async def _call_tool(
     context: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
-    async def is_over() -> bool:
-        return shutting_down.is_set()
-
-    request, given = context.request, dict(params.arguments or {})
+    request = context.request
     assert isinstance(request, Request)
     try:
         if (tool := TOOLS.get(params.name)) is None:
             raise ApiError("not_found", "There is no such tool.")
-        project_id = given.pop("project_id", None)
-        caller = caller_in(request, str(project_id)) if project_id else caller_of(request)
-        try:
-            arguments = tool.arguments.model_validate(given)
-        except ValidationError as error:
-            raise failures.invalid(
-                [{**each, "loc": ("arguments", *each["loc"])} for each in error.errors()]
-            ) from None
-        reply = await tool.run(Call(services_of(request), caller.current(), is_over), arguments)
-        return _result(reply.model_dump(mode="json"), is_error=False)
+        common, arguments = _validated(tool, params.arguments or {})
+        caller = caller_in(request, common.project_id) if common.project_id else caller_of(request)
+        most = common.max_bytes or tool.text_bytes
+        call = Call(
+            services_of(request), caller.current(), most, lambda: should_end(request), request.is_disconnected
+        )
+        reply = await tool.run(call, arguments)
+        return _result(reply if isinstance(reply, Reply) else Reply(reply.model_dump(mode="json")), most)
     except Exception as exception:
         if (failure := failures.as_api_error(request, exception)).code == "internal_error":
             log.exception("The tool %s failed", params.name)
-        return _result({"error": failure.code, "message": failure.message}, is_error=True)
+        fields = clipped({"error": failure.code, "message": failure.message}, TEXT_BYTES)
+        return _result(Reply(fields), TEXT_BYTES, is_error=True)
 
 
-def _result(content: dict[str, Any], is_error: bool) -> types.CallToolResult:
-    text = types.TextContent(type="text", text=json.dumps(content, ensure_ascii=False))
-    return types.CallToolResult(content=[text], structured_content=content, is_error=is_error)
+def _validated(tool: Tool, given: dict[str, Any]) -> tuple[Common, BaseModel]:
+    given = leniency.tidy(given, tool.schema)
+    common = {name: given.pop(name, None) for name in Common.model_fields}
+    try:
+        return Common.model_validate(common), tool.arguments.model_validate(given)
+    except ValidationError as error:
+        problems = [{**each, "loc": ("arguments", *each["loc"])} for each in error.errors()]
+        raise failures.invalid(problems) from None
+
+
+def _result(reply: Reply, most: int, is_error: bool = False) -> types.CallToolResult:
+    text = as_text(clipped(reply.shown or reply.structured, most))
+    content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
+    if image := reply.image:
+        data = base64.b64encode(image.data).decode()
+        content.append(types.ImageContent(type="image", data=data, mime_type=image.mime_type))
+    return types.CallToolResult(content=content, structured_content=reply.structured, is_error=is_error)

@@ -9,50 +9,65 @@ from pydantic import BaseModel
 from execbay_api import about
 from execbay_api.access.models import Ask, AskedList
 from execbay_api.auth.caller import Caller
-from execbay_api.commands.models import ExecRequest
-from execbay_api.files.models import Conditions, Entry, Listing
+from execbay_api.commands.models import ExecRequest, Page
+from execbay_api.executors import IsOver
+from execbay_api.files import editing, searching
+from execbay_api.files.models import Conditions, Entry
 from execbay_api.files.paths import FilePath
 from execbay_api.jail.description import describe
 from execbay_api.jobs.models import RunRequest, SSHRunRequest
-from execbay_api.jobs.service import IsOver
 from execbay_api.links.models import LinkRequest
-from execbay_api.mcp import arguments, files
+from execbay_api.mcp import arguments, files, paging, schemas
+from execbay_api.mcp.replies import TEXT_BYTES, Reply
 from execbay_api.services import Services
 from execbay_api.ssh.models import AccessWish, SSHAccessList
 
 A = TypeVar("A", bound=BaseModel)
+Answer = Awaitable[BaseModel | Reply]
 
 
 class Call(NamedTuple):
     services: Services
     caller: Caller
+    # The most bytes of text that the reply may have.
+    most: int
+    # Whether to end a wait, and whether the client has left.
     is_over: IsOver
+    is_abandoned: IsOver
 
 
 @dataclass(frozen=True)
 class Tool:
     description: str
     arguments: type[BaseModel]
-    run: Callable[[Call, Any], Awaitable[BaseModel]]
+    schema: schemas.Schema
+    run: Callable[[Call, Any], Answer]
     only_reads: bool
+    text_bytes: int
 
 
 TOOLS: dict[str, Tool] = {}
 
 
-def _tool(only_reads: bool = False) -> Callable[[Callable[[Call, A], Awaitable[BaseModel]]], None]:
-    def register(function: Callable[[Call, A], Awaitable[BaseModel]]) -> None:
+def _tool(
+    only_reads: bool = False, text_bytes: int = TEXT_BYTES
+) -> Callable[[Callable[[Call, A], Answer]], None]:
+    def register(function: Callable[[Call, A], Answer]) -> None:
         description = " ".join((function.__doc__ or "").split())
         name = function.__name__.removeprefix("_")
-        TOOLS[name] = Tool(description, get_type_hints(function)["given"], function, only_reads)
+        hints = get_type_hints(function)
+        schema, common = schemas.of(hints["given"]), schemas.of(arguments.Common)["properties"]
+        schema["properties"] |= common if hints["return"] is Reply else {"project_id": common["project_id"]}
+        TOOLS[name] = Tool(description, hints["given"], schema, function, only_reads, text_bytes)
 
     return register
 
 
 @_tool(only_reads=True)
-async def _me(call: Call, given: arguments.Nothing) -> BaseModel:
+async def _me(call: Call, given: arguments.Listed) -> Reply:
     """Your workspace, permissions, secrets and limits."""
-    return await about.describe(call.services, call.caller)
+    me = await about.describe(call.services, call.caller)
+    return paging.lists(me, "me", ("grants", "secrets"), given.skip, call.most)
 
 
 @_tool()
@@ -63,24 +78,35 @@ async def _request_access(call: Call, given: Ask) -> BaseModel:
 
 
 @_tool(only_reads=True)
-async def _access_requests(call: Call, given: arguments.Waiting) -> BaseModel:
+async def _access_requests(call: Call, given: arguments.AccessRequests) -> Reply:
     """Your access requests. With wait, it returns when a pending one is decided or expires."""
-    return AskedList(
+    own = AskedList(
         access_requests=await call.services.access.list_own(call.caller, given.wait, call.is_over)
     )
+    return paging.lists(own, "access_requests", ("access_requests",), given.skip, call.most)
 
 
-@_tool()
-async def _exec(call: Call, given: ExecRequest) -> BaseModel:
+@_tool(text_bytes=paging.OUTPUT_BYTES)
+async def _exec(call: Call, given: ExecRequest) -> Reply:
     """Runs a command as root in /workspace. If state is running, or next_offset is below available_offset,
     go on with exec_read. It gets no secrets: executor_run does."""
-    return await call.services.commands.start(call.caller, given, None)
+    page = await call.services.commands.start(call.caller, given, None, call.is_abandoned, size=call.most)
+    return await _output(call, page)
 
 
-@_tool(only_reads=True)
-async def _exec_read(call: Call, given: arguments.CommandRead) -> BaseModel:
+@_tool(only_reads=True, text_bytes=paging.OUTPUT_BYTES)
+async def _exec_read(call: Call, given: arguments.CommandRead) -> Reply:
     """Reads more of a command's output, and its state."""
-    return await call.services.commands.read(call.caller, given.id, given.offset, given.wait)
+    page = await call.services.commands.read(call.caller, given.id, given.offset, given.wait, call.most)
+    return await _output(call, page)
+
+
+async def _output(call: Call, page: Page) -> Reply:
+    return await paging.command(
+        page,
+        call.most,
+        lambda offset, size: call.services.commands.read(call.caller, page.id, offset, 0, size),
+    )
 
 
 @_tool()
@@ -96,15 +122,37 @@ async def _exec_cancel(call: Call, given: arguments.CommandId) -> BaseModel:
 
 
 @_tool(only_reads=True)
-async def _exec_list(call: Call, given: arguments.Nothing) -> BaseModel:
+async def _exec_list(call: Call, given: arguments.Listed) -> Reply:
     """Your running and recent commands."""
-    return await call.services.commands.list_own(call.caller)
+    own = await call.services.commands.list_own(call.caller)
+    return paging.lists(own, "exec_list", ("sessions",), given.skip, call.most)
+
+
+@_tool()
+async def _restart(call: Call, given: arguments.Nothing) -> BaseModel:
+    """Replaces the container, whatever state it is in. Running commands end. /workspace and /root stay, and
+    the rest is the image's again."""
+    return await call.services.restarts.restart(call.caller)
 
 
 @_tool(only_reads=True)
-async def _file_read(call: Call, given: arguments.FileRead) -> BaseModel:
-    """Up to 256 KiB of a file: as text, or as Base64 where it is not UTF-8. Go on from next_offset."""
-    return await files.read(call.services, call.caller, given)
+async def _file_read(call: Call, given: arguments.FileRead) -> Reply:
+    """A page of a file, or of a range of its lines: as text, or as Base64 where it is not UTF-8. Go on from
+    next_offset. A PNG, JPEG, GIF or WebP of up to 3 MiB comes as an image."""
+    return await files.read(call.services, call.caller, given, call.most, call.is_abandoned)
+
+
+@_tool()
+async def _file_edit(call: Call, given: editing.EditRequest) -> BaseModel:
+    """Replaces exact text in a UTF-8 file of up to 4 MiB, in one step. Line endings and the mode stay."""
+    return await editing.edit(call.services.files, call.services.transfers, call.caller, given)
+
+
+@_tool(only_reads=True)
+async def _file_search(call: Call, given: searching.SearchRequest) -> Reply:
+    """Finds the lines that match a pattern, in the files under a folder. It skips binary files, symbolic
+    links and .git. Until next_cursor is null, there is more to search."""
+    return files.matches(await searching.search(call.services.executors, call.caller, given), call.most)
 
 
 @_tool()
@@ -114,12 +162,9 @@ async def _file_write(call: Call, given: arguments.FileWrite) -> BaseModel:
 
 
 @_tool(only_reads=True)
-async def _file_list(call: Call, given: arguments.FileList) -> BaseModel:
+async def _file_list(call: Call, given: arguments.FileList) -> Reply:
     """Lists a folder; by default, /workspace."""
-    path = FilePath.from_text(given.path)
-    return Listing.of(
-        path, await call.services.files.list_page(call.caller, path, bytes.fromhex(given.cursor))
-    )
+    return await files.list_folder(call.services, call.caller, given, call.most)
 
 
 @_tool()
@@ -142,27 +187,46 @@ async def _executor_sandbox(call: Call, given: arguments.Nothing) -> BaseModel:
 
 
 @_tool(only_reads=True)
-async def _executor_targets(call: Call, given: arguments.Nothing) -> BaseModel:
+async def _executor_targets(call: Call, given: arguments.Listed) -> Reply:
     """The servers that executor_ssh_run can reach, and the rows of the Hosts table that can't be used."""
-    return await call.services.targets.list_all(call.caller)
+    listed = await call.services.targets.list_all(call.caller)
+    return paging.lists(
+        listed, "executor_targets", ("targets", "problems", "pending_problems"), given.skip, call.most
+    )
 
 
 @_tool()
-async def _executor_run(call: Call, given: RunRequest) -> BaseModel:
+async def _executor_run(call: Call, given: RunRequest) -> Reply:
     """Runs a command in a disposable jail, in /work, with secrets passed by env. Send wait for the result."""
-    return await call.services.jobs.run(call.caller, given, call.is_over)
+    return paging.job(await call.services.jobs.run(call.caller, given, call.is_over), None, call.most)
 
 
 @_tool()
-async def _executor_ssh_run(call: Call, given: SSHRunRequest) -> BaseModel:
+async def _executor_ssh_run(call: Call, given: SSHRunRequest) -> Reply:
     """Runs a command on a server, with a key that you never see. Send wait for the result."""
-    return await call.services.jobs.run_over_ssh(call.caller, given, call.is_over)
+    return paging.job(
+        await call.services.jobs.run_over_ssh(call.caller, given, call.is_over), None, call.most
+    )
 
 
 @_tool(only_reads=True)
-async def _executor_job(call: Call, given: arguments.JobId) -> BaseModel:
+async def _executor_job(call: Call, given: arguments.JobRead) -> Reply:
     """The status, exit code and output of a job from executor_run or executor_ssh_run."""
-    return await call.services.jobs.read(call.caller, given.job_id, given.wait, call.is_over)
+    job = await call.services.jobs.read(call.caller, given.job_id, given.wait, call.is_over, given.offset)
+    return paging.job(job, given.offset, call.most)
+
+
+@_tool(only_reads=True)
+async def _executor_jobs(call: Call, given: arguments.Listed) -> Reply:
+    """Your jobs, the newest first, without their output."""
+    own = await call.services.jobs.list_own(call.caller)
+    return paging.lists(own, "executor_jobs", ("jobs",), given.skip, call.most)
+
+
+@_tool()
+async def _executor_job_cancel(call: Call, given: arguments.JobId) -> Reply:
+    """Ends a job that is queued or running."""
+    return paging.job(await call.services.jobs.cancel(call.caller, given.job_id), None, call.most)
 
 
 @_tool()
@@ -172,9 +236,10 @@ async def _executor_ssh_access(call: Call, given: AccessWish) -> BaseModel:
 
 
 @_tool(only_reads=True)
-async def _executor_ssh_sessions(call: Call, given: arguments.Nothing) -> BaseModel:
+async def _executor_ssh_sessions(call: Call, given: arguments.Listed) -> Reply:
     """Your SSH sessions, with the present port."""
-    return SSHAccessList(sessions=await call.services.ssh.list_own(call.caller))
+    own = SSHAccessList(sessions=await call.services.ssh.list_own(call.caller))
+    return paging.lists(own, "executor_ssh_sessions", ("sessions",), given.skip, call.most)
 
 
 @_tool()
