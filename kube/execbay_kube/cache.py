@@ -83,7 +83,7 @@ class Cache(Generic[T]):
         return [self._objects[namespace, name] for name in sorted(self._groups.get((namespace, group), ()))]
 
     def has_reached(self, live: Manifest) -> bool:
-        """Whether the cache holds this version of an object, or a later one."""
+        """Whether the cache has seen this version of an object, or a later one."""
         metadata = live["metadata"]
         held = self._versions.get((metadata["namespace"], metadata["name"]), "0")
         return int(held) >= int(metadata["resourceVersion"])
@@ -104,6 +104,11 @@ class Cache(Generic[T]):
                     log.warning("Watching %s in %s: %s", self.kind.plural, scope or "the cluster", error)
                     last_complaint = error.message
                 refused_since = (refused_since or time.monotonic()) if error.status == 403 else None
+            except Exception as error:
+                # Only its kind is logged: the rest may quote a Secret.
+                if (complaint := type(error).__name__) != last_complaint:
+                    log.error("Watching %s in %s: %s", self.kind.plural, scope or "the cluster", complaint)
+                last_complaint, refused_since = complaint, None
             if scope and refused_since and time.monotonic() - refused_since > _REFUSED_SECONDS:
                 self._unserved.add(scope)
                 self._keep_only(scope, set())
@@ -139,20 +144,23 @@ class Cache(Generic[T]):
         if self._versions.get(key) == manifest["metadata"]["resourceVersion"]:
             return key
         self._remove(namespace, name)
+        self._versions[key] = manifest["metadata"]["resourceVersion"]
         try:
-            value = self._objects[key] = self._convert(manifest)
-        except ValueError:
+            value = self._convert(manifest)
+            group = self._group_by(value) if self._group_by else None
+        except Exception:
             # The error is left out: it may quote a Secret.
             log.warning("Ignoring %s %s/%s, which can't be read", self.kind.name, namespace, name)
             return key
-        self._versions[key] = manifest["metadata"]["resourceVersion"]
-        if self._group_by:
-            self._groups.setdefault((namespace, self._group_by(value)), set()).add(name)
-        self._on_change(value)
+        self._objects[key] = value
+        if group is not None:
+            self._groups.setdefault((namespace, group), set()).add(name)
+        self._announce(value)
         return key
 
     def _remove(self, namespace: str, name: str) -> None:
-        if self._versions.pop((namespace, name), None) is None:
+        self._versions.pop((namespace, name), None)
+        if (namespace, name) not in self._objects:
             return
         value = self._objects.pop((namespace, name))
         if self._group_by:
@@ -160,4 +168,10 @@ class Cache(Generic[T]):
             self._groups[group].remove(name)
             if not self._groups[group]:
                 del self._groups[group]
-        self._on_change(value)
+        self._announce(value)
+
+    def _announce(self, value: T) -> None:
+        try:
+            self._on_change(value)
+        except Exception as error:
+            log.error("A change of a %s was not passed on: %s", self.kind.name, type(error).__name__)

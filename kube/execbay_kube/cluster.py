@@ -7,7 +7,7 @@ model of every object, and its exec support loses data.
 import contextlib
 import json
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +40,23 @@ class KubeError(Exception):
 
 
 class Cluster:
-    def __init__(self, configuration: Any, session: aiohttp.ClientSession, namespace: str | None) -> None:
+    def __init__(
+        self,
+        configuration: Any,
+        session: aiohttp.ClientSession,
+        namespace: str | None,
+        guard: Callable[[], None] = lambda: None,
+    ) -> None:
         # The one that the kubeconfig's context names, or in a pod, the pod's own.
         self.namespace = namespace
         self._configuration = configuration
         self._session = session
+        self._guard = guard
         self.versions = Versions(self.pages)
+
+    def guarded_by(self, guard: Callable[[], None]) -> "Cluster":
+        """One that asks `guard` just before each write and each exec, which it stops by raising."""
+        return Cluster(self._configuration, self._session, self.namespace, guard)
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
         try:
@@ -166,6 +177,7 @@ class Cluster:
         self, namespace: str, pod: str, container: str, argv: Sequence[str]
     ) -> aiohttp.ClientWebSocketResponse[Any]:
         query = [("container", container), *[(name, "true") for name in ("stdin", "stdout", "stderr")]]
+        self._guard()
         with _as_kube_error():
             return await self._session.ws_connect(
                 self._configuration.host + POD.path(namespace, pod, "exec"),
@@ -194,6 +206,8 @@ class Cluster:
         body: object = None,
         content_type: str = "application/json",
     ) -> Manifest:
+        if method != "GET":
+            self._guard()
         async with self._request(
             method, path, {"Content-Type": content_type}, params=query, json=body, timeout=_REQUEST
         ) as response:
@@ -213,9 +227,7 @@ class Cluster:
                 **options,
             ) as response:
                 if not response.ok:
-                    is_status = response.content_type == "application/json"
-                    message = (await response.json())["message"] if is_status else await response.text()
-                    raise KubeError(response.status, message)
+                    raise KubeError(response.status, _message_in(await response.text(errors="replace")))
                 yield response
 
     async def _authorization(self) -> dict[str, str]:
@@ -234,6 +246,14 @@ def unless_overtaken() -> Iterator[None]:
             raise
 
 
+def _message_in(body: str) -> str:
+    """A proxy's error need not be a Status."""
+    try:
+        return str(json.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):
+        return body
+
+
 @contextlib.contextmanager
 def _as_kube_error() -> Iterator[None]:
     # The library's own errors are not chained: they carry the request's headers, and with them the token.
@@ -243,6 +263,8 @@ def _as_kube_error() -> Iterator[None]:
         raise KubeError(error.status, f"Kubernetes answered {error.status} ({error.message})") from None
     except (aiohttp.ClientError, TimeoutError) as error:
         raise KubeError(0, f"Kubernetes did not answer: {str(error) or type(error).__name__}") from None
+    except json.JSONDecodeError:
+        raise KubeError(0, "Kubernetes' answer was cut short, or is not JSON.") from None
 
 
 def _own_namespace() -> str | None:
