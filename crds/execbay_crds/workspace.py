@@ -155,6 +155,8 @@ class WorkspaceStatus(Status):
     """The workspace's base URL."""
     volume_claim_name: str | None = None
     """The PersistentVolumeClaim that holds the files."""
+    when_deleted: Literal["Retain", "Delete"] | None = None
+    """What a deletion would do to the files now. It follows `spec.storage.whenDeleted` within moments."""
     keys: list[KeyStatus] = []
     """The keys, in the order of the spec."""
 

@@ -24,6 +24,7 @@ def decide(seen: Observed, settings: Settings) -> list[Action]:
         *_signing_key(seen),
         *_keys(seen, settings),
         *volumes.provide(seen, settings),
+        *volumes.follow_when_deleted(seen),
         *endings.record(seen),
         *pods.place(seen, network, settings),
         # Both write the ledger, so they take turns.

@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from execbay_crds import passwords
+from execbay_crds import hosts, passwords, records
 from execbay_crds.executor import Executor
 from execbay_crds.keys import KEY_LABEL
 from execbay_crds.ledger import config_map_name
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.plans import Terms
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
@@ -33,14 +33,17 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         found = await cluster.find_recent(kind, namespace, selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
-    executor, pods, claims, found_secrets, ledger, (policy, routes) = await asyncio.gather(
+    executor, pods, claims, found_secrets, config_maps, (policy, routes) = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
         labelled(kinds.CLAIM, VOLUME_LABEL),
         _find_secrets(cluster, workspace),
-        read_ledger(cluster, namespace, name),
+        labelled(kinds.CONFIG_MAP),
         read_network(cluster, namespace, name, settings),
     )
+    named = {each["metadata"]["name"]: each for each in config_maps}
+    ledger = named.get(config_map_name(name))
+    kept = [named.get(each.config_map_name(name)) for each in (records, hosts)]
     seen = Observed(
         terms,
         datetime.now(UTC),
@@ -51,9 +54,10 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == WORK],
         [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
         _by_name(found_secrets),
-        ledger,
+        StoredLedger.read(ledger) if ledger else None,
         policy,
         routes,
+        [Metadata.model_validate(each["metadata"]) for each in kept if each],
     )
     is_settled = (
         seen.ledger and seen.ledger.address == seen.shown_address and settings.egress.find(seen.shown_address)

@@ -74,6 +74,8 @@ class Observed:
     stored_ledger: StoredLedger | None = None
     policy: Placed | None = None
     routes: list[Placed] = field(default_factory=list)
+    # The ConfigMaps with the pins and counted uses, and with the accepted Hosts table.
+    records: list[Metadata] = field(default_factory=list)
     # Read only while this workspace's address is in question.
     other_holders: list[Holder] = field(default_factory=list)
     # From a supervisor, in this pass: the container that is set up, and the pod that is idle.

@@ -1,9 +1,12 @@
-"""A workspace's two claims: the one for its files, and the one for the jail's /work. Pure."""
+"""A workspace's two claims, for its files and for the jail's /work, and what shares their fate. Pure."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
 
 from execbay_crds.executor import FILES_ANNOTATION
-from execbay_crds.meta import Manifest
+from execbay_crds.meta import Manifest, Metadata
+from execbay_crds.plans import Plan
 from execbay_crds.quantity import amount
 from execbay_kube import kinds
 from execbay_operator.actions import Action, Create, Delete, Patch
@@ -28,6 +31,26 @@ def erase_work(seen: Observed) -> Iterator[Action]:
             yield Delete(kinds.CLAIM, claim.metadata)
 
 
+def follow_when_deleted(seen: Observed) -> Iterator[Action]:
+    """Like the claims, the records are the Workspace's for as long as they are to be deleted with it."""
+    workspace = seen.workspace
+    goes_with_it = workspace.spec.storage.when_deleted == "Delete"
+    uid, owners = (workspace.metadata.uid, [workspace.as_owner()]) if goes_with_it else (None, [])
+    for record in seen.records:
+        # A predecessor's are on their way out.
+        if record.controller_uid in (None, workspace.metadata.uid) and record.controller_uid != uid:
+            yield Patch(kinds.CONFIG_MAP, record, {"metadata": {"ownerReferences": owners}})
+
+
+def when_deleted(seen: Observed) -> Literal["Retain", "Delete"]:
+    """What Kubernetes would do, which is the spec's only once the owners have been changed."""
+    work = seen.work_claim if seen.terms.plan.keep_work else None
+    kept: list[Metadata] = [*(each.metadata for each in (seen.claim, work) if each), *seen.records]
+    if not (kept := [each for each in kept if not each.deletion_timestamp]):
+        return seen.workspace.spec.storage.when_deleted
+    return "Delete" if any(each.controller_uid == seen.workspace.metadata.uid for each in kept) else "Retain"
+
+
 def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
     if seen.warm and not (seen.claim and seen.work_claim):
         yield from handover.take_claims(seen, seen.warm, settings)
@@ -38,7 +61,16 @@ def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
         return
     yield from _keep(seen.claim, build_claim(seen.workspace), seen)
     if seen.work_claim or seen.wanted:
-        yield from _keep(seen.work_claim, build_work_claim(seen.terms, settings.sandbox.work_size), seen)
+        yield from _keep(seen.work_claim, _wanted_work_claim(seen, settings), seen)
+
+
+def _wanted_work_claim(seen: Observed, settings: Settings) -> Manifest:
+    terms, claim = seen.terms, seen.work_claim
+    # A mistyped plan is no change of plan, so whether /work outlives the Workspace is up to the claim's own.
+    if claim and terms.refusal and not terms.plan.executor:
+        its_plan = settings.catalogue.plans.get(claim.metadata.annotations.get(PLAN_ANNOTATION, ""))
+        terms = replace(terms, plan=its_plan or Plan(keep_work=True))
+    return build_work_claim(terms, settings.sandbox.work_size)
 
 
 def _keep(claim: Claim | None, wanted: Manifest, seen: Observed) -> Iterator[Action]:

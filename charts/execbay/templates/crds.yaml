@@ -550,6 +550,13 @@ spec:
               volumeClaimName:
                 type: string
                 description: The PersistentVolumeClaim that holds the files.
+              whenDeleted:
+                enum:
+                - Retain
+                - Delete
+                type: string
+                description: What a deletion would do to the files now. It follows `spec.storage.whenDeleted` within
+                  moments.
               keys:
                 description: The keys, in the order of the spec.
                 items:
