@@ -18,7 +18,10 @@ class Streams:
 
     def keep(self, keeper: Hashable, pods: Iterable[Pod]) -> None:
         """Their streams are not idle. It replaces what the same keeper named before."""
-        self._kept[keeper] = {pod.metadata.uid for pod in pods}
+        if uids := {pod.metadata.uid for pod in pods}:
+            self._kept[keeper] = uids
+        else:
+            self._kept.pop(keeper, None)
 
     async def to(self, pod: Pod, container: str = SHELL) -> Stream:
         opening = self._held.get(key := (pod.metadata.uid, container))

@@ -10,7 +10,8 @@ from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, logs
 from execbay_kube.cache import Cache
-from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_kube.cluster import Cluster
+from execbay_operator import failures
 from execbay_operator.conditions import conditions
 from execbay_operator.gathering import read_credentials
 
@@ -28,21 +29,23 @@ class AccessReconciler:
     async def reconcile(self, namespace: str, workspace_name: str) -> float | None:
         requests, now = self._requests.grouped(namespace, workspace_name), datetime.now(UTC)
         is_on = False
-        if any(each.is_start and each.spec.started_at is None for each in requests if _is_open(each, now)):
-            approved = [each.metadata.uid for each in requests if each.awaits_start(now)]
-            is_on = await self._start(namespace, workspace_name, approved, now)
-        holders = await self._holders(namespace, workspace_name, requests, now)
-        for request in requests:
-            with unless_overtaken():
-                if request.ends_at + _KEPT <= now:
-                    await self._cluster.delete(kinds.ACCESS, request.metadata)
-                elif stamps := _stamps(request, is_on, now):
-                    await self._cluster.patch(kinds.ACCESS, request.metadata, {"spec": stamps})
-                elif (status := _status(request, holders, now)) != request.status.manifest():
-                    await self._cluster.write_status(
-                        kinds.ACCESS, request.metadata, status, if_unchanged=True
-                    )
-                    _audit_decision(request, status["state"])
+        opened = [each for each in requests if _is_open(each, now)]
+        async with failures.reported(self._cluster, kinds.ACCESS, opened):
+            if any(each.is_start and each.spec.started_at is None for each in opened):
+                approved = [each.metadata.uid for each in requests if each.awaits_start(now)]
+                is_on = await self._start(namespace, workspace_name, approved, now)
+            holders = await self._holders(namespace, workspace_name, requests, now)
+
+        async def apply(request: AccessRequest) -> None:
+            if request.ends_at + _KEPT <= now:
+                await self._cluster.delete(kinds.ACCESS, request.metadata)
+            elif stamps := _stamps(request, is_on, now):
+                await self._cluster.patch(kinds.ACCESS, request.metadata, {"spec": stamps})
+            elif (status := _status(request, holders, now)) != request.status.manifest():
+                await self._cluster.write_status(kinds.ACCESS, request.metadata, status, if_unchanged=True)
+                _audit_decision(request, status["state"])
+
+        await failures.settle_each(self._cluster, kinds.ACCESS, requests, apply)
         moments = [each.ends_at + delay for each in requests for delay in (timedelta(0), _KEPT)]
         return min(((moment - now).total_seconds() for moment in moments if moment > now), default=None)
 

@@ -1,6 +1,12 @@
+import re
 from datetime import datetime
 
 from execbay_crds.meta import Condition, Status
+from execbay_kube.cluster import KubeError
+
+# The reason of a pass that did not get through.
+FAILED = "ReconcileFailed"
+_CAUSE_CHARACTERS = 1000
 
 # A condition's type, whether it holds, its reason and its message.
 Verdict = tuple[str, bool, str, str]
@@ -22,3 +28,24 @@ def conditions(verdicts: list[Verdict], before: Status, generation: int, now: da
         )
         for condition_type, holds, reason, message in verdicts
     ]
+
+
+def cause_of(error: KubeError) -> str:
+    # A generated name differs at every attempt, and would rewrite the status each time.
+    return re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", error.message)
+
+
+def failure_message(error: Exception, subject: str, before: Status) -> str:
+    if isinstance(error, KubeError):
+        cause = cause_of(error)[:_CAUSE_CHARACTERS]
+        message = f"Kubernetes failed {subject}, which will be tried again: {cause}"
+    else:
+        # Its text may quote a Secret.
+        message = f"The operator failed with {type(error).__name__}, and will try again. Its log has more."
+    # Each write wakes a pass, so a port or a time in the cause must not make it a new one.
+    old = before.condition("Ready")
+    return old.message if old and _gist(old.message) == _gist(message) else message
+
+
+def _gist(message: str) -> list[str]:
+    return [word for word in message.split() if not re.search(r"\d", word)]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
 from execbay_operator import metrics
+from execbay_operator.bindings import Bindings
 from execbay_operator.egress.routes import Placed, provider_of, read_routes
 from execbay_operator.gathering import read_ledger, read_network
 from execbay_operator.manifests.common import pod_labels
@@ -14,9 +15,10 @@ from execbay_operator.ssh_door import SSHDoor
 
 
 class Departures:
-    def __init__(self, cluster: Cluster, door: SSHDoor, settings: Settings) -> None:
+    def __init__(self, cluster: Cluster, door: SSHDoor, bindings: Bindings, settings: Settings) -> None:
         self._cluster = cluster
         self._door = door
+        self._bindings = bindings
         self._settings = settings
 
     async def after_deletion(self, namespace: str, name: str) -> float | None:
@@ -35,6 +37,7 @@ class Departures:
 
     def _forget(self, namespace: str, name: str) -> None:
         self._door.release((namespace, name))
+        self._bindings.forget((namespace, name))
         metrics.forget(namespace, name)
 
     async def _clear_network(self, namespace: str, name: str) -> None:

@@ -1,12 +1,12 @@
 """What state a workspace is in and why, in words that a person can act on. Pure."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from execbay_crds import passwords
 from execbay_crds.ledger import config_map_name
+from execbay_crds.meta import Status
 from execbay_crds.standing import budget_used
 from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
@@ -14,6 +14,7 @@ from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
 from execbay_operator import metering
 from execbay_operator.actions import Action, Create, Patch
+from execbay_operator.conditions import FAILED, cause_of, failure_message
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed
 from execbay_operator.pods import STOPPED_ANNOTATION
@@ -23,6 +24,8 @@ from execbay_operator.supervisor import Report
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 # How long a network plugin may take to apply a policy before that counts as a failure.
 _ISOLATION_DELAY = timedelta(seconds=30)
+# How long a request may keep failing before that needs a person.
+_FAILURE_DELAY = timedelta(seconds=30)
 NOT_ENFORCED = (
     "The pod reached a port that its NetworkPolicy closes. The cluster ignores policies or is late, another "
     "policy opens more, or the pods' range is missing from network.closedRanges. The chart's "
@@ -46,6 +49,8 @@ class Outcome:
     """What one pass learnt beyond the objects themselves."""
 
     refused: list[tuple[Action, KubeError]] = field(default_factory=list)
+    # An error that is no refusal, and that kept the later actions from being tried.
+    failure: tuple[Action, KubeError] | None = None
     # The latest Warning Event of the claim while that is unbound, or else of a pod that has not started.
     warning: Cause | None = None
     report: Report | None = None
@@ -162,8 +167,7 @@ def _not_isolated(pod: Pod, seen: Observed) -> Finding:
 
 
 def from_refusal(action: Action, error: KubeError) -> Finding:
-    # A generated name differs at every attempt, and would rewrite the status each time.
-    cause = re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", error.message)
+    cause = cause_of(error)
     if "quota" in cause:
         reason = "QuotaExceeded"
     elif _is_resize(action):
@@ -172,6 +176,13 @@ def from_refusal(action: Action, error: KubeError) -> Finding:
     else:
         reason = f"{action.kind.name}Refused"
     return Finding("Failed", reason, f"Kubernetes refused the {action.kind.name}: {cause}")
+
+
+def from_failure(action: Action, error: KubeError, before: Status, now: datetime) -> Finding:
+    old = before.condition("Ready")
+    is_lasting = old and old.reason == FAILED and now - old.last_transition_time > _FAILURE_DELAY
+    message = failure_message(error, f"a request for the {action.kind.name}", before)
+    return Finding("Failed" if is_lasting else "Starting", FAILED, message)
 
 
 def _is_resize(action: Action) -> bool:

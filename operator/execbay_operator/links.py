@@ -9,8 +9,9 @@ from execbay_crds.link import ShareLink, ShareLinkStatus
 from execbay_crds.workspace import Workspace, base_url
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
-from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_kube.cluster import Cluster
 from execbay_kube.credentials import Credentials
+from execbay_operator import failures
 from execbay_operator.conditions import Verdict, conditions
 from execbay_operator.gathering import read_credentials
 from execbay_operator.settings import Settings
@@ -26,20 +27,24 @@ class LinkReconciler:
     async def reconcile(self, namespace: str, workspace_name: str) -> float | None:
         if not (links := self._links.grouped(namespace, workspace_name)):
             return None
-        manifest = await self._cluster.get(kinds.WORKSPACE, namespace, workspace_name)
-        credentials = (
-            await read_credentials(self._cluster, Workspace.model_validate(manifest)) if manifest else None
-        )
+        async with failures.reported(self._cluster, kinds.LINK, links):
+            credentials = await self._credentials(namespace, workspace_name)
         now = datetime.now(UTC)
-        for link in links:
+
+        async def apply(link: ShareLink) -> None:
             status = settle(link, credentials, self._settings.public_url, now)
             if status is None:
                 await self._cluster.delete(kinds.LINK, link.metadata)
             elif status.manifest() != link.status.manifest():
-                with unless_overtaken():
-                    await self._cluster.write_status(kinds.LINK, link.metadata, status.manifest())
+                await self._cluster.write_status(kinds.LINK, link.metadata, status.manifest())
+
+        await failures.settle_each(self._cluster, kinds.LINK, links, apply)
         ends = [link.spec.expires_at for link in links if link.spec.expires_at and not link.expired(now)]
         return min([RESYNC_SECONDS, *((end - now).total_seconds() for end in ends)])
+
+    async def _credentials(self, namespace: str, name: str) -> Credentials | None:
+        manifest = await self._cluster.get(kinds.WORKSPACE, namespace, name)
+        return await read_credentials(self._cluster, Workspace.model_validate(manifest)) if manifest else None
 
 
 def settle(

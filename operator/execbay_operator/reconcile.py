@@ -10,17 +10,16 @@ from datetime import UTC, datetime, timedelta
 from pydantic import ValidationError
 
 from execbay_crds.duration import length
-from execbay_crds.meta import Manifest, Metadata, Status
+from execbay_crds.meta import Metadata, Status
 from execbay_crds.plans import Terms
 from execbay_crds.workspace import Workspace, WorkspaceStatus
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
-from execbay_operator import events, metering, metrics, sandbox, status, supervisor
+from execbay_operator import events, failures, metering, metrics, sandbox, status, supervisor
 from execbay_operator.actions import REFUSALS, Action, Create, Mint, Take, tell
 from execbay_operator.bindings import Bindings
-from execbay_operator.conditions import conditions
 from execbay_operator.decide import decide
 from execbay_operator.departures import Departures
 from execbay_operator.diagnosis import Outcome, awaits_isolation
@@ -58,7 +57,7 @@ class Reconciler:
         self._shelf = shelf
         self._bindings = bindings
         self._warnings = warnings
-        self._departures = Departures(cluster, door, settings)
+        self._departures = Departures(cluster, door, bindings, settings)
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
         self._allotting = asyncio.Lock()
@@ -75,9 +74,18 @@ class Reconciler:
         try:
             workspace = Workspace.model_validate(manifest)
         except ValidationError as error:
-            await self._report_invalid(manifest, error)
+            await failures.report_invalid(self._cluster, kinds.WORKSPACE, manifest, error, "Running")
             return None
         outcome = Outcome(missing_secrets=self._bindings.missing(workspace))
+        async with failures.reported(self._cluster, kinds.WORKSPACE, [manifest]):
+            seconds = await self._settle(workspace, outcome, began)
+        if outcome.failure:
+            # The statuses have it. The queue counts it, and tries again.
+            raise outcome.failure[1]
+        return seconds
+
+    async def _settle(self, workspace: Workspace, outcome: Outcome, began: datetime) -> float:
+        namespace, name = workspace.metadata.namespace, workspace.metadata.name
         terms = self._settings.catalogue.terms_for(workspace)
         turn = self._allotting if workspace.spec.egress.fixed_ip else contextlib.nullcontext()
         async with turn:
@@ -107,6 +115,8 @@ class Reconciler:
 
     async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
         for _ in range(_ROUNDS):
+            if outcome.failure:
+                break
             refused = [action for action, _ in outcome.refused]
             if not (actions := [each for each in decide(seen, self._settings) if each not in refused]):
                 break
@@ -143,7 +153,7 @@ class Reconciler:
                 outcome.refused.append((action, error))
                 return True
             elif error.status not in (404, 409):
-                raise
+                outcome.failure = outcome.failure or (action, error)
             return False
         log.info("%s/%s: %s %s", workspace.namespace, workspace.name, type(action).__name__, action.kind.name)
         return True
@@ -194,22 +204,6 @@ class Reconciler:
                 await tell(self._cluster, event)
             await self._cluster.write_status(kinds.WORKSPACE, workspace.metadata, workspace_status.manifest())
         return workspace_status
-
-    async def _report_invalid(self, manifest: Manifest, error: ValidationError) -> None:
-        """For the little that the CRD's schema lets through and the models do not."""
-        metadata, before = (
-            Metadata.model_validate(manifest["metadata"]),
-            Status.model_validate(manifest["status"]),
-        )
-        first = error.errors()[0]
-        message = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        verdicts = [
-            (name, name == "Stalled", "InvalidSpec", message) for name in ("Ready", "Running", "Stalled")
-        ]
-        settled = conditions(verdicts, before, metadata.generation, datetime.now(UTC))
-        after = Status(observed_generation=metadata.generation, conditions=settled)
-        if after != before:
-            await self._cluster.write_status(kinds.WORKSPACE, metadata, after.manifest())
 
 
 def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:

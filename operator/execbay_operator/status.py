@@ -7,9 +7,9 @@ from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
-from execbay_operator import metering, sandbox
+from execbay_operator import metering, sandbox, volumes
 from execbay_operator.conditions import Verdict, conditions
-from execbay_operator.diagnosis import NOT_ENFORCED, Finding, Outcome, diagnose, mismatch
+from execbay_operator.diagnosis import NOT_ENFORCED, Finding, Outcome, diagnose, from_failure, mismatch
 from execbay_operator.network import Network
 from execbay_operator.observed import Observed, belongs
 from execbay_operator.pods import is_outdated
@@ -24,7 +24,11 @@ def settle(
     workspace, executor, now = seen.workspace, seen.executor, seen.now
     network = Network(seen, settings)
     finding = diagnose(seen, outcome, network)
-    verdicts = _verdicts(finding, mismatch(seen, outcome, network), _pending_change(seen, outcome, settings))
+    flaw = mismatch(seen, outcome, network)
+    if outcome.failure:
+        flaw = from_failure(*outcome.failure, workspace.status, now)
+        finding = flaw if finding.state == "Starting" else finding
+    verdicts = _verdicts(finding, flaw, _pending_change(seen, outcome, settings))
     verdicts += _isolation(outcome)
     if jail := outcome.sandbox:
         verdicts.append((sandbox.CONDITION, jail.reason == "Ready", jail.reason, jail.message))
@@ -46,6 +50,7 @@ def settle(
         outgoing_ip=network.outgoing_ip,
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
+        when_deleted=volumes.when_deleted(seen),
         keys=_keys(seen, now),
     )
     if executor is None:

@@ -13,6 +13,7 @@ from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.hosts import Accepted
+from execbay_operator import failures
 from execbay_operator.conditions import conditions
 from execbay_operator.manifests.common import metadata_for
 
@@ -28,13 +29,14 @@ class TargetReconciler:
         accepted = self._accepted.get(namespace, hosts.config_map_name(name))
         if not (targets or accepted):
             return
-        found = await self._cluster.get(kinds.WORKSPACE, namespace, name)
-        if found is None or found["metadata"].get("deletionTimestamp"):
+        async with failures.reported(self._cluster, kinds.TARGET, targets):
+            workspace = await self._workspace(namespace, name)
+        if workspace is None:
             waiting = ("WaitingForWorkspace", f"Waiting for the Workspace {name} in this namespace.")
-            for target in targets:
-                await self._report(target, *waiting)
+            await failures.settle_each(
+                self._cluster, kinds.TARGET, targets, lambda target: self._report(target, *waiting)
+            )
             return
-        workspace = Workspace.model_validate(found)
         candidates = routes.candidates(targets, accepted.table if accepted else None)
         usable, flaws = routes.resolve(workspace, candidates)
         verdicts = {
@@ -46,14 +48,22 @@ class TargetReconciler:
             for each in reversed(candidates)
             if each.source == "hosts"
         }
-        for target in targets:
+
+        async def apply(target: SSHTarget) -> None:
             if target.source == "hosts" and copies.pop(target.metadata.name, None) != target.spec.manifest():
                 # The deletion wakes another pass, which copies the row again if there still is one.
                 await self._cluster.delete(kinds.TARGET, target.metadata)
             elif verdict := verdicts.get(target.metadata.name):
                 await self._report(target, *verdict)
+
+        await failures.settle_each(self._cluster, kinds.TARGET, targets, apply)
         for copy_name, spec in copies.items():
             await self._copy(workspace, copy_name, spec)
+
+    async def _workspace(self, namespace: str, name: str) -> Workspace | None:
+        found = await self._cluster.get(kinds.WORKSPACE, namespace, name)
+        is_there = found and not found["metadata"].get("deletionTimestamp")
+        return Workspace.model_validate(found) if is_there else None
 
     async def _copy(self, workspace: Workspace, name: str, spec: Manifest) -> None:
         metadata = {**metadata_for(workspace, workspace, **{SOURCE_LABEL: "hosts"}), "name": name}
@@ -65,5 +75,4 @@ class TargetReconciler:
         settled = conditions([verdict], target.status, generation, datetime.now(UTC))
         status = SSHTargetStatus(observed_generation=generation, conditions=settled)
         if status != target.status:
-            with unless_overtaken():
-                await self._cluster.write_status(kinds.TARGET, target.metadata, status.manifest())
+            await self._cluster.write_status(kinds.TARGET, target.metadata, status.manifest())

@@ -7,17 +7,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from pydantic import ValidationError
+
 from execbay_crds.meta import Metadata
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool, WorkspacePoolStatus
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
-from execbay_operator import sandbox, supervisor
+from execbay_operator import failures, sandbox, supervisor
 from execbay_operator.actions import REFUSALS, Create
 from execbay_operator.claims import Claim, is_overlooked
 from execbay_operator.conditions import conditions
-from execbay_operator.diagnosis import NOT_ENFORCED, Finding, from_pod, from_refusal
+from execbay_operator.diagnosis import NOT_ENFORCED, Finding, from_failure, from_pod, from_refusal
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
 from execbay_operator.pools import manifests
 from execbay_operator.pools.shelf import HANDOVER_SECONDS, Shelf, Warm
@@ -70,12 +72,25 @@ class PoolReconciler:
         key, is_served = (namespace, name), self._warnings.cache.covers(namespace)
         found = await self._cluster.get(kinds.POOL, namespace, name) if is_served else None
         if found is None or found["metadata"].get("deletionTimestamp"):
-            self._shelf.clear(key)
-            self._proven.pop(key, None)
-            self._refused_until.pop(key, None)
-            self._streams.keep(key, [])
+            self._forget(key)
             return None if is_served else UNSERVED_SECONDS
-        pool, slots = WorkspacePool.model_validate(found), await self._slots(namespace, name)
+        try:
+            pool = WorkspacePool.model_validate(found)
+        except ValidationError as error:
+            self._forget(key)
+            await failures.report_invalid(self._cluster, kinds.POOL, found, error)
+            return None
+        async with failures.reported(self._cluster, kinds.POOL, [found]):
+            return await self._settle(key, pool)
+
+    def _forget(self, key: Key) -> None:
+        self._shelf.clear(key)
+        self._proven.pop(key, None)
+        self._refused_until.pop(key, None)
+        self._streams.keep(key, [])
+
+    async def _settle(self, key: Key, pool: WorkspacePool) -> float:
+        slots = await self._slots(*key)
         ages = {slot: age for slot in slots if (age := self._shelf.given_since(slot)) is not None}
         made_for, proven = manifests.made_for(pool, self._settings), self._proven.setdefault(key, set())
         whole = [
@@ -159,9 +174,12 @@ class PoolReconciler:
             try:
                 await action.apply(self._cluster)
             except KubeError as error:
-                if error.status not in REFUSALS:
+                if error.status in (0, 404, 409):
                     raise
-                finding = from_refusal(action, error)
+                if error.status in REFUSALS:
+                    finding = from_refusal(action, error)
+                else:
+                    finding = from_failure(action, error, pool.status, datetime.now(UTC))
                 self._refused_until[namespace, pool.metadata.name] = (
                     time.monotonic() + _REFUSED_SECONDS,
                     finding,
