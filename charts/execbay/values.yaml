@@ -21,7 +21,8 @@ workspaceNamespaces: [workspaces]
 createNamespaces: true
 # Serves Workspaces in every namespace instead, with cluster-wide rights over pods and Secrets.
 clusterWide: false
-# Turn it off for each further release in a cluster, since only one can own them.
+# With them comes an admission policy that guards retained files. Turn it off for each further release in a
+# cluster, since only one can own them.
 installCRDs: true
 
 # The address that agents use, with no path. It goes into key Secrets. By default the Ingress's, or else the
