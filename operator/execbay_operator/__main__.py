@@ -1,14 +1,18 @@
 import asyncio
 import contextlib
 import logging
+import signal
+import socket
 
 import kopf
 
 from execbay_crds.generate import RESOURCES
 from execbay_kube import cluster as kube
 from execbay_kube import kinds, logs, metrics, services
+from execbay_kube.background import vital_tasks
+from execbay_kube.lease import Lease
 from execbay_kube.streams import Streams
-from execbay_operator import assembly, handlers, listener
+from execbay_operator import assembly, handlers, listener, release
 from execbay_operator.settings import Settings
 
 # The operator needs a stream only while a container is being set up.
@@ -18,25 +22,47 @@ log = logging.getLogger("execbay_operator")
 
 
 async def operate(settings: Settings) -> None:
+    _end_on_sigterm()
     # A workspace behind the gateway has no DNS.
     settings = settings.model_copy(update={"gateway_host": await services.address_of(settings.gateway_host)})
     probed = await listener.listen(settings.probe_port)
-    async with probed, kube.connect() as cluster, asyncio.TaskGroup() as group:
-        await _await_definitions(cluster)
-        streams, parts = Streams(cluster, _IDLE_STREAM_SECONDS), list[asyncio.Task[None]]()
-        queues = await assembly.start(
-            cluster, streams, settings, lambda loop: parts.append(group.create_task(loop))
-        )
-        await kopf.operator(
-            registry=handlers.build_registry(queues, cluster.versions, settings),
+    async with probed, kube.connect() as direct, vital_tasks() as launch:
+        await _await_definitions(direct)
+        # A restarted container has its pod's name, and so takes the Lease back at once.
+        lease = Lease(direct, settings.release_namespace, settings.deployment, socket.gethostname())
+        cluster = direct.guarded_by(lease.require)
+        parts = await assembly.watch(cluster, Streams(cluster, _IDLE_STREAM_SECONDS), settings, launch)
+        # kopf also answers the kubelet's probes, so it runs in a standby too.
+        watchers = await kopf.spawn_tasks(
+            registry=handlers.build_registry(parts.queues, cluster.versions, settings),
             settings=handlers.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,
             namespaces=settings.namespaces,
             liveness_endpoint=f"http://0.0.0.0:{settings.health_port}/healthz",
         )
-        for part in parts:
-            part.cancel()
+        # kopf has put in its own handler, which would let passes go on for seconds.
+        launch(kopf.run_tasks(watchers, ignored=[_end_on_sigterm()]))
+        await lease.acquire(await release.owners(direct, settings))
+        await _lead(lease, parts)
+
+
+async def _lead(lease: Lease, parts: assembly.Parts) -> None:
+    try:
+        async with vital_tasks() as launch:
+            launch(lease.keep())
+            await parts.act(launch)
+            await asyncio.Event().wait()
+    finally:
+        await lease.release()
+
+
+def _end_on_sigterm() -> asyncio.Task[None]:
+    """Returns the task that it will cancel, which is the caller's."""
+    task = asyncio.current_task()
+    assert task is not None
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    return task
 
 
 async def _await_definitions(cluster: kube.Cluster) -> None:
@@ -53,4 +79,5 @@ async def _await_definitions(cluster: kube.Cluster) -> None:
 if __name__ == "__main__":
     logs.configure(quiet=["kopf.objects", "kopf.activities.probe", "aiohttp.access"])
     metrics.serve()
-    asyncio.run(operate(Settings()))
+    with contextlib.suppress(asyncio.CancelledError):
+        asyncio.run(operate(Settings()))

@@ -1,8 +1,8 @@
 """The operator's parts, put together."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeVar
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.hosts import HOSTS_LABEL
@@ -14,6 +14,7 @@ from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_kube import cluster as kube
 from execbay_kube import kinds
+from execbay_kube.background import Launch
 from execbay_kube.cache import Cache
 from execbay_kube.hosts import Accepted
 from execbay_kube.streams import Streams
@@ -31,14 +32,18 @@ from execbay_operator.warnings import Warnings
 from execbay_operator.webhook import Webhook
 from execbay_operator.workqueue import Key, WorkQueue
 
-Loop = Coroutine[Any, Any, None]
 Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob)
 
 
-async def start(
-    cluster: kube.Cluster, streams: Streams, settings: Settings, launch: Callable[[Loop], object]
-) -> list[WorkQueue]:
-    """Launches everything that has to run, and returns the queues that kopf's events wake."""
+class Parts(NamedTuple):
+    # Those that kopf's events wake.
+    queues: list[WorkQueue]
+    # Launches all that writes. Until then the queues only remember what woke them.
+    act: Callable[[Launch], Awaitable[None]]
+
+
+async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, launch: Launch) -> Parts:
+    """Launches all that only reads."""
 
     def cache_of(
         resource: type[Dependent], *woken: str, convert: Callable[[Manifest], Dependent] | None = None
@@ -114,9 +119,12 @@ async def start(
         launch(cache.run())
     # A pass that took a cache which is still loading for an empty one would undo what is right.
     await asyncio.gather(*(cache.loaded() for cache in caches))
-    await door.recall(bindings.cache.scopes)
-    launch(streams.run())
-    launch(door.run())
-    for queue in (pools, *queues.values()):
-        launch(queue.run())
-    return list(queues.values())
+
+    async def act(launch: Launch) -> None:
+        await door.recall(bindings.cache.scopes)
+        launch(streams.run())
+        launch(door.run())
+        for queue in (pools, *queues.values()):
+            launch(queue.run())
+
+    return Parts(list(queues.values()), act)

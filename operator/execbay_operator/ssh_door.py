@@ -10,10 +10,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from execbay_crds.executor import Executor
-from execbay_crds.meta import Manifest, Metadata
+from execbay_crds.meta import Metadata
 from execbay_crds.ssh_values import HOST_KEY_ENTRY
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
+from execbay_operator import release
 from execbay_operator.manifests.ssh_service import build_service
 from execbay_operator.settings import Settings
 from execbay_operator.ssh_ports import ports_to_open
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class SSHDoor:
-    """Executors' statuses keep the ports. There is one operator, so what it holds in memory is the truth."""
+    """Executors' statuses keep the ports. One operator acts at a time, so its memory is the truth."""
 
     def __init__(self, cluster: Cluster, settings: Settings, wake: Callable[[Key], None]) -> None:
         self._cluster = cluster
@@ -107,7 +108,7 @@ class SSHDoor:
         service = build_service(sorted([values.shared_port, *ports]), self._settings)
         is_current = _covers(found, service)
         if found is None:
-            service["metadata"]["ownerReferences"] = await self._as_owner()
+            service["metadata"]["ownerReferences"] = await release.owners(cluster, self._settings)
             await cluster.create(kinds.SERVICE, service)
         elif not is_current:
             await cluster.patch(kinds.SERVICE, Metadata.model_validate(found["metadata"]), service)
@@ -117,13 +118,6 @@ class SSHDoor:
             if holder := self._drawn.get(port):
                 self._wake(holder[0])
         return 0 if is_current else len(ports)
-
-    async def _as_owner(self) -> list[Manifest]:
-        """The Service goes when the operator's Deployment does."""
-        name = self._settings.deployment
-        found = await self._cluster.get(kinds.DEPLOYMENT, self._settings.release_namespace, name)
-        owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
-        return [{**owner, "uid": found["metadata"]["uid"]}] if found else []
 
 
 def _covers(found: object, wanted: object) -> bool:

@@ -7,7 +7,7 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "execbay.labels" . | nindent 4 }}
 spec:
-  # There is no leader election, so two must never run at once. Commands do not depend on it.
+  # Only the holder of a Lease acts, so a second one would just wait. Commands do not depend on it.
   replicas: 1
   strategy: {type: Recreate}
   selector:

@@ -1,4 +1,4 @@
-"""The warm pods that can be taken. There is one operator, so taking one from here gives it out only once."""
+"""The warm pods that can be taken. One operator acts at a time, so each is given out only once."""
 
 import time
 from typing import NamedTuple
