@@ -112,7 +112,11 @@ def test_an_uninstall_keeps_what_holds_data():
         ("plans.solo.budget.window=soon", "window"),
         ("plans.solo.fixedIp=true", "fixedIp"),
         ("plans.premium=null", "names premium"),
-        ("namespacePlans.team.allowed={solo}", "namespacePlans.team"),
+        ("namespacePlans.team.allowed={solo}", "namespacePlans.team: the default"),
+        ("namespacePlans.workspaces.default=sol", "namespacePlans.workspaces names sol"),
+        ("namespacePlans.workspaces.allowed={premium,sol}", "namespacePlans.workspaces names sol"),
+        ("namespacePlans.workspace.default=solo", "namespacePlans.workspace is not in workspaceNamespaces"),
+        ("defaultPlan=sol", "defaultPlan names sol"),
     ],
 )
 def test_a_mistaken_value_is_named(value, named):
@@ -120,6 +124,11 @@ def test_a_mistaken_value_is_named(value, named):
 
     assert result.returncode != 0
     assert named in result.stderr
+
+
+@pytest.mark.parametrize("value", ["clusterWide=true", "namespacePlans.workspaces.default=pro"])
+def test_plans_for_another_releases_namespace_pass_where_no_typo_could_hide(value):
+    assert helm_template("namespacePlans.elsewhere.default=solo", value).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,27 @@
 {{- end }}
 {{- end }}
 {{- end }}
-{{- $named := list .Values.defaultPlan }}
+{{- $known := keys $plans | sortAlpha | join ", " }}
+{{- if not (hasKey $plans .Values.defaultPlan) }}
+{{- fail (printf "defaultPlan names %s, which is not under plans: %s." .Values.defaultPlan $known) }}
+{{- end }}
+{{- $unlisted := list }}
+{{- range ternary (list) .Values.workspaceNamespaces .Values.clusterWide }}
+{{- if not (hasKey $.Values.namespacePlans .) }}{{ $unlisted = append $unlisted . }}{{ end }}
+{{- end }}
 {{- range $namespace, $choice := .Values.namespacePlans }}
+{{- range concat ($choice.allowed | default (list)) (compact (list $choice.default)) }}
+{{- if not (hasKey $plans .) }}
+{{- fail (printf "namespacePlans.%s names %s, which is not under plans: %s." $namespace . $known) }}
+{{- end }}
+{{- end }}
 {{- $default := $choice.default | default $.Values.defaultPlan }}
 {{- if and $choice.allowed (not (has $default $choice.allowed)) }}
 {{- fail (printf "namespacePlans.%s: the default, %s, is not among the allowed plans." $namespace $default) }}
 {{- end }}
-{{- $named = concat $named ($choice.allowed | default (list $default)) }}
-{{- end }}
-{{- range $named }}
-{{- if not (hasKey $plans .) }}
-{{- fail (printf "defaultPlan or namespacePlans names %s, which is not under plans." .) }}
+{{- /* A mistyped namespace would leave the one that was meant with every plan. */}}
+{{- if and $unlisted (not (has $namespace $.Values.workspaceNamespaces)) }}
+{{- fail (printf "namespacePlans.%s is not in workspaceNamespaces, while %s has no entry and so allows every plan. Correct the name, or if it is another release's, give each of those an entry, such as {}." $namespace (join ", " $unlisted)) }}
 {{- end }}
 {{- end }}
 {{- toJson (dict "plans" $plans "defaultPlan" .Values.defaultPlan "namespacePlans" .Values.namespacePlans) }}
