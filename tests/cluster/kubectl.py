@@ -11,6 +11,7 @@ import httpx
 import yaml
 
 from devenv.release import ENTER_SERVER_PROCESS
+from tests.cluster import direct
 from tests.waiting import eventually
 
 NAMESPACE = "workspaces"
@@ -28,12 +29,16 @@ def kubectl(*arguments, **options):
     return result.stdout
 
 
-def get(*arguments, **options):
-    return json.loads(kubectl("get", *arguments, "--output=json", **options))
+def get(kind, *more, namespace=NAMESPACE):
+    if kind in direct.resources() and len(more) == 1 and not more[0].startswith("-"):
+        return direct.read(kind, more[0], namespace)
+    return json.loads(kubectl("get", kind, *more, "--output=json", namespace=namespace))
 
 
-def items(kind, selector="", **options):
-    return get(kind, f"--selector={selector}", **options)["items"]
+def items(kind, selector="", namespace=NAMESPACE):
+    if kind in direct.resources():
+        return direct.read(kind, "", namespace, labelSelector=selector)["items"]
+    return get(kind, f"--selector={selector}", namespace=namespace)["items"]
 
 
 def apply(manifest, **options):
