@@ -53,6 +53,7 @@ class Session(Reply):
     started_at: datetime | None
     ended_at: datetime | None
     available_offset: int
+    # Only `Command.status` looks: a list leaves it False.
     waiting_for_input: bool = False
     notice: str | None = None
 

@@ -112,11 +112,11 @@ def _attach(arguments: argparse.Namespace) -> int:
 
 def _list(arguments: argparse.Namespace) -> None:
     with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
-        sessions = [each.model_dump(mode="json") for each in client.commands()]
+        sessions = [each.model_dump(mode="json", exclude={"waiting_for_input"}) for each in client.commands()]
     rows = [
         {
             "id": each["id"],
-            "state": "waiting for input" if each["waiting_for_input"] else each["state"],
+            "state": each["state"],
             "exit_code": None if each["exit_code"] is None else str(each["exit_code"]),
             "started": each["started_at"],
             "command": each["command"],
