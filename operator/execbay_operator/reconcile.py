@@ -114,12 +114,15 @@ class Reconciler:
         return seen
 
     async def _converge(self, seen: Observed, outcome: Outcome) -> Observed:
-        for _ in range(_ROUNDS):
+        for round_number in range(_ROUNDS):
             if outcome.failure:
                 break
             refused = [action for action, _ in outcome.refused]
             if not (actions := [each for each in decide(seen, self._settings) if each not in refused]):
                 break
+            is_new = round_number == 0 and seen.workspace.status.state is None
+            if not is_new and any(map(_is_made_once, actions)):
+                await self._require_live(seen.workspace.metadata)
             if seen.pod and not seen.wanted:
                 outcome.stopped.append(seen.pod.metadata.uid)
             await self._apply(actions, seen.workspace.metadata, outcome)
@@ -130,6 +133,13 @@ class Reconciler:
                 warm=None if outcome.lost_warm else seen.warm,
             )
         return seen
+
+    async def _require_live(self, workspace: Metadata) -> None:
+        """What is missing may have gone with the Workspace, since this pass read that."""
+        found = await self._cluster.get(kinds.WORKSPACE, workspace.namespace, workspace.name)
+        live = Metadata.model_validate(found["metadata"]) if found else None
+        if live is None or live.uid != workspace.uid or live.deletion_timestamp:
+            raise KubeError(404, "The Workspace was deleted during the pass.")
 
     async def _apply(self, actions: list[Action], workspace: Metadata, outcome: Outcome) -> None:
         """Additions that stand next to each other depend on nothing, and go out together."""
@@ -204,6 +214,10 @@ class Reconciler:
                 await tell(self._cluster, event)
             await self._cluster.write_status(kinds.WORKSPACE, workspace.metadata, workspace_status.manifest())
         return workspace_status
+
+
+def _is_made_once(action: Action) -> bool:
+    return isinstance(action, Create | Mint) and action.kind in (kinds.EXECUTOR, kinds.CLAIM, kinds.SECRET)
 
 
 def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
