@@ -34,8 +34,9 @@ class Search:
         self._pattern = _compile(request["pattern"], request["literal"], request["ignore_case"])
         self._include = compile_glob(request["glob"]) if request["glob"] else None
         self._exclude = compile_glob(request["exclude"]) if request["exclude"] else None
+        self._start = max((self._root, 1), (paths.from_wire(request["from_path"]), request["from_line"]))
         # Every line before this one has been searched.
-        self._start = self._place = (paths.from_wire(request["from_path"]), request["from_line"])
+        self._place = self._start
 
     def run(self) -> Message:
         matches: list[Message] = []
