@@ -26,6 +26,7 @@ from execbay.errors import (
     WorkspaceExistsError,
     WorkspaceNotReadyError,
 )
+from execbay.folders.plan import Copied
 from execbay.results import Chunk, Result
 from execbay.sync.client import Client
 from execbay.sync.commands import Command
@@ -43,6 +44,7 @@ __all__ = [
     "CommandLostError",
     "ConfigurationError",
     "ConflictError",
+    "Copied",
     "DiskFullError",
     "ExecbayError",
     "ExecutorOffError",

@@ -96,10 +96,9 @@ def test_cp_takes_folders_both_ways_and_skips_what_is_there(env, agent, tmp_path
         return [json.loads(result.stdout)[name] for name in ("copied", "unchanged")]
 
     assert (cp("tree", ":"), cp("tree", ":")) == ([1, 0], [0, 1])
-    assert agent.sh("tree/*/run*; ls tree/* | wc -l") == "ran\n2"
+    assert agent.sh("tree/*/run*; ls tree/* | wc -l") == "ran\n3"
     assert (cp(":tree", "back"), cp(":tree/.", "back")) == ([1, 0], [0, 1])
-    (tree.parent / "link").unlink()
-    subprocess.run(["diff", "-r", "tree", "back"], cwd=tmp_path, check=True)
+    subprocess.run(["diff", "-r", "--no-dereference", "tree", "back"], cwd=tmp_path, check=True)
     assert (tmp_path / "back" / "deep er" / script.name).stat().st_mode & 0o777 == 0o755
     assert [
         execbay("cp", *paths, env=env).returncode for paths in (["a", "b"], [":absent", "."], ["absent", ":"])

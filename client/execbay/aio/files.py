@@ -1,13 +1,15 @@
 import os
 from collections.abc import AsyncIterator, Callable
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from execbay import disk
+from execbay.aio.folders import AsyncFolderCopy
 from execbay.aio.transport import AsyncPatience, AsyncTransport
-from execbay.errors import BusyError, ExecbayError, NotFoundError, UnreachableError
-from execbay.models import Entry, Link
+from execbay.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, UnreachableError
+from execbay.folders.plan import Copied
+from execbay.models import Entry, Link, Unpacked
+from execbay.remote_paths import archive_route, file_route
 
 # Told of each number of bytes that has been moved, or that need not be.
 Progress = Callable[[int], object]
@@ -15,14 +17,8 @@ Progress = Callable[[int], object]
 PART_BYTES = 64 * 1024 * 1024
 
 
-def _route(path: str, is_folder: bool = False) -> str:
-    if path == "/workspace" or path.startswith("/workspace/"):
-        path = path.removeprefix("/workspace").lstrip("/")
-    names = [name for name in path.split("/") if name not in ("", ".")]
-    if path.startswith("/") or ".." in names:
-        advice = "For other places use a command, or the SDK's read_any and write_any."
-        raise ExecbayError(f"{path!r} is not under /workspace. {advice}")
-    return "files/" + quote(os.fsencode("/".join(names))) + ("/" if is_folder and names else "")
+def _matching(etag: str | None) -> dict[str, str]:
+    return {} if etag is None else {"If-Match": etag}
 
 
 class AsyncFiles:
@@ -49,41 +45,62 @@ class AsyncFiles:
                 **({"If-Match": etag} if etag else {}),
             }
             try:
-                async with self._transport.open("GET", _route(path), headers=headers) as response:
+                async with self._transport.open("GET", file_route(path), headers=headers) as response:
                     etag = response.headers["etag"]
+                    # A proxy may drop the Range, and the whole file comes.
+                    repeated = offset if response.status_code == 200 else 0
                     async for piece in response.aiter_bytes():
+                        piece, repeated = piece[repeated:], max(0, repeated - len(piece))
                         offset, patience = offset + len(piece), AsyncPatience(self._transport.retry_seconds)
                         yield piece
                 return
             except (BusyError, UnreachableError) as failure:
                 await patience.outlast(failure)
 
-    async def write(self, path: str, content: str | bytes, *, mode: int | None = None) -> Entry:
-        """Replaces the file in one step, and makes missing folders."""
+    async def write(
+        self,
+        path: str,
+        content: str | bytes,
+        *,
+        mode: int | None = None,
+        modified: int | None = None,
+        if_match: str | None = None,
+        overwrite: bool = True,
+    ) -> Entry:
+        """Replaces the file in one step, and makes missing folders. `if_match` is the `etag` it must have."""
         data = content.encode() if isinstance(content, str) else content
-        query = {"mode": None if mode is None else f"{mode:03o}"}
-        return Entry(**await self._transport.call("PUT", _route(path), body=lambda: data, params=query))
+        query = {"mode": None if mode is None else f"{mode:03o}", "modified": modified}
+        headers = _matching(if_match) | ({} if overwrite else {"If-None-Match": "*"})
+        return Entry(
+            **await self._transport.call(
+                "PUT", file_route(path), body=lambda: data, params=query, headers=headers
+            )
+        )
 
     async def list(self, path: str = "") -> AsyncIterator[Entry]:
         cursor: str | None = ""
         while cursor is not None:
-            page = await self._transport.call("GET", _route(path, is_folder=True), params={"cursor": cursor})
+            page = await self._transport.call(
+                "GET", file_route(path, is_folder=True), params={"cursor": cursor}
+            )
             for entry in page["entries"]:
                 yield Entry(**entry)
             cursor = page["next_cursor"]
 
     async def make_folder(self, path: str) -> Entry:
-        return Entry(**await self._transport.call("PUT", _route(path, is_folder=True)))
+        return Entry(**await self._transport.call("PUT", file_route(path, is_folder=True)))
 
-    async def move(self, path: str, to: str, *, overwrite: bool = False) -> None:
-        await self._change("PATCH", path, json={"to": to, "overwrite": overwrite})
+    async def move(self, path: str, to: str, *, overwrite: bool = False, if_match: str | None = None) -> None:
+        await self._change(
+            "PATCH", path, json={"to": to, "overwrite": overwrite}, headers=_matching(if_match)
+        )
 
-    async def delete(self, path: str, *, recursive: bool = False) -> None:
-        await self._change("DELETE", path, params={"recursive": recursive})
+    async def delete(self, path: str, *, recursive: bool = False, if_match: str | None = None) -> None:
+        await self._change("DELETE", path, params={"recursive": recursive}, headers=_matching(if_match))
 
     async def upload(self, source: str | os.PathLike[str], path: str, progress: Progress = bool) -> Entry:
         """One file, with its mode and time. A large one goes in parts, and a second try sends the rest."""
-        local = disk.Source.of(Path(source))
+        local = disk.Source.of(disk.local_path(source))
         facts = {"mode": f"{local.mode:03o}", "modified": local.modified}
         if local.size <= PART_BYTES:
             return await self._send(local, range(local.size), path, progress, facts)
@@ -102,7 +119,7 @@ class AsyncFiles:
                 await self._send(local, part, f"{folder}/{number}", progress, {})
         local.require_unchanged()
         body = {"parts": [f"{folder}/{number}" for number in parts], **facts}
-        entry = Entry(**await self._transport.call("POST", _route(path), json=body, timeout=700))
+        entry = Entry(**await self._transport.call("POST", file_route(path), json=body, timeout=700))
         await self.delete(folder, recursive=True)
         return entry
 
@@ -111,14 +128,58 @@ class AsyncFiles:
     ) -> None:
         """One file, with its mode and time. A second try goes on from what the first left beside `target`."""
         entry = await self.stat(entry) if isinstance(entry, str) else entry
-        with disk.Draft(Path(target), entry) as draft:
+        if entry.type == "folder":
+            raise ConflictError(409, "is_a_folder", f"{entry.path!r} is a folder. Use download_folder.")
+        if entry.type != "file":
+            code = "symlink_refused" if entry.type == "symlink" else "special_file"
+            raise ForbiddenError(403, code, f"{entry.path!r} is not an ordinary file.")
+        with disk.Draft(disk.local_path(target), entry) as draft:
             progress(draft.size)
-            if draft.size < entry.size:
+            # An empty file is asked for too: the entry may be out of date.
+            if draft.size < entry.size or not entry.size:
                 async for piece in self.stream(disk.exact_path(entry), draft.size, entry.etag):
                     progress(draft.write(piece))
 
+    async def upload_folder(
+        self, source: str | os.PathLike[str], path: str, progress: Progress = bool, *, expect: Progress = bool
+    ) -> Copied:
+        """Merges what is in `source` into `path`, with links, modes and times. A second try sends the rest.
+
+        `expect` is told first how many bytes will be moved.
+        """
+        return await AsyncFolderCopy(self, self._transport, disk.local_path(source), path, progress).upload(
+            expect
+        )
+
+    async def download_folder(
+        self, path: str, target: str | os.PathLike[str], progress: Progress = bool, *, expect: Progress = bool
+    ) -> Copied:
+        """The reverse of `upload_folder`. Whatever the workspace sends, nothing lands outside `target`."""
+        return await AsyncFolderCopy(self, self._transport, disk.local_path(target), path, progress).download(
+            expect
+        )
+
+    async def read_archive(self, path: str = "") -> AsyncIterator[bytes]:
+        """A folder as tar, in one attempt. It comes from where the agent is root, so don't trust it."""
+        async with self._transport.open("GET", archive_route(path)) as response:
+            async for piece in response.aiter_bytes():  # noqa: UP028, RUF100 - for the generated twin
+                yield piece
+
+    async def write_archive(self, path: str, archive: bytes | os.PathLike[str]) -> Unpacked:
+        """Unpacks plain or gzipped tar, or a local file of it, into a folder."""
+
+        async def body() -> AsyncIterator[bytes]:
+            if isinstance(archive, bytes):
+                yield archive
+                return
+            local = disk.Source.of(disk.local_path(archive))
+            for piece in local.pieces(range(local.size)):  # noqa: UP028, RUF100
+                yield piece
+
+        return Unpacked(**await self._transport.call("PUT", archive_route(path), body=body, timeout=400))
+
     async def stat(self, path: str) -> Entry:
-        return Entry(**await self._transport.call("GET", _route(path), params={"describe": True}))
+        return Entry(**await self._transport.call("GET", file_route(path), params={"describe": True}))
 
     async def read_any(self, path: str, *, user: str | None = None, most: int | None = None) -> bytes:
         """Any file of the container, with that user's rights. It stops soon after `most` bytes."""
@@ -138,7 +199,7 @@ class AsyncFiles:
                 await patience.outlast(failure)
 
     async def write_any(self, path: str, content: str | bytes, *, user: str | None = None) -> None:
-        """Writes in place, as a shell's `>` does, and makes missing folders."""
+        """Writes in place, as a shell's `>` does, but only once all of it has come. Makes missing folders."""
         data = content.encode() if isinstance(content, str) else content
         await self._transport.call("PUT", "v1/fs", body=lambda: data, params={"path": path, "user": user})
 
@@ -158,14 +219,14 @@ class AsyncFiles:
 
         headers = {"Content-Length": str(len(part))}
         return Entry(
-            **await self._transport.call("PUT", _route(path), body=body, params=query, headers=headers)
+            **await self._transport.call("PUT", file_route(path), body=body, params=query, headers=headers)
         )
 
     async def _change(self, method: str, path: str, **options: Any) -> None:
         """An attempt whose answer was lost may be why the next finds nothing there."""
         doubts: set[bool] = set()
         try:
-            await self._transport.call(method, _route(path), on_doubt=lambda: doubts.add(True), **options)
+            await self._transport.call(method, file_route(path), on_doubt=lambda: doubts.add(True), **options)
         except NotFoundError:
             if not doubts:
                 raise

@@ -3,9 +3,9 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -14,6 +14,7 @@ from execbay import Client, ExecbayError, NotFoundError, disk
 from execbay.cli import options
 from execbay.cli.text import report
 from execbay.models import Entry
+from execbay.remote_paths import inside
 from execbay_crds.text import printable
 
 _AT_ONCE = 4
@@ -53,90 +54,79 @@ def _copy(arguments: argparse.Namespace) -> None:
     several = len(sources) > 1
     with options.client_for(remotes[0][1], arguments.namespace, "files") as client:
         if target:
-            pairs = [
-                pair for each in arguments.sources for pair in _outward(client, each, target[2], several)
-            ]
+            pairs = [_outward(client, each, target[2], several) for each in arguments.sources]
         else:
-            pairs = [pair for each in remotes for pair in _inward(client, each[2], arguments.target, several)]
-        files = [pair for pair in pairs if not pair.is_folder]
-        needed = [pair for pair in files if not _is_same(pair)]
-        for folder in (pair for pair in pairs if pair.is_folder):
-            if target:
-                client.files.make_folder(folder.remote)
-            else:
-                folder.local.mkdir(parents=True, exist_ok=True)
-        size = _transfer(client, needed, is_upload=bool(target))
-    summary = f"Files copied: {len(needed)}, {size} bytes. There already: {len(files) - len(needed)}."
-    report(arguments, summary, copied=len(needed), bytes=size, unchanged=len(files) - len(needed))
+            pairs = [_inward(client, each[2], arguments.target, several) for each in remotes]
+        counts = _transfer(client, pairs, is_upload=bool(target))
+    links = f" Links: {counts['links']}." if counts["links"] else ""
+    summary = (
+        f"Files copied: {counts['copied']}, {counts['bytes']} bytes. There already: {counts['unchanged']}."
+    )
+    report(arguments, summary + links, **counts)
 
 
-def _transfer(client: Client, pairs: list[_Pair], is_upload: bool) -> int:
-    def move(pair: _Pair) -> None:
+def _transfer(client: Client, pairs: list[_Pair], is_upload: bool) -> Counter[str]:
+    def move_file(pair: _Pair) -> None:
         if is_upload:
             client.files.upload(pair.local, pair.remote, advance)
         else:
             client.files.download(pair.entry or pair.remote, pair.local, advance)
+
+    def move_folder(pair: _Pair) -> None:
+        if is_upload:
+            done = client.files.upload_folder(pair.local, pair.remote, advance, expect=expect)
+        else:
+            done = client.files.download_folder(pair.remote, pair.local, advance, expect=expect)
+        counts.update(copied=done.files, bytes=done.bytes, unchanged=done.unchanged, links=done.links)
+        for name in done.skipped:
+            _skip(str(pair.local / name) if is_upload else inside(pair.remote, name))
+
+    def expect(count: int) -> None:
+        bar.total = (bar.total or 0) + count
 
     def advance(count: int) -> None:
         if is_over:
             raise ExecbayError("The copy was interrupted.")
         bar.update(count)
 
+    files = [pair for pair in pairs if not pair.is_folder]
+    needed = [pair for pair in files if not _is_same(pair)]
     size = sum(
-        pair.entry.size if pair.entry and not is_upload else pair.local.stat().st_size for pair in pairs
+        pair.entry.size if pair.entry and not is_upload else pair.local.stat().st_size for pair in needed
     )
+    counts = Counter(copied=len(needed), bytes=size, unchanged=len(files) - len(needed), links=0)
     is_over = False
     with (
         tqdm(total=size, unit="B", unit_scale=True, disable=None, leave=False) as bar,
         ThreadPoolExecutor(_AT_ONCE) as pool,
     ):
         try:
-            list(pool.map(move, pairs))
+            list(pool.map(move_file, needed))
+            for folder in (pair for pair in pairs if pair.is_folder):
+                move_folder(folder)
         finally:
             is_over = True
-    return size
+    return counts
 
 
 def _is_same(pair: _Pair) -> bool:
-    """By size and time, as rsync has it."""
-    if pair.entry is None or pair.entry.type != "file" or not pair.local.is_file():
-        return False
-    status = pair.local.stat()
-    return (status.st_size, int(status.st_mtime)) == (pair.entry.size, pair.entry.modified_at.timestamp())
+    return pair.entry is not None and pair.local.is_file() and disk.is_same(pair.local.stat(), pair.entry)
 
 
-def _outward(client: Client, source: str, target: str, several: bool) -> Iterator[_Pair]:
-    def walk(local: Path, remote: str, entry: Entry | None) -> Iterator[_Pair]:
-        yield _Pair(local, remote, entry, local.is_dir())
-        if local.is_dir():
-            there = {_name(each): each for each in client.files.list(remote)} if entry else {}
-            for child in sorted(local.iterdir()):
-                if child.is_symlink() or not (child.is_file() or child.is_dir()):
-                    _skip(str(child))
-                elif not child.name.startswith(disk.PARTIAL_PREFIX):
-                    yield from walk(child, str(PurePosixPath(remote, child.name)), there.get(child.name))
-
-    os.stat(source)
+def _outward(client: Client, source: str, target: str, several: bool) -> _Pair:
+    (local := disk.local_path(source)).stat()
     entry = _find(client, target)
     if several or target.endswith("/") or (entry and entry.type == "folder"):
-        entry = _find(client, target := str(PurePosixPath(target, _last_name(source))))
-    return walk(Path(source), target, entry)
+        name = local.name if _last_name(source) else ""
+        entry = _find(client, target := inside(target, name))
+    return _Pair(local, target, entry, local.is_dir())
 
 
-def _inward(client: Client, source: str, target: str, several: bool) -> Iterator[_Pair]:
-    def walk(local: Path, entry: Entry) -> Iterator[_Pair]:
-        yield _Pair(local, disk.exact_path(entry), entry, entry.type == "folder")
-        for child in client.files.list(disk.exact_path(entry)) if entry.type == "folder" else ():
-            # The names come from where the agent is root, and must not lead out of the target.
-            name = _name(child)
-            is_plain = name == Path(name).name and name not in ("", "..") and not (local / name).is_symlink()
-            if child.type not in ("file", "folder") or not is_plain:
-                _skip(child.path)
-            elif not name.startswith(disk.PARTIAL_PREFIX):
-                yield from walk(local / name, child)
-
-    is_inside = several or target.endswith(("/", os.sep)) or os.path.isdir(target)
-    return walk(Path(target, _last_name(source)) if is_inside else Path(target), client.files.stat(source))
+def _inward(client: Client, source: str, target: str, several: bool) -> _Pair:
+    local, entry = disk.local_path(target), client.files.stat(source)
+    if several or target.endswith(("/", os.sep)) or local.is_dir():
+        local /= _last_name(source)
+    return _Pair(local, source, entry, entry.type == "folder")
 
 
 def _find(client: Client, path: str) -> Entry | None:
@@ -146,14 +136,11 @@ def _find(client: Client, path: str) -> Entry | None:
         return None
 
 
-def _name(entry: Entry) -> str:
-    return disk.exact_path(entry).rpartition("/")[2]
-
-
 def _last_name(path: str) -> str:
     name = os.path.basename(path.rstrip("/"))
     return "" if name in (".", "..") else name
 
 
 def _skip(path: str) -> None:
-    print(f"execbay: {printable(path)} is a link or a special file, and is left out.", file=sys.stderr)
+    cause = "it is a special file, or a link is in its way, or links need a restart of the workspace"
+    print(f"execbay: {printable(path)} is left out: {cause}.", file=sys.stderr)

@@ -1,13 +1,15 @@
 # Written by hack/generate from execbay/aio. Do not edit.
 import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from execbay import disk
-from execbay.errors import BusyError, ExecbayError, NotFoundError, UnreachableError
-from execbay.models import Entry, Link
+from execbay.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, UnreachableError
+from execbay.folders.plan import Copied
+from execbay.models import Entry, Link, Unpacked
+from execbay.remote_paths import archive_route, file_route
+from execbay.sync.folders import FolderCopy
 from execbay.sync.transport import Patience, Transport
 
 # Told of each number of bytes that has been moved, or that need not be.
@@ -16,14 +18,8 @@ Progress = Callable[[int], object]
 PART_BYTES = 64 * 1024 * 1024
 
 
-def _route(path: str, is_folder: bool = False) -> str:
-    if path == "/workspace" or path.startswith("/workspace/"):
-        path = path.removeprefix("/workspace").lstrip("/")
-    names = [name for name in path.split("/") if name not in ("", ".")]
-    if path.startswith("/") or ".." in names:
-        advice = "For other places use a command, or the SDK's read_any and write_any."
-        raise ExecbayError(f"{path!r} is not under /workspace. {advice}")
-    return "files/" + quote(os.fsencode("/".join(names))) + ("/" if is_folder and names else "")
+def _matching(etag: str | None) -> dict[str, str]:
+    return {} if etag is None else {"If-Match": etag}
 
 
 class Files:
@@ -50,41 +46,56 @@ class Files:
                 **({"If-Match": etag} if etag else {}),
             }
             try:
-                with self._transport.open("GET", _route(path), headers=headers) as response:
+                with self._transport.open("GET", file_route(path), headers=headers) as response:
                     etag = response.headers["etag"]
+                    # A proxy may drop the Range, and the whole file comes.
+                    repeated = offset if response.status_code == 200 else 0
                     for piece in response.iter_bytes():
+                        piece, repeated = piece[repeated:], max(0, repeated - len(piece))
                         offset, patience = offset + len(piece), Patience(self._transport.retry_seconds)
                         yield piece
                 return
             except (BusyError, UnreachableError) as failure:
                 patience.outlast(failure)
 
-    def write(self, path: str, content: str | bytes, *, mode: int | None = None) -> Entry:
-        """Replaces the file in one step, and makes missing folders."""
+    def write(
+        self,
+        path: str,
+        content: str | bytes,
+        *,
+        mode: int | None = None,
+        modified: int | None = None,
+        if_match: str | None = None,
+        overwrite: bool = True,
+    ) -> Entry:
+        """Replaces the file in one step, and makes missing folders. `if_match` is the `etag` it must have."""
         data = content.encode() if isinstance(content, str) else content
-        query = {"mode": None if mode is None else f"{mode:03o}"}
-        return Entry(**self._transport.call("PUT", _route(path), body=lambda: data, params=query))
+        query = {"mode": None if mode is None else f"{mode:03o}", "modified": modified}
+        headers = _matching(if_match) | ({} if overwrite else {"If-None-Match": "*"})
+        return Entry(
+            **self._transport.call("PUT", file_route(path), body=lambda: data, params=query, headers=headers)
+        )
 
     def list(self, path: str = "") -> Iterator[Entry]:
         cursor: str | None = ""
         while cursor is not None:
-            page = self._transport.call("GET", _route(path, is_folder=True), params={"cursor": cursor})
+            page = self._transport.call("GET", file_route(path, is_folder=True), params={"cursor": cursor})
             for entry in page["entries"]:
                 yield Entry(**entry)
             cursor = page["next_cursor"]
 
     def make_folder(self, path: str) -> Entry:
-        return Entry(**self._transport.call("PUT", _route(path, is_folder=True)))
+        return Entry(**self._transport.call("PUT", file_route(path, is_folder=True)))
 
-    def move(self, path: str, to: str, *, overwrite: bool = False) -> None:
-        self._change("PATCH", path, json={"to": to, "overwrite": overwrite})
+    def move(self, path: str, to: str, *, overwrite: bool = False, if_match: str | None = None) -> None:
+        self._change("PATCH", path, json={"to": to, "overwrite": overwrite}, headers=_matching(if_match))
 
-    def delete(self, path: str, *, recursive: bool = False) -> None:
-        self._change("DELETE", path, params={"recursive": recursive})
+    def delete(self, path: str, *, recursive: bool = False, if_match: str | None = None) -> None:
+        self._change("DELETE", path, params={"recursive": recursive}, headers=_matching(if_match))
 
     def upload(self, source: str | os.PathLike[str], path: str, progress: Progress = bool) -> Entry:
         """One file, with its mode and time. A large one goes in parts, and a second try sends the rest."""
-        local = disk.Source.of(Path(source))
+        local = disk.Source.of(disk.local_path(source))
         facts = {"mode": f"{local.mode:03o}", "modified": local.modified}
         if local.size <= PART_BYTES:
             return self._send(local, range(local.size), path, progress, facts)
@@ -103,21 +114,61 @@ class Files:
                 self._send(local, part, f"{folder}/{number}", progress, {})
         local.require_unchanged()
         body = {"parts": [f"{folder}/{number}" for number in parts], **facts}
-        entry = Entry(**self._transport.call("POST", _route(path), json=body, timeout=700))
+        entry = Entry(**self._transport.call("POST", file_route(path), json=body, timeout=700))
         self.delete(folder, recursive=True)
         return entry
 
     def download(self, entry: Entry | str, target: str | os.PathLike[str], progress: Progress = bool) -> None:
         """One file, with its mode and time. A second try goes on from what the first left beside `target`."""
         entry = self.stat(entry) if isinstance(entry, str) else entry
-        with disk.Draft(Path(target), entry) as draft:
+        if entry.type == "folder":
+            raise ConflictError(409, "is_a_folder", f"{entry.path!r} is a folder. Use download_folder.")
+        if entry.type != "file":
+            code = "symlink_refused" if entry.type == "symlink" else "special_file"
+            raise ForbiddenError(403, code, f"{entry.path!r} is not an ordinary file.")
+        with disk.Draft(disk.local_path(target), entry) as draft:
             progress(draft.size)
-            if draft.size < entry.size:
+            # An empty file is asked for too: the entry may be out of date.
+            if draft.size < entry.size or not entry.size:
                 for piece in self.stream(disk.exact_path(entry), draft.size, entry.etag):
                     progress(draft.write(piece))
 
+    def upload_folder(
+        self, source: str | os.PathLike[str], path: str, progress: Progress = bool, *, expect: Progress = bool
+    ) -> Copied:
+        """Merges what is in `source` into `path`, with links, modes and times. A second try sends the rest.
+
+        `expect` is told first how many bytes will be moved.
+        """
+        return FolderCopy(self, self._transport, disk.local_path(source), path, progress).upload(expect)
+
+    def download_folder(
+        self, path: str, target: str | os.PathLike[str], progress: Progress = bool, *, expect: Progress = bool
+    ) -> Copied:
+        """The reverse of `upload_folder`. Whatever the workspace sends, nothing lands outside `target`."""
+        return FolderCopy(self, self._transport, disk.local_path(target), path, progress).download(expect)
+
+    def read_archive(self, path: str = "") -> Iterator[bytes]:
+        """A folder as tar, in one attempt. It comes from where the agent is root, so don't trust it."""
+        with self._transport.open("GET", archive_route(path)) as response:
+            for piece in response.iter_bytes():  # noqa: UP028, RUF100 - for the generated twin
+                yield piece
+
+    def write_archive(self, path: str, archive: bytes | os.PathLike[str]) -> Unpacked:
+        """Unpacks plain or gzipped tar, or a local file of it, into a folder."""
+
+        def body() -> Iterator[bytes]:
+            if isinstance(archive, bytes):
+                yield archive
+                return
+            local = disk.Source.of(disk.local_path(archive))
+            for piece in local.pieces(range(local.size)):  # noqa: UP028, RUF100
+                yield piece
+
+        return Unpacked(**self._transport.call("PUT", archive_route(path), body=body, timeout=400))
+
     def stat(self, path: str) -> Entry:
-        return Entry(**self._transport.call("GET", _route(path), params={"describe": True}))
+        return Entry(**self._transport.call("GET", file_route(path), params={"describe": True}))
 
     def read_any(self, path: str, *, user: str | None = None, most: int | None = None) -> bytes:
         """Any file of the container, with that user's rights. It stops soon after `most` bytes."""
@@ -135,7 +186,7 @@ class Files:
                 patience.outlast(failure)
 
     def write_any(self, path: str, content: str | bytes, *, user: str | None = None) -> None:
-        """Writes in place, as a shell's `>` does, and makes missing folders."""
+        """Writes in place, as a shell's `>` does, but only once all of it has come. Makes missing folders."""
         data = content.encode() if isinstance(content, str) else content
         self._transport.call("PUT", "v1/fs", body=lambda: data, params={"path": path, "user": user})
 
@@ -154,13 +205,15 @@ class Files:
                 reported = max(sent, reported)
 
         headers = {"Content-Length": str(len(part))}
-        return Entry(**self._transport.call("PUT", _route(path), body=body, params=query, headers=headers))
+        return Entry(
+            **self._transport.call("PUT", file_route(path), body=body, params=query, headers=headers)
+        )
 
     def _change(self, method: str, path: str, **options: Any) -> None:
         """An attempt whose answer was lost may be why the next finds nothing there."""
         doubts: set[bool] = set()
         try:
-            self._transport.call(method, _route(path), on_doubt=lambda: doubts.add(True), **options)
+            self._transport.call(method, file_route(path), on_doubt=lambda: doubts.add(True), **options)
         except NotFoundError:
             if not doubts:
                 raise

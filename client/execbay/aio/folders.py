@@ -1,0 +1,155 @@
+"""Copying a folder: small files and links in archives, large files one by one, and nothing that is there."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from execbay import disk
+from execbay.aio.transport import AsyncPatience, AsyncTransport
+from execbay.errors import ApiError, BusyError, ConflictError, NotFoundError, UnreachableError
+from execbay.folders import incoming, outgoing
+from execbay.folders.plan import Copied, Item, Plan, batches
+from execbay.models import Entry
+from execbay.remote_paths import archive_route, inside
+
+if TYPE_CHECKING:
+    from execbay.aio.files import AsyncFiles
+
+# From an executor or an API that is older than archives.
+_NO_ARCHIVES = ("restart_required", "not_found", "method_not_allowed")
+
+
+class AsyncFolderCopy:
+    def __init__(
+        self,
+        files: "AsyncFiles",
+        transport: AsyncTransport,
+        local: Path,
+        remote: str,
+        progress: Callable[[int], object],
+    ) -> None:
+        self._files = files
+        self._transport = transport
+        self._local = local
+        self._remote = remote
+        self._progress = progress
+
+    async def upload(self, expect: Callable[[int], object]) -> Copied:
+        plan = Plan(await self._local_items())
+        expect(plan.size)
+        archives = list(batches([*plan.folders, *plan.small]))
+        try:
+            for batch in archives:
+                await self._send(batch)
+        except ApiError as error:
+            if error.code not in _NO_ARCHIVES:
+                raise
+            for folder in plan.folders:
+                await self._files.make_folder(inside(self._remote, folder.member.name))
+            await self._upload_each([*_only_files(plan.small, plan), *plan.large])
+            return plan.result()
+        await self._upload_each(plan.large)
+        # What came after the folders has changed their times.
+        for batch in batches(plan.folders) if plan.large or len(archives) > 1 else ():
+            await self._send(batch)
+        return plan.result()
+
+    async def download(self, expect: Callable[[int], object]) -> Copied:
+        plan = Plan(items := await self._remote_items())
+        expect(plan.size)
+        incoming.prepare(self._local, items)
+        archives = list(batches(plan.small))
+        is_everything = len(archives) == 1 and not (plan.large or plan.unchanged or plan.skipped)
+        try:
+            for batch in archives:
+                await self._fetch(batch, plan.skipped, is_everything)
+        except ApiError as error:
+            if error.code not in _NO_ARCHIVES:
+                raise
+            await self._download_each(_only_files(plan.small, plan))
+        await self._download_each(plan.large)
+        incoming.settle(self._local, plan.folders)
+        return plan.result()
+
+    async def _local_items(self) -> list[Item]:
+        entry = None
+        with contextlib.suppress(NotFoundError):
+            entry = await self._files.stat(self._remote)
+        items = [outgoing.top(self._local, entry)]
+        # The list grows as it is read, so a folder comes before what is in it.
+        for member, entry, _, _ in items:
+            if member.kind == "folder":
+                there = await self._entries(member.name) if entry and entry.type == "folder" else {}
+                items += outgoing.children(self._local, member.name, there)
+        return items
+
+    async def _remote_items(self) -> list[Item]:
+        items = [incoming.top(self._local, await self._files.stat(self._remote))]
+        for member, _, _, _ in items:
+            if member.kind == "folder":
+                there = await self._entries(member.name)
+                items += [incoming.child(self._local, member.name, *each) for each in there.items()]
+        return items
+
+    async def _entries(self, folder: str) -> dict[str, Entry]:
+        listed = self._files.list(inside(self._remote, folder))
+        entries = {disk.exact_path(entry).rpartition("/")[2]: entry async for entry in listed}
+        return {name: entry for name, entry in entries.items() if not disk.is_partial(name)}
+
+    async def _send(self, batch: list[Item]) -> None:
+        archive, reported = outgoing.Archive(self._local, batch), 0
+
+        async def body() -> AsyncIterator[bytes]:
+            nonlocal reported
+            sent = 0
+            for piece, content in archive.pieces():
+                yield piece
+                sent += content
+                self._progress(max(0, sent - reported))
+                reported = max(sent, reported)
+
+        headers = {"Content-Length": str(archive.length), "Content-Type": "application/x-tar"}
+        await self._transport.call("PUT", archive_route(self._remote), body=body, headers=headers)
+
+    async def _fetch(self, batch: list[Item], skipped: list[str], is_everything: bool) -> None:
+        """After a broken connection it asks for what is still missing."""
+        wanted = {item.member.name: item for item in batch}
+        patience = AsyncPatience(self._transport.retry_seconds)
+        while missing := len(wanted):
+            names = {"members": [quote(os.fsencode(name)) for name in wanted]}
+            method, body = ("GET", None) if is_everything and missing == len(batch) else ("POST", names)
+            unpacker = incoming.Unpacker(self._local, wanted, skipped, self._progress)
+            try:
+                async with self._transport.open(method, archive_route(self._remote), json=body) as response:
+                    async for piece in response.aiter_bytes():
+                        unpacker.write(piece)
+                unpacker.finish()
+                break
+            except (BusyError, UnreachableError) as failure:
+                if len(wanted) < missing:
+                    patience = AsyncPatience(self._transport.retry_seconds)
+                await patience.outlast(failure)
+            finally:
+                unpacker.close()
+        if wanted:
+            raise ConflictError(409, "file_changed", f"{min(wanted)!r} went away during the copy. Try again.")
+
+    async def _upload_each(self, items: list[Item]) -> None:
+        for member, _, _, _ in items:
+            await self._files.upload(
+                self._local / member.name, inside(self._remote, member.name), self._progress
+            )
+
+    async def _download_each(self, items: list[Item]) -> None:
+        for member, entry, _, _ in items:
+            assert entry is not None
+            await self._files.download(entry, self._local / member.name, self._progress)
+
+
+def _only_files(items: list[Item], plan: Plan) -> list[Item]:
+    """Without archives, links can't be copied."""
+    plan.skipped += [item.member.name for item in items if item.member.kind == "symlink"]
+    return [item for item in items if item.member.kind == "file"]

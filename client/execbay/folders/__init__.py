@@ -1,0 +1,1 @@
+"""The parts of copying a folder that need no network."""
