@@ -22,9 +22,6 @@ from execbay_executor.tasks import in_background
 _LATE_OUTPUT_SECONDS = 0.1
 # The rest of the ring is for what the pipes still hold when the command ends.
 _UNREAD_BYTES = RING_BYTES // 3
-# How long the result may wait to learn whether a background child detaches itself.
-_DETACH_SECONDS = 0.5
-_DETACH_POLL_SECONDS = 0.005
 _ROOM_POLL_SECONDS = 0.005
 _END_OF_FILE = b"\x04"
 
@@ -195,18 +192,20 @@ class Command:
             self._conclude()
 
     def _conclude(self) -> None:
-        if not self._concluding:
-            self._concluding = True
-            self._look_for_leftovers(time.monotonic() + _DETACH_SECONDS)
-
-    def _look_for_leftovers(self, deadline: float) -> None:
-        left = leftovers.find(self.family)
-        if any(map(leftovers.is_starting, left)) and time.monotonic() < deadline:
-            self._loop.call_later(_DETACH_POLL_SECONDS, self._look_for_leftovers, deadline)
+        if self._concluding:
             return
-        if left:
-            self.notice = leftovers.NOTICE
-        self._finish()
+        self._concluding = True
+        if leftovers.possible(self.family):
+            in_background(self._finish_with_leftovers())
+        else:
+            self._finish()
+
+    async def _finish_with_leftovers(self) -> None:
+        try:
+            if await leftovers.remain(self.family):
+                self.notice = leftovers.NOTICE
+        finally:
+            self._finish()
 
     def _finish(self) -> None:
         if not self.running:

@@ -1,7 +1,9 @@
 """Whether a command that has exited left processes that will be ended, so that its reply can say so."""
 
+import asyncio
 import contextlib
 import os
+from typing import NamedTuple
 
 from execbay_executor import processes
 from execbay_executor.commands.family import Family
@@ -13,10 +15,30 @@ NOTICE = (
 
 # A process that has used this much processor time without detaching itself is not about to.
 _STARTING_TICKS = 3
+# Seconds between looks. They grow, since each look takes the processor from the process that it waits for.
+_PAUSES = (0.005, 0.005, 0.01, 0.02, 0.02, 0.04, 0.05, 0.05, 0.1, 0.1, 0.2, 0.2, 0.4, 0.4)
 
 
-def find(family: Family) -> list[int]:
-    return [each.pid for each in family.leftovers(processes.table())] if _orphans(family) else []
+def possible(family: Family) -> bool:
+    return bool(_orphans(family))
+
+
+async def remain(family: Family) -> bool:
+    """`setsid x &` and `nohup x &` return before the child has detached itself, so this lets it get going."""
+    asleep_before: set[int] = set()
+    for pause in _PAUSES:
+        if not (left := {each.pid for each in family.leftovers(processes.table())}):
+            return False
+        progress = {pid: _progress(pid) for pid in left}
+        asleep = {pid for pid, each in progress.items() if each.asleep}
+        # One look is not enough: a process may start a child, and wait for it, while /proc is read.
+        if left == asleep == asleep_before or any(
+            each.ticks >= _STARTING_TICKS for each in progress.values()
+        ):
+            return True
+        asleep_before = asleep
+        await asyncio.sleep(pause)
+    return True
 
 
 def hung_up(family: Family) -> bool:
@@ -25,15 +47,19 @@ def hung_up(family: Family) -> bool:
     return any(each.group == family.leader and not each.ignores_hangup for each in orphans)
 
 
-def is_starting(pid: int) -> bool:
-    """`setsid x &` and `nohup x &` return before the child has detached itself."""
+class _Progress(NamedTuple):
+    asleep: bool
+    ticks: int
+
+
+def _progress(pid: int) -> _Progress:
     try:
         with open(f"/proc/{pid}/stat", "rb") as file:
             fields = file.read().rpartition(b")")[2].split()
     except OSError:
-        return True
-    # The state, then the user's and the system's time.
-    return fields[0] not in b"ST" and int(fields[11]) + int(fields[12]) < _STARTING_TICKS
+        return _Progress(False, 0)
+    # The state, then its own time and that of its ended children.
+    return _Progress(fields[0] in b"ST", sum(map(int, fields[11:15])))
 
 
 def _orphans(family: Family) -> list[int]:
