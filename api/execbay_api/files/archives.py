@@ -3,7 +3,7 @@
 from typing import Annotated
 from urllib.parse import parse_qsl, unquote_to_bytes
 
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from execbay_api.fields import RequestBody
@@ -11,11 +11,12 @@ from execbay_api.files import headers
 from execbay_api.files.http import body_size
 from execbay_api.files.models import Unpacked
 from execbay_api.files.paths import FilePath
-from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.guard import GuardedRoute, caller_of
 from execbay_api.web.state import services_of
 from execbay_api.web.streaming import Streamed
 
-router = guarded_router("Files")
+# The file routes include it, and give it their tag.
+router = APIRouter(route_class=GuardedRoute)
 
 _TAR = {"application/x-tar": {"schema": {"type": "string", "format": "binary"}}}
 
