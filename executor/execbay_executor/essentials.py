@@ -90,6 +90,10 @@ class Essentials:
             return
         if stat.S_ISREG(status.st_mode) and _has_short_lines(path):
             self._tables[path] = version
+        elif stat.S_ISFIFO(status.st_mode):
+            # A runtime that is already stuck opening it goes on once a writer has come and gone.
+            with open(path, "r+b", buffering=0):
+                _set_aside(path)
         else:
             _set_aside(path)
 

@@ -36,7 +36,7 @@ async def test_a_new_stream_opens_after(workspace, agent, sabotage):
     agent.run(sabotage)
     pod = Pod.read(workspace.pod())
     try:
-        enter = ("exec", "--request-timeout=3s", pod.metadata.name, "--", "true")
+        enter = ("exec", pod.metadata.name, "--", "true")
         eventually(lambda: cluster.attempt(*enter).returncode == 0, 15, every=0.3)
         async with kube.connect() as connection:
             await (await Stream.connect(connection, pod)).close()
