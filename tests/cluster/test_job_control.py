@@ -12,6 +12,7 @@ import pytest
 from execbay import Client, JobFailedError
 from tests.cluster import kubectl as cluster
 from tests.cluster import network, vault
+from tests.cluster.admission import broken_webhook
 from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import as_owner, execbay, set_password
 from tests.cluster.ssh_login import Login
@@ -157,6 +158,41 @@ def test_two_bodies_that_race_with_one_key_make_one_job_and_one_use(replicas, re
             assert outcomes in (["a\n", "idempotency_conflict"], ["idempotency_conflict", "b\n"])
 
     assert uses_left(replicas[0], refs.counted) == before - 5
+
+
+def test_a_job_that_kubernetes_refuses_to_record_costs_no_use(workspace, agent, refs):
+    before = uses_left(agent, refs.counted)
+
+    with broken_webhook("execbay.dev/workspace", workspace.name, ["executorjobs"]):
+        assert agent.submit("true", env={"A": refs.counted}).is_server_error
+
+    assert uses_left(agent, refs.counted) == before
+
+
+@pytest.mark.parametrize(("lease_year", "error"), [(2999, "cancelled"), (2000, "outcome_unknown")])
+def test_cancelling_ends_a_job_whose_replica_is_gone_and_keeps_its_output(
+    workspace, agent, lease_year, error
+):
+    name = f"{workspace.name}-{lease_year}"
+    cluster.apply(
+        {
+            "apiVersion": "execbay.dev/v1alpha1",
+            "kind": "ExecutorJob",
+            "metadata": {"name": name, "labels": {"execbay.dev/workspace": workspace.name}},
+            "spec": {
+                "workspace": workspace.name,
+                "command": "a",
+                "requester": {"name": "key:agent", "identity": "a"},
+            },
+            "status": {"state": "Running", "output": "so far", "leaseUntil": f"{lease_year}-01-01T00:00:00Z"},
+        }
+    )
+    try:
+        ended = cancel(agent, {"job_id": name})
+    finally:
+        cluster.kubectl("delete", "executorjob", name)
+
+    assert ("effects" in failed(ended, error), ended["output"]) == (True, "so far")
 
 
 def test_a_job_or_an_ssh_command_that_gets_no_jail_costs_no_use(workspace, agent, refs, tmp_path):
