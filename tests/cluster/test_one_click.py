@@ -192,3 +192,16 @@ def test_a_button_that_has_just_moved_under_the_pointer_takes_no_click(console, 
     assert posts() == []
     ours.click()
     expect(ours).to_have_count(0)
+
+
+def test_a_button_takes_no_click_before_its_script_has_run(console):
+    held, button = [], console.get_by_role("button", name="Sign out")
+    console.route("**/console.js", lambda route: held.append(route))
+
+    with console.expect_request("**/console.js"):
+        console.reload(wait_until="commit")
+
+    expect(button).to_have_css("pointer-events", "none")
+    eventually(lambda: button.is_visible() and held)[0].continue_()
+    button.click()
+    console.get_by_label("Owner password").wait_for()

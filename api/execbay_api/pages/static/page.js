@@ -76,3 +76,4 @@ export async function refresh(...ids) {
 }
 
 localizeTimes(document);
+document.documentElement.classList.add("ready");
