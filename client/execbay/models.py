@@ -98,7 +98,7 @@ class JobSummary(Reply):
     command: str | None = None
 
 
-class Job(JobSummary):
+class Job(JobSummary, Reply):
     output: str
     truncated: bool
     next_offset: int = 0
