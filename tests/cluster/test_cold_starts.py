@@ -28,7 +28,7 @@ def test_a_failing_setup_idles_out_but_its_first_run_is_not_cut_short(new_worksp
     setup = "echo begun >>log; sleep 4; echo ended >>log; false"
     workspace = new_workspace(image=BUSYBOX, setup=setup, idleTimeout="2s")
 
-    workspace.await_condition("Ready", reason="Idle", seconds=45)
+    workspace.await_condition("Ready", reason="Idle")
 
     assert workspace.agent().get("files/log").text.startswith("begun\nended\n")
 
@@ -38,6 +38,6 @@ def test_the_retries_of_a_setup_are_no_activity(new_workspace):
     setup = "test -e /tried && { touch retried; sleep 300; }; touch /tried; false"
     workspace = new_workspace(image=BUSYBOX, setup=setup, idleTimeout="12s")
 
-    workspace.await_condition("Ready", reason="Idle", seconds=60)
+    workspace.await_condition("Ready", reason="Idle")
 
     assert workspace.agent().get("files/retried").status_code == 200
