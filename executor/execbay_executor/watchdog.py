@@ -52,7 +52,9 @@ class Watchdog:
             self._alerted.clear()
             pids = processes.pids()
             seconds = min(await self._check_processes(len(pids)), await self._check_memory())
-            await self._check_threads(pids)
+            # Otherwise a command has just been killed, and what it leaves must not be blamed on another.
+            if len(pids) <= self.max_processes:
+                await self._check_threads(pids)
             if self._runner.running or any(map(_is_work, pids)):
                 await asyncio.sleep(min(max(seconds, _SOONEST_SECONDS), _LATEST_SECONDS))
             else:
