@@ -5,16 +5,16 @@ import resource
 import signal
 import time
 
-from execbay_executor import streams
-from execbay_executor.activity import Activity
 from execbay_executor.commands import family
-from execbay_executor.commands.command import Mishap
+from execbay_executor.commands.command import Failure
 from execbay_executor.commands.runner import Runner
-from execbay_executor.memory import Memory
+from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.frames import VERSION
-from execbay_executor.tasks import in_background
-from execbay_executor.watchdog import Watchdog
+from execbay_executor.server import streams
+from execbay_executor.server.activity import Activity
+from execbay_executor.system.memory import Memory
+from execbay_executor.system.tasks import in_background
 
 _DESCRIPTORS = 65536
 # Time for the last replies to pass through the container runtime, which drops them when we exit.
@@ -34,15 +34,15 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
     keeper = None
     # Each container loads only its own part, which keeps it small and quick to start.
     if sandbox:
-        from execbay_executor.jail import calls
+        from execbay_executor import sandbox_container
 
-        handlers = calls.handlers(runner, watchdog, memory, activity)
+        handlers = sandbox_container.handlers(runner, watchdog, memory, activity)
     else:
-        from execbay_executor import shell
-        from execbay_executor.keeper import Keeper
+        from execbay_executor import shell_container
+        from execbay_executor.shell.keeper import Keeper
 
         keeper = Keeper()
-        handlers = shell.handlers(runner, watchdog, memory, activity, keeper, files_only)
+        handlers = shell_container.handlers(runner, watchdog, memory, activity, keeper, files_only)
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -56,7 +56,9 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         await stop.wait()
         activity.stopping = True
         for command in list(runner.running.values()):
-            command.abort(Mishap("executor_stopped", "The executor was told to stop while this command ran."))
+            command.abort(
+                Failure("executor_stopped", "The executor was told to stop while this command ran.")
+            )
         # An eviction leaves a second or two, so what has ended is saved before anything is waited for.
         if keeper:
             in_background(keeper.flush())

@@ -16,7 +16,7 @@ from benchmarks.rig import Rig, call, rig
 from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP
 from execbay_crds.workspace import Workspace
-from execbay_executor.tasks import first_of
+from execbay_executor.system.tasks import first_of
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
 

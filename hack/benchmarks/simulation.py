@@ -22,7 +22,7 @@ import yaml
 
 from benchmarks.rig import NAMESPACE, Rig, call
 from execbay_crds.meta import Manifest, Metadata, rfc3339
-from execbay_executor.tasks import first_of
+from execbay_executor.system.tasks import first_of
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken

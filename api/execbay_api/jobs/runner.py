@@ -23,7 +23,7 @@ from execbay_api.vault.uses import Use
 from execbay_crds.job import CANCEL_ANNOTATION, TITLE_CHARACTERS, ExecutorJobSpec
 from execbay_crds.keys import Issuer
 from execbay_executor.protocol.errors import RefusalError
-from execbay_executor.tasks import first_of
+from execbay_executor.system.tasks import first_of
 from execbay_kube.cluster import KubeError
 from execbay_kube.records import RecordsError
 

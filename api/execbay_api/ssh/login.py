@@ -20,7 +20,7 @@ from execbay_api.ssh.session import Session
 from execbay_api.targets.keys import one_line
 from execbay_crds import ssh_session
 from execbay_executor.protocol.jail import JAILS
-from execbay_executor.tasks import in_background
+from execbay_executor.system.tasks import in_background
 from execbay_kube import logs
 
 CONNECTIONS = 64

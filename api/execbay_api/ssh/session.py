@@ -24,7 +24,7 @@ from execbay_api.vault.patterns import Patterns
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
-from execbay_executor.tasks import first_of, in_background
+from execbay_executor.system.tasks import first_of, in_background
 from execbay_kube.cluster import KubeError
 from execbay_kube.records import RecordsError
 from execbay_kube.stream import Stream

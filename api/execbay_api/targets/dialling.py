@@ -10,7 +10,7 @@ from execbay_crds.target import Hop
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_executor.protocol.limits import FRAME_BYTES
-from execbay_executor.tasks import first_of
+from execbay_executor.system.tasks import first_of
 from execbay_kube.stream import Stream
 
 CONNECT_SECONDS = 20

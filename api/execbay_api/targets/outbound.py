@@ -16,7 +16,7 @@ from execbay_api.targets.pins import Pins
 from execbay_api.vault.service import Secret
 from execbay_crds.target import Hop
 from execbay_executor.protocol.limits import FRAME_BYTES
-from execbay_executor.tasks import first_of
+from execbay_executor.system.tasks import first_of
 from execbay_kube.stream import Stream
 
 _RSA = ["rsa-sha2-512", "rsa-sha2-256", "ssh-rsa"]

@@ -16,7 +16,7 @@ from execbay_api.vault.uses import Counts, Use
 from execbay_crds import vault
 from execbay_crds.records import Records
 from execbay_crds.vault import Binding, SecretKind
-from execbay_executor.tasks import in_background
+from execbay_executor.system.tasks import in_background
 from execbay_kube import records
 
 SECRET_BYTES = 64 * 1024

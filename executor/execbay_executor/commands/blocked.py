@@ -10,8 +10,8 @@ import select
 import struct
 from collections.abc import Callable, Iterable
 
-from execbay_executor import processes
 from execbay_executor.commands.family import Family
+from execbay_executor.system import processes
 
 _TIOCGPTN = 0x80045430
 # These bound the work for one reply. A program reads its input early, so in an old thread and a low number.

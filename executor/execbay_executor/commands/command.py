@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from execbay_executor import processes
 from execbay_executor.commands import blocked, family, leftovers
 from execbay_executor.commands.launch import Child, resize
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.pipes import Reader, Writer
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.limits import RING_BYTES
-from execbay_executor.tasks import in_background
+from execbay_executor.system import processes
+from execbay_executor.system.tasks import in_background
 
 # How long a child that still holds the output may write after the shell has exited, as `>(tee log)` does.
 _LATE_OUTPUT_SECONDS = 0.1
@@ -26,7 +26,7 @@ _ROOM_POLL_SECONDS = 0.005
 _END_OF_FILE = b"\x04"
 
 
-class Mishap(NamedTuple):
+class Failure(NamedTuple):
     code: str
     message: str
 
@@ -42,7 +42,7 @@ class Command:
         self.exit_code: int | None = None
         self.timed_out = False
         self.cancelled = False
-        self.mishap: Mishap | None = None
+        self.failure: Failure | None = None
         self.notice: str | None = None
         self._process = child.process
         self._tty = tty
@@ -129,9 +129,9 @@ class Command:
         if self._end():
             self.cancelled = True
 
-    def abort(self, mishap: Mishap) -> None:
+    def abort(self, failure: Failure) -> None:
         if self._end():
-            self.mishap = mishap
+            self.failure = failure
 
     def reaped(self, status: int) -> None:
         # Telling Popen keeps it from waiting for the process itself.

@@ -4,9 +4,9 @@ import functools
 import json
 import os
 
-from execbay_executor import processors
 from execbay_executor.commands.accounts import ROOT, Account
 from execbay_executor.protocol.image import VARIABLES_FILE
+from execbay_executor.system import processors
 
 # Programs that look no further than their own variable, or at their configuration first, need one each.
 _NO_PAGER = {

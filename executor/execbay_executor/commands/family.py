@@ -15,9 +15,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from execbay_executor import processes
-from execbay_executor.processes import Process
-from execbay_executor.tasks import in_background
+from execbay_executor.system import processes
+from execbay_executor.system.processes import Process
+from execbay_executor.system.tasks import in_background
 
 Table = dict[int, Process]
 

@@ -5,8 +5,8 @@ import contextlib
 import os
 from typing import NamedTuple
 
-from execbay_executor import processes
 from execbay_executor.commands.family import Family
+from execbay_executor.system import processes
 
 NOTICE = (
     "The processes that this command left in the background are ended with it. "

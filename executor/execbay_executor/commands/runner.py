@@ -6,25 +6,25 @@ import signal
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from execbay_executor.activity import Activity
 from execbay_executor.commands import launch
-from execbay_executor.commands.command import Command, Mishap
+from execbay_executor.commands.command import Command, Failure
 from execbay_executor.commands.family import Family, Sweeper
-from execbay_executor.memory import Memory
+from execbay_executor.server.activity import Activity
+from execbay_executor.system.memory import Memory
 
 
 class Tracked(Protocol):
     """A command or a jail."""
 
     family: Family
-    mishap: Mishap | None
+    failure: Failure | None
 
     @property
     def exit_code(self) -> int | None: ...
 
     def reaped(self, status: int) -> None: ...
 
-    def abort(self, mishap: Mishap) -> None: ...
+    def abort(self, failure: Failure) -> None: ...
 
 
 T = TypeVar("T", bound=Tracked)
@@ -70,7 +70,7 @@ class Runner:
         killed = ended.exit_code == 128 + signal.SIGKILL and not was_told_to_end
         if killed and (kills := self._memory.kernel_kills()) > self._kernel_kills:
             self._kernel_kills = kills
-            ended.mishap = ended.mishap or out_of_memory(self._memory)
+            ended.failure = ended.failure or out_of_memory(self._memory)
 
     def reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
@@ -83,8 +83,8 @@ class Runner:
         self._sweeper.add(command.family)
 
 
-def out_of_memory(memory: Memory) -> Mishap:
-    return Mishap(
+def out_of_memory(memory: Memory) -> Failure:
+    return Failure(
         "out_of_memory",
         f"The workspace ran out of memory (its limit is {(memory.limit or 0) // 2**20} MiB), "
         "and the largest process of this command was killed.",

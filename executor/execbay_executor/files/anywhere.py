@@ -11,12 +11,12 @@ from collections.abc import Iterator
 
 from execbay_executor.commands import accounts
 from execbay_executor.commands.launch import WORKSPACE
-from execbay_executor.descriptors import readable
 from execbay_executor.files import paths
 from execbay_executor.files.rewriting import Spool, rewrite
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_executor.protocol.limits import MIB
+from execbay_executor.system.descriptors import readable
 
 _CODES = {
     **dict.fromkeys((errno.ENOENT, errno.ENOTDIR, errno.ELOOP), "file_not_found"),

@@ -12,7 +12,7 @@ from execbay_executor.files.unpacking import Unpacking
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_executor.protocol.limits import INLINE_BYTES, MIB
-from execbay_executor.streams import Handler
+from execbay_executor.server.streams import Handler
 
 
 async def describe(request: Message, channel: Channel) -> None:

@@ -8,13 +8,13 @@ import resource
 import signal
 from typing import NoReturn
 
-from execbay_executor import processes
-from execbay_executor.descriptors import readable
 from execbay_executor.files import paths
 from execbay_executor.files.matching import Search, TimeUpError
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.limits import MIB
+from execbay_executor.system import processes
+from execbay_executor.system.descriptors import readable
 
 SECONDS = 10
 

@@ -10,7 +10,7 @@ from execbay_executor.network.dial import dial
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.limits import FRAME_BYTES
-from execbay_executor.tasks import first_of
+from execbay_executor.system.tasks import first_of
 
 
 class Connections:

@@ -5,19 +5,19 @@ import contextlib
 import os
 from collections.abc import AsyncIterator
 
-from execbay_executor.activity import Activity
-from execbay_executor.commands.command import Mishap
+from execbay_executor.commands.command import Failure
 from execbay_executor.commands.runner import Runner
+from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.jail import agents
 from execbay_executor.jail.layout import Layout, Surroundings, shares_workspace
 from execbay_executor.jail.process import Jail
-from execbay_executor.memory import Memory
 from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import JAILS, WORK
 from execbay_executor.protocol.limits import MIB
-from execbay_executor.watchdog import Watchdog
+from execbay_executor.server.activity import Activity
+from execbay_executor.system.memory import Memory
 
 _PROBE = ["test", "-w", WORK]
 
@@ -63,7 +63,7 @@ class Jails:
         layout = requests.build(Layout, {**request["layout"], "agent": agent})
         async with self._started(layout, request["terminal"], request["split"]) as jail:
             self._by_id[request["id"]] = jail
-            late = Mishap("timed_out", f"The command was killed after {request['timeout'] or 0:g} seconds.")
+            late = Failure("timed_out", f"The command was killed after {request['timeout'] or 0:g} seconds.")
             timer = asyncio.get_running_loop().call_later(request["timeout"] or 10**9, jail.abort, late)
             try:
                 await channel.send_message({})

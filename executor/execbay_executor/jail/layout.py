@@ -9,10 +9,10 @@ import functools
 import os
 from dataclasses import dataclass, field
 
-from execbay_executor import processors
 from execbay_executor.jail import seccomp
 from execbay_executor.network import clients
 from execbay_executor.protocol.jail import AGENT_SOCKET, SECRETS_FOLDER, WORK
+from execbay_executor.system import processors
 
 BUBBLEWRAP = "/usr/bin/bwrap"
 SHARED = "/workspace"

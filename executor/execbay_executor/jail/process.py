@@ -8,16 +8,16 @@ import signal
 import subprocess
 from collections.abc import Awaitable, Callable
 
-from execbay_executor import processes
 from execbay_executor.commands import family, launch
-from execbay_executor.commands.command import Mishap
-from execbay_executor.descriptors import readable, write_all
+from execbay_executor.commands.command import Failure
 from execbay_executor.jail import layout
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import ENDING, STDERR, STDOUT
 from execbay_executor.protocol.limits import FRAME_BYTES
-from execbay_executor.tasks import first_of
+from execbay_executor.system import processes
+from execbay_executor.system.descriptors import readable, write_all
+from execbay_executor.system.tasks import first_of
 
 _END_OF_FILE = b"\x04"
 
@@ -26,7 +26,7 @@ class Jail:
     def __init__(
         self, wanted: layout.Layout, around: layout.Surroundings, terminal: Message | None, split: bool
     ) -> None:
-        self.mishap: Mishap | None = None
+        self.failure: Failure | None = None
         self._tty = terminal is not None
         self._ended = asyncio.Event()
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
@@ -59,9 +59,9 @@ class Jail:
             self._process.returncode = os.waitstatus_to_exitcode(status)
             self._ended.set()
 
-    def abort(self, mishap: Mishap | None) -> None:
+    def abort(self, failure: Failure | None) -> None:
         if not self._ended.is_set():
-            self.mishap = self.mishap or mishap
+            self.failure = self.failure or failure
             table = processes.table()
             family.strike(self.family.members(table), table.values())
 
@@ -101,7 +101,7 @@ class Jail:
         await first_of(*(relay(*each) for each in marked), self._ended.wait(), until=asyncio.FIRST_EXCEPTION)
 
     def ending(self) -> bytes:
-        code, message = self.mishap or (None, None)
+        code, message = self.failure or (None, None)
         return ENDING + json.dumps({"exit_code": self.exit_code, "error": code, "message": message}).encode()
 
     async def close(self) -> None:

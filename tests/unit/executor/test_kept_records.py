@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from execbay_executor.commands.output import Output
-from execbay_executor.kept_records import KeptRecords
 from execbay_executor.protocol.limits import RECORDS
+from execbay_executor.shell.kept_records import KeptRecords
 
 
 def record(number, *writes, split=False, capacity=100_000):

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from execbay_executor import processes
 from execbay_executor.commands.family import Family
-from execbay_executor.memory import Memory
-from execbay_executor.processes import Process
-from execbay_executor.watchdog import memory_threshold
+from execbay_executor.commands.watchdog import memory_threshold
+from execbay_executor.system import processes
+from execbay_executor.system.memory import Memory
+from execbay_executor.system.processes import Process
 
 MIB = 2**20
 

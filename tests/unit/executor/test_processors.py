@@ -1,6 +1,6 @@
 import pytest
 
-from execbay_executor import processors
+from execbay_executor.system import processors
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,15 @@
 
 import asyncio
 
-from execbay_executor.activity import Activity
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.runner import Runner
+from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.network import clients
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
-from execbay_executor.tasks import in_background
-from execbay_executor.watchdog import Watchdog
+from execbay_executor.server.activity import Activity
+from execbay_executor.system.tasks import in_background
 
 _SETUP_SECONDS = 3600
 _FIRST_RETRY_SECONDS = 10
@@ -83,8 +83,8 @@ class Configuration:
     def _describe(self, command: Command) -> str:
         if command.timed_out:
             return f"setup did not finish within {_SETUP_SECONDS} seconds."
-        if command.mishap:
-            return f"setup failed. {command.mishap.message}"
+        if command.failure:
+            return f"setup failed. {command.failure.message}"
         ring = command.output.ring
         # This text ends up in an Event. Masking comes first, so that the cut leaves no half of a value.
         output = ring.read(ring.start, ring.end)

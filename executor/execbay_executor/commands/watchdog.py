@@ -12,13 +12,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from execbay_executor import processes
 from execbay_executor.commands import family
-from execbay_executor.commands.command import Mishap
+from execbay_executor.commands.command import Failure
 from execbay_executor.commands.runner import Runner, out_of_memory
-from execbay_executor.memory import Memory
-from execbay_executor.processes import Process
 from execbay_executor.protocol.limits import MIB
+from execbay_executor.system import processes
+from execbay_executor.system.memory import Memory
+from execbay_executor.system.processes import Process
 
 # The next look comes before a hog or a bomb this fast could reach the limit.
 _BYTES_PER_SECOND = 4096 * MIB
@@ -85,7 +85,7 @@ class Watchdog:
         if culprits:
             mark = culprits[0].mark
             message = f"The workspace passed its limit of {limit}, most of them from "
-            self._blame(mark, Mishap("process_limit", message + "this command, which was killed."))
+            self._blame(mark, Failure("process_limit", message + "this command, which was killed."))
             await family.kill(lambda table: _marked(mark, table))
 
     async def _check_memory(self) -> float:
@@ -102,10 +102,10 @@ class Watchdog:
             await family.kill(lambda table: [table[hog.pid]] if hog.pid in table else [])
         return 0
 
-    def _blame(self, mark: int, mishap: Mishap) -> None:
+    def _blame(self, mark: int, failure: Failure) -> None:
         for command in self._runner.running.values():
             if command.family.mark == mark:
-                command.mishap = command.mishap or mishap
+                command.failure = command.failure or failure
 
 
 @contextlib.contextmanager

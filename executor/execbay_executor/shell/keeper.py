@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 
 from execbay_executor.commands.output import Output
-from execbay_executor.kept_records import KeptRecords, Page
 from execbay_executor.protocol.channels import Message
-from execbay_executor.tasks import in_background
+from execbay_executor.shell.kept_records import KeptRecords, Page
+from execbay_executor.system.tasks import in_background
 
 # One write then serves a burst of short commands, and none of them waits for the disk.
 _DELAY_SECONDS = 1.0

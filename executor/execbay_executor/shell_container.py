@@ -3,20 +3,20 @@
 import contextlib
 import os
 
-from execbay_executor.activity import Activity
 from execbay_executor.commands.runner import Runner
-from execbay_executor.configuration import Configuration
-from execbay_executor.essentials import Essentials
+from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
-from execbay_executor.keeper import Keeper
-from execbay_executor.memory import Memory
 from execbay_executor.network.probe import Probe
-from execbay_executor.notes import Notes
-from execbay_executor.sessions import Sessions
-from execbay_executor.streams import Handler
-from execbay_executor.tasks import in_background
-from execbay_executor.watchdog import Watchdog
+from execbay_executor.server.activity import Activity
+from execbay_executor.server.streams import Handler
+from execbay_executor.shell.configuration import Configuration
+from execbay_executor.shell.essentials import Essentials
+from execbay_executor.shell.keeper import Keeper
+from execbay_executor.shell.notes import Notes
+from execbay_executor.shell.sessions import Sessions
+from execbay_executor.system.memory import Memory
+from execbay_executor.system.tasks import in_background
 
 _FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError, StreamError
-from execbay_executor.streams import Handler
+from execbay_executor.server.streams import Handler
 
 # If the operator has not ended the pod by then, it has failed, and work is taken again.
 _RETIREMENT_SECONDS = 30

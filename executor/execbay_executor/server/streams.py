@@ -9,12 +9,13 @@ import socket
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
-from execbay_executor import attach, processes
-from execbay_executor.descriptors import readable, write_all
+from execbay_executor import attach
 from execbay_executor.protocol.channels import Channel, Message, Multiplexer
 from execbay_executor.protocol.errors import RefusalError, StreamError, too_old
 from execbay_executor.protocol.limits import FRAME_BYTES, MIB
-from execbay_executor.tasks import in_background
+from execbay_executor.system import processes
+from execbay_executor.system.descriptors import readable, write_all
+from execbay_executor.system.tasks import in_background
 
 Handler = Callable[[Message, Channel], Awaitable[None]]
 

@@ -8,21 +8,21 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from execbay_executor.activity import Activity
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.runner import Runner
-from execbay_executor.configuration import Configuration
-from execbay_executor.essentials import Essentials
-from execbay_executor.keeper import Keeper
-from execbay_executor.kept_records import Page
-from execbay_executor.memory import Memory
+from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS, RUNNING_COMMANDS
-from execbay_executor.watchdog import Watchdog
+from execbay_executor.server.activity import Activity
+from execbay_executor.shell.configuration import Configuration
+from execbay_executor.shell.essentials import Essentials
+from execbay_executor.shell.keeper import Keeper
+from execbay_executor.shell.kept_records import Page
+from execbay_executor.system.memory import Memory
 
 _TITLE_CHARACTERS = 200
 _QUIET_SECONDS = 0.15
@@ -55,8 +55,8 @@ class Session:
             "exit_code": command.exit_code,
             "timed_out": command.timed_out,
             "cancelled": command.cancelled,
-            "error": command.mishap and command.mishap.code,
-            "message": command.mishap and command.mishap.message,
+            "error": command.failure and command.failure.code,
+            "message": command.failure and command.failure.message,
             "started_at": command.started_at,
             "ended_at": command.ended_at,
             "available_offset": command.output.ring.end,

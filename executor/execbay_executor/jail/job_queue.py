@@ -2,14 +2,14 @@
 
 import asyncio
 
-from execbay_executor.activity import Activity
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import QUEUED_JOBS, RUNNING_JOBS
-from execbay_executor.tasks import first_of
+from execbay_executor.server.activity import Activity
+from execbay_executor.system.tasks import first_of
 
 
-class Turns:
+class JobQueue:
     def __init__(self, activity: Activity) -> None:
         self._activity = activity
         self._slots = asyncio.Semaphore(RUNNING_JOBS)

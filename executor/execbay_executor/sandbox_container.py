@@ -1,16 +1,16 @@
 """Puts the sandbox's parts together."""
 
-from execbay_executor.activity import Activity
 from execbay_executor.commands.runner import Runner
+from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.jail import agents
 from execbay_executor.jail.connections import Connections
 from execbay_executor.jail.jails import Jails
-from execbay_executor.jail.turns import Turns
-from execbay_executor.memory import Memory
+from execbay_executor.jail.job_queue import JobQueue
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import RefusalError
-from execbay_executor.streams import Handler
-from execbay_executor.watchdog import Watchdog
+from execbay_executor.server.activity import Activity
+from execbay_executor.server.streams import Handler
+from execbay_executor.system.memory import Memory
 
 
 def handlers(runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activity) -> dict[str, Handler]:
@@ -36,7 +36,7 @@ def handlers(runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activ
         return guarded
 
     calls: dict[str, Handler] = {
-        "job.turn": Turns(activity).take,
+        "job.turn": JobQueue(activity).take,
         "tcp.open": connections.open,
         "jail.run": activity.counting(jails.run),
         "jail.steer": jails.steer,

@@ -1,0 +1,1 @@
+"""Serves exec streams, and keeps the idle clock."""

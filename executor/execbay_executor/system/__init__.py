@@ -1,0 +1,1 @@
+"""What Linux tells of the container, and waiting on descriptors and tasks."""
