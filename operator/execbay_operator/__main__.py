@@ -12,8 +12,9 @@ from execbay_kube import kinds, logs, metrics, services
 from execbay_kube.background import vital_tasks
 from execbay_kube.lease import Lease
 from execbay_kube.streams import Streams
-from execbay_operator import assembly, handlers, listener, release
-from execbay_operator.settings import Settings
+from execbay_operator import app, wiring
+from execbay_operator.adapters import listener, release
+from execbay_operator.core.settings import Settings
 
 # The operator needs a stream only while a container is being set up.
 _IDLE_STREAM_SECONDS = 4
@@ -31,11 +32,11 @@ async def operate(settings: Settings) -> None:
         # A restarted container has its pod's name, and so takes the Lease back at once.
         lease = Lease(direct, settings.release_namespace, settings.deployment, socket.gethostname())
         cluster = direct.guarded_by(lease.require)
-        parts = await assembly.watch(cluster, Streams(cluster, _IDLE_STREAM_SECONDS), settings, launch)
+        parts = await wiring.watch(cluster, Streams(cluster, _IDLE_STREAM_SECONDS), settings, launch)
         # kopf also answers the kubelet's probes, so it runs in a standby too.
         watchers = await kopf.spawn_tasks(
-            registry=handlers.build_registry(parts.queues, cluster.versions, settings),
-            settings=handlers.build_settings(),
+            registry=app.build_registry(parts.queues, cluster.versions, settings),
+            settings=app.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,
             namespaces=settings.namespaces,
@@ -47,7 +48,7 @@ async def operate(settings: Settings) -> None:
         await _lead(lease, parts)
 
 
-async def _lead(lease: Lease, parts: assembly.Parts) -> None:
+async def _lead(lease: Lease, parts: wiring.Parts) -> None:
     try:
         async with vital_tasks() as launch:
             launch(lease.keep())

@@ -4,6 +4,7 @@ from execbay_crds.executor import Executor
 from execbay_crds.meta import Manifest
 from execbay_crds.template import PodTemplate
 from execbay_kube.pods import FILES_CONTAINER, runtime_command
+from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.pod import (
     STATE_MOUNT,
@@ -11,7 +12,6 @@ from execbay_operator.manifests.pod import (
     pod_settings,
     template_fingerprint,
 )
-from execbay_operator.settings import Settings
 
 
 def build_files_pod(

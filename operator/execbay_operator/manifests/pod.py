@@ -17,9 +17,9 @@ from execbay_kube.pods import (
     SHELL,
     runtime_command,
 )
+from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint, metadata_for
 from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
-from execbay_operator.settings import Settings
 
 TEMPLATE_ANNOTATION = f"{GROUP}/template"
 PLAN_ANNOTATION = f"{GROUP}/plan"

@@ -9,8 +9,8 @@ from execbay_crds.egress import Range
 from execbay_crds.meta import Manifest
 from execbay_crds.network import within
 from execbay_crds.workspace import Workspace
+from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import metadata_for, pod_labels
-from execbay_operator.settings import Settings
 
 Way = Literal["direct", "gateway", "none"]
 

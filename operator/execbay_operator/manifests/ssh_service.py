@@ -1,5 +1,5 @@
 from execbay_crds.meta import Manifest
-from execbay_operator.settings import Settings
+from execbay_operator.core.settings import Settings
 
 
 def build_service(ports: list[int], settings: Settings) -> Manifest:

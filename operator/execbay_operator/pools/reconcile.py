@@ -15,17 +15,17 @@ from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
-from execbay_operator import failures, sandbox, supervisor
-from execbay_operator.actions import REFUSALS, Create
-from execbay_operator.claims import Claim, is_overlooked
-from execbay_operator.conditions import conditions
-from execbay_operator.diagnosis import NOT_ENFORCED, Finding, from_failure, from_pod, from_refusal
+from execbay_operator.adapters import failures, sandbox, supervisor
+from execbay_operator.adapters.warnings import Warnings
+from execbay_operator.core.conditions import conditions
+from execbay_operator.core.settings import Settings
+from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS, Key
+from execbay_operator.decisions.diagnosis import NOT_ENFORCED, Finding, from_failure, from_pod, from_refusal
+from execbay_operator.manifests import pooled
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
-from execbay_operator.pools import manifests
-from execbay_operator.pools.shelf import HANDOVER_SECONDS, Shelf, Warm
-from execbay_operator.settings import Settings
-from execbay_operator.warnings import Warnings
-from execbay_operator.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS, Key
+from execbay_operator.model.actions import REFUSALS, Create
+from execbay_operator.model.claims import Claim, is_overlooked
+from execbay_operator.model.warm_pods import HANDOVER_SECONDS, WarmPod, WarmPods
 
 # Starting a pod takes much of a node's processor, so a refill lets the handover that caused it finish first.
 _REFILL_AFTER_SECONDS = 0.5
@@ -43,25 +43,25 @@ class _Slot:
         pod = [(kinds.POD, self.pod.metadata)] if self.pod else []
         return [*pod, *((kinds.CLAIM, claim.metadata) for claim in self.claims.values())]
 
-    def whole(self, pool: WorkspacePool, made_for: str) -> Warm | None:
+    def whole(self, pool: WorkspacePool, made_for: str) -> WarmPod | None:
         pod, files, work = self.pod, self.claims.get(FILES), self.claims.get(WORK)
         is_ours = all(
             each.controller_uid == pool.metadata.uid and not each.deletion_timestamp for _, each in self.parts
         )
         if not (pod and files and work and is_ours) or pod.finished:
             return None
-        is_current = pod.metadata.annotations.get(manifests.MADE_FOR_ANNOTATION) == made_for
+        is_current = pod.metadata.annotations.get(pooled.MADE_FOR_ANNOTATION) == made_for
         is_stuck = is_overlooked(pod, [files, work], datetime.now(UTC))
-        return Warm(pod, files, work) if is_current and not is_stuck else None
+        return WarmPod(pod, files, work) if is_current and not is_stuck else None
 
 
 class PoolReconciler:
     def __init__(
-        self, cluster: Cluster, streams: Streams, shelf: Shelf, warnings: Warnings, settings: Settings
+        self, cluster: Cluster, streams: Streams, warm_pods: WarmPods, warnings: Warnings, settings: Settings
     ) -> None:
         self._cluster = cluster
         self._streams = streams
-        self._shelf = shelf
+        self._warm_pods = warm_pods
         self._warnings = warnings
         self._settings = settings
         # The containers that have been shown to be isolated.
@@ -84,15 +84,15 @@ class PoolReconciler:
             return await self._settle(key, pool)
 
     def _forget(self, key: Key) -> None:
-        self._shelf.clear(key)
+        self._warm_pods.clear(key)
         self._proven.pop(key, None)
         self._refused_until.pop(key, None)
         self._streams.keep(key, [])
 
     async def _settle(self, key: Key, pool: WorkspacePool) -> float:
         slots = await self._slots(*key)
-        ages = {slot: age for slot in slots if (age := self._shelf.given_since(slot)) is not None}
-        made_for, proven = manifests.made_for(pool, self._settings), self._proven.setdefault(key, set())
+        ages = {slot: age for slot in slots if (age := self._warm_pods.given_since(slot)) is not None}
+        made_for, proven = pooled.made_for(pool, self._settings), self._proven.setdefault(key, set())
         whole = [
             warm for slot, each in slots.items() if slot not in ages and (warm := each.whole(pool, made_for))
         ]
@@ -107,7 +107,7 @@ class PoolReconciler:
         findings = await asyncio.gather(*(self._prove(warm, proven) for warm in kept))
         ready = self._stock(key, pool, kept)
         missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
-        is_calm = self._shelf.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
+        is_calm = self._warm_pods.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
         refusal = await self._fill(pool, missing if is_calm else 0)
         status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
         if status != pool.status:
@@ -118,11 +118,11 @@ class PoolReconciler:
         waited = (datetime.now(UTC) - status.conditions[0].last_transition_time).total_seconds()
         return min(max(waited / 10, 0.5), 15)
 
-    def _stock(self, key: Key, pool: WorkspacePool, kept: list[Warm]) -> int:
+    def _stock(self, key: Key, pool: WorkspacePool, kept: list[WarmPod]) -> int:
         proven = self._proven[key]
         proven &= {warm.pod.container_id for warm in kept}
         ready = [warm for warm in kept if warm.pod.serving and warm.pod.container_id in proven]
-        self._shelf.stock(key, pool, ready)
+        self._warm_pods.stock(key, pool, ready)
         self._streams.keep(key, [warm.pod for warm in ready])
         return len(ready)
 
@@ -139,7 +139,7 @@ class PoolReconciler:
             slots[labels[WARM_LABEL]].claims[labels.get(VOLUME_LABEL, "")] = claim
         return slots
 
-    async def _prove(self, warm: Warm, proven: set[str]) -> Finding | None:
+    async def _prove(self, warm: WarmPod, proven: set[str]) -> Finding | None:
         """Why it is not ready."""
         pod = warm.pod
         if not (pod.serving and pod.sandbox and pod.sandbox.state.running):
@@ -159,15 +159,15 @@ class PoolReconciler:
 
     async def _fill(self, pool: WorkspacePool, count: int) -> Finding | None:
         namespace, settings, actions = pool.metadata.namespace, self._settings, list[Create]()
-        if count > 0 and await self._cluster.get(kinds.POLICY, namespace, manifests.POLICY_NAME) is None:
-            actions.append(Create(kinds.POLICY, manifests.build_warm_policy(namespace)))
+        if count > 0 and await self._cluster.get(kinds.POLICY, namespace, pooled.POLICY_NAME) is None:
+            actions.append(Create(kinds.POLICY, pooled.build_warm_policy(namespace)))
         for slot in (secrets.token_hex(5) for _ in range(count)):
             pod, confined = (
-                manifests.build_warm_pod(pool, slot, settings, refused) for refused in (False, True)
+                pooled.build_warm_pod(pool, slot, settings, refused) for refused in (False, True)
             )
             # The pod first: where it is refused, no claims are made and deleted again at every attempt.
             actions.append(Create(kinds.POD, pod, confined))
-            actions += [Create(kinds.CLAIM, claim) for claim in manifests.build_claims(pool, slot, settings)]
+            actions += [Create(kinds.CLAIM, claim) for claim in pooled.build_claims(pool, slot, settings)]
         if self._refused_until.get((namespace, pool.metadata.name), (0, None))[0] > time.monotonic():
             return self._refused_until[namespace, pool.metadata.name][1]
         for action in actions:

@@ -7,12 +7,12 @@ from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import Stored
 from execbay_kube.pods import Pod
-from execbay_operator.claims import Claim
-from execbay_operator.egress.routes import Placed
+from execbay_operator.core.settings import Settings
+from execbay_operator.manifests.egress.routes import Placed
 from execbay_operator.manifests.pod import PLAN_ANNOTATION, TEMPLATE_ANNOTATION, template_fingerprint
 from execbay_operator.manifests.policy import build_policy
-from execbay_operator.observed import KeySecret, Observed
-from execbay_operator.settings import Settings
+from execbay_operator.model.claims import Claim
+from execbay_operator.model.observed import KeySecret, Observed
 
 SETTINGS = Settings(
     public_url="https://execbay.example",

@@ -3,9 +3,9 @@ from datetime import timedelta
 from execbay_crds.meta import Status
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
-from execbay_operator.actions import Create
-from execbay_operator.conditions import conditions, failure_message
-from execbay_operator.diagnosis import from_failure
+from execbay_operator.core.conditions import conditions, failure_message
+from execbay_operator.decisions.diagnosis import from_failure
+from execbay_operator.model.actions import Create
 from tests.unit.operator.scenes import NOW
 
 

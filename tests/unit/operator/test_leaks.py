@@ -2,9 +2,9 @@
 
 from execbay_crds.workspace import Workspace
 from execbay_kube.streams import Streams
-from execbay_operator.bindings import Bindings
-from execbay_operator.departures import Departures
-from execbay_operator.ssh_door import SSHDoor
+from execbay_operator.adapters.bindings import Bindings
+from execbay_operator.adapters.ssh_service import SSHService
+from execbay_operator.workspaces.cleanup import Cleanup
 from tests.unit.operator.scenes import SETTINGS, pod
 
 
@@ -19,7 +19,7 @@ def binding(secret):
 
 async def test_bindings_keep_only_what_a_workspace_binds_now():
     bindings = Bindings(None, [], print)
-    departures = Departures(None, SSHDoor(None, SETTINGS, print), bindings, SETTINGS)
+    departures = Cleanup(None, SSHService(None, SETTINGS, print), bindings, SETTINGS)
     bindings.missing(binding("first"))
     held = entries(bindings)
 

@@ -6,11 +6,11 @@ import pytest
 from execbay_crds.ledger import ENTRY, Ledger
 from execbay_crds.meta import Metadata
 from execbay_crds.network import EgressValues, NetworkValues
-from execbay_operator.decide import decide
-from execbay_operator.egress import addresses
+from execbay_operator.decisions import addresses
+from execbay_operator.decisions.decide import decide
+from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.policy import build_policy
-from execbay_operator.network import Network
-from execbay_operator.observed import Holder, StoredLedger
+from execbay_operator.model.observed import Holder, StoredLedger
 from tests.unit.operator.scenes import SETTINGS, executor, metadata, policy, scene, workspace
 
 ONE, TWO = "203.0.113.1", "203.0.113.2"

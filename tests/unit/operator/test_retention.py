@@ -1,8 +1,8 @@
 import pytest
 
 from execbay_crds.meta import Metadata
-from execbay_operator import volumes
-from execbay_operator.decide import decide
+from execbay_operator.decisions import volumes
+from execbay_operator.decisions.decide import decide
 from tests.unit.operator.scenes import SETTINGS, claim, executor, metadata, scene, work_claim, workspace
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from execbay_operator.ssh_ports import ports_to_open
+from execbay_operator.decisions.ssh_ports import ports_to_open
 
 ALLOWED = range(41001, 49000)
 

@@ -1,7 +1,7 @@
 import asyncio
 
 from execbay_kube.cluster import KubeError
-from execbay_operator.workqueue import WorkQueue
+from execbay_operator.core.workqueue import WorkQueue
 
 
 def test_wakes_during_a_pass_become_one_more_pass_and_a_failure_is_retried():

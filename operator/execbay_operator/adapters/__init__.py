@@ -1,0 +1,1 @@
+"""What reads the cluster, calls supervisors and keeps the SSH Service."""

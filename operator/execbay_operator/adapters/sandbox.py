@@ -1,0 +1,90 @@
+"""Hands the sandbox's supervisor its settings, and learns whether it can make jails."""
+
+import asyncio
+from typing import NamedTuple
+
+from execbay_crds.executor import Executor
+from execbay_crds.network import closed_range
+from execbay_crds.workspace import Workspace
+from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_kube.pods import SANDBOX, Pod
+from execbay_kube.streams import Streams
+from execbay_operator.adapters.supervisor import proxy_settings
+from execbay_operator.core.settings import Settings
+from execbay_operator.manifests.common import fingerprint
+from execbay_operator.manifests.pod import JAIL_ANNOTATION
+
+CONDITION = "SandboxReady"
+
+_REPLY_SECONDS = 5
+_WITHOUT_JAILS = {
+    "off": (
+        "TurnedOff",
+        "The chart's sandbox.profile is off. Set it to unconfined or localhost, and restart.",
+    ),
+    "refused": (
+        "ProfileRefused",
+        "The namespace's Pod Security level, or another admission rule, refuses the sandbox's profile. "
+        "Set the chart's sandbox.profile to localhost, or the namespace's level to privileged, and restart.",
+    ),
+}
+
+
+class SandboxReport(NamedTuple):
+    reason: str
+    message: str
+    # Equal to the status's `sandboxConfigured` for as long as there is nothing new to send.
+    configured: str | None = None
+
+
+async def configure(
+    streams: Streams,
+    pod: Pod,
+    workspace: Workspace,
+    executor: Executor,
+    proxy: str | None,
+    settings: Settings,
+) -> SandboxReport:
+    if pod.sandbox is None:
+        return SandboxReport("RestartRequired", "The pod is from before the sandbox. Restart the executor.")
+    if not pod.sandbox.state.running:
+        waiting = pod.sandbox.state.waiting
+        return SandboxReport(
+            "Starting", f"The sandbox is not running. {waiting.message if waiting else ''}".strip()
+        )
+    namespace = workspace.metadata.namespace
+    obstacle = _WITHOUT_JAILS.get(pod.metadata.annotations.get(JAIL_ANNOTATION, ""))
+    request = {
+        "jails": obstacle is None,
+        "max_processes": workspace.spec.max_processes,
+        "closed": [str(each) for each in settings.network.closed_to(namespace)],
+        "refusal": closed_range(namespace, "{host}"),
+        **proxy_settings(proxy),
+    }
+    receipt = fingerprint(pod.metadata.uid, pod.sandbox.restart_count, request)
+    if executor.status.sandbox_configured == receipt and (known := executor.status.condition(CONDITION)):
+        return SandboxReport(known.reason, known.message, receipt)
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            reply = await (await streams.to(pod, SANDBOX)).call("configure", request)
+    except (StreamError, RefusalError, TimeoutError):
+        return SandboxReport("Connecting", "The sandbox's supervisor can't be reached yet.")
+    if failure := reply.get("failure"):
+        message = (
+            f"A trial jail failed: {str(failure)[:300]} The node must let an unprivileged user make user "
+            "namespaces (docs/jail.md has the settings). Restart the executor once it does."
+        )
+        return SandboxReport("JailFailed", message, receipt)
+    return SandboxReport(*(obstacle or ("Ready", "Jails can run.")), receipt)
+
+
+async def warm_up(streams: Streams, pod: Pod) -> bool:
+    """Opens the stream and makes the trial jail ahead of time, with every address closed."""
+    has_jails = pod.metadata.annotations.get(JAIL_ANNOTATION) not in _WITHOUT_JAILS
+    request = {"jails": has_jails, "max_processes": 16, "closed": ["0.0.0.0/0", "::/0"], "refusal": ""}
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            await (await streams.to(pod, SANDBOX)).call("configure", request)
+    except (StreamError, RefusalError, TimeoutError):
+        return False
+    return True

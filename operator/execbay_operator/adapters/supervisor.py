@@ -1,0 +1,122 @@
+"""Has a supervisor prove its isolation, hands it the workspace's settings, and learns how `setup` went."""
+
+import asyncio
+import itertools
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from execbay_crds.workspace import WorkspaceSpec
+from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_kube.pods import Pod, runtime_command
+from execbay_kube.stream import Stream
+from execbay_kube.streams import Streams
+from execbay_operator.core.settings import Settings
+from execbay_operator.manifests.common import fingerprint
+
+# Long enough that a short `setup` is over within one pass.
+_WAIT_SECONDS = 0.5
+_REPLY_SECONDS = 5
+
+
+class Report(BaseModel):
+    """The agent is root beside the supervisor, so its text is cut to size."""
+
+    ready: bool = False
+    failure: Annotated[str, AfterValidator(lambda text: text[:1000])] | None = None
+    setup_outdated: bool = False
+    unreachable: str | None = None
+    # Whether the probe was blocked, and whether the settings were held back because it was not.
+    isolated: bool | None = None
+    withheld: bool = False
+    # Equal to the status's `configured` for as long as there is nothing new to send.
+    configured: str | None = None
+
+
+class _Idleness(BaseModel):
+    idle_seconds: Annotated[float, Field(ge=0, lt=2**32)]
+
+
+async def configure(
+    streams: Streams,
+    pod: Pod,
+    spec: WorkspaceSpec,
+    proxy: str | None,
+    configured: str | None,
+    settings: Settings,
+) -> Report:
+    request: dict[str, object] = {
+        "env": {variable.name: variable.value for variable in spec.env or []},
+        "setup": spec.setup or "",
+        "max_processes": spec.max_processes,
+        **proxy_settings(proxy),
+    }
+    current = fingerprint(pod.container_id, request)
+    acceptable = [True, None, *([False] if settings.network.allow_unenforced else [])]
+    for setup_outdated, isolated in itertools.product((False, True), acceptable):
+        known = Report(ready=True, setup_outdated=setup_outdated, isolated=isolated, configured=configured)
+        if configured == _receipt(current, known):
+            return known
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            stream = await streams.to(pod)
+            if (isolated := await _probe(stream, settings)) not in acceptable:
+                return Report(isolated=False, withheld=True)
+            reply = await stream.call("configure", {**request, "wait": _WAIT_SECONDS})
+        report = Report.model_validate(
+            {
+                "isolated": isolated,
+                **{name: reply.get(name) for name in ("ready", "failure", "setup_outdated")},
+            }
+        )
+    except (StreamError, RefusalError) as error:
+        return Report(unreachable=str(error)[:300])
+    except (TimeoutError, ValidationError):
+        return Report(unreachable="it gave no proper answer in time")
+    report.configured = _receipt(current, report) if report.ready else None
+    return report
+
+
+def proxy_settings(proxy: str | None) -> dict[str, object]:
+    return (
+        {"proxy": proxy, "proxy_command": runtime_command("execbay_executor.network.tunnel")} if proxy else {}
+    )
+
+
+async def is_isolated(streams: Streams, pod: Pod, settings: Settings) -> bool | None:
+    """None if it does not tell."""
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            return await _probe(await streams.to(pod), settings)
+    except (StreamError, RefusalError, TimeoutError):
+        return None
+
+
+async def _probe(stream: Stream, settings: Settings) -> bool | None:
+    try:
+        reply = await stream.call(
+            "network.probe", {"addresses": settings.pod_ips, "port": settings.probe_port}
+        )
+    except RefusalError as refusal:
+        # An upgrade stops no workspace, so it must go on serving one whose supervisor has no probe.
+        if refusal.code != "restart_required":
+            raise
+        return None
+    return reply.get("blocked") is True
+
+
+async def idle_for(streams: Streams, pod: Pod, timeout: timedelta) -> timedelta | None:
+    """None if it does not tell. Once that reaches `timeout`, it takes no more work and must be stopped."""
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
+            stream = await streams.to(pod)
+            reply = await stream.call("retire", {"after_seconds": timeout.total_seconds()})
+        return timedelta(seconds=_Idleness.model_validate(reply).idle_seconds)
+    except (StreamError, RefusalError, TimeoutError, ValidationError):
+        return None
+
+
+def _receipt(current: str, report: Report) -> str:
+    isolation = {True: "-isolated", False: "-unenforced", None: ""}[report.isolated]
+    return current + ("-setup-pending" if report.setup_outdated else "") + isolation

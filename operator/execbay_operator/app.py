@@ -1,0 +1,73 @@
+"""kopf's part: it watches, and every event only wakes the reconciler."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import kopf
+
+from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_kube import kinds
+from execbay_kube.versions import Versions
+from execbay_operator.core.settings import Settings
+from execbay_operator.core.workqueue import WorkQueue
+from execbay_operator.manifests.egress.routes import NAMESPACE_LABEL, provider_of
+
+_BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
+_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP, kinds.POLICY)
+
+
+def build_registry(
+    queues: Sequence[WorkQueue], versions: Versions, settings: Settings
+) -> kopf.OperatorRegistry:
+    registry = kopf.OperatorRegistry()
+
+    def wake(namespace: str, workspace: str) -> None:
+        for queue in queues:
+            queue.wake((namespace, workspace))
+
+    async def wake_by_name(body: kopf.Body, **_: Any) -> None:
+        wake(body["metadata"]["namespace"], body["metadata"]["name"])
+
+    async def wake_by_label(body: kopf.Body, param: Any = None, **_: Any) -> None:
+        versions.note(param, body.metadata.get("resourceVersion"))
+        if name := body.metadata.labels.get(WORKSPACE_LABEL):
+            wake(body["metadata"]["namespace"], name)
+
+    async def wake_by_route(body: kopf.Body, **_: Any) -> None:
+        namespace, name = map(body.metadata.labels.get, (NAMESPACE_LABEL, WORKSPACE_LABEL))
+        if namespace and name and namespace in (settings.namespaces or [namespace]):
+            wake(namespace, name)
+
+    async def queue_moves(**_: Any) -> bool:
+        if any(queue.stuck for queue in queues):
+            raise kopf.PermanentError("A pass has not ended for minutes.")
+        return True
+
+    for kind in _BY_NAME:
+        kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_name)
+    for kind in _BY_LABEL:
+        kopf.on.event(kind.api_version, kind.plural, param=kind, registry=registry)(wake_by_label)
+    if provider := provider_of(settings):
+        kopf.on.event(provider.kind.api_version, provider.kind.plural, registry=registry)(wake_by_route)
+    kopf.on.probe(id="queue", registry=registry)(queue_moves)
+    kopf.on.login(registry=registry)(kopf.login_with_service_account)
+    return registry
+
+
+def build_settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    # Both would need rights that the operator has no other use for.
+    settings.scanning.disabled = True
+    settings.posting.enabled = False
+    settings.watching.server_timeout = 300
+    settings.watching.client_timeout = 330
+    # Otherwise a start holds every object in memory at once.
+    settings.watching.chunk_size = 100
+    settings.queueing.idle_timeout = 0.1
+    settings.queueing.error_delays = [1, 2, 5]
+    # kopf would otherwise end the operator over one namespace that was deleted, or a minute's outage.
+    settings.networking.error_backoffs = itertools.repeat(3)
+    for kind in _BY_LABEL:
+        settings.watching.label_selectors[kind.api_version, kind.plural] = WORKSPACE_LABEL
+    return settings

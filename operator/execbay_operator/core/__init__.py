@@ -1,0 +1,1 @@
+"""Settings, the work queue and conditions."""

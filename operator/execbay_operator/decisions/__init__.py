@@ -1,0 +1,1 @@
+"""What should change, and what the status says, as pure functions of what was observed."""

@@ -1,0 +1,250 @@
+"""What state a workspace is in and why, in words that a person can act on. Pure."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from execbay_crds import passwords
+from execbay_crds.ledger import config_map_name
+from execbay_crds.meta import Status
+from execbay_crds.standing import budget_used
+from execbay_crds.workspace import State, Storage
+from execbay_kube import kinds
+from execbay_kube.cluster import KubeError
+from execbay_kube.pods import INSTALLER, Cause, Container, Pod
+from execbay_operator.adapters.sandbox import SandboxReport
+from execbay_operator.adapters.supervisor import Report
+from execbay_operator.core.conditions import FAILED, cause_of, failure_message
+from execbay_operator.decisions import metering
+from execbay_operator.decisions.network import Network
+from execbay_operator.decisions.pods import STOPPED_ANNOTATION
+from execbay_operator.model.actions import Action, Create, Patch
+from execbay_operator.model.observed import Observed
+
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+# How long a network plugin may take to apply a policy before that counts as a failure.
+_ISOLATION_DELAY = timedelta(seconds=30)
+# How long a request may keep failing before that needs a person.
+_FAILURE_DELAY = timedelta(seconds=30)
+NOT_ENFORCED = (
+    "The pod reached a port that its NetworkPolicy closes. The cluster ignores policies or is late, another "
+    "policy opens more, or the pods' range is missing from network.closedRanges. The chart's "
+    "network.allowUnenforced runs workspaces all the same."
+)
+_START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_STOPS = {
+    "Idle": "The executor was idle, and was stopped.",
+    "PlanChanged": "The plan changed, which stops the executor.",
+}
+
+
+class Finding(NamedTuple):
+    state: State
+    reason: str
+    message: str
+
+
+@dataclass
+class Outcome:
+    """What one pass learnt beyond the objects themselves."""
+
+    refused: list[tuple[Action, KubeError]] = field(default_factory=list)
+    # An error that is no refusal, and that kept the later actions from being tried.
+    failure: tuple[Action, KubeError] | None = None
+    # The latest Warning Event of the claim while that is unbound, or else of a pod that has not started.
+    warning: Cause | None = None
+    report: Report | None = None
+    sandbox: SandboxReport | None = None
+    ssh_port: int | None = None
+    missing_secrets: list[str] = field(default_factory=list)
+    lost_warm: bool = False
+    # When to ask the supervisor again whether it is idle.
+    idle_check_at: datetime | None = None
+    # The UIDs of pods that were ended by a stop.
+    stopped: list[str] = field(default_factory=list)
+
+
+def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
+    """Whether commands can run."""
+    if not seen.wanted:
+        return _off(seen)
+    if obstacle := network.obstacle:
+        return from_refusal(*outcome.refused[0]) if outcome.refused else Finding(*obstacle)
+    if seen.pod is None:
+        return _without_pod(seen, outcome)
+    if outcome.report and outcome.report.withheld:
+        return _not_isolated(seen.pod, seen)
+    if outcome.report and outcome.report.ready and not metering.is_metered(seen):
+        return Finding("Starting", "Starting", "The start is being recorded in the ledger.")
+    if outcome.report:
+        return _from_supervisor(outcome.report)
+    return _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
+
+
+def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | None:
+    """A part of the spec that can't be had, although commands may run."""
+    if seen.terms.refusal:
+        return Finding("Failed", *seen.terms.refusal)
+    # The default size is no request, so a volume that a plan's ceiling kept smaller may stay so.
+    asks_for_size = seen.workspace.spec.storage.size != Storage().size
+    for action, error in outcome.refused:
+        if asks_for_size or not _is_resize(action):
+            return from_refusal(action, error)
+    if obstacle := network.missing_address:
+        return Finding(*obstacle)
+    claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
+    if claim and claim.metadata.deletion_timestamp and not claim.empty:
+        message = f"The claim {claim.metadata.name} was deleted. Copy its files out before the pod stops."
+        return Finding("Failed", "VolumeDeleted", message)
+    if claim and not claim.empty and wanted_class not in (None, claim.storage_class):
+        message = (
+            f"The files are on a volume of class {claim.storage_class}, which can't become {wanted_class}."
+        )
+        return Finding("Failed", "StorageClassDiffers", message)
+    return _unusable_passwords(seen)
+
+
+def _off(seen: Observed) -> Finding:
+    name, plan = seen.workspace.metadata.name, seen.terms.name
+    if any(not pod.files_only for pod in seen.pods):
+        return Finding("Stopping", "Stopping", "The pod is shutting down.")
+    if seen.terms.refusal:
+        return Finding("Failed", *seen.terms.refusal)
+    if not seen.terms.plan.executor:
+        return Finding("Stopped", "NoExecutor", f"The plan {plan} has no executor. Files and links work.")
+    if seen.ledger is None:
+        message = f"The ConfigMap {config_map_name(name)} does not hold a ledger. Restore it, or delete it."
+        return Finding("Failed", "LedgerUnreadable", message)
+    if seen.workspace.spec.suspend:
+        return Finding("Stopped", "Suspended", "The workspace is suspended. Set spec.suspend to false.")
+    budget = metering.budget_status(seen)
+    if budget and budget.renews_at and not budget.seconds_left:
+        return Finding("Stopped", "BudgetUsed", budget_used(plan, budget.renews_at))
+    noted = seen.executor.metadata.annotations.get(STOPPED_ANNOTATION, "") if seen.executor else ""
+    cause = _STOPS.get(noted, "The executor is off.")
+    namespace = seen.workspace.metadata.namespace
+    starter = "A command starts it, and so does" if seen.terms.start == "OnDemand" else "Start it with"
+    message = f"{cause} {starter}: kubectl -n {namespace} scale executor/{name} --replicas=1"
+    return Finding("Stopped", noted if noted in _STOPS else "Stopped", message)
+
+
+def _unusable_passwords(seen: Observed) -> Finding | None:
+    name = passwords.secret_name(seen.workspace)
+    stored = seen.stored.get(name)
+    if stored is None and seen.workspace.spec.passwords_secret is None:
+        return None
+    if stored is None:
+        return Finding("Starting", "PasswordsMissing", f"The Secret {name} does not exist.")
+    if stored.metadata.labels.get(passwords.PASSWORDS_LABEL) != "true":
+        message = f'The Secret {name} lacks the label {passwords.PASSWORDS_LABEL}: "true".'
+    elif not stored.hashes or not all(map(passwords.Hash.parse, stored.hashes.values())):
+        message = f"The Secret {name} must hold hashes from `execbay password`, as agent or owner."
+    else:
+        return None
+    return Finding("Failed", "PasswordsUnusable", message)
+
+
+def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
+    for action, error in outcome.refused:
+        if isinstance(action, Create):
+            return from_refusal(action, error)
+    if seen.pods:
+        name = seen.pods[0].metadata.name
+        return Finding("Starting", "WaitingForOldPod", f"The pod {name} still holds the volume.")
+    return Finding("Starting", "Starting", "The pod is being created.")
+
+
+def awaits_isolation(pod: Pod, now: datetime) -> bool:
+    """Whether its NetworkPolicy may still just be late."""
+    run = pod.shell.state.running
+    return not (run and run.started_at and now - run.started_at > _ISOLATION_DELAY)
+
+
+def _not_isolated(pod: Pod, seen: Observed) -> Finding:
+    if not awaits_isolation(pod, seen.now):
+        return Finding("Failed", "NotIsolated", NOT_ENFORCED)
+    return Finding("Starting", "WaitingForIsolation", "The NetworkPolicy is not in force yet.")
+
+
+def from_refusal(action: Action, error: KubeError) -> Finding:
+    cause = cause_of(error)
+    if "quota" in cause:
+        reason = "QuotaExceeded"
+    elif _is_resize(action):
+        message = f"The volume can't grow, so set storage.size back, or let its class expand: {cause}"
+        return Finding("Failed", "VolumeResizeRefused", message)
+    else:
+        reason = f"{action.kind.name}Refused"
+    return Finding("Failed", reason, f"Kubernetes refused the {action.kind.name}: {cause}")
+
+
+def from_failure(action: Action, error: KubeError, before: Status, now: datetime) -> Finding:
+    old = before.condition("Ready")
+    is_lasting = old and old.reason == FAILED and now - old.last_transition_time > _FAILURE_DELAY
+    message = failure_message(error, f"a request for the {action.kind.name}", before)
+    return Finding("Failed" if is_lasting else "Starting", FAILED, message)
+
+
+def _is_resize(action: Action) -> bool:
+    return isinstance(action, Patch) and action.kind == kinds.CLAIM and "spec" in action.changes
+
+
+def _from_supervisor(report: Report) -> Finding:
+    if report.ready:
+        return Finding("Running", "Running", "Commands can run.")
+    if report.failure:
+        return Finding("Failed", "SetupFailed", report.failure)
+    if report.unreachable:
+        return Finding("Starting", "Connecting", f"The supervisor can't be reached yet: {report.unreachable}")
+    return Finding("Starting", "SettingUp", "setup is running.")
+
+
+def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
+    if (claim := seen.unbound_claim) is None:
+        return None
+    name = claim.metadata.name
+    if claim.phase == "Lost":
+        return Finding("Failed", "VolumeLost", f"The volume behind the claim {name} no longer exists.")
+    if outcome.warning:
+        return Finding(
+            "Failed", "VolumeUnbound", f"The claim {name} has no volume: {outcome.warning.message}"
+        )
+    # A class that binds on first use waits for the pod to find a node, and then that is the cause.
+    if seen.pod and seen.pod.cause and not _waits_for_claim(seen.pod):
+        return None
+    if claim.storage_class is None:
+        message = f"The claim {name} has no volume, and the cluster no default class. Set storageClassName."
+        return Finding("Starting", "VolumeUnbound", message)
+    return Finding("Starting", "VolumePending", f"The claim {name} waits for a {claim.storage_class} volume.")
+
+
+def _waits_for_claim(pod: Pod) -> bool:
+    return pod.cause is not None and "persistentvolumeclaim" in pod.cause.message.lower()
+
+
+def from_pod(pod: Pod, warning: Cause | None) -> Finding:
+    # The scheduler's word on a claim outlasts the moment at which the claim is bound.
+    if pod.cause and not _waits_for_claim(pod):
+        return Finding("Starting", pod.cause.reason or "Unschedulable", pod.cause.message)
+    if finding := _from_container(pod.installer) or _from_container(pod.shell):
+        return finding
+    # The kubelet's Event about a pull comes just before the container's state, which says more.
+    if warning and warning.reason not in ("Failed", "BackOff"):
+        return Finding("Starting", warning.reason, warning.message)
+    return Finding("Starting", "Starting", "The pod is starting.")
+
+
+def _from_container(container: Container) -> Finding | None:
+    waiting, ending = container.state.waiting, container.ending
+    if waiting and waiting.reason in _PULL_FAILURES:
+        return Finding("Failed", "ImagePullFailed", f"The image can't be pulled: {waiting.message}")
+    if waiting and waiting.reason in _START_FAILURES:
+        return Finding("Failed", "ContainerFailed", f"The container can't start: {waiting.message}")
+    if ending is None or container.state.running or (container.name == INSTALLER and ending.exit_code == 0):
+        return None
+    if ending.reason == "OOMKilled":
+        return Finding("Starting", "OutOfMemory", "The container ran out of memory, and is restarting.")
+    if ending.reason == "StartError":
+        return Finding("Failed", "ContainerFailed", f"The container can't start: {ending.message}")
+    message = f"The container {container.name} ended with code {ending.exit_code}, and is restarting."
+    return Finding("Starting", "Restarting", f"{message} {ending.message[-300:]}".strip())

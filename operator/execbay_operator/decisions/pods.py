@@ -1,0 +1,110 @@
+"""Which pod should hold a workspace's volume, if any, and where its Executor's switch should stand. Pure."""
+
+import functools
+from collections.abc import Iterator
+from datetime import timedelta
+
+from execbay_crds.executor import FILES_ANNOTATION
+from execbay_crds.meta import GROUP, Manifest
+from execbay_kube import kinds
+from execbay_kube.pods import Pod
+from execbay_operator.core.settings import Settings
+from execbay_operator.decisions import handover
+from execbay_operator.decisions.network import Network
+from execbay_operator.manifests.common import metadata_for
+from execbay_operator.manifests.files_pod import build_files_pod
+from execbay_operator.manifests.pod import (
+    PLAN_ANNOTATION,
+    STOP_AT_ANNOTATION,
+    TEMPLATE_ANNOTATION,
+    Claims,
+    build_pod,
+    template_fingerprint,
+)
+from execbay_operator.model.actions import Action, Create, Delete, Patch, adopt
+from execbay_operator.model.claims import is_overlooked
+from execbay_operator.model.observed import Observed, belongs
+
+# Why the operator turned an Executor off.
+STOPPED_ANNOTATION = f"{GROUP}/stopped-for"
+
+_FILES_POD_START = timedelta(minutes=5)
+
+
+def switch(seen: Observed) -> Iterator[Action]:
+    workspace, executor, reason = seen.workspace, seen.executor, seen.stop_reason
+    if seen.found_executor is None:
+        metadata = {**metadata_for(workspace, owner=workspace), "name": workspace.metadata.name}
+        metadata["annotations"] = {STOPPED_ANNOTATION: reason} if reason == "NoExecutor" else {}
+        spec = {"replicas": int(seen.terms.starts_at_creation)}
+        yield Create(kinds.EXECUTOR, {"metadata": metadata, "spec": spec})
+        return
+    if executor is None:
+        yield from adopt(kinds.EXECUTOR, seen.found_executor.metadata, workspace)
+        return
+    before = executor.metadata.annotations
+    replicas, notes = executor.spec.replicas, dict[str, str | None]()
+    if reason and (replicas or reason == "NoExecutor"):
+        replicas, notes[STOPPED_ANNOTATION] = 0, reason
+    elif replicas or (before.get(STOPPED_ANNOTATION) == "NoExecutor" and seen.terms.starts_at_creation):
+        replicas, notes[STOPPED_ANNOTATION] = 1, None
+    if not _wants_files_pod(seen):
+        notes[FILES_ANNOTATION] = None
+    if replicas != executor.spec.replicas or any(before.get(name) != note for name, note in notes.items()):
+        changes: Manifest = {"metadata": {"annotations": notes}, "spec": {"replicas": replicas}}
+        yield Patch(kinds.EXECUTOR, executor.metadata, changes)
+
+
+def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Action]:
+    executor, claim, spec = seen.executor, seen.claim, seen.workspace.spec
+    if executor is None:
+        return
+    wants_files_pod = _wants_files_pod(seen)
+    kept = seen.pod if seen.wanted else seen.files_pod if wants_files_pod else None
+    for pod in seen.pods:
+        if not belongs(pod.metadata, executor):
+            yield from adopt(kinds.POD, pod.metadata, executor)
+        elif pod is not kept or pod.metadata.uid == seen.restart_uid or _is_spent(pod, seen, settings):
+            yield Delete(kinds.POD, pod.metadata)
+    # One pod holds the volume at a time, so even one that is on its way out is waited for.
+    if seen.pods or claim is None or not network.is_fenced:
+        return
+    if seen.wanted and not network.obstacle and seen.warm:
+        yield from handover.take_pod(seen, seen.warm)
+    elif seen.wanted and not network.obstacle:
+        work = seen.work_claim
+        if work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name:
+            claims = Claims(claim.metadata.name, work.metadata.name)
+            build = functools.partial(build_pod, executor, spec, seen.terms.name, claims, settings)
+            yield Create(kinds.POD, build(), confined=build(profile_refused=True))
+    elif wants_files_pod:
+        yield Create(kinds.POD, build_files_pod(executor, spec, claim.metadata.name, settings))
+
+
+def is_outdated(pod: Pod, seen: Observed, settings: Settings) -> bool:
+    fingerprint = template_fingerprint(seen.workspace.spec, settings)
+    return pod.metadata.annotations[TEMPLATE_ANNOTATION] != fingerprint
+
+
+def _wants_files_pod(seen: Observed) -> bool:
+    pod, executor = seen.files_pod, seen.executor
+    if executor is None or FILES_ANNOTATION not in executor.metadata.annotations or seen.wanted:
+        return False
+    if pod is None or pod.serving:
+        return pod is None or pod.metadata.uid != seen.retired
+    return seen.now - (pod.metadata.creation_timestamp or seen.now) < _FILES_POD_START
+
+
+def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
+    """A pod that serves is never replaced for a change; one that does not has nothing to lose."""
+    # A deadline can't be moved back, so a container that restarts gets its unused time in a new pod.
+    if pod.finished or (STOP_AT_ANNOTATION in pod.metadata.annotations and seen.run is None):
+        return True
+    running = seen.workspace.status.condition("Running")
+    if pod.serving and not (running and running.reason == "SetupFailed"):
+        return False
+    if is_overlooked(pod, [seen.claim, seen.work_claim], seen.now):
+        return True
+    at_hand = [claim.metadata.name for claim in (seen.claim, seen.work_claim) if claim and not claim.is_going]
+    lost_claim = any(name not in at_hand for name in (pod.claim_name, pod.work_claim_name) if name)
+    return lost_claim or is_outdated(pod, seen, settings)

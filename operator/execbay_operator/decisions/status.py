@@ -1,0 +1,137 @@
+"""The one place where what a pass saw becomes the two statuses."""
+
+from datetime import datetime
+
+from execbay_crds import keys
+from execbay_crds.executor import ExecutorStatus
+from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_crds.vault import VAULT_LABEL
+from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
+from execbay_operator.adapters import sandbox
+from execbay_operator.core.conditions import Verdict, conditions
+from execbay_operator.core.settings import Settings
+from execbay_operator.decisions import metering, volumes
+from execbay_operator.decisions.diagnosis import (
+    NOT_ENFORCED,
+    Finding,
+    Outcome,
+    diagnose,
+    from_failure,
+    mismatch,
+)
+from execbay_operator.decisions.network import Network
+from execbay_operator.decisions.pods import is_outdated
+from execbay_operator.model.observed import Observed, belongs
+
+_STOPPED_PODS = 4
+
+
+def settle(
+    seen: Observed, outcome: Outcome, settings: Settings
+) -> tuple[WorkspaceStatus, ExecutorStatus | None]:
+    workspace, executor, now = seen.workspace, seen.executor, seen.now
+    network = Network(seen, settings)
+    finding = diagnose(seen, outcome, network)
+    flaw = mismatch(seen, outcome, network)
+    if outcome.failure:
+        flaw = from_failure(*outcome.failure, workspace.status, now)
+        finding = flaw if finding.state == "Starting" else finding
+    verdicts = _verdicts(finding, flaw, _pending_change(seen, outcome, settings))
+    verdicts += _isolation(outcome)
+    if jail := outcome.sandbox:
+        verdicts.append((sandbox.CONDITION, jail.reason == "Ready", jail.reason, jail.message))
+    if missing := outcome.missing_secrets:
+        message = f'No Secret with the label {VAULT_LABEL}: "true" holds {", ".join(missing[:5])}.'
+        verdicts.append(("SecretsFound", False, "SecretMissing", message))
+    elif workspace.spec.secrets:
+        verdicts.append(("SecretsFound", True, "Found", "Every bound secret exists."))
+    workspace_status = WorkspaceStatus(
+        observed_generation=workspace.metadata.generation,
+        conditions=conditions(verdicts, workspace.status, workspace.metadata.generation, now),
+        state=finding.state,
+        plan=seen.terms.name,
+        start=seen.terms.start,
+        time_left=metering.time_left(seen),
+        budget=metering.budget_status(seen),
+        keeps_work=seen.terms.plan.keep_work,
+        limits=_sizes(seen),
+        outgoing_ip=network.outgoing_ip,
+        url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
+        volume_claim_name=seen.claim.metadata.name if seen.claim else None,
+        when_deleted=volumes.when_deleted(seen),
+        keys=_keys(seen, now),
+    )
+    if executor is None:
+        return workspace_status, None
+    return workspace_status, ExecutorStatus(
+        observed_generation=executor.metadata.generation,
+        conditions=conditions(verdicts, executor.status, executor.metadata.generation, now),
+        state=finding.state,
+        replicas=sum(not pod.files_only for pod in seen.pods),
+        selector=f"{WORKSPACE_LABEL}={workspace.metadata.name}",
+        pod_name=seen.pod.metadata.name if seen.pod else None,
+        files_pod_name=seen.files_pod.metadata.name if seen.files_pod else None,
+        stop_at=seen.charged_run.stop_at if seen.charged_run else None,
+        stopped_pods=list(dict.fromkeys([*executor.status.stopped_pods, *outcome.stopped]))[-_STOPPED_PODS:],
+        ended_pods=executor.status.ended_pods,
+        outgoing_ip=network.outgoing_ip,
+        gateway_digest=network.gateway_digest,
+        configured=outcome.report.configured if outcome.report else None,
+        sandbox_configured=outcome.sandbox.configured if outcome.sandbox else None,
+        ssh_port=outcome.ssh_port,
+    )
+
+
+def _verdicts(finding: Finding, flaw: Finding | None, pending_change: str | None) -> list[Verdict]:
+    overall = flaw if flaw and finding.state != "Failed" else finding
+    verdicts = [
+        ("Ready", overall.state in ("Running", "Stopped"), overall.reason, overall.message),
+        ("Running", finding.state == "Running", finding.reason, finding.message),
+    ]
+    # GitOps tools read `Ready: False` as "in progress", and only this as a failure.
+    if overall.state == "Failed":
+        verdicts.append(("Stalled", True, overall.reason, overall.message))
+    if pending_change:
+        message = f"{pending_change} It takes effect at the next start: scale the Executor to 0, then to 1."
+        verdicts.append(("RestartPending", True, "SpecChanged", message))
+    return verdicts
+
+
+def _isolation(outcome: Outcome) -> list[Verdict]:
+    report = outcome.report
+    if report is None or report.unreachable:
+        return []
+    reason, message = {
+        True: ("Isolated", "The NetworkPolicy blocked a probe from the pod."),
+        False: ("NotEnforced", NOT_ENFORCED),
+        None: (
+            "NotProbed",
+            "The pod's supervisor is too old to test the NetworkPolicy. Restart the executor.",
+        ),
+    }[report.isolated]
+    return [("NetworkIsolated", bool(report.isolated), reason, message)]
+
+
+def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str | None:
+    if seen.pod and is_outdated(seen.pod, seen, settings):
+        return "The image, a limit or the placement has changed."
+    return "setup has changed." if outcome.report and outcome.report.setup_outdated else None
+
+
+def _sizes(seen: Observed) -> Sizes:
+    sizes, claim = Sizes.of(seen.workspace.spec), seen.claim
+    return sizes.model_copy(update={"storage": claim.size}) if claim and not claim.empty else sizes
+
+
+def _keys(seen: Observed, now: datetime) -> list[KeyStatus]:
+    minted = {each.metadata.name for each in seen.key_secrets if belongs(each.metadata, seen.workspace)}
+    return [
+        KeyStatus(
+            name=key.name,
+            state="Expired" if key.expired(now) else "Active",
+            secret_name=name
+            if (name := keys.secret_name(seen.workspace.metadata.name, key.name)) in minted
+            else None,
+        )
+        for key in seen.workspace.spec.keys
+    ]

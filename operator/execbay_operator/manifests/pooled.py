@@ -1,0 +1,58 @@
+"""What a pool is made of: the same pod and claims as a workspace's, under other labels."""
+
+from execbay_crds.meta import Manifest
+from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool
+from execbay_operator.core.settings import Settings
+from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK, claim_for, work_size
+from execbay_operator.manifests.common import MANAGED, fingerprint
+from execbay_operator.manifests.pod import Claims, pod_for, template_fingerprint
+
+POLICY_NAME = "execbay.warm"
+# Covers all that goes into a warm pod, so that one from before an upgrade is never given out.
+MADE_FOR_ANNOTATION = f"{POOL_LABEL}-template"
+
+
+def made_for(pool: WorkspacePool, settings: Settings) -> str:
+    template = pool.spec.template
+    images = (settings.image, settings.workspace_image)
+    return fingerprint(
+        template_fingerprint(template, settings),
+        template.storage.manifest(),
+        images,
+        settings.sandbox.manifest(),
+    )
+
+
+def build_claims(pool: WorkspacePool, slot: str, settings: Settings) -> list[Manifest]:
+    storage = pool.spec.template.storage
+    sizes = {FILES: storage.size, WORK: work_size(storage, settings.sandbox.work_size)}
+    return [
+        claim_for(_metadata(pool, slot, f"-{volume}", **{VOLUME_LABEL: volume}), size, storage)
+        for volume, size in sizes.items()
+    ]
+
+
+def build_warm_pod(
+    pool: WorkspacePool, slot: str, settings: Settings, profile_refused: bool = False
+) -> Manifest:
+    metadata = {**_metadata(pool, slot, ""), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings)}}
+    claims = Claims(f"{metadata['name']}-{FILES}", f"{metadata['name']}-{WORK}")
+    return pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
+
+
+def build_warm_policy(namespace: str) -> Manifest:
+    """Policies add up, so the workspace's own opens what it should, and a handover leaves no gap."""
+    selector = {"matchLabels": MANAGED, "matchExpressions": [{"key": WARM_LABEL, "operator": "Exists"}]}
+    return {
+        "metadata": {"namespace": namespace, "name": POLICY_NAME, "labels": MANAGED},
+        "spec": {"podSelector": selector, "policyTypes": ["Ingress", "Egress"]},
+    }
+
+
+def _metadata(pool: WorkspacePool, slot: str, suffix: str, **labels: str) -> Manifest:
+    return {
+        "namespace": pool.metadata.namespace,
+        "name": f"{pool.metadata.name[:50].rstrip('-')}-{slot}{suffix}",
+        "labels": {**MANAGED, POOL_LABEL: pool.metadata.name, WARM_LABEL: slot, **labels},
+        "ownerReferences": [pool.as_owner()],
+    }

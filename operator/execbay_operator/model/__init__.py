@@ -1,0 +1,1 @@
+"""What a pass observes, and the actions that it can take."""

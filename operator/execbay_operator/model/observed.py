@@ -1,0 +1,193 @@
+"""Everything that exists for one Workspace, and what follows from it. Pure."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from execbay_crds.executor import RESTART_ANNOTATION, Executor
+from execbay_crds.keys import KEY_ENTRY, URL_ENTRY, workspace_of
+from execbay_crds.ledger import ENTRY, Ledger, Run
+from execbay_crds.meta import Manifest, Metadata, Model, Resource
+from execbay_crds.plans import Terms
+from execbay_crds.workspace import Workspace
+from execbay_kube import secrets
+from execbay_kube.credentials import Stored
+from execbay_kube.pods import Pod
+from execbay_operator.manifests.egress.routes import Placed
+from execbay_operator.manifests.pod import PLAN_ANNOTATION
+from execbay_operator.model.claims import Claim
+from execbay_operator.model.warm_pods import WarmPod
+
+StopReason = Literal["NoExecutor", "PlanChanged", "LedgerUnreadable", "BudgetUsed", "Idle"]
+
+
+class KeySecret(Model):
+    metadata: Metadata
+    url: str
+    # The workspace that the key in it names; the key itself is not kept.
+    opens: tuple[str, str] | None
+
+    @classmethod
+    def read(cls, manifest: Manifest) -> Self:
+        opens = workspace_of(secrets.entry(manifest, KEY_ENTRY))
+        return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
+
+
+class StoredLedger(Model):
+    metadata: Metadata
+    # None if it can't be read.
+    content: Ledger | None = None
+
+    @classmethod
+    def read(cls, manifest: Manifest) -> Self:
+        try:
+            content = Ledger.model_validate_json(manifest.get("data", {}).get(ENTRY, ""))
+        except ValidationError:
+            content = None
+        return cls(metadata=manifest["metadata"], content=content)
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A ledger that has an address."""
+
+    metadata: Metadata
+    ledger: Ledger
+    # Whether its Workspace does, and whether its Executor shows the address.
+    exists: bool
+    is_shown: bool
+
+
+@dataclass(frozen=True)
+class Observed:
+    terms: Terms
+    now: datetime
+    # By name or label; some may be a predecessor's.
+    found_executor: Executor | None = None
+    pods: list[Pod] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    work_claims: list[Claim] = field(default_factory=list)
+    key_secrets: list[KeySecret] = field(default_factory=list)
+    stored: dict[str, Stored] = field(default_factory=dict)
+    stored_ledger: StoredLedger | None = None
+    policy: Placed | None = None
+    routes: list[Placed] = field(default_factory=list)
+    # The ConfigMaps with the pins and counted uses, and with the accepted Hosts table.
+    records: list[Metadata] = field(default_factory=list)
+    # Read only while this workspace's address is in question.
+    other_holders: list[Holder] = field(default_factory=list)
+    # From a supervisor, in this pass: the container that is set up, and the pod that is idle.
+    ready: str | None = None
+    retired: str | None = None
+    # Taken from the shelf in this pass.
+    warm: WarmPod | None = None
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.terms.workspace
+
+    @property
+    def executor(self) -> Executor | None:
+        found = self.found_executor
+        return found if found and belongs(found.metadata, self.workspace) else None
+
+    @property
+    def ledger(self) -> Ledger | None:
+        return self.stored_ledger.content if self.stored_ledger else Ledger()
+
+    @property
+    def wants_address(self) -> bool:
+        return self.workspace.spec.egress.fixed_ip and self.terms.plan.fixed_ip
+
+    @property
+    def shown_address(self) -> str | None:
+        """Only the operator writes a status, whereas a ledger may have been copied or edited."""
+        return self.executor.status.outgoing_ip if self.executor else None
+
+    @property
+    def run(self) -> Run | None:
+        """The ledger's open run, while its container still serves."""
+        run, pod = self.ledger.run if self.ledger else None, self.pod
+        return run if run and pod and pod.serving and pod.container_id == run.container else None
+
+    @property
+    def restart_uid(self) -> str | None:
+        """The pod that was last asked to be replaced."""
+        return self.executor.metadata.annotations.get(RESTART_ANNOTATION) if self.executor else None
+
+    @property
+    def carried_run(self) -> Run | None:
+        """The ledger's open run, while a restart has left it without a container."""
+        run = self.ledger.run if self.ledger else None
+        if run is None or self.run or not self.wanted or run.plan != self.terms.name:
+            return None
+        is_restarting = run.container.partition("/")[0] in ("", self.restart_uid)
+        return run if is_restarting and self.terms.plan.budget else None
+
+    @property
+    def charged_run(self) -> Run | None:
+        return self.run or self.carried_run
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """Why the executor must be off, whatever its switch says."""
+        terms, ledger, pod = self.terms, self.ledger, self.pod
+        if not terms.plan.executor:
+            return "NoExecutor"
+        if pod and pod.metadata.annotations.get(PLAN_ANNOTATION, terms.name) != terms.name:
+            return "PlanChanged"
+        if ledger is None:
+            return "LedgerUnreadable"
+        if ledger.run:
+            if ledger.run.stop_at <= self.now:
+                return "BudgetUsed"
+        elif terms.plan.budget and not ledger.left(terms.name, terms.plan.budget, self.now):
+            return "BudgetUsed"
+        return "Idle" if pod and pod.metadata.uid == self.retired else None
+
+    @property
+    def wanted(self) -> bool:
+        switched_on = self.executor.spec.replicas == 1 if self.executor else self.terms.starts_at_creation
+        is_refused = self.terms.refusal is not None and self.pod is None
+        return switched_on and not (self.workspace.spec.suspend or self.stop_reason or is_refused)
+
+    @property
+    def pod(self) -> Pod | None:
+        return next((pod for pod in self._own_pods if not pod.files_only), None)
+
+    @property
+    def files_pod(self) -> Pod | None:
+        return next((pod for pod in self._own_pods if pod.files_only), None)
+
+    @property
+    def _own_pods(self) -> list[Pod]:
+        executor = self.executor
+        return [pod for pod in self.pods if executor and belongs(pod.metadata, executor)]
+
+    @property
+    def claim(self) -> Claim | None:
+        return self._pick(self.claims, self.pod.claim_name if self.pod else None)
+
+    @property
+    def work_claim(self) -> Claim | None:
+        return self._pick(self.work_claims, self.pod.work_claim_name if self.pod else None)
+
+    @property
+    def unbound_claim(self) -> Claim | None:
+        return next((each for each in (self.claim, self.work_claim) if each and each.phase != "Bound"), None)
+
+    def _pick(self, claims: list[Claim], mounted_name: str | None) -> Claim | None:
+        """The one that the pod mounts, or else the oldest that is this workspace's to use."""
+        mounted = [claim for claim in claims if claim.metadata.name == mounted_name]
+        usable = [
+            claim
+            for claim in claims
+            if claim.metadata.controller_uid in (None, self.workspace.metadata.uid) and not claim.is_going
+        ]
+        return next(iter([claim for claim in mounted if claim in usable] or usable or mounted), None)
+
+
+def belongs(child: Metadata, owner: Resource) -> bool:
+    return child.controller_uid == owner.metadata.uid and not child.deletion_timestamp

@@ -1,0 +1,53 @@
+"""The warm pods that can be taken. One operator acts at a time, so each is given out only once."""
+
+import time
+from typing import NamedTuple
+
+from execbay_crds.pool import WARM_LABEL, WorkspacePool
+from execbay_kube.pods import Pod
+from execbay_operator.core.workqueue import Key
+from execbay_operator.model.claims import Claim
+
+# Longer than any handover takes. What is left of one after that is cleared away.
+HANDOVER_SECONDS = 20
+
+
+class WarmPod(NamedTuple):
+    pod: Pod
+    files: Claim
+    work: Claim
+
+    @property
+    def slot(self) -> str:
+        return self.pod.metadata.labels[WARM_LABEL]
+
+
+class WarmPods:
+    def __init__(self) -> None:
+        self._stock: dict[Key, tuple[WorkspacePool, list[WarmPod]]] = {}
+        self._given_at: dict[str, float] = {}
+        self._asked_at: dict[Key, float] = {}
+
+    def pool(self, key: Key) -> WorkspacePool | None:
+        return self._stock[key][0] if key in self._stock else None
+
+    def stock(self, key: Key, pool: WorkspacePool, ready: list[WarmPod]) -> None:
+        self._stock[key] = (pool, [warm for warm in ready if warm.slot not in self._given_at])
+
+    def clear(self, key: Key) -> None:
+        self._stock.pop(key, None)
+        self._asked_at.pop(key, None)
+
+    def take(self, key: Key) -> WarmPod | None:
+        if key not in self._stock or not (ready := self._stock[key][1]):
+            return None
+        now = self._asked_at[key] = time.monotonic()
+        self._given_at = {slot: at for slot, at in self._given_at.items() if now - at < 10 * HANDOVER_SECONDS}
+        self._given_at[(warm := ready.pop(0)).slot] = now
+        return warm
+
+    def calm_for(self, key: Key) -> float:
+        return time.monotonic() - self._asked_at.get(key, 0)
+
+    def given_since(self, slot: str) -> float | None:
+        return time.monotonic() - self._given_at[slot] if slot in self._given_at else None
