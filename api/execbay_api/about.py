@@ -63,7 +63,7 @@ async def describe_caller(request: Request) -> Me:
 
 
 async def describe(services: Services, caller: Caller) -> Me:
-    spec, standing = caller.workspace.spec, services.directory.standing(caller.workspace)
+    spec, standing = caller.workspace.spec, services.directory.executor_state(caller.workspace)
     sizes = caller.workspace.status.limits or Sizes.of(spec)
     return Me(
         project_id=caller.address.name,

@@ -12,13 +12,13 @@ from execbay_api.errors import ApiError
 from execbay_api.reads import PAUSE_SECONDS, SharedReads
 from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
+from execbay_crds.executor_state import ExecutorState
 from execbay_crds.hosts import HOSTS_LABEL
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Model, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
 from execbay_crds.ssh_session import SSHSession
-from execbay_crds.standing import Standing
 from execbay_crds.target import SSHTarget
 from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import Workspace
@@ -106,8 +106,8 @@ class Directory:
         executor = self.executors.get(*Address.of(workspace))
         return executor if executor and executor.metadata.controller_uid == workspace.metadata.uid else None
 
-    def standing(self, workspace: Workspace) -> Standing:
-        return Standing(workspace, self.executor(workspace), datetime.now(UTC))
+    def executor_state(self, workspace: Workspace) -> ExecutorState:
+        return ExecutorState(workspace, self.executor(workspace), datetime.now(UTC))
 
     def grants(self, workspace: Workspace, identity: str) -> list[AccessRequest]:
         return [

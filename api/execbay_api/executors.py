@@ -14,7 +14,7 @@ from execbay_api.directory import Directory
 from execbay_api.errors import ApiError, bad_reply
 from execbay_api.losses import Losses
 from execbay_api.starts import Starts
-from execbay_crds.standing import Standing
+from execbay_crds.executor_state import ExecutorState
 from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
@@ -90,7 +90,7 @@ class Executors:
             attempts += 1
             if pinned:
                 connection = await self._connect_to(caller, pinned)
-            elif pod := self._starts.pod_for_commands(self._directory.standing(caller.workspace)):
+            elif pod := self._starts.pod_for_commands(self._directory.executor_state(caller.workspace)):
                 connection = await self._connect(pod)
             else:
                 connection = await self._connect(await self._starts.await_pod_for_commands(caller))
@@ -113,7 +113,7 @@ class Executors:
     async def look(self, caller: Caller, exchange: Exchange[T], for_files: bool = False) -> T | None:
         """One attempt, which starts nothing. None if there is no pod for commands, or for files."""
         find = self._starts.pod_for_files if for_files else self._starts.pod_for_commands
-        pod = find(self._directory.standing(caller.workspace))
+        pod = find(self._directory.executor_state(caller.workspace))
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await exchange(await self._connect(pod)) if pod else None
@@ -157,11 +157,11 @@ class Executors:
         self,
         caller: Caller,
         exchange: Exchange[T],
-        find: Callable[[Standing], Pod | None],
+        find: Callable[[ExecutorState], Pod | None],
         await_pod: Callable[[Caller], Awaitable[Pod]],
     ) -> T:
         async def attempt(caller: Caller) -> T:
-            pod = find(self._directory.standing(caller.workspace)) or await await_pod(caller)
+            pod = find(self._directory.executor_state(caller.workspace)) or await await_pod(caller)
             connection = await self._connect(pod)
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await exchange(connection)

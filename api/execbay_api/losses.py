@@ -18,7 +18,7 @@ class Losses:
 
     def of(self, workspace: Workspace, boot: Boot) -> Loss | None:
         """None while the boot may be the present one."""
-        standing = self._directory.standing(workspace)
+        standing = self._directory.executor_state(workspace)
         stopped = standing.executor.status.stopped_pods if standing.executor else []
         wanted = standing.wanted and not any(uid.startswith(boot.pod) for uid in stopped)
         loss = boot.loss(self._directory.pod(workspace), wanted)

@@ -10,8 +10,8 @@ from execbay_api.auth.caller import Caller
 from execbay_api.directory import Address, Directory
 from execbay_api.errors import ApiError
 from execbay_crds.executor import FILES_ANNOTATION, Executor
+from execbay_crds.executor_state import ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
-from execbay_crds.standing import Obstacle, Standing
 from execbay_kube import kinds
 from execbay_kube.cluster import unless_overtaken
 from execbay_kube.pods import Pod
@@ -37,17 +37,17 @@ class Starts:
         self._directory = directory
         self._asked: set[tuple[Address, str]] = set()
 
-    def pod_for_commands(self, standing: Standing) -> Pod | None:
+    def pod_for_commands(self, standing: ExecutorState) -> Pod | None:
         pod = self._directory.pod(standing.workspace) if standing.running else None
         return pod if pod and pod.serving else None
 
-    def pod_for_files(self, standing: Standing) -> Pod | None:
+    def pod_for_files(self, standing: ExecutorState) -> Pod | None:
         running = standing.workspace.status.condition("Running")
         is_up = standing.running or (standing.wanted and running and running.reason in _ONLY_COMMANDS_WAIT)
         pod = self._directory.pod(standing.workspace, files_only=not is_up)
         return pod if pod and pod.serving else None
 
-    def pod_for_records(self, standing: Standing) -> Pod | None:
+    def pod_for_records(self, standing: ExecutorState) -> Pod | None:
         """Any supervisor will do, also one that is still being set up."""
         pods = (self._directory.pod(standing.workspace, files_only) for files_only in (False, True))
         return next((pod for pod in pods if pod and pod.serving), None)
@@ -73,8 +73,8 @@ class Starts:
     async def _await(
         self,
         caller: Caller,
-        find: Callable[[Standing], Pod | None],
-        needed_change: Callable[[Standing], Manifest | None],
+        find: Callable[[ExecutorState], Pod | None],
+        needed_change: Callable[[ExecutorState], Manifest | None],
     ) -> Pod:
         directory = self._directory
         deadline = time.monotonic() + START_SECONDS
@@ -82,7 +82,7 @@ class Starts:
         await directory.catch_up(
             caller.address, directory.workspaces, directory.executors, directory.requests
         )
-        while (pod := find(standing := directory.standing(caller.current().workspace))) is None:
+        while (pod := find(standing := directory.executor_state(caller.current().workspace))) is None:
             if (change := needed_change(standing)) and standing.executor:
                 await self._ask(standing.executor, change)
             if time.monotonic() > deadline:
@@ -90,7 +90,7 @@ class Starts:
             await directory.change(caller.address, _ASK_AGAIN_SECONDS)
         return pod
 
-    def _change_for_commands(self, standing: Standing) -> Manifest | None:
+    def _change_for_commands(self, standing: ExecutorState) -> Manifest | None:
         workspace = standing.workspace
         if not (standing.settled or workspace.spec.suspend):
             return None
@@ -118,19 +118,19 @@ class Starts:
             await self._directory.cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
 
 
-def how_to_start(standing: Standing) -> str:
+def how_to_start(standing: ExecutorState) -> str:
     if standing.workspace.status.start == "OnDemand":
         return "The executor is off. A command starts it."
     route = f"/api/v1/projects/{standing.workspace.metadata.name}/access-requests"
     return f"The executor is off. Ask its owner: POST {route} with the capability executor.start."
 
 
-def refusal(obstacle: Obstacle, standing: Standing) -> ApiError:
+def refusal(obstacle: Obstacle, standing: ExecutorState) -> ApiError:
     seconds = obstacle.ends_at and math.ceil((obstacle.ends_at - standing.now).total_seconds())
     return ApiError(obstacle.code, obstacle.message, {"Retry-After": str(seconds)} if seconds else None)
 
 
-def _change_for_files(standing: Standing) -> Manifest | None:
+def _change_for_files(standing: ExecutorState) -> Manifest | None:
     """A file call never starts the executor: anyone with a link could otherwise spend its budget."""
     if not standing.settled or standing.executor is None:
         return None
@@ -142,7 +142,7 @@ def _change_for_files(standing: Standing) -> Manifest | None:
     return {"metadata": {"annotations": {FILES_ANNOTATION: "true"}}}
 
 
-def _not_ready(standing: Standing) -> ApiError:
+def _not_ready(standing: ExecutorState) -> ApiError:
     running = standing.workspace.status.condition("Running")
     if running and standing.workspace.status.state in ("Starting", "Failed"):
         message = f"The executor is not running ({running.reason}). {running.message}"

@@ -2,11 +2,11 @@
 
 from execbay_crds import hosts
 from execbay_crds.access import DECIDER_ANNOTATIONS, AccessRequest, Decision
+from execbay_crds.executor_state import ExecutorState
 from execbay_crds.hosts import Hosts
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import Manifest, rfc3339
 from execbay_crds.records import Records
-from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, records
 from execbay_kube.cluster import Cluster
@@ -19,19 +19,19 @@ class OwnerError(Exception):
         self.message = message
 
 
-async def start(cluster: Cluster, standing: Standing) -> Manifest:
+async def start(cluster: Cluster, standing: ExecutorState) -> Manifest:
     if obstacle := standing.obstacle:
         raise OwnerError(obstacle.code, obstacle.message)
     return await _switch(cluster, standing, 1)
 
 
-async def stop(cluster: Cluster, standing: Standing) -> Manifest:
+async def stop(cluster: Cluster, standing: ExecutorState) -> Manifest:
     return await _switch(cluster, standing, 0)
 
 
 async def decide(
     cluster: Cluster,
-    standing: Standing,
+    standing: ExecutorState,
     request: AccessRequest,
     decision: Decision,
     duration: str | None = None,
@@ -78,7 +78,7 @@ async def forget_pin(cluster: Cluster, workspace: Workspace, endpoint: str) -> N
     await records.change(cluster, workspace, without_it)
 
 
-async def _switch(cluster: Cluster, standing: Standing, replicas: int) -> Manifest:
+async def _switch(cluster: Cluster, standing: ExecutorState, replicas: int) -> Manifest:
     if standing.executor is None:
         raise OwnerError("executor_not_ready", "The operator has not yet made the workspace's Executor.")
     changes = {"spec": {"replicas": replicas}}

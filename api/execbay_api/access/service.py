@@ -38,7 +38,7 @@ class Access:
         await directory.catch_up(
             caller.address, directory.workspaces, directory.executors, directory.requests
         )
-        standing = directory.standing(caller.current().workspace)
+        standing = directory.executor_state(caller.current().workspace)
         is_start, obstacle = ask.capability == "executor.start", standing.obstacle
         if obstacle and (is_start or not standing.available):
             raise refusal(obstacle, standing)

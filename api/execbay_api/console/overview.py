@@ -18,7 +18,7 @@ _COMMANDS_SECONDS = 2
 
 
 async def overview(services: Services, owner: Caller) -> dict[str, Any]:
-    standing = services.directory.standing(owner.workspace)
+    standing = services.directory.executor_state(owner.workspace)
     credentials, now = services.directory.credentials(owner.workspace), standing.now
     holders = credentials.holders(now)
     requests = services.access.all_of(owner.address)

@@ -37,14 +37,14 @@ async def sign_out(request: Request) -> Response:
 @actions.post("/start")
 async def start(request: Request) -> Response:
     caller, directory = caller_of(request), services_of(request).directory
-    changed = await owner.start(directory.cluster, directory.standing(caller.workspace))
+    changed = await owner.start(directory.cluster, directory.executor_state(caller.workspace))
     return await _once_seen(request, caller, directory.executors, changed)
 
 
 @actions.post("/stop")
 async def stop(request: Request) -> Response:
     caller, directory = caller_of(request), services_of(request).directory
-    changed = await owner.stop(directory.cluster, directory.standing(caller.workspace))
+    changed = await owner.stop(directory.cluster, directory.executor_state(caller.workspace))
     return await _once_seen(request, caller, directory.executors, changed)
 
 
@@ -73,7 +73,9 @@ async def _decide(request: Request, name: str, decision: Decision) -> Response:
     asked = directory.requests.get(caller.address.namespace, name)
     if asked is None or asked.spec.workspace != caller.address.name:
         raise ApiError("not_found", "This workspace has no such request.")
-    changed = await owner.decide(directory.cluster, directory.standing(caller.workspace), asked, decision)
+    changed = await owner.decide(
+        directory.cluster, directory.executor_state(caller.workspace), asked, decision
+    )
     return await _once_seen(request, caller, directory.requests, changed)
 
 

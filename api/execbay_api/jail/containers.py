@@ -40,7 +40,11 @@ class Containers:
     def is_up(self, workspace: Workspace) -> bool:
         """Otherwise `holding` waits for a start."""
         ready = self.readiness(workspace)
-        return self._directory.standing(workspace).running and ready is not None and not _is_starting(ready)
+        return (
+            self._directory.executor_state(workspace).running
+            and ready is not None
+            and not _is_starting(ready)
+        )
 
     async def connect(self, workspace: Workspace, pod: Pod, needs_jail: bool) -> Container:
         ready = self.readiness(workspace)
@@ -78,7 +82,7 @@ class Containers:
         current = self._directory.workspaces.get(workspace.metadata.namespace, workspace.metadata.name)
         if current is None:
             return True
-        standing, held = self._directory.standing(current), self._directory.pod(current)
+        standing, held = self._directory.executor_state(current), self._directory.pod(current)
         is_there = held is not None and held.metadata.uid == pod.metadata.uid and not held.finished
         return not (standing.wanted and held and is_there and not held.metadata.deletion_timestamp)
 

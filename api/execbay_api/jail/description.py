@@ -15,9 +15,9 @@ from execbay_api.jail.containers import Containers
 from execbay_api.jobs.models import RUN_SECONDS, WAIT_SECONDS
 from execbay_api.starts import how_to_start
 from execbay_crds.duration import length
+from execbay_crds.executor_state import ExecutorState
 from execbay_crds.job import OUTPUT_BYTES
 from execbay_crds.quantity import amount
-from execbay_crds.standing import Standing
 from execbay_crds.workspace import Start
 from execbay_executor.protocol.jail import QUEUED_JOBS, RUNNING_JOBS, WORK
 
@@ -50,7 +50,7 @@ class ExecutorReply(ReplyBody):
     outgoing_ip: str | None
 
     @classmethod
-    def of(cls, standing: Standing) -> "ExecutorReply":
+    def of(cls, standing: ExecutorState) -> "ExecutorReply":
         status, obstacle = standing.workspace.status, standing.obstacle
         running = status.condition("Running")
         cause = running.message if running and running.status != "True" else None
@@ -122,7 +122,7 @@ class Sandbox(ReplyBody):
 async def describe(directory: Directory, containers: Containers, caller: Caller) -> Sandbox:
     workspace, measured = caller.workspace, _Measured()
     standing, ready, pod = (
-        directory.standing(workspace),
+        directory.executor_state(workspace),
         containers.readiness(workspace),
         directory.pod(workspace),
     )

@@ -26,7 +26,7 @@ class Restarts:
             await directory.catch_up(
                 caller.address, directory.workspaces, directory.executors, directory.pods
             )
-            standing = directory.standing(caller.current().workspace)
+            standing = directory.executor_state(caller.current().workspace)
             if standing.wanted and standing.executor and (pod := directory.pod(standing.workspace)):
                 # No successor could start, so the present pod is better than none.
                 if obstacle := standing.obstacle:

@@ -104,7 +104,7 @@ class SSHAccesses:
         return caller if caller and "executor.run" in caller.permissions else None
 
     def port(self, workspace: Workspace) -> int | None:
-        standing = self._directory.standing(workspace)
+        standing = self._directory.executor_state(workspace)
         return standing.executor.status.ssh_port if standing.executor and standing.running else None
 
     async def _own(self, caller: Caller) -> list[SSHSession]:

@@ -141,7 +141,7 @@ class Login(asyncssh.SSHServer):
         ):
             raise ApiError("forbidden", "The session was revoked, has expired, or has lost executor.run.")
         pod = directory.pod(workspace)
-        if pod is None or pod.metadata.deletion_timestamp or not directory.standing(workspace).wanted:
+        if pod is None or pod.metadata.deletion_timestamp or not directory.executor_state(workspace).wanted:
             raise ApiError("executor_not_ready", "The executor was stopped.")
         return caller, (session.metadata.uid, pod.metadata.uid)
 

@@ -31,20 +31,20 @@ def add_parsers(commands: options.Commands) -> None:
 
 async def _start(arguments: argparse.Namespace) -> None:
     async with connected() as cluster:
-        await owner.start(cluster, await workspaces.standing(cluster, arguments))
+        await owner.start(cluster, await workspaces.executor_state(cluster, arguments))
         await _await(cluster, arguments, "Running")
 
 
 async def _stop(arguments: argparse.Namespace) -> None:
     async with connected() as cluster:
-        await owner.stop(cluster, await workspaces.standing(cluster, arguments))
+        await owner.stop(cluster, await workspaces.executor_state(cluster, arguments))
         await _await(cluster, arguments, "Stopped")
 
 
 async def _await(cluster: kube.Cluster, arguments: argparse.Namespace, wanted: State) -> None:
     deadline = time.monotonic() + _WAIT_SECONDS
     while not arguments.no_wait:
-        standing = await workspaces.standing(cluster, arguments)
+        standing = await workspaces.executor_state(cluster, arguments)
         executor, is_start = standing.executor, wanted == "Running"
         seen = executor is not None and executor.status.observed_generation == executor.metadata.generation
         if seen and executor and (standing.running if is_start else executor.status.replicas == 0):

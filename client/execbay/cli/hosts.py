@@ -137,7 +137,7 @@ async def _read_documents(cluster: kube.Cluster, arguments: argparse.Namespace) 
 
 async def _pod_with_files(cluster: kube.Cluster, arguments: argparse.Namespace) -> Pod | None:
     """While the executor is off it asks for a files-only pod, which costs none of the plan's time."""
-    standing = await workspaces.standing(cluster, arguments)
+    standing = await workspaces.executor_state(cluster, arguments)
     if (executor := standing.executor) is None:
         return None
     metadata = executor.metadata

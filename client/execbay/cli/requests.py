@@ -74,7 +74,7 @@ async def _decide(arguments: argparse.Namespace) -> None:
             )
         request = AccessRequest.model_validate(found)
         arguments.workspace = request.spec.workspace
-        standing = await workspaces.standing(cluster, arguments)
+        standing = await workspaces.executor_state(cluster, arguments)
         decided = await owner.decide(
             cluster, standing, request, arguments.decision, arguments.duration, await _whoami(cluster)
         )

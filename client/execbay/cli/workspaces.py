@@ -7,7 +7,7 @@ from execbay.cluster import connected, namespace_in
 from execbay.errors import ExecbayError
 from execbay_crds import keys
 from execbay_crds.executor import Executor
-from execbay_crds.standing import Standing
+from execbay_crds.executor_state import ExecutorState
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, secrets
 from execbay_kube.cluster import Cluster
@@ -22,10 +22,12 @@ async def find(cluster: Cluster, arguments: argparse.Namespace) -> Workspace:
     return Workspace.model_validate(manifest)
 
 
-async def standing(cluster: Cluster, arguments: argparse.Namespace) -> Standing:
+async def executor_state(cluster: Cluster, arguments: argparse.Namespace) -> ExecutorState:
     workspace = await find(cluster, arguments)
     executor = await cluster.get(kinds.EXECUTOR, workspace.metadata.namespace, workspace.metadata.name)
-    return Standing(workspace, Executor.model_validate(executor) if executor else None, datetime.now(UTC))
+    return ExecutorState(
+        workspace, Executor.model_validate(executor) if executor else None, datetime.now(UTC)
+    )
 
 
 async def url(name: str, namespace: str | None) -> str:

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from execbay_crds import passwords
+from execbay_crds.executor_state import budget_used
 from execbay_crds.ledger import config_map_name
 from execbay_crds.meta import Status
-from execbay_crds.standing import budget_used
 from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError

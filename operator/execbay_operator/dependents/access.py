@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from execbay_crds.access import DECIDER_ANNOTATIONS, AccessRequest, AccessRequestStatus
 from execbay_crds.executor import Executor
+from execbay_crds.executor_state import ExecutorState
 from execbay_crds.meta import GROUP, Manifest, rfc3339
-from execbay_crds.standing import Standing
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, logs
 from execbay_kube.cache import Cache
@@ -67,7 +67,7 @@ class AccessReconciler:
         if found_workspace is None or found_executor is None:
             return False
         executor = Executor.model_validate(found_executor)
-        standing = Standing(Workspace.model_validate(found_workspace), executor, now)
+        standing = ExecutorState(Workspace.model_validate(found_workspace), executor, now)
         done = executor.metadata.annotations.get(_STARTED_ANNOTATION, "").split()
         # An approval that meets an obstacle is spent too, or it would start the executor hours later.
         if not set(approved) <= set(done) and standing.obstacle is None:

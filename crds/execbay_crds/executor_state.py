@@ -26,7 +26,7 @@ def budget_used(plan: str | None, renews_at: datetime) -> str:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ExecutorState:
     workspace: Workspace
     executor: Executor | None
     now: datetime
