@@ -5,7 +5,7 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from execbay_api.app import build_app
-from execbay_api.settings import Settings
+from execbay_api.core.settings import Settings
 from execbay_api.web.observing import Observing
 from execbay_api.web.waiting import shutting_down
 from execbay_kube import logs, metrics

@@ -7,23 +7,28 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from execbay_api import about, reference, services, warmth
-from execbay_api.access import routes as access
-from execbay_api.commands import routes as commands
-from execbay_api.console import routes as console
-from execbay_api.console import servers
+from execbay_api import services
+from execbay_api.core.settings import Settings
 from execbay_api.dav import routes as dav
-from execbay_api.files import anywhere
-from execbay_api.files import routes as files
-from execbay_api.guide import routes as guide
-from execbay_api.jobs import routes as jobs
-from execbay_api.links import routes as links
+from execbay_api.executors import warm_streams
 from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, rendering
-from execbay_api.restart import routes as restart
-from execbay_api.settings import Settings
-from execbay_api.ssh import routes as ssh
-from execbay_api.targets import routes as targets
+from execbay_api.pages.console import routes as console
+from execbay_api.pages.console import servers
+from execbay_api.rest import (
+    about,
+    access,
+    anywhere,
+    commands,
+    files,
+    jobs,
+    links,
+    reference,
+    restart,
+    ssh,
+    targets,
+)
+from execbay_api.rest.guide import routes as guide
 from execbay_api.web import failures
 from execbay_api.web.base_url import StripBaseURL
 
@@ -35,7 +40,9 @@ def build_app(settings: Settings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, services.Services]]:
         async with services.running(settings) as running, mcp.sessions.run():
             cluster = running.directory.cluster
-            warming = asyncio.create_task(warmth.keep_streams(cluster, running.streams, settings.namespaces))
+            warming = asyncio.create_task(
+                warm_streams.keep_streams(cluster, running.streams, settings.namespaces)
+            )
             yield {"services": running}
             warming.cancel()
 

@@ -4,28 +4,28 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from execbay_api.access.service import Access
-from execbay_api.auth.allowances import Allowances
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.issuers import Issuers
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
-from execbay_api.commands.service import Commands
+from execbay_api.auth.rate_limits import RateLimits
+from execbay_api.cluster.directory import Directory
+from execbay_api.core.settings import Settings
 from execbay_api.dav.locks import Locks
-from execbay_api.directory import Directory
-from execbay_api.executors import Executors
-from execbay_api.files.service import Files
-from execbay_api.files.transfers import Transfers
-from execbay_api.jail.containers import Containers
-from execbay_api.jobs.runner import Runner
-from execbay_api.jobs.service import Jobs
-from execbay_api.jobs.store import Store
-from execbay_api.links.service import Links
-from execbay_api.restart.service import Restarts
-from execbay_api.settings import Settings
-from execbay_api.ssh.access import SSHAccesses
-from execbay_api.targets.service import Targets
-from execbay_api.vault.service import Vault
+from execbay_api.executors.calls import Executors
+from execbay_api.executors.sandbox import Sandboxes
+from execbay_api.features.access.service import Access
+from execbay_api.features.commands.service import Commands
+from execbay_api.features.files.service import Files
+from execbay_api.features.files.transfers import Transfers
+from execbay_api.features.jobs.runner import Runner
+from execbay_api.features.jobs.service import Jobs
+from execbay_api.features.jobs.store import Store
+from execbay_api.features.links.service import Links
+from execbay_api.features.restart.service import Restarts
+from execbay_api.features.ssh.access import SSHAccesses
+from execbay_api.features.targets.service import Targets
+from execbay_api.features.vault.service import Vault
 from execbay_crds.duration import length
 from execbay_kube import cluster as kube
 from execbay_kube.streams import Streams
@@ -42,7 +42,7 @@ class Services:
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         self.executors = Executors(self.directory, self.streams)
         self.access = Access(self.directory, length(settings.request_lifetime))
-        self.allowances = Allowances(settings.calls_per_second, settings.open_calls)
+        self.rate_limits = RateLimits(settings.calls_per_second, settings.open_calls)
         self.keys = Keys(self.directory)
         self.passwords = Passwords(self.directory)
         self.cookies = Cookies(self.directory, self.passwords)
@@ -53,15 +53,15 @@ class Services:
         self.locks = Locks(self.files)
         self.links = Links(self.directory, self.files, settings.public_url)
         self.vault = Vault(self.directory)
-        self.containers = Containers(self.directory, self.executors, self.streams)
+        self.sandboxes = Sandboxes(self.directory, self.executors, self.streams)
         self.targets = Targets(self.directory, self.executors)
         self.job_store = Store(self.directory)
-        self.runner = Runner(self.directory, self.containers, self.vault, self.job_store)
+        self.runner = Runner(self.directory, self.sandboxes, self.vault, self.job_store)
         self.jobs = Jobs(
             self.directory, self.runner, self.job_store, self.vault, self.targets, self.files, self.transfers
         )
         issuers = Issuers(self.directory, self.keys, self.passwords)
-        self.ssh = SSHAccesses(self.directory, self.containers, issuers, settings)
+        self.ssh = SSHAccesses(self.directory, self.sandboxes, issuers, settings)
 
 
 @contextlib.asynccontextmanager

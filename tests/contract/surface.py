@@ -14,9 +14,9 @@ from starlette.routing import Mount
 
 from execbay.cli.main import build_parser
 from execbay_api.app import build_app
-from execbay_api.errors import STATUSES
+from execbay_api.core.errors import STATUSES
+from execbay_api.core.settings import Settings
 from execbay_api.mcp.tools import TOOLS
-from execbay_api.settings import Settings
 from execbay_crds import generate
 
 CHART = Path("charts/execbay")

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from execbay_api.errors import ApiError
-from execbay_api.vault import references
+from execbay_api.core.errors import ApiError
+from execbay_api.features.vault import references
 from execbay_crds import hosts
 from execbay_executor.protocol.channels import Multiplexer
 from execbay_executor.protocol.errors import ProtocolError

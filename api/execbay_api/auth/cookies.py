@@ -9,7 +9,7 @@ import time
 
 from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.passwords import Passwords
-from execbay_api.directory import Address, Directory
+from execbay_api.cluster.directory import Directory, WorkspaceRef
 from execbay_crds import signing
 from execbay_crds.passwords import Role
 
@@ -26,7 +26,7 @@ class Cookies:
         key = await self._directory.signing_key(signed_in.workspace)
         return f"{claim}.{signing.sign(key, 'cookie', signed_in.identity, claim)}"
 
-    def authenticate(self, address: Address, role: Role, cookie: str) -> Caller:
+    def authenticate(self, address: WorkspaceRef, role: Role, cookie: str) -> Caller:
         claim, _, signature = cookie.rpartition(".")
         if workspace := self._directory.workspace(address):
             credentials = self._directory.credentials(workspace)

@@ -5,8 +5,8 @@ import contextlib
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
-from execbay_api.directory import Address, Directory
-from execbay_api.errors import ApiError
+from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.core.errors import ApiError
 from execbay_crds.keys import Issuer
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import PASSWORD_HOLDERS
@@ -20,7 +20,11 @@ class Issuers:
 
     def find(self, workspace: Workspace, issuer: Issuer) -> Caller | None:
         """None once the credential has been removed, has expired, or has been replaced."""
-        credentials, address, caller = self._directory.credentials(workspace), Address.of(workspace), None
+        credentials, address, caller = (
+            self._directory.credentials(workspace),
+            WorkspaceRef.of(workspace),
+            None,
+        )
         with contextlib.suppress(ApiError):
             if issuer.name == PASSWORD_HOLDERS["agent"] and (stored := credentials.password_hash("agent")):
                 caller = self._passwords.caller(address, "agent", stored)

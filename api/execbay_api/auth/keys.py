@@ -4,7 +4,7 @@ import hmac
 from datetime import UTC, datetime
 
 from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.directory import Address, Directory
+from execbay_api.cluster.directory import Directory, WorkspaceRef
 from execbay_crds import keys
 from execbay_crds.meta import rfc3339
 from execbay_crds.workspace import Key, Workspace
@@ -16,18 +16,18 @@ class Keys:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
 
-    async def authenticate(self, key: str, addressed: Address | None) -> Caller:
+    async def authenticate(self, key: str, addressed: WorkspaceRef | None) -> Caller:
         named = keys.workspace_of(key)
         if named is None:
             raise unauthorized("An API key looks like xb_<namespace>_<workspace>_<random>.")
-        if addressed not in (None, address := Address(*named)):
+        if addressed not in (None, address := WorkspaceRef(*named)):
             raise unauthorized(_UNKNOWN)
         digest = keys.digest(key)
         if self._find(address, digest) is None:
             await self._directory.confirm_miss(address, self._directory.workspaces, self._directory.secrets)
         return self.caller(address, digest)
 
-    def caller(self, address: Address, digest: str) -> Caller:
+    def caller(self, address: WorkspaceRef, digest: str) -> Caller:
         if (found := self._find(address, digest)) is None:
             raise unauthorized(_UNKNOWN)
         workspace, key = found
@@ -44,7 +44,7 @@ class Keys:
             self._directory.grants(workspace, identity),
         )
 
-    def _find(self, address: Address, digest: str) -> tuple[Workspace, Key] | None:
+    def _find(self, address: WorkspaceRef, digest: str) -> tuple[Workspace, Key] | None:
         if workspace := self._directory.workspace(address):
             credentials = self._directory.credentials(workspace)
             for key in workspace.spec.keys:

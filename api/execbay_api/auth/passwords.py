@@ -11,8 +11,8 @@ from cachetools import LRUCache
 
 from execbay_api.auth.attempts import Attempts
 from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.directory import Address, Directory
-from execbay_api.errors import ApiError
+from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.core.errors import ApiError
 from execbay_crds import passwords
 from execbay_crds.passwords import Hash, Role
 from execbay_crds.workspace import Permission
@@ -38,7 +38,7 @@ class Passwords:
         # Every Basic request repeats the password, so a client's right one is hashed only once.
         self._proven: LRUCache[bytes, bool] = LRUCache(_REMEMBERED)
 
-    async def authenticate(self, address: Address, role: Role, password: str, client: str) -> Caller:
+    async def authenticate(self, address: WorkspaceRef, role: Role, password: str, client: str) -> Caller:
         # Before anything else: an answer from memory would otherwise let a blocked client guess on.
         _refuse_for(self._by_client.wait((address, role, client), time.monotonic()))
         stored = self._hash(address, role) or await self._catch_up(address, role)
@@ -50,7 +50,7 @@ class Passwords:
             raise unauthorized(_WRONG.format(" --owner" if role == "owner" else ""))
         return self.caller(address, role, stored)
 
-    def caller(self, address: Address, role: Role, proven: Hash) -> Caller:
+    def caller(self, address: WorkspaceRef, role: Role, proven: Hash) -> Caller:
         workspace = self._directory.workspace(address)
         if workspace is None or self._hash(address, role) != proven:
             raise unauthorized("The password has been changed.")
@@ -66,11 +66,11 @@ class Passwords:
             self._directory.grants(workspace, identity),
         )
 
-    def _hash(self, address: Address, role: Role) -> Hash | None:
+    def _hash(self, address: WorkspaceRef, role: Role) -> Hash | None:
         workspace = self._directory.workspace(address)
         return self._directory.credentials(workspace).password_hash(role) if workspace else None
 
-    async def _catch_up(self, address: Address, role: Role) -> Hash | None:
+    async def _catch_up(self, address: WorkspaceRef, role: Role) -> Hash | None:
         directory = self._directory
         if workspace := directory.workspace(address):
             name = passwords.secret_name(workspace)
@@ -78,7 +78,7 @@ class Passwords:
         return self._hash(address, role)
 
     async def _check(
-        self, address: Address, role: Role, stored: Hash | None, password: str, client: str
+        self, address: WorkspaceRef, role: Role, stored: Hash | None, password: str, client: str
     ) -> bool:
         proof = hmac.digest(self._salt, f"{address}\n{stored}\n{client}\n{password}".encode(), "sha256")
         if self._proven.get(proof):
@@ -92,7 +92,7 @@ class Passwords:
             )
         return await asyncio.shield(self._checks[proof])
 
-    def _admit(self, address: Address, role: Role, client: str) -> None:
+    def _admit(self, address: WorkspaceRef, role: Role, client: str) -> None:
         """Counts the attempt as wrong until it is known to be right, so guesses can't outrun the limit."""
         now = time.monotonic()
         _refuse_for(self._by_client.wait((address, role, client), now))
@@ -101,7 +101,7 @@ class Passwords:
         self._by_workspace.charge((address, role), now)
 
     async def _derive(
-        self, address: Address, role: Role, stored: Hash, password: str, client: str, proof: bytes
+        self, address: WorkspaceRef, role: Role, stored: Hash, password: str, client: str, proof: bytes
     ) -> bool:
         try:
             matches = await asyncio.get_running_loop().run_in_executor(self._thread, stored.matches, password)

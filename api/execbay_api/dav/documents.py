@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, register_name
 
 from defusedxml import ElementTree
 
+from execbay_api.core.errors import ApiError
 from execbay_api.dav.locks import Lock
-from execbay_api.errors import ApiError
-from execbay_api.files.headers import last_modified
-from execbay_api.files.models import Space, Stat
+from execbay_api.features.files.models import Space, Stat
+from execbay_api.web.file_headers import last_modified
 
 CONTENT_TYPE = "application/xml; charset=utf-8"
 DECLARATION = b'<?xml version="1.0" encoding="utf-8"?>'

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.errors import ApiError
 from execbay_api.dav import if_header
 from execbay_api.dav.locks import Lock, require_tokens
-from execbay_api.errors import ApiError
-from execbay_api.files.models import Stat
-from execbay_api.files.paths import FilePath
+from execbay_api.features.files.models import Stat
+from execbay_api.features.files.paths import FilePath
 from execbay_api.services import Services
 from execbay_api.web.base_url import base_path
 from execbay_api.web.guard import read_body

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 
 _PIECE = re.compile(
     r'\s*(?:(?P<mark>[()])|(?P<not>not\b)|<(?P<url>[^>]*)>|\[(?:W/)?(?P<etag>"[^"]*")\])\s*', re.I

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 
 from fastapi import Response
 
+from execbay_api.core.errors import ApiError
 from execbay_api.dav import documents
 from execbay_api.dav.documents import dav, node
 from execbay_api.dav.exchange import Exchange
 from execbay_api.dav.locks import OWNER_BYTES, Lock
-from execbay_api.errors import ApiError
-from execbay_api.files.models import Attributes, Conditions
+from execbay_api.features.files.models import Attributes, Conditions
 
 _LONGEST_SECONDS = 3600
 

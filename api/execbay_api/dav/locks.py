@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from execbay_api.auth.caller import Caller
-from execbay_api.errors import ApiError
-from execbay_api.files.paths import FilePath
-from execbay_api.files.service import Files
+from execbay_api.core.errors import ApiError
+from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.service import Files
 
 LOCKS = 256
 OWNER_BYTES = 1024

@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element
 
 from fastapi import Response
 
+from execbay_api.core.errors import ApiError
 from execbay_api.dav import documents
 from execbay_api.dav.documents import CONTENT_TYPE, MULTISTATUS_END, MULTISTATUS_START, dav, node
 from execbay_api.dav.exchange import Exchange
-from execbay_api.errors import ApiError
-from execbay_api.files.headers import second_of
-from execbay_api.files.models import Space, Stat
-from execbay_api.files.paths import FilePath
+from execbay_api.features.files.models import Space, Stat
+from execbay_api.features.files.paths import FilePath
+from execbay_api.web.file_headers import second_of
 from execbay_api.web.streaming import Streamed
 from execbay_executor.protocol.limits import PROPERTY_BYTES
 

@@ -2,13 +2,13 @@ from collections.abc import Awaitable, Callable
 
 from fastapi import APIRouter, Request, Response
 
+from execbay_api.core.errors import ApiError
 from execbay_api.dav import locking, properties
 from execbay_api.dav.exchange import Exchange
-from execbay_api.errors import ApiError
-from execbay_api.files.headers import conditions_of
-from execbay_api.files.http import receive_file, send_file
-from execbay_api.files.models import Attributes, Conditions
-from execbay_api.files.paths import FilePath
+from execbay_api.features.files.models import Attributes, Conditions
+from execbay_api.features.files.paths import FilePath
+from execbay_api.web.file_headers import conditions_of
+from execbay_api.web.file_replies import receive_file, send_file
 from execbay_api.web.guard import has_body
 from execbay_api.web.sign_in import authenticate
 from execbay_api.web.state import services_of

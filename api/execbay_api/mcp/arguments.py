@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from execbay_api.commands.models import READ_WAIT_SECONDS, InputRequest
-from execbay_api.fields import RequestBody
-from execbay_api.jobs.models import Wait
+from execbay_api.core.fields import RequestBody
+from execbay_api.features.commands.models import READ_WAIT_SECONDS, InputRequest
+from execbay_api.features.jobs.models import Wait
 from execbay_api.mcp.replies import FEWEST_BYTES, MOST_BYTES
 
 Path = Annotated[str, Field(description="Relative to /workspace.")]

@@ -6,12 +6,12 @@ import re
 from collections.abc import AsyncIterator
 
 from execbay_api.auth.caller import Caller
-from execbay_api.errors import ApiError
-from execbay_api.executors import IsOver
-from execbay_api.files.models import Attributes, Conditions, Entry, Listing
-from execbay_api.files.paths import FilePath
-from execbay_api.files.reading import Position, Reader, length_of_lines
-from execbay_api.files.searching import Found, Matches
+from execbay_api.core.errors import ApiError
+from execbay_api.executors.calls import IsOver
+from execbay_api.features.files.models import Attributes, Conditions, Entry, Listing
+from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.reading import Position, Reader, length_of_lines
+from execbay_api.features.files.searching import Found, Matches
 from execbay_api.mcp.arguments import FileList, FileRead, FileWrite
 from execbay_api.mcp.replies import Fields, Image, Reply, longest, reading_on
 from execbay_api.services import Services

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from pydantic import BaseModel
 
-from execbay_api.commands.models import Page
-from execbay_api.commands.replies import as_text
-from execbay_api.jobs.models import Job
+from execbay_api.features.commands.models import Page
+from execbay_api.features.commands.replies import as_text
+from execbay_api.features.jobs.models import Job
 from execbay_api.mcp.replies import Fields, Reply, fits, longest, reading_on
 from execbay_executor.protocol.limits import KIB, LEAD_BYTES
 

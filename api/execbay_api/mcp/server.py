@@ -12,15 +12,15 @@ from mcp.server.lowlevel.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import BaseModel, ValidationError
 
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_api.mcp import leniency
 from execbay_api.mcp.arguments import Common
 from execbay_api.mcp.replies import TEXT_BYTES, Reply, as_text, clipped
 from execbay_api.mcp.tools import TOOLS, Call, Tool
 from execbay_api.mcp.transport import MCPRoute
-from execbay_api.projects import caller_in
 from execbay_api.web import failures
 from execbay_api.web.guard import caller_of
+from execbay_api.web.projects import caller_in
 from execbay_api.web.state import services_of
 from execbay_api.web.waiting import should_end
 

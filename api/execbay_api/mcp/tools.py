@@ -6,21 +6,21 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
-from execbay_api import about
-from execbay_api.access.models import Ask, AskedList
 from execbay_api.auth.caller import Caller
-from execbay_api.commands.models import ExecRequest, Page
-from execbay_api.executors import IsOver
-from execbay_api.files import editing, searching
-from execbay_api.files.models import Conditions, Entry
-from execbay_api.files.paths import FilePath
-from execbay_api.jail.description import describe
-from execbay_api.jobs.models import RunRequest, SSHRunRequest
-from execbay_api.links.models import LinkRequest
+from execbay_api.executors.calls import IsOver
+from execbay_api.features.access.models import Ask, AskedList
+from execbay_api.features.commands.models import ExecRequest, Page
+from execbay_api.features.files import editing, searching
+from execbay_api.features.files.models import Conditions, Entry
+from execbay_api.features.files.paths import FilePath
+from execbay_api.features.jobs.models import RunRequest, SSHRunRequest
+from execbay_api.features.links.models import LinkRequest
+from execbay_api.features.sandbox import describe
+from execbay_api.features.ssh.models import AccessWish, SSHAccessList
 from execbay_api.mcp import arguments, files, paging, schemas
 from execbay_api.mcp.replies import TEXT_BYTES, Reply
+from execbay_api.rest import about
 from execbay_api.services import Services
-from execbay_api.ssh.models import AccessWish, SSHAccessList
 
 A = TypeVar("A", bound=BaseModel)
 Answer = Awaitable[BaseModel | Reply]
@@ -183,7 +183,7 @@ async def _file_share(call: Call, given: LinkRequest) -> BaseModel:
 @_tool(only_reads=True)
 async def _executor_sandbox(call: Call, given: arguments.Nothing) -> BaseModel:
     """The executor's state, time left and outgoing address, and the jail's limits."""
-    return await describe(call.services.directory, call.services.containers, call.caller)
+    return await describe(call.services.directory, call.services.sandboxes, call.caller)
 
 
 @_tool(only_reads=True)

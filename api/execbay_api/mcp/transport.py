@@ -8,7 +8,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_api.web.guard import JSONRequest, admit
 
 _JSON = "application/json"

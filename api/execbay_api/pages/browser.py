@@ -5,10 +5,10 @@ from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request, Response
 
-from execbay_api.errors import ApiError
-from execbay_api.files.models import Entry
-from execbay_api.files.paths import FilePath
-from execbay_api.links.models import Link, LinkRequest
+from execbay_api.core.errors import ApiError
+from execbay_api.features.files.models import Entry
+from execbay_api.features.files.paths import FilePath
+from execbay_api.features.links.models import Link, LinkRequest
 from execbay_api.pages import sessions
 from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed

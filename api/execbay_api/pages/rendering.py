@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_api.web.base_url import addressed, base_path
 from execbay_crds.duration import written
 

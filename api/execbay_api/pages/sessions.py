@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.cookies import LIFETIME_SECONDS, csrf_token
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed, base_path
 from execbay_api.web.failures import no_such_route

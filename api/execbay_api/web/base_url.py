@@ -5,7 +5,7 @@ import re
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from execbay_api.directory import Address
+from execbay_api.cluster.directory import WorkspaceRef
 
 _BASE = re.compile(rb"/w/([a-z0-9][-a-z0-9]{0,62})/([a-z0-9][-a-z0-9]{0,62})(?=/|\Z)")
 _ADDRESSED = "execbay.addressed"
@@ -18,16 +18,16 @@ class StripBaseURL:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             if match := _BASE.match(scope["raw_path"]):
-                scope[_ADDRESSED] = Address(match[1].decode(), match[2].decode())
+                scope[_ADDRESSED] = WorkspaceRef(match[1].decode(), match[2].decode())
                 scope["raw_path"] = scope["raw_path"][match.end() :] or b"/"
             # Routes see the path still encoded: decoding loses bytes, and a line break would match no route.
             scope["path"] = scope["raw_path"].decode("latin-1")
         await self._app(scope, receive, send)
 
 
-def addressed(request: HTTPConnection) -> Address | None:
+def addressed(request: HTTPConnection) -> WorkspaceRef | None:
     """The workspace that the URL names, if it does."""
-    address: Address | None = request.scope.get(_ADDRESSED)
+    address: WorkspaceRef | None = request.scope.get(_ADDRESSED)
     return address
 
 

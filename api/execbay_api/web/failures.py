@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import BaseRoute, Match
 
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_api.web import refusals
 from execbay_api.web.base_url import base_path
 from execbay_api.web.sign_in import challenge

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
-from execbay_api import audit
+from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.errors import ApiError, ErrorReply
+from execbay_api.core.errors import ApiError, ErrorReply
 from execbay_api.web.sign_in import authenticate, authenticate_owner
 from execbay_executor.protocol.limits import MIB
 

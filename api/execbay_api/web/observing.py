@@ -34,7 +34,7 @@ def route_of(scope: Scope) -> str | None:
 
 def admit(request: HTTPConnection, identity: str) -> None:
     if _ADMITTED not in request.scope:
-        services_of(request).allowances.enter(identity)
+        services_of(request).rate_limits.enter(identity)
         request.scope[_ADMITTED] = identity
 
 
@@ -66,5 +66,5 @@ class Observing:
             await self._app(scope, receive, observed)
         finally:
             if identity := scope.get(_ADMITTED):
-                services_of(HTTPConnection(scope)).allowances.leave(identity)
+                services_of(HTTPConnection(scope)).rate_limits.leave(identity)
         return None

@@ -8,7 +8,7 @@ from fastapi import Request
 
 from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.cookies import csrf_token
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_api.web import observing, refusals
 from execbay_api.web.base_url import addressed
 from execbay_api.web.state import services_of

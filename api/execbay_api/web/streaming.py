@@ -8,8 +8,8 @@ from contextlib import AbstractAsyncContextManager
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from execbay_api.errors import ApiError
-from execbay_api.files.transfers import STALL_SECONDS
+from execbay_api.core.errors import ApiError
+from execbay_api.features.files.transfers import STALL_SECONDS
 
 log = logging.getLogger(__name__)
 

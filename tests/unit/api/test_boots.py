@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from execbay_api import boots
-from execbay_api.boots import Boot
-from execbay_api.commands import handles
+from execbay_api.executors import boot_id
+from execbay_api.executors.boot_id import BootId
+from execbay_api.features.commands import handles
 from execbay_kube.pods import Pod
 
-BOOT = Boot("aaaaaaaa", 100_500)
+BOOT = BootId("aaaaaaaa", 100_500)
 
 
 def pod(uid="aaaaaaaa-1", running=False, ended=None, **fields):
@@ -24,13 +24,13 @@ def pod(uid="aaaaaaaa-1", running=False, ended=None, **fields):
     ("present", "wanted", "loss"),
     [
         (pod(running=True), True, None),
-        (None, False, boots.STOPPED),
-        (None, True, boots.REPLACED),
-        (pod("bbbbbbbb-1", running=True), True, boots.REPLACED),
-        (pod(phase="Failed"), True, boots.REPLACED),
-        (pod(ended=("OOMKilled", 100, 100)), True, boots.OUT_OF_MEMORY),
-        (pod(ended=("Error", 100, 200)), True, boots.RESTARTED),
-        (pod(ended=("OOMKilled", 150, 200)), True, boots.RESTARTED),
+        (None, False, boot_id.STOPPED),
+        (None, True, boot_id.REPLACED),
+        (pod("bbbbbbbb-1", running=True), True, boot_id.REPLACED),
+        (pod(phase="Failed"), True, boot_id.REPLACED),
+        (pod(ended=("OOMKilled", 100, 100)), True, boot_id.OUT_OF_MEMORY),
+        (pod(ended=("Error", 100, 200)), True, boot_id.RESTARTED),
+        (pod(ended=("OOMKilled", 150, 200)), True, boot_id.RESTARTED),
         (pod(ended=("OOMKilled", 10, 90)), True, None),
     ],
 )

@@ -1,7 +1,7 @@
 import pytest
 
-from execbay_api.errors import ApiError
-from execbay_api.files.editing import EDIT_BYTES, EditRequest, replace
+from execbay_api.core.errors import ApiError
+from execbay_api.features.files.editing import EDIT_BYTES, EditRequest, replace
 
 
 def edited(data, old, new, **options):

@@ -1,6 +1,6 @@
 import pytest
 
-from execbay_api.errors import ApiError
+from execbay_api.core.errors import ApiError
 from execbay_executor.protocol.errors import RefusalError
 
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from execbay_api.core.errors import ApiError
 from execbay_api.dav import if_header
-from execbay_api.errors import ApiError
-from execbay_api.files import headers
-from execbay_api.files.models import Stat
-from execbay_api.files.paths import FilePath
+from execbay_api.features.files.models import Stat
+from execbay_api.features.files.paths import FilePath
+from execbay_api.web import file_headers
 
 TEN_BYTES = Stat(name="61", type="file", size=10, modified=0, inode=1, etag='"1"')
 NAMES = st.binary(min_size=1, max_size=20).filter(lambda name: not {*name} & {*b"/\0"} and name.strip(b"."))
@@ -28,25 +28,25 @@ NAMES = st.binary(min_size=1, max_size=20).filter(lambda name: not {*name} & {*b
     ],
 )
 def test_ranges(asked, part):
-    assert headers.requested_part({"range": asked}, TEN_BYTES) == part
+    assert file_headers.requested_part({"range": asked}, TEN_BYTES) == part
 
 
 @pytest.mark.parametrize("asked", ["bytes=10-", "bytes=-0"])
 def test_a_range_past_the_end_is_refused_with_the_size(asked):
     with pytest.raises(ApiError) as refusal:
-        headers.requested_part({"range": asked}, TEN_BYTES)
+        file_headers.requested_part({"range": asked}, TEN_BYTES)
 
     assert refusal.value.headers["Content-Range"] == "bytes */10"
 
 
 @pytest.mark.parametrize("typed", ['"1"', "1", 'W/"1"', ' "2" , "1" ', "*"])
 def test_an_etag_matches_as_shells_and_proxies_leave_it(typed):
-    assert headers.matches(headers.conditions_of({"if-match": typed}).if_match, TEN_BYTES)
+    assert file_headers.matches(file_headers.conditions_of({"if-match": typed}).if_match, TEN_BYTES)
 
 
 @given(st.text(min_size=1))
 def test_any_name_fits_in_a_header(name):
-    disposition = headers.attachment(name.encode())["Content-Disposition"]
+    disposition = file_headers.attachment(name.encode())["Content-Disposition"]
 
     assert disposition.isascii()
     assert disposition.isprintable()

@@ -1,11 +1,11 @@
 import pytest
 
-from execbay_api import boots
-from execbay_api.boots import Boot, Loss
+from execbay_api.executors import boot_id
+from execbay_api.executors.boot_id import BootId, Loss
 from execbay_crds.executor import RESTART_ANNOTATION, Executor
 from execbay_kube.pods import Pod
 
-BOOT, OURS, ANOTHER = Boot("aaaaaaaa", 1), "aaaaaaaa-1", "bbbbbbbb-1"
+BOOT, OURS, ANOTHER = BootId("aaaaaaaa", 1), "aaaaaaaa-1", "bbbbbbbb-1"
 DISK = {"phase": "Failed", "reason": "Evicted", "message": "Too much. "}
 DRAIN = {"conditions": [{"type": "DisruptionTarget", "status": "True", "message": "Drained"}]}
 
@@ -28,8 +28,8 @@ def pod(uid, status):
         (executor(), pod(OURS, DRAIN), Loss("evicted", "Kubernetes evicted the pod: Drained.")),
         (executor(), pod(OURS, {"phase": "Failed", "reason": "DeadlineExceeded"}), None),
         (executor(), pod(ANOTHER, DISK), None),
-        (executor(OURS), None, boots.RESTART_ASKED),
-        (executor(ANOTHER, (OURS, "Restarted")), None, boots.RESTART_ASKED),
+        (executor(OURS), None, boot_id.RESTART_ASKED),
+        (executor(ANOTHER, (OURS, "Restarted")), None, boot_id.RESTART_ASKED),
         (executor(ANOTHER, (OURS, "Evicted")), None, Loss("evicted", "Why.")),
         (executor(ANOTHER, (ANOTHER, "Evicted")), None, None),
     ],

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execbay_api.jobs.output import Output
-from execbay_api.vault.masking import Masker
-from execbay_api.vault.pattern_cache import PatternCache
-from execbay_api.vault.patterns import Patterns, forms_of, lines_of
+from execbay_api.features.jobs.output import Output
+from execbay_api.features.vault.masking import Masker
+from execbay_api.features.vault.pattern_cache import PatternCache
+from execbay_api.features.vault.patterns import Patterns, forms_of, lines_of
 
 SECRET = b"s3cr3t/t+ken=with spaces&\xc3\xa9?>~~~"
 LONG = bytes(range(33, 127)) * 3

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from execbay_api.commands.models import Page
-from execbay_api.commands.replies import as_text
+from execbay_api.features.commands.models import Page
+from execbay_api.features.commands.replies import as_text
 from execbay_api.mcp import paging
 from execbay_api.mcp.replies import clipped, fits
 

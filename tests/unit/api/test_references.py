@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execbay_api.errors import ApiError
-from execbay_api.vault.references import Reference, replace
+from execbay_api.core.errors import ApiError
+from execbay_api.features.vault.references import Reference, replace
 
 R = "${vault://a/b}"
 VALUE = "two  words * 'single' \"double\" $(echo ran) `echo ran` $HOME \\n\nnext; echo ran"

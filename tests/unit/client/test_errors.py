@@ -5,7 +5,7 @@ import pytest
 
 import execbay
 from execbay import errors
-from execbay_api.errors import STATUSES
+from execbay_api.core.errors import STATUSES
 
 # What a program that was written for the first release catches.
 RELEASED = {

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execbay_api.commands.replies import as_text
+from execbay_api.features.commands.replies import as_text
 from execbay_executor.commands.output import Output, Ring
 
 awkward_bytes = st.one_of(st.binary(max_size=8), st.text("aé€😀", max_size=6).map(str.encode))

@@ -1,0 +1,1 @@
+"""What the API knows of the cluster, and how it changes it."""

@@ -1,0 +1,1 @@
+"""Errors, fields and settings."""

@@ -1,0 +1,153 @@
+"""Finds the pod that can take a call, and gets one started where the call may do that."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Callable
+
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.core.errors import ApiError
+from execbay_crds.executor import FILES_ANNOTATION, Executor
+from execbay_crds.executor_state import ExecutorState, Obstacle
+from execbay_crds.meta import Manifest
+from execbay_kube import kinds
+from execbay_kube.cluster import unless_overtaken
+from execbay_kube.pods import Pod
+
+START_SECONDS = 60
+_ASK_AGAIN_SECONDS = 0.5
+# The files may be what is needed to mend a `setup`, and they need no network.
+_ONLY_COMMANDS_WAIT = ("SetupFailed", "OverPlan", "NoAddressLeft", "WaitingForAddress", "ProviderMissing")
+_A_RESTART_MAY_MEND = (
+    "SetupFailed",
+    "SettingUp",
+    "Connecting",
+    "Restarting",
+    "OutOfMemory",
+    "ContainerFailed",
+)
+# An operator that is up begins on a pod far sooner.
+_OPERATOR_SECONDS = 10
+
+
+class PodFinder:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._asked: set[tuple[WorkspaceRef, str]] = set()
+
+    def pod_for_commands(self, standing: ExecutorState) -> Pod | None:
+        pod = self._directory.pod(standing.workspace) if standing.running else None
+        return pod if pod and pod.serving else None
+
+    def pod_for_files(self, standing: ExecutorState) -> Pod | None:
+        running = standing.workspace.status.condition("Running")
+        is_up = standing.running or (standing.wanted and running and running.reason in _ONLY_COMMANDS_WAIT)
+        pod = self._directory.pod(standing.workspace, files_only=not is_up)
+        return pod if pod and pod.serving else None
+
+    def pod_for_records(self, standing: ExecutorState) -> Pod | None:
+        """Any supervisor will do, also one that is still being set up."""
+        pods = (self._directory.pod(standing.workspace, files_only) for files_only in (False, True))
+        return next((pod for pod in pods if pod and pod.serving), None)
+
+    async def await_pod_for_commands(self, caller: Caller) -> Pod:
+        return await self._await(caller, self.pod_for_commands, self._change_for_commands)
+
+    async def await_pod_for_files(self, caller: Caller) -> Pod:
+        return await self._await(caller, self.pod_for_files, _change_for_files)
+
+    async def await_pod_for_records(self, caller: Caller) -> Pod:
+        """Gives up early when no pod is on its way, since a read has an answer without one."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_OPERATOR_SECONDS):
+                return await self._await(caller, self.pod_for_records, _change_for_files)
+        executor = self._directory.executor(caller.workspace)
+        if not (
+            executor and (executor.status.files_pod_name or executor.status.state in ("Starting", "Stopping"))
+        ):
+            raise ApiError("executor_not_ready", "No pod of the workspace is starting.")
+        return await self._await(caller, self.pod_for_records, _change_for_files)
+
+    async def _await(
+        self,
+        caller: Caller,
+        find: Callable[[ExecutorState], Pod | None],
+        needed_change: Callable[[ExecutorState], Manifest | None],
+    ) -> Pod:
+        directory = self._directory
+        deadline = time.monotonic() + START_SECONDS
+        # Someone who has just started the executor must not be told that it is off.
+        await directory.catch_up(
+            caller.address, directory.workspaces, directory.executors, directory.requests
+        )
+        while (pod := find(standing := directory.executor_state(caller.current().workspace))) is None:
+            if (change := needed_change(standing)) and standing.executor:
+                await self._ask(standing.executor, change)
+            if time.monotonic() > deadline:
+                raise _not_ready(standing)
+            await directory.change(caller.address, _ASK_AGAIN_SECONDS)
+        return pod
+
+    def _change_for_commands(self, standing: ExecutorState) -> Manifest | None:
+        workspace = standing.workspace
+        if not (standing.settled or workspace.spec.suspend):
+            return None
+        if obstacle := standing.obstacle:
+            raise refusal(obstacle, standing)
+        if standing.switched_on:
+            if standing.state == "Failed":
+                raise _not_ready(standing)
+            return None
+        if workspace.status.start == "OnDemand":
+            return {"spec": {"replicas": 1}}
+        requests = self._directory.requests.grouped(*WorkspaceRef.of(workspace))
+        if any(request.awaits_start(standing.now) for request in requests):
+            return None
+        raise ApiError("executor_not_ready", how_to_start(standing))
+
+    async def _ask(self, executor: Executor, change: Manifest) -> None:
+        """Many calls wait for one start, and one write is enough for them all."""
+        key = (WorkspaceRef.of(executor), str(change))
+        if key in self._asked:
+            return
+        self._asked.add(key)
+        asyncio.get_running_loop().call_later(_ASK_AGAIN_SECONDS, self._asked.discard, key)
+        with unless_overtaken():
+            await self._directory.cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
+
+
+def how_to_start(standing: ExecutorState) -> str:
+    if standing.workspace.status.start == "OnDemand":
+        return "The executor is off. A command starts it."
+    route = f"/api/v1/projects/{standing.workspace.metadata.name}/access-requests"
+    return f"The executor is off. Ask its owner: POST {route} with the capability executor.start."
+
+
+def refusal(obstacle: Obstacle, standing: ExecutorState) -> ApiError:
+    seconds = obstacle.ends_at and math.ceil((obstacle.ends_at - standing.now).total_seconds())
+    return ApiError(obstacle.code, obstacle.message, {"Retry-After": str(seconds)} if seconds else None)
+
+
+def _change_for_files(standing: ExecutorState) -> Manifest | None:
+    """A file call never starts the executor: anyone with a link could otherwise spend its budget."""
+    if not standing.settled or standing.executor is None:
+        return None
+    will_run = standing.wanted and standing.obstacle is None
+    if standing.state == "Failed" and (will_run or standing.workspace.status.volume_claim_name is None):
+        raise _not_ready(standing)
+    if will_run or FILES_ANNOTATION in standing.executor.metadata.annotations:
+        return None
+    return {"metadata": {"annotations": {FILES_ANNOTATION: "true"}}}
+
+
+def _not_ready(standing: ExecutorState) -> ApiError:
+    running = standing.workspace.status.condition("Running")
+    if running and standing.workspace.status.state in ("Starting", "Failed"):
+        message = f"The executor is not running ({running.reason}). {running.message}"
+        if running.reason in _A_RESTART_MAY_MEND:
+            message += " POST /v1/restart starts over in a new container."
+    else:
+        message = f"No pod of the workspace has started in {START_SECONDS} seconds. Try again."
+    return ApiError("executor_not_ready", message)

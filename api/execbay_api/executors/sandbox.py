@@ -1,0 +1,91 @@
+"""Reaches a workspace's sandbox container, and keeps the executor on for as long as it is used."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.directory import Directory
+from execbay_api.core.errors import ApiError
+from execbay_api.executors.calls import Connection, Executors
+from execbay_crds.meta import Condition
+from execbay_crds.workspace import Workspace
+from execbay_executor.protocol.channels import Channel
+from execbay_executor.protocol.errors import RefusalError
+from execbay_kube.pods import SANDBOX, Pod
+from execbay_kube.stream import Stream
+from execbay_kube.streams import Streams
+
+
+class Container(NamedTuple):
+    pod: Pod
+    stream: Stream
+
+
+class Turn(NamedTuple):
+    channel: Channel
+    is_queued: bool
+
+
+class Sandboxes:
+    def __init__(self, directory: Directory, executors: Executors, streams: Streams) -> None:
+        self._directory = directory
+        self._executors = executors
+        self._streams = streams
+
+    def readiness(self, workspace: Workspace) -> Condition | None:
+        executor = self._directory.executor(workspace)
+        return executor.status.condition("SandboxReady") if executor else None
+
+    def is_up(self, workspace: Workspace) -> bool:
+        """Otherwise `holding` waits for a start."""
+        ready = self.readiness(workspace)
+        return (
+            self._directory.executor_state(workspace).running
+            and ready is not None
+            and not _is_starting(ready)
+        )
+
+    async def connect(self, workspace: Workspace, pod: Pod, needs_jail: bool) -> Container:
+        ready = self.readiness(workspace)
+        if ready is None or _is_starting(ready):
+            raise RefusalError("executor_not_ready", ready.message if ready else "The sandbox is starting.")
+        if pod.sandbox is None:
+            raise ApiError("restart_required", ready.message)
+        if needs_jail and ready.status != "True":
+            raise ApiError("sandbox_unavailable", f"There is no jail here. {ready.message}")
+        return Container(pod, await self._streams.to(pod, SANDBOX))
+
+    @contextlib.asynccontextmanager
+    async def holding(
+        self, caller: Caller, needs_jail: bool, in_turn: bool = False
+    ) -> AsyncIterator[tuple[Container, Turn | None]]:
+        with contextlib.ExitStack() as held:
+
+            async def hold(shell: Connection) -> tuple[Container, Turn | None]:
+                with contextlib.ExitStack() as on_failure:
+                    container, turn = await self.connect(caller.workspace, shell.pod, needs_jail), None
+                    # The shell's supervisor is the one that judges idleness.
+                    busy = on_failure.enter_context(shell.stream.open("hold"))
+                    await busy.send_message({"is_activity": True})
+                    if in_turn:
+                        channel = on_failure.enter_context(container.stream.open("job.turn"))
+                        await channel.send_message({})
+                        turn = Turn(channel, (await channel.receive_reply()).get("queued") is True)
+                    await busy.receive_reply()
+                    held.push(on_failure.pop_all())
+                return container, turn
+
+            yield await self._executors.call_in_any_boot(caller, hold)
+
+    def was_stopped(self, workspace: Workspace, pod: Pod) -> bool:
+        current = self._directory.workspaces.get(workspace.metadata.namespace, workspace.metadata.name)
+        if current is None:
+            return True
+        standing, held = self._directory.executor_state(current), self._directory.pod(current)
+        is_there = held is not None and held.metadata.uid == pod.metadata.uid and not held.finished
+        return not (standing.wanted and held and is_there and not held.metadata.deletion_timestamp)
+
+
+def _is_starting(ready: Condition) -> bool:
+    return ready.reason in ("Starting", "Connecting")

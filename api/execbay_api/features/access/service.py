@@ -1,0 +1,137 @@
+import asyncio
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+from weakref import WeakValueDictionary
+
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.core.errors import ApiError
+from execbay_api.core.in_flight import counted
+from execbay_api.executors.pod_finder import refusal
+from execbay_api.features.access.models import AlreadyRunning, Ask, Asked
+from execbay_crds.access import AccessRequest, AccessRequestSpec
+from execbay_crds.duration import written
+from execbay_crds.keys import Issuer
+from execbay_kube.swap import ContendedError, compare_and_swap
+
+PENDING = 20
+WAIT_SECONDS = 120
+
+_WAITS = 100
+_ATTEMPTS = 3
+_LOOK_SECONDS = 1
+
+
+class Access:
+    def __init__(self, directory: Directory, lifetime: timedelta) -> None:
+        self._directory = directory
+        self._lifetime = lifetime
+        self._asking: WeakValueDictionary[WorkspaceRef, asyncio.Lock] = WeakValueDictionary()
+        self._waits: Counter[WorkspaceRef] = Counter()
+
+    async def ask(self, caller: Caller, ask: Ask) -> tuple[Asked | AlreadyRunning, bool]:
+        """The second value tells whether a request was made."""
+        directory = self._directory
+        await directory.catch_up(
+            caller.address, directory.workspaces, directory.executors, directory.requests
+        )
+        standing = directory.executor_state(caller.current().workspace)
+        is_start, obstacle = ask.capability == "executor.start", standing.obstacle
+        if obstacle and (is_start or not standing.available):
+            raise refusal(obstacle, standing)
+        if is_start and standing.wanted:
+            return AlreadyRunning(), False
+        async with self._asking.setdefault(caller.address, asyncio.Lock()):
+            request, is_new = await self._find_or_make(caller, ask)
+        return Asked.of(request, datetime.now(UTC)), is_new
+
+    async def list_own(
+        self, caller: Caller, wait: float, is_over: Callable[[], Awaitable[bool]]
+    ) -> list[Asked]:
+        """Waits until a request that is pending now is no longer."""
+        directory, address, deadline = self._directory, caller.address, time.monotonic() + wait
+        if self._waits[address] >= _WAITS:
+            raise ApiError("too_many_requests", f"{_WAITS} calls already wait for this workspace's requests.")
+        with counted(self._waits, address):
+            # The request may have been made through another replica.
+            await directory.catch_up(address, directory.requests)
+            watched = pending = self._pending(caller)
+            while watched and watched <= pending and time.monotonic() < deadline and not await is_over():
+                expiry = min(ends_at for _, ends_at in watched) - datetime.now(UTC)
+                await directory.change(
+                    address, min(_LOOK_SECONDS, expiry.total_seconds(), deadline - time.monotonic())
+                )
+                pending = self._pending(caller.current())
+        now = datetime.now(UTC)
+        return [Asked.of(request, now) for request in reversed(self._own(caller.current()))]
+
+    def all_of(self, address: WorkspaceRef) -> list[AccessRequest]:
+        """The oldest first."""
+        requests = self._directory.requests.grouped(*address)
+        return sorted(requests, key=lambda each: each.metadata.creation_timestamp or each.spec.expires_at)
+
+    def _own(self, caller: Caller) -> list[AccessRequest]:
+        return [
+            each for each in self.all_of(caller.address) if each.spec.requester.identity == caller.identity
+        ]
+
+    def _pending(self, caller: Caller) -> set[tuple[str, datetime]]:
+        now = datetime.now(UTC)
+        return {
+            (each.metadata.uid, each.ends_at) for each in self._own(caller) if each.state(now) == "Pending"
+        }
+
+    async def _find_or_make(self, caller: Caller, ask: Ask) -> tuple[AccessRequest, bool]:
+        directory, address = self._directory, caller.address
+
+        async def find_or_make(own: list[AccessRequest]) -> tuple[AccessRequest, bool]:
+            now = datetime.now(UTC)
+            same = [
+                each for each in own if (each.spec.capability, each.spec.ref) == (ask.capability, ask.ref)
+            ]
+            for request in same:
+                if request.state(now) == "Pending" or request.grants(now) or request.awaits_start(now):
+                    return request, False
+            # Each credential has at most one request for a start, and no other's requests may block it.
+            pending = sum(each.state(now) == "Pending" for each in self.all_of(address))
+            if pending >= PENDING and ask.capability != "executor.start":
+                message = (
+                    f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
+                )
+                raise ApiError("too_many_access_requests", message, {"Retry-After": "60"})
+            return await self._make(caller, ask, same, now), True
+
+        async def reread() -> list[AccessRequest]:
+            await directory.catch_up(address, directory.requests)
+            return self._own(caller)
+
+        try:
+            return await compare_and_swap(self._own(caller), find_or_make, reread, attempts=_ATTEMPTS)
+        except ContendedError:
+            raise ApiError(
+                "cluster_unreachable", "The request exists, but can't be read yet. Try again."
+            ) from None
+
+    async def _make(
+        self, caller: Caller, ask: Ask, earlier: list[AccessRequest], now: datetime
+    ) -> AccessRequest:
+        directory, address = self._directory, caller.address
+        # Replicas that are asked the same thing at once arrive at the same name, and only one makes it.
+        facts = [caller.workspace.metadata.uid, caller.identity, ask.capability, ask.ref]
+        digest = hashlib.sha256(repr([*facts, *(each.metadata.uid for each in earlier)]).encode()).hexdigest()
+        spec = AccessRequestSpec(
+            workspace=address.name,
+            capability=ask.capability,
+            ref=ask.ref,
+            reason=ask.reason,
+            requester=Issuer(name=caller.name, identity=caller.identity),
+            duration=written(ask.duration),
+            expires_at=now.replace(microsecond=0) + self._lifetime,
+        )
+        metadata = caller.workspace.child_metadata(f"{address.name}-{digest[:10]}")
+        return AccessRequest.model_validate(
+            await directory.create(address, directory.requests, metadata, spec)
+        )

@@ -1,0 +1,226 @@
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from cachetools import LRUCache
+
+from execbay_api.auth import audit
+from execbay_api.auth.caller import Caller
+from execbay_api.core.errors import ApiError
+from execbay_api.executors.boot_id import BootId
+from execbay_api.executors.calls import BootOverError, Connection, Executors, IsOver
+from execbay_api.features.commands import handles
+from execbay_api.features.commands.models import ExecRequest, InputRequest, Page, Session, SessionList
+from execbay_api.features.commands.past import Past
+from execbay_api.features.commands.replies import Record, Records, receive_page
+from execbay_executor.protocol.capabilities import Capability
+from execbay_executor.protocol.channels import Message
+from execbay_executor.protocol.limits import PAGE_BYTES
+
+T = TypeVar("T")
+
+_LAUNCH_FIELDS = {"command", "argv", "cwd", "env", "user", "cols", "rows", "split"}
+# An older supervisor does without these.
+_NEWER_FIELDS = {
+    "token": Capability.KEPT_RECORDS,
+    "earlier": Capability.KEPT_RECORDS,
+    "hold": Capability.LIMITED_HOLD,
+    "size": Capability.PAGE_SIZE,
+}
+_NOT_FOUND = 127
+_REMEMBERED_ENDS = 10_000
+
+
+class Commands:
+    def __init__(self, executors: Executors) -> None:
+        self._executors = executors
+        self._past = Past(executors)
+        self._recorded_ends: LRUCache[str, bool] = LRUCache(_REMEMBERED_ENDS)
+
+    async def start(
+        self,
+        caller: Caller,
+        request: ExecRequest,
+        idempotency_key: str | None,
+        is_over: IsOver | None = None,
+        hold: float | None = None,
+        size: int = PAGE_BYTES,
+    ) -> Page:
+        """Nothing runs if `is_over` after a wait for the executor. A retry with the key then starts it."""
+        token = handles.token_for(caller.identity, idempotency_key)
+        fingerprint = request.fingerprint() if idempotency_key else ""
+        message = {
+            "owner": caller.identity,
+            "fingerprint": fingerprint,
+            "launch": {**request.model_dump(include=_LAUNCH_FIELDS), "tty": request.on_terminal},
+            "timeout": request.timeout,
+            "lossless": request.lossless,
+            "close_stdin": request.stdin is not None,
+            # A shell that waits for input never ends, so its prompt is all there is to wait for.
+            "until_output": request.interactive and request.stdin is None,
+        }
+        remaining = _countdown(request.wait)
+
+        async def exchange(connection: Connection) -> Page:
+            handle = handles.build(connection.boot, token, caller.identity)
+            newer = _known_to(connection, hold=hold, size=size, token=token if idempotency_key else "")
+            with connection.stream.open("session.start") as channel:
+                await channel.send_message({**message, **newer, "id": handle, "wait": remaining()})
+                await channel.send_block((request.stdin or "").encode())
+                channel.close()
+                return await receive_page(channel, connection.boot, 0)
+
+        text = request.command or " ".join(request.argv or [])
+        with audit.recording(caller, "command.start", **audit.command(text), user=request.user) as what:
+            try:
+                boot = BootId.parse(request.boot_id or "")
+                page = await self._call(caller, exchange, boot, request.wait, is_over)
+                page = await self._past.explained(caller, page)
+            except BootOverError as over:
+                handle = handles.build(over.boot, token, caller.identity)
+                page = await self._past.recall(caller, handle, over, fingerprint=fingerprint, size=size)
+            what.update(id=page.id, state=page.state, exit_code=page.exit_code, terminal=request.on_terminal)
+            if page.exit_code == _NOT_FOUND:
+                # A word that names no program may be a password that was pasted by mistake.
+                what["program"] = None
+        return page
+
+    async def read(
+        self,
+        caller: Caller,
+        handle: str,
+        offset: int,
+        wait: float,
+        size: int = PAGE_BYTES,
+        hold: float | None = None,
+    ) -> Page:
+        message = {"id": handle, "owner": caller.identity, "offset": offset}
+        remaining = _countdown(wait)
+
+        async def exchange(connection: Connection) -> Page:
+            with connection.stream.open("session.read") as channel:
+                await channel.send_message(
+                    {**message, **_known_to(connection, hold=hold, size=size), "wait": remaining()}
+                )
+                channel.close()
+                return await receive_page(channel, connection.boot, offset)
+
+        try:
+            page = await self._call(caller, exchange, _boot_of(caller, handle), wait)
+            page = await self._past.explained(caller, page)
+        except BootOverError as over:
+            page = await self._past.recall(caller, handle, over, offset, size=size)
+        is_over = page.state != "running" and page.next_offset >= page.available_offset
+        if is_over and handle not in self._recorded_ends:
+            self._recorded_ends[handle] = True
+            audit.record(caller, "command.end", page.state, id=handle, exit_code=page.exit_code)
+        return page
+
+    async def send_input(
+        self, caller: Caller, handle: str, request: InputRequest, idempotency_key: str | None = None
+    ) -> Session:
+        message = {
+            "id": handle,
+            "owner": caller.identity,
+            "input_id": handles.token_for(caller.identity, idempotency_key),
+            **request.model_dump(include={"eof", "signal", "cols", "rows", "wait"}),
+        }
+
+        data = request.data()
+
+        async def exchange(connection: Connection) -> Session:
+            with connection.stream.open("session.input") as channel:
+                await channel.send_message(message)
+                await channel.send_block(data)
+                channel.close()
+                return Record.model_validate(await channel.receive_reply()).session(connection.boot)
+
+        try:
+            session = await self._call(caller, exchange, _boot_of(caller, handle), request.wait)
+        except BootOverError as over:
+            raise ApiError("not_running", f"The command is not running. {over.loss.message}") from None
+        # A shell takes each line as a command. Single keystrokes would only flood the trail.
+        if lines := max(data.count(b"\n"), data.count(b"\r")):
+            audit.record(caller, "command.input", id=handle, lines=lines)
+        return session
+
+    async def cancel(self, caller: Caller, handle: str) -> Session:
+        async def exchange(connection: Connection) -> Session:
+            reply = await connection.stream.call("session.cancel", {"id": handle, "owner": caller.identity})
+            return Record.model_validate(reply).session(connection.boot)
+
+        boot = _boot_of(caller, handle)
+        with audit.recording(caller, "command.cancel", id=handle):
+            try:
+                return await self._call(caller, exchange, boot)
+            except BootOverError as over:
+                return Session.model_validate((await self._past.recall(caller, handle, over)).model_dump())
+
+    async def cancel_by_key(self, caller: Caller, idempotency_key: str) -> Session:
+        """For a caller that gives up before it has the handle. It starts no executor."""
+        token = handles.token_for(caller.identity, idempotency_key)
+
+        async def present_handle(connection: Connection) -> str:
+            return handles.build(connection.boot, token, caller.identity)
+
+        caller.require("exec")
+        if (handle := await self._executors.look(caller, present_handle)) is None:
+            raise ApiError("session_not_found", "The executor is not running, so no command is.")
+        return await self.cancel(caller, handle)
+
+    async def list_own(self, caller: Caller) -> SessionList:
+        async def exchange(connection: Connection) -> SessionList:
+            records = await _records(connection, caller.identity, **_known_to(connection, earlier=True))
+            sessions = [self._past.listed(caller, record.session(connection.boot)) for record in records]
+            return SessionList(sessions=sessions, boot_id=str(connection.boot))
+
+        caller.require("exec")
+        return await self._executors.look(caller, exchange) or SessionList()
+
+    async def list_running(self, owner: Caller) -> list[Record]:
+        """Everyone's."""
+        records = await self._executors.look(owner, lambda connection: _records(connection, None))
+        return [record for record in records or [] if record.ended_at is None]
+
+    async def _call(
+        self,
+        caller: Caller,
+        exchange: Callable[[Connection], Awaitable[T]],
+        boot: BootId | None = None,
+        wait: float = 0,
+        is_over: IsOver | None = None,
+    ) -> T:
+        caller.require("exec")
+        result = await self._executors.call(caller, exchange, wait, boot, is_over)
+        # A key that was revoked during a long wait gets none of what came of it.
+        caller.current().require("exec")
+        return result
+
+
+async def _records(connection: Connection, identity: str | None, **more: object) -> list[Record]:
+    reply = await connection.stream.call("session.list", {"owner": identity, **more})
+    return Records.model_validate(reply).sessions
+
+
+def _known_to(connection: Connection, **fields: object) -> Message:
+    listed = connection.stream.capabilities
+    return {name: value for name, value in fields.items() if _NEWER_FIELDS[name] in listed}
+
+
+def _boot_of(caller: Caller, handle: str) -> BootId:
+    caller.require("exec")
+    if (boot := handles.boot_of(handle, caller.identity)) is None:
+        raise ApiError("session_not_found", "No such session. Only the credential that started one sees it.")
+    return boot
+
+
+def _countdown(seconds: float) -> Callable[[], float]:
+    """What is left of a wait that begins when it is first asked for, once the executor has been reached."""
+    ends_at: float | None = None
+
+    def remaining() -> float:
+        nonlocal ends_at
+        ends_at = ends_at or time.monotonic() + seconds
+        return max(0, ends_at - time.monotonic())
+
+    return remaining

@@ -1,0 +1,152 @@
+"""File operations that are one request and one reply."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from execbay_api.auth import audit
+from execbay_api.auth.caller import Caller
+from execbay_api.core.errors import ApiError
+from execbay_api.executors.calls import FAILURES, Connection, Exchange, Executors, explain
+from execbay_api.features.files.home import refuse_new_tilde
+from execbay_api.features.files.models import Attributes, Conditions, JoinRequest, Space, Stat, StatPage
+from execbay_api.features.files.paths import FilePath
+from execbay_executor.protocol.channels import Message
+from execbay_executor.protocol.limits import INLINE_BYTES
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+PAGE_ENTRIES = 1000
+# Copying or deleting a large folder takes a while.
+_CHANGE_SECONDS = 600
+
+
+class Files:
+    def __init__(self, executors: Executors) -> None:
+        self._executors = executors
+
+    async def read(
+        self, caller: Caller, path: FilePath, content: bool = False, properties: bool = False
+    ) -> tuple[Stat, bytes | None]:
+        """A file's or folder's description and, if that was asked for and it is small, its content."""
+
+        async def exchange(connection: Connection) -> tuple[Stat, bytes | None]:
+            with connection.stream.open("file.describe") as channel:
+                await channel.send_message({"path": path.wire, "content": content, "properties": properties})
+                channel.close()
+                stat = Stat.model_validate(await channel.receive_reply())
+                data = await channel.receive_block(INLINE_BYTES)
+                return stat, data if len(data) == stat.size else None
+
+        try:
+            return await self._repeatable(caller, exchange)
+        except ApiError as error:
+            if error.code == "not_a_folder":
+                raise ApiError("file_not_found", f"{str(path)!r} does not exist: {error.message}") from None
+            raise
+
+    async def find(self, caller: Caller, path: FilePath, properties: bool = False) -> Stat | None:
+        try:
+            return (await self.read(caller, path, properties=properties))[0]
+        except ApiError as error:
+            if error.code != "file_not_found":
+                raise
+            return None
+
+    async def list_page(
+        self,
+        caller: Caller,
+        path: FilePath,
+        after: bytes = b"",
+        limit: int = PAGE_ENTRIES,
+        properties: bool = False,
+    ) -> StatPage:
+        request = {"path": path.wire, "after": after.hex(), "limit": limit, "properties": properties}
+
+        async def exchange(connection: Connection) -> StatPage:
+            return StatPage.model_validate(await connection.stream.call("file.list", request))
+
+        return await self._repeatable(caller, exchange)
+
+    async def list_all(self, caller: Caller, path: FilePath) -> AsyncIterator[list[Stat]]:
+        after: bytes | None = b""
+        while after is not None:
+            page = await self.list_page(caller.current(), path, after, properties=True)
+            yield page.entries
+            after = page.next
+
+    async def space(self, caller: Caller) -> Space:
+        async def exchange(connection: Connection) -> Space:
+            return Space.model_validate(await connection.stream.call("file.space", {}))
+
+        return await self._repeatable(caller, exchange)
+
+    async def make_folder(self, caller: Caller, path: FilePath, conditions: Conditions) -> Stat:
+        await refuse_new_tilde(self._executors, caller, path)
+        return await self.change(
+            caller, "file.make_folder", {"path": path.wire, **conditions._asdict()}, Stat
+        )
+
+    async def delete(self, caller: Caller, path: FilePath, recursive: bool, conditions: Conditions) -> Stat:
+        request = {"path": path.wire, "recursive": recursive, **conditions._asdict()}
+        return await self.change(caller, "file.delete", request, Stat)
+
+    async def move(
+        self,
+        caller: Caller,
+        path: FilePath,
+        to: FilePath,
+        conditions: Conditions,
+        overwrite: bool,
+        overwrite_folder: bool = False,
+    ) -> Stat:
+        await refuse_new_tilde(self._executors, caller, to)
+        request = {
+            "path": path.wire,
+            "to": to.wire,
+            "overwrite": overwrite,
+            "recursive_overwrite": overwrite_folder,
+        }
+        return await self.change(caller, "file.move", {**request, **conditions._asdict()}, Stat)
+
+    async def copy(
+        self, caller: Caller, path: FilePath, to: FilePath, overwrite: bool, recursive: bool
+    ) -> Stat:
+        request = {"path": path.wire, "to": to.wire, "overwrite": overwrite, "recursive_overwrite": overwrite}
+        return await self.change(caller, "file.copy", {**request, "recursive": recursive}, Stat)
+
+    async def join(self, caller: Caller, path: FilePath, wish: JoinRequest, conditions: Conditions) -> Stat:
+        await refuse_new_tilde(self._executors, caller, path)
+        request = {"path": path.wire, "parts": [FilePath.from_text(part).wire for part in wish.parts]}
+        attributes = Attributes(wish.modified, wish.mode).wire
+        return await self.change(caller, "file.join", {**request, **attributes, **conditions._asdict()}, Stat)
+
+    async def set_properties(self, caller: Caller, path: FilePath, properties: bytes) -> None:
+        await self.change(
+            caller, "file.set_properties", {"path": path.wire, "properties": properties.hex()}, Stat
+        )
+
+    async def set_modified(self, caller: Caller, path: FilePath, second: int) -> None:
+        await self.change(caller, "file.set_modified", {"path": path.wire, "modified": second}, Stat)
+
+    async def change(self, caller: Caller, kind: str, request: Message, reply: type[M]) -> M:
+        """Never repeated: after a broken stream, only the caller can tell whether it should be."""
+        paths = {name: str(FilePath.from_wire(request[name])) for name in ("path", "to") if name in request}
+        with audit.recording(caller, kind, **paths) if paths else contextlib.nullcontext():
+            caller.require("files")
+            try:
+                async with (
+                    self._executors.holding_files(caller) as connection,
+                    asyncio.timeout(_CHANGE_SECONDS),
+                ):
+                    return reply.model_validate(await connection.stream.call(kind, request))
+            except FAILURES as error:
+                raise explain(error) from None
+
+    async def _repeatable(self, caller: Caller, exchange: Exchange[T]) -> T:
+        caller.require("files")
+        return await self._executors.call_for_files(caller, exchange)

@@ -1,0 +1,170 @@
+"""Uploads and downloads of any size. The API holds at most a window of each in memory."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from execbay_api.auth import audit
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.directory import WorkspaceRef
+from execbay_api.core.errors import ApiError, bad_reply
+from execbay_api.core.in_flight import counted
+from execbay_api.executors.calls import FAILURES, Executors, explain
+from execbay_api.features.files.home import refuse_new_tilde
+from execbay_api.features.files.models import Attributes, Conditions, Stat, Unpacked
+from execbay_api.features.files.paths import FilePath
+from execbay_crds.workspace import Permission
+from execbay_executor.protocol import tar
+from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.errors import StreamError
+from execbay_executor.protocol.limits import MIB
+from execbay_kube.cluster import Cluster
+from execbay_kube.stream import Stream
+
+TRANSFERS = 64
+STALL_SECONDS = 300
+
+# A larger transfer takes a stream of its own, so that commands don't queue behind it.
+_SHARED_BYTES = 8 * MIB
+# Each costs a process in the workspace. Further large transfers share the held stream.
+_OWN_STREAMS = 4
+_ALL_TRANSFERS = 192
+
+Chunks = AsyncIterator[bytes]
+M = TypeVar("M", bound=BaseModel)
+
+
+class Transfers:
+    def __init__(self, cluster: Cluster, executors: Executors) -> None:
+        self._cluster = cluster
+        self._executors = executors
+        self._open: Counter[WorkspaceRef] = Counter()
+        self._own_streams: Counter[WorkspaceRef] = Counter()
+
+    async def upload(
+        self,
+        caller: Caller,
+        path: FilePath,
+        body: Chunks,
+        size: int | None,
+        conditions: Conditions,
+        attributes: Attributes,
+    ) -> Stat:
+        """Nothing is replaced unless `body` ends properly."""
+        request = {"path": path.wire, "size": size, **attributes.wire, **conditions._asdict()}
+        with audit.recording(caller, "file.upload", path=str(path)):
+            await refuse_new_tilde(self._executors, caller, path)
+            return await self._send(caller, "file.upload", request, body, size, Stat)
+
+    async def unpack(self, caller: Caller, path: FilePath, body: Chunks, size: int | None) -> Unpacked:
+        """Nothing is replaced unless the whole archive is sound."""
+        with audit.recording(caller, "file.unpack", path=str(path)):
+            if (size or 0) > tar.ARCHIVE_BYTES:
+                raise ApiError.from_refusal(tar.too_many_bytes())
+            await refuse_new_tilde(self._executors, caller, path)
+            return await self._send(caller, "file.unpack", {"path": path.wire}, body, size, Unpacked)
+
+    def pack(
+        self, caller: Caller, path: FilePath, members: list[FilePath] | None
+    ) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        chosen = None if members is None else [each.wire for each in members]
+        return self._receive(caller, "file.pack", {"path": path.wire, "members": chosen}, None)
+
+    async def write_anywhere(
+        self, caller: Caller, place: Message, body: Chunks, size: int | None, reply: type[M]
+    ) -> M:
+        with audit.recording(caller, "fs.write", **place):
+            return await self._send(caller, "fs.write", place, body, size, reply)
+
+    def read_anywhere(self, caller: Caller, place: Message) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        return self._receive(caller, "fs.read", place, None)
+
+    def download(
+        self, caller: Caller, path: FilePath, stat: Stat, part: range
+    ) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        request = {"path": path.wire, "start": part.start, "end": part.stop}
+        request |= stat.model_dump(include={"inode", "size", "etag"})
+        return self._receive(caller, "file.download", request, len(part))
+
+    def archive(self, caller: Caller, path: FilePath) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        return self._receive(caller, "file.archive", {"path": path.wire}, None)
+
+    async def _send(
+        self, caller: Caller, kind: str, request: Message, body: Chunks, size: int | None, reply: type[M]
+    ) -> M:
+        async with self._channel(caller, kind, request, size) as channel:
+            # A supervisor that refuses stops listening, and its reply says why.
+            with contextlib.suppress(StreamError):
+                while chunk := await _next_in_time(body):
+                    caller.current().require(_permission(kind))
+                    async with asyncio.timeout(STALL_SECONDS):
+                        await channel.send(chunk)
+                channel.close()
+            async with asyncio.timeout(STALL_SECONDS):
+                return reply.model_validate(await channel.receive_reply())
+
+    @contextlib.asynccontextmanager
+    async def _receive(
+        self, caller: Caller, kind: str, request: Message, size: int | None
+    ) -> AsyncIterator[Chunks]:
+        async def chunks(channel: Channel) -> AsyncGenerator[bytes, None]:
+            received = 0
+            while chunk := await asyncio.wait_for(channel.receive(), STALL_SECONDS):
+                caller.current().require(_permission(kind))
+                received += len(chunk)
+                if size is not None and received > size:
+                    break
+                yield chunk
+            if size not in (None, received):
+                raise bad_reply("a download has the wrong length")
+
+        async with self._channel(caller, kind, request, size) as channel:
+            channel.close()
+            await asyncio.wait_for(channel.receive_reply(), STALL_SECONDS)
+            async with contextlib.aclosing(chunks(channel)) as body:
+                yield body
+
+    @contextlib.asynccontextmanager
+    async def _channel(
+        self, caller: Caller, kind: str, request: Message, size: int | None
+    ) -> AsyncIterator[Channel]:
+        caller.require(permission := _permission(kind))
+        address = caller.address
+        if self._open[address] >= TRANSFERS or self._open.total() >= _ALL_TRANSFERS:
+            raise ApiError(
+                "too_many_requests", f"Too many transfers are open: a workspace may have {TRANSFERS}."
+            )
+        try:
+            async with contextlib.AsyncExitStack() as cleanup:
+                cleanup.enter_context(counted(self._open, address))
+                holding = self._executors.holding_files(caller, in_the_shell=permission == "exec")
+                pod, stream, _ = await cleanup.enter_async_context(holding)
+                # Most files that are read by any path are small, and a new stream would be all of their cost.
+                size = 0 if kind == "fs.read" else size
+                if (size is None or size > _SHARED_BYTES) and self._own_streams[address] < _OWN_STREAMS:
+                    cleanup.enter_context(counted(self._own_streams, address))
+                    stream = await Stream.connect(self._cluster, pod)
+                    cleanup.push_async_callback(stream.close)
+                with stream.open(kind) as channel:
+                    await channel.send_message(request)
+                    yield channel
+        except FAILURES as error:
+            raise explain(error) from None
+
+
+def _permission(kind: str) -> Permission:
+    return "exec" if kind.startswith("fs.") else "files"
+
+
+async def _next_in_time(body: Chunks) -> bytes:
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            return await anext(body, b"")
+    except TimeoutError:
+        raise ApiError(
+            "transfer_stalled", f"No byte of the upload came for {STALL_SECONDS} seconds."
+        ) from None

@@ -1,0 +1,144 @@
+import dataclasses
+import secrets
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from execbay_api.auth import audit
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.core.errors import ApiError
+from execbay_api.core.in_flight import counted
+from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.service import Files
+from execbay_api.features.links.models import Link, LinkRequest
+from execbay_crds import signing
+from execbay_crds.keys import Issuer
+from execbay_crds.link import ShareLink, ShareLinkSpec
+from execbay_crds.meta import is_object_name
+from execbay_crds.workspace import Workspace, base_url
+from execbay_kube import owner
+
+LINKS = 500
+
+
+class Links:
+    def __init__(self, directory: Directory, files: Files, public_url: str) -> None:
+        self._directory = directory
+        self._files = files
+        self._public_url = public_url
+        self._being_made: Counter[WorkspaceRef] = Counter()
+
+    async def create(self, caller: Caller, request: LinkRequest) -> Link:
+        caller.require("links")
+        path, address = FilePath.from_text(request.path), caller.address
+        stat, _ = await self._files.read(_reader(caller), path)
+        if stat.type != "file":
+            raise ApiError("is_a_folder", f"{request.path!r} is a folder. A link is for one file.")
+        key = await self._directory.signing_key(caller.workspace)
+        made = sum(link.spec.issuer is not None for link in self.alive(caller.workspace))
+        if made + self._being_made[address] >= LINKS:
+            raise ApiError(
+                "too_many_links", f"A workspace may have {LINKS} links. Revoke one, or let it expire."
+            )
+        spec = ShareLinkSpec(
+            workspace=address.name,
+            path=str(path),
+            expires_at=datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=request.expires_in),
+            issuer=Issuer(name=caller.name, identity=caller.identity),
+        )
+        name = f"{address.name}-{secrets.token_hex(8)}"
+        with counted(self._being_made, address):
+            metadata = caller.workspace.child_metadata(name)
+            created = await self._directory.create(address, self._directory.links, metadata, spec)
+        audit.record(caller, "link.create", id=name, path=str(path))
+        return self.describe(ShareLink.model_validate(created), key)
+
+    async def list_own(self, caller: Caller) -> list[Link]:
+        """One's own, and the declared ones."""
+        caller.require("links")
+        key = await self._directory.signing_key(caller.workspace)
+        return [
+            self.describe(link, key) for link in self.alive(caller.workspace) if _is_visible(link, caller)
+        ]
+
+    async def revoke(self, caller: Caller, name: str) -> Link:
+        caller.require("links")
+        link = await self._find(caller.address, name)
+        if link is None or not _is_visible(link, caller):
+            raise ApiError("link_not_found", "No such link. Only the credential that made one can revoke it.")
+        described = self.describe(link, await self._directory.signing_key(caller.workspace))
+        await self.delete(link)
+        audit.record(caller, "link.revoke", id=name)
+        return described
+
+    async def delete(self, link: ShareLink) -> None:
+        await owner.revoke_link(self._directory.cluster, link)
+        address = WorkspaceRef(link.metadata.namespace, link.spec.workspace)
+        await self._directory.await_deletion(address, self._directory.links, link.metadata.name)
+
+    async def redeem(
+        self, address: WorkspaceRef, name: str, token: str, file_name: bytes
+    ) -> tuple[Caller, FilePath]:
+        """The holder of a link, as a caller that can read, and the one path that it is for."""
+        link = await self._find(address, name)
+        if link is None or link.file_name.encode() != file_name:
+            raise dead_link()
+        return self._holder(address, name, token), FilePath.from_text(link.spec.path)
+
+    def alive(self, workspace: Workspace) -> list[ShareLink]:
+        links = self._directory.links.grouped(*WorkspaceRef.of(workspace))
+        return [link for link in links if self._is_alive(link, workspace)]
+
+    def describe(self, link: ShareLink, signing_key: str) -> Link:
+        return Link(
+            id=link.metadata.name,
+            url=link.url(
+                base_url(self._public_url, link.metadata.namespace, link.spec.workspace), signing_key
+            ),
+            path=link.spec.path,
+            expires_at=link.spec.expires_at,
+            declared=link.spec.issuer is None,
+        )
+
+    def _holder(self, address: WorkspaceRef, name: str, token: str) -> Caller:
+        workspace, link = self._directory.workspace(address), self._cached(address, name)
+        key = self._directory.credentials(workspace).signing_key if workspace else None
+        if not (
+            workspace
+            and link
+            and key
+            and signing.same(link.token(key), token)
+            and self._is_alive(link, workspace)
+        ):
+            raise dead_link()
+        return Caller(
+            workspace, f"link:{name}", "", ["files"], None, lambda: self._holder(address, name, token)
+        )
+
+    def _is_alive(self, link: ShareLink, workspace: Workspace) -> bool:
+        now, issuer = datetime.now(UTC), link.spec.issuer
+        if link.expired(now) or link.metadata.deletion_timestamp:
+            return False
+        return issuer is None or self._directory.credentials(workspace).may_share(issuer, now)
+
+    async def _find(self, address: WorkspaceRef, name: str) -> ShareLink | None:
+        if self._cached(address, name) is None and is_object_name(name):
+            await self._directory.confirm_miss(address, self._directory.links, name=name)
+        return self._cached(address, name)
+
+    def _cached(self, address: WorkspaceRef, name: str) -> ShareLink | None:
+        link = self._directory.links.get(address.namespace, name)
+        return link if link and link.spec.workspace == address.name else None
+
+
+def dead_link() -> ApiError:
+    return ApiError("link_not_found", "This link has expired, was revoked, or is incomplete.")
+
+
+def _is_visible(link: ShareLink, caller: Caller) -> bool:
+    return link.spec.issuer is None or link.spec.issuer.identity == caller.identity
+
+
+def _reader(caller: Caller) -> Caller:
+    """Whoever may share a file may see that it exists."""
+    return dataclasses.replace(caller, own_permissions=["files"], current=lambda: _reader(caller.current()))

@@ -1,0 +1,49 @@
+"""What the console shows."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from execbay_api.auth.caller import Caller
+from execbay_api.core.errors import ApiError
+from execbay_api.features.commands.replies import Record
+from execbay_api.features.sandbox import ExecutorReply
+from execbay_api.services import Services
+from execbay_crds import public_keys
+from execbay_crds.workspace import State
+
+_COLOURS: dict[State, str] = {"Running": "green", "Starting": "orange", "Stopping": "orange"}
+# A supervisor that does not answer must not keep the owner from the Stop button.
+_COMMANDS_SECONDS = 2
+
+
+async def overview(services: Services, owner: Caller) -> dict[str, Any]:
+    standing = services.directory.executor_state(owner.workspace)
+    credentials, now = services.directory.credentials(owner.workspace), standing.now
+    holders = credentials.holders(now)
+    requests = services.access.all_of(owner.address)
+    current = [each for each in requests if each.spec.requester.identity in holders]
+    return {
+        "now": now,
+        "standing": standing,
+        "executor": ExecutorReply.of(standing),
+        "colour": _COLOURS.get(standing.state, "red"),
+        "inbox": [each for each in current if each.state(now) == "Pending"],
+        "grants": [each for each in current if each.grants(now)],
+        "keys": owner.workspace.spec.keys,
+        "has_password": credentials.password_hash("agent") is not None,
+        "links": services.links.alive(owner.workspace),
+        "ssh_sessions": [
+            (each, public_keys.fingerprint(each.spec.public_key))
+            for each in services.ssh.alive(owner.workspace)
+        ],
+        "commands": await _running_commands(services, owner),
+        "holders": holders,
+    }
+
+
+async def _running_commands(services: Services, owner: Caller) -> list[Record] | None:
+    with contextlib.suppress(ApiError, TimeoutError):
+        async with asyncio.timeout(_COMMANDS_SECONDS):
+            return await services.commands.list_running(owner)
+    return None

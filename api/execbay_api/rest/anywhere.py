@@ -1,0 +1,43 @@
+"""`/v1/fs`: any file of the container, as a command would reach it. So it needs `exec`, and not `files`."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from execbay_api.core.fields import NoNul, ReplyBody
+from execbay_api.web import file_headers
+from execbay_api.web.file_replies import BYTES, body_size
+from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.state import services_of
+from execbay_api.web.streaming import Streamed
+
+router = guarded_router("Commands")
+
+
+class Place(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    path: Annotated[str, Field(min_length=1, max_length=4096), NoNul]
+    """Absolute, relative to /workspace, or from `~/`, the user's home. Symbolic links are followed."""
+    user: Annotated[str, Field(min_length=1, max_length=256), NoNul] | None = None
+    """Whose rights apply, and who owns what is made; by default, root."""
+
+
+class Written(ReplyBody):
+    size: Annotated[int, Field(ge=0)]
+
+
+@router.get("/v1/fs", summary="Read any file, as a user", responses={200: {"content": BYTES}})
+async def read_anywhere(request: Request, place: Annotated[Place, Query()]) -> Response:
+    source = services_of(request).transfers.read_anywhere(caller_of(request), place.model_dump())
+    return Streamed(source, 200, file_headers.attachment(place.path.rpartition("/")[2].encode()))
+
+
+@router.put("/v1/fs", summary="Write any file, as a user", openapi_extra={"requestBody": {"content": BYTES}})
+async def write_anywhere(request: Request, place: Annotated[Place, Query()]) -> Written:
+    """Once the whole body has come it writes in place, as a shell's `>` does. It makes missing folders."""
+    transfers, size = services_of(request).transfers, body_size(request)
+    return await transfers.write_anywhere(
+        caller_of(request), place.model_dump(), request.stream(), size, Written
+    )

@@ -1,0 +1,27 @@
+from fastapi import Request
+
+from execbay_api.features.ssh.models import AccessWish, NewSSHAccess, SSHAccess, SSHAccessList
+from execbay_api.web.guard import guarded_router
+from execbay_api.web.projects import PROJECT, ProjectId, caller_in
+from execbay_api.web.state import services_of
+
+router = guarded_router("Direct SSH")
+
+_ACCESS = f"{PROJECT}/executor/ssh-access"
+
+
+@router.post(_ACCESS, summary="Let a key log in to the jail", status_code=201)
+async def create_ssh_access(
+    request: Request, project_id: ProjectId, body: AccessWish | None = None
+) -> NewSSHAccess:
+    return await services_of(request).ssh.create(caller_in(request, project_id), body or AccessWish())
+
+
+@router.get(_ACCESS, summary="List your SSH sessions, with the present port")
+async def list_ssh_access(request: Request, project_id: ProjectId) -> SSHAccessList:
+    return SSHAccessList(sessions=await services_of(request).ssh.list_own(caller_in(request, project_id)))
+
+
+@router.delete(f"{_ACCESS}/{{session_id}}", summary="Revoke a key, and close its connections")
+async def revoke_ssh_access(request: Request, project_id: ProjectId, session_id: str) -> SSHAccess:
+    return await services_of(request).ssh.revoke(caller_in(request, project_id), session_id)

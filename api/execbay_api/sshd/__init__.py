@@ -1,0 +1,1 @@
+"""The SSH server: direct SSH into the jail."""

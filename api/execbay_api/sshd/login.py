@@ -1,0 +1,159 @@
+"""One SSH connection: who it is, and for how long that holds. What it does not override, asyncssh refuses."""
+
+import asyncio
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import asyncssh
+
+from execbay_api.auth import audit
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.directory import WorkspaceRef
+from execbay_api.core.errors import ApiError
+from execbay_api.core.in_flight import counted
+from execbay_api.features.targets.keys import one_line
+from execbay_api.services import Services
+from execbay_api.sshd.pending_logins import PendingLogins
+from execbay_api.sshd.session import Session
+from execbay_crds import ssh_session
+from execbay_executor.protocol.jail import JAILS
+from execbay_executor.system.tasks import in_background
+from execbay_kube import logs
+
+CONNECTIONS = 64
+
+_OFFERS = 20
+_LOOK_SECONDS = 0.5
+_SHARED_USER = re.compile(r"([a-z0-9][-a-z0-9]{0,62})\.([a-z0-9][-a-z0-9]{0,62})")
+
+
+class _Claim(NamedTuple):
+    address: WorkspaceRef
+    session_name: str
+
+
+class Login(asyncssh.SSHServer):
+    def __init__(
+        self,
+        services: Services,
+        pending_logins: PendingLogins,
+        logged_in: Counter[WorkspaceRef],
+        owner_of_port: Callable[[], WorkspaceRef | None] | None,
+    ) -> None:
+        """Without `owner_of_port` this is the shared port, where the user name picks the workspace."""
+        self._services = services
+        self._pending_logins = pending_logins
+        self._logged_in = logged_in
+        self._owner_of_port = owner_of_port
+        self._offers = 0
+        self._tried: WorkspaceRef | None = None
+        self._sessions = 0
+        self._claim: _Claim | None = None
+        # The session's UID and the pod's: a connection outlives neither.
+        self._bound_to: tuple[str, str] | None = None
+        self._guard: asyncio.Task[None] | None = None
+
+    def connection_made(self, conn: asyncssh.SSHServerConnection) -> None:
+        self._conn = conn
+        self._client = (conn.get_extra_info("peername") or [""])[0]
+        self._pending_logins.enter(conn, self._client)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._pending_logins.leave(self._conn)
+        if self._guard:
+            self._guard.cancel()
+        elif self._tried:
+            logs.audit("ssh.login", None, "/".join(self._tried), "unauthorized", client=self._client)
+
+    def begin_auth(self, username: str) -> bool:
+        return True
+
+    def public_key_auth_supported(self) -> bool:
+        return True
+
+    async def validate_public_key(self, username: str, key: asyncssh.SSHKey) -> bool:
+        """Also called for a key that is only asked about. So the first to be accepted is the only one."""
+        self._offers += 1
+        if self._offers > _OFFERS:
+            self._conn.disconnect(asyncssh.DISC_NO_MORE_AUTH_METHODS_AVAILABLE, "Too many keys were offered")
+        if self._offers > _OFFERS or (address := self._addressed(username)) is None:
+            return False
+        claim, directory = (
+            _Claim(address, ssh_session.name_for(address.name, one_line(key))),
+            self._services.directory,
+        )
+        self._tried = address
+        if not self._is_admitted(claim, key):
+            caches = (directory.sessions, directory.executors, directory.requests)
+            await directory.catch_up(address, *caches)
+        if self._claim not in (None, claim) or not self._is_admitted(claim, key):
+            return False
+        self._claim = claim
+        return True
+
+    def auth_completed(self) -> None:
+        self._pending_logins.leave(self._conn)
+        self._guard = in_background(self._watch())
+
+    def session_requested(self) -> Session | bool:
+        if self._sessions >= JAILS:
+            return False
+        self._sessions += 1
+        return Session(self._services, self._caller, self._session_ended)
+
+    def connection_requested(self, dest_host: str, dest_port: int, orig_host: str, orig_port: int) -> bool:
+        """The default refusal reads like a closed port."""
+        raise asyncssh.ChannelOpenError(asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED, "execbay forwards nothing")
+
+    def _session_ended(self) -> None:
+        self._sessions -= 1
+
+    def _addressed(self, username: str) -> WorkspaceRef | None:
+        if self._owner_of_port:
+            return self._owner_of_port()
+        return WorkspaceRef(*named.groups()) if (named := _SHARED_USER.fullmatch(username)) else None
+
+    def _is_admitted(self, claim: _Claim, key: asyncssh.SSHKey) -> bool:
+        with contextlib.suppress(ApiError):
+            self._judge(claim)
+            session = self._services.directory.sessions.get(claim.address.namespace, claim.session_name)
+            return session is not None and session.spec.public_key == one_line(key)
+        return False
+
+    def _caller(self) -> Caller:
+        assert self._claim is not None
+        caller, present = self._judge(self._claim)
+        self._bound_to = self._bound_to or present
+        if present != self._bound_to:
+            raise ApiError("forbidden", "The session or the executor has been replaced.")
+        return caller
+
+    def _judge(self, claim: _Claim) -> tuple[Caller, tuple[str, str]]:
+        directory = self._services.directory
+        workspace = directory.workspace(claim.address)
+        session = directory.sessions.get(claim.address.namespace, claim.session_name)
+        is_its = workspace and session and session.spec.workspace == claim.address.name
+        if not (
+            workspace and session and is_its and (caller := self._services.ssh.holder(session, workspace))
+        ):
+            raise ApiError("forbidden", "The session was revoked, has expired, or has lost executor.run.")
+        pod = directory.pod(workspace)
+        if pod is None or pod.metadata.deletion_timestamp or not directory.executor_state(workspace).wanted:
+            raise ApiError("executor_not_ready", "The executor was stopped.")
+        return caller, (session.metadata.uid, pod.metadata.uid)
+
+    async def _watch(self) -> None:
+        assert self._claim is not None
+        address = self._claim.address
+        try:
+            if self._logged_in[address] >= CONNECTIONS:
+                raise ApiError("too_many_requests", f"The workspace has {CONNECTIONS} SSH connections.")
+            audit.record(self._caller(), "ssh.login", session=self._claim.session_name, client=self._client)
+            with counted(self._logged_in, address):
+                while self._caller():
+                    await self._services.directory.change(address, _LOOK_SECONDS)
+        except ApiError as error:
+            self._conn.disconnect(asyncssh.DISC_BY_APPLICATION, f"execbay: {error.message}")

@@ -1,0 +1,99 @@
+"""Listens on the shared port, and on the port of every executor that has one."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import time
+from collections import Counter
+
+import asyncssh
+
+from execbay_api.cluster.directory import WorkspaceRef
+from execbay_api.core.errors import ApiError
+from execbay_api.services import Services
+from execbay_api.sshd.ciphers import CIPHERS, MACS, Connection
+from execbay_api.sshd.login import Login
+from execbay_api.sshd.pending_logins import PendingLogins
+from execbay_executor.protocol.limits import MIB
+from execbay_kube.cluster import KubeError
+
+LOGIN_SECONDS = 15
+
+_RETRY_SECONDS = 1
+# Connections that overflow it arrive late, and would push a newer one out of the lobby.
+_BACKLOG = 1024
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._values = services.settings.ssh
+        self._pending_logins = PendingLogins()
+        self._logged_in: Counter[WorkspaceRef] = Counter()
+        self._owners: dict[int, WorkspaceRef] = {}
+        self._listeners: dict[int, asyncio.Server] = {}
+
+    async def run(self) -> None:
+        directory, options = self._services.directory, await self._options()
+        try:
+            while True:
+                directory.executors_changed.clear()
+                self._owners = {
+                    port: WorkspaceRef.of(executor)
+                    for executor in directory.executors.values()
+                    if (port := executor.status.ssh_port) and port in self._values.drawn_ports
+                }
+                wanted = {self._values.shared_port, *self._owners}
+                for port in self._listeners.keys() - wanted:
+                    self._listeners.pop(port).close()
+                for port in wanted - self._listeners.keys():
+                    self._listeners[port] = await self._listen(port, options)
+                await directory.executors_changed.wait()
+        finally:
+            for listener in self._listeners.values():
+                listener.close()
+
+    async def drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._logged_in and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+
+    async def _listen(self, port: int, options: asyncssh.SSHServerConnectionOptions) -> asyncio.Server:
+        owner = None if port == self._values.shared_port else lambda: self._owners.get(port)
+        login = functools.partial(Login, self._services, self._pending_logins, self._logged_in, owner)
+        loop, inner_port = asyncio.get_running_loop(), self._values.inner_port(port)
+        own = await asyncssh.SSHServerConnectionOptions.construct(options, server_factory=login)
+        return await loop.create_server(lambda: Connection(loop, own), "", inner_port, backlog=_BACKLOG)
+
+    async def _options(self) -> asyncssh.SSHServerConnectionOptions:
+        while True:
+            with contextlib.suppress(ApiError, KubeError):
+                host_key = await self._services.ssh.host_key.get()
+                break
+            log.warning("Waiting for the host key in the Secret %s", self._values.name)
+            await asyncio.sleep(_RETRY_SECONDS)
+        return asyncssh.SSHServerConnectionOptions(
+            config=None,
+            server_host_keys=[host_key],
+            server_version="execbay",
+            password_auth=False,
+            kbdint_auth=False,
+            host_based_auth=False,
+            gss_host=None,
+            x509_trusted_certs=None,
+            agent_forwarding=False,
+            x11_forwarding=False,
+            line_editor=False,
+            encoding=None,
+            encryption_algs=CIPHERS,
+            mac_algs=MACS,
+            compression_algs=["none"],
+            max_pktsize=MIB // 8,
+            login_timeout=LOGIN_SECONDS,
+            # The lobby is the limit. asyncssh's own refuses newcomers at random once ten are waiting.
+            max_startups=None,
+            keepalive_interval=30,
+        )

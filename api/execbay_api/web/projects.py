@@ -1,0 +1,20 @@
+"""The routes under /api/v1/projects name the caller's workspace a second time."""
+
+from typing import Annotated
+
+from fastapi import Path, Request
+
+from execbay_api.auth.caller import Caller
+from execbay_api.core.errors import ApiError
+from execbay_api.web.guard import caller_of
+
+PROJECT = "/api/v1/projects/{project_id}"
+
+ProjectId = Annotated[str, Path(description="The workspace's name, as in `GET /v1/me`.")]
+
+
+def caller_in(request: Request, project_id: str) -> Caller:
+    caller = caller_of(request)
+    if project_id != caller.address.name:
+        raise ApiError("project_not_found", f"Your credential's project_id is {caller.address.name}.")
+    return caller
