@@ -6,8 +6,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from execbay_api.app import build_app
 from execbay_api.core.settings import Settings
+from execbay_api.core.shutdown import shutting_down
 from execbay_api.web.observing import Observing
-from execbay_api.web.waiting import shutting_down
 from execbay_kube import logs, metrics
 
 # Longer than a load balancer keeps an idle connection, or it would send a request as we close.

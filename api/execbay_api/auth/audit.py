@@ -13,7 +13,7 @@ _PROGRAM = re.compile(r"\s*(?:[\w.-]*/)*([\w.+-]{1,16})(\s|$)", re.ASCII)
 
 
 def record(caller: Caller, action: str, result: str = "ok", /, **what: object) -> None:
-    logs.audit(action, caller.name, "/".join(caller.address), result, **what)
+    logs.audit(action, caller.name, "/".join(caller.workspace_ref), result, **what)
 
 
 @contextlib.contextmanager

@@ -2,8 +2,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from execbay_api.cluster.directory import WorkspaceRef
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
 from execbay_crds.workspace import Permission, Workspace
 
@@ -32,7 +32,7 @@ class Caller:
         )
 
     @property
-    def address(self) -> WorkspaceRef:
+    def workspace_ref(self) -> WorkspaceRef:
         return WorkspaceRef.of(self.workspace)
 
     def require(self, permission: Permission) -> None:

@@ -9,7 +9,8 @@ import time
 
 from execbay_api.auth.caller import Caller, unauthorized
 from execbay_api.auth.passwords import Passwords
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import signing
 from execbay_crds.passwords import Role
 
@@ -26,19 +27,19 @@ class Cookies:
         key = await self._directory.signing_key(signed_in.workspace)
         return f"{claim}.{signing.sign(key, 'cookie', signed_in.identity, claim)}"
 
-    def authenticate(self, address: WorkspaceRef, role: Role, cookie: str) -> Caller:
+    def authenticate(self, workspace_ref: WorkspaceRef, role: Role, cookie: str) -> Caller:
         claim, _, signature = cookie.rpartition(".")
-        if workspace := self._directory.workspace(address):
+        if workspace := self._directory.workspace(workspace_ref):
             credentials = self._directory.credentials(workspace)
             if (key := credentials.signing_key) and (stored := credentials.password_hash(role)):
-                caller = self._passwords.caller(address, role, stored)
+                caller = self._passwords.caller(workspace_ref, role, stored)
                 genuine = signing.same(signing.sign(key, "cookie", caller.identity, claim), signature)
                 if genuine and int(claim.partition(".")[0]) > time.time():
                     return dataclasses.replace(
                         caller,
                         own_permissions=[each for each in caller.own_permissions if each != "exec"],
                         grants=(),
-                        current=lambda: self.authenticate(address, role, cookie),
+                        current=lambda: self.authenticate(workspace_ref, role, cookie),
                     )
         raise unauthorized("Your session has ended. Sign in again.")
 

@@ -4,7 +4,8 @@ import hmac
 from datetime import UTC, datetime
 
 from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import keys
 from execbay_crds.meta import rfc3339
 from execbay_crds.workspace import Key, Workspace
@@ -20,15 +21,17 @@ class Keys:
         named = keys.workspace_of(key)
         if named is None:
             raise unauthorized("An API key looks like xb_<namespace>_<workspace>_<random>.")
-        if addressed not in (None, address := WorkspaceRef(*named)):
+        if addressed not in (None, workspace_ref := WorkspaceRef(*named)):
             raise unauthorized(_UNKNOWN)
         digest = keys.digest(key)
-        if self._find(address, digest) is None:
-            await self._directory.confirm_miss(address, self._directory.workspaces, self._directory.secrets)
-        return self.caller(address, digest)
+        if self._find(workspace_ref, digest) is None:
+            await self._directory.confirm_miss(
+                workspace_ref, self._directory.workspaces, self._directory.secrets
+            )
+        return self.caller(workspace_ref, digest)
 
-    def caller(self, address: WorkspaceRef, digest: str) -> Caller:
-        if (found := self._find(address, digest)) is None:
+    def caller(self, workspace_ref: WorkspaceRef, digest: str) -> Caller:
+        if (found := self._find(workspace_ref, digest)) is None:
             raise unauthorized(_UNKNOWN)
         workspace, key = found
         if key.expires_at and key.expired(datetime.now(UTC)):
@@ -40,12 +43,12 @@ class Keys:
             identity,
             key.permissions,
             key.expires_at,
-            lambda: self.caller(address, digest),
+            lambda: self.caller(workspace_ref, digest),
             self._directory.grants(workspace, identity),
         )
 
-    def _find(self, address: WorkspaceRef, digest: str) -> tuple[Workspace, Key] | None:
-        if workspace := self._directory.workspace(address):
+    def _find(self, workspace_ref: WorkspaceRef, digest: str) -> tuple[Workspace, Key] | None:
+        if workspace := self._directory.workspace(workspace_ref):
             credentials = self._directory.credentials(workspace)
             for key in workspace.spec.keys:
                 if hmac.compare_digest(credentials.key_digest(key), digest):

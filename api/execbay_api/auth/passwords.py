@@ -11,8 +11,9 @@ from cachetools import LRUCache
 
 from execbay_api.auth.attempts import Attempts
 from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import passwords
 from execbay_crds.passwords import Hash, Role
 from execbay_crds.workspace import Permission
@@ -38,21 +39,23 @@ class Passwords:
         # Every Basic request repeats the password, so a client's right one is hashed only once.
         self._proven: LRUCache[bytes, bool] = LRUCache(_REMEMBERED)
 
-    async def authenticate(self, address: WorkspaceRef, role: Role, password: str, client: str) -> Caller:
+    async def authenticate(
+        self, workspace_ref: WorkspaceRef, role: Role, password: str, client: str
+    ) -> Caller:
         # Before anything else: an answer from memory would otherwise let a blocked client guess on.
-        _refuse_for(self._by_client.wait((address, role, client), time.monotonic()))
-        stored = self._hash(address, role) or await self._catch_up(address, role)
-        matches = await self._check(address, role, stored, password, client)
-        if not matches and (rotated := self._hash(address, role)) not in (None, stored):
-            matches = await self._check(address, role, rotated, password, client)
+        _refuse_for(self._by_client.wait((workspace_ref, role, client), time.monotonic()))
+        stored = self._hash(workspace_ref, role) or await self._catch_up(workspace_ref, role)
+        matches = await self._check(workspace_ref, role, stored, password, client)
+        if not matches and (rotated := self._hash(workspace_ref, role)) not in (None, stored):
+            matches = await self._check(workspace_ref, role, rotated, password, client)
             stored = rotated
         if not (matches and stored):
             raise unauthorized(_WRONG.format(" --owner" if role == "owner" else ""))
-        return self.caller(address, role, stored)
+        return self.caller(workspace_ref, role, stored)
 
-    def caller(self, address: WorkspaceRef, role: Role, proven: Hash) -> Caller:
-        workspace = self._directory.workspace(address)
-        if workspace is None or self._hash(address, role) != proven:
+    def caller(self, workspace_ref: WorkspaceRef, role: Role, proven: Hash) -> Caller:
+        workspace = self._directory.workspace(workspace_ref)
+        if workspace is None or self._hash(workspace_ref, role) != proven:
             raise unauthorized("The password has been changed.")
         holder = PASSWORD_HOLDERS[role]
         identity = self._directory.credentials(workspace).identity(holder, proven)
@@ -62,56 +65,60 @@ class Passwords:
             identity,
             _PERMISSIONS[role],
             None,
-            lambda: self.caller(address, role, proven),
+            lambda: self.caller(workspace_ref, role, proven),
             self._directory.grants(workspace, identity),
         )
 
-    def _hash(self, address: WorkspaceRef, role: Role) -> Hash | None:
-        workspace = self._directory.workspace(address)
+    def _hash(self, workspace_ref: WorkspaceRef, role: Role) -> Hash | None:
+        workspace = self._directory.workspace(workspace_ref)
         return self._directory.credentials(workspace).password_hash(role) if workspace else None
 
-    async def _catch_up(self, address: WorkspaceRef, role: Role) -> Hash | None:
+    async def _catch_up(self, workspace_ref: WorkspaceRef, role: Role) -> Hash | None:
         directory = self._directory
-        if workspace := directory.workspace(address):
+        if workspace := directory.workspace(workspace_ref):
             name = passwords.secret_name(workspace)
-            await directory.confirm_miss(address, directory.workspaces, directory.password_secrets, name=name)
-        return self._hash(address, role)
+            await directory.confirm_miss(
+                workspace_ref, directory.workspaces, directory.password_secrets, name=name
+            )
+        return self._hash(workspace_ref, role)
 
     async def _check(
-        self, address: WorkspaceRef, role: Role, stored: Hash | None, password: str, client: str
+        self, workspace_ref: WorkspaceRef, role: Role, stored: Hash | None, password: str, client: str
     ) -> bool:
-        proof = hmac.digest(self._salt, f"{address}\n{stored}\n{client}\n{password}".encode(), "sha256")
+        proof = hmac.digest(self._salt, f"{workspace_ref}\n{stored}\n{client}\n{password}".encode(), "sha256")
         if self._proven.get(proof):
             return True
         if proof not in self._checks:
-            self._admit(address, role, client)
+            self._admit(workspace_ref, role, client)
             if stored is None:
                 return False
             self._checks[proof] = asyncio.create_task(
-                self._derive(address, role, stored, password, client, proof)
+                self._derive(workspace_ref, role, stored, password, client, proof)
             )
         return await asyncio.shield(self._checks[proof])
 
-    def _admit(self, address: WorkspaceRef, role: Role, client: str) -> None:
+    def _admit(self, workspace_ref: WorkspaceRef, role: Role, client: str) -> None:
         """Counts the attempt as wrong until it is known to be right, so guesses can't outrun the limit."""
         now = time.monotonic()
-        _refuse_for(self._by_client.wait((address, role, client), now))
-        self._by_client.charge((address, role, client), now)
-        _refuse_for(max(self._by_workspace.wait((address, role), now), len(self._checks) >= _QUEUED_CHECKS))
-        self._by_workspace.charge((address, role), now)
+        _refuse_for(self._by_client.wait((workspace_ref, role, client), now))
+        self._by_client.charge((workspace_ref, role, client), now)
+        _refuse_for(
+            max(self._by_workspace.wait((workspace_ref, role), now), len(self._checks) >= _QUEUED_CHECKS)
+        )
+        self._by_workspace.charge((workspace_ref, role), now)
 
     async def _derive(
-        self, address: WorkspaceRef, role: Role, stored: Hash, password: str, client: str, proof: bytes
+        self, workspace_ref: WorkspaceRef, role: Role, stored: Hash, password: str, client: str, proof: bytes
     ) -> bool:
         try:
             matches = await asyncio.get_running_loop().run_in_executor(self._thread, stored.matches, password)
         finally:
             del self._checks[proof]
         result = "ok" if matches else "unauthorized"
-        logs.audit("password.login", PASSWORD_HOLDERS[role], "/".join(address), result, client=client)
+        logs.audit("password.login", PASSWORD_HOLDERS[role], "/".join(workspace_ref), result, client=client)
         if matches:
-            self._by_client.refund((address, role, client))
-            self._by_workspace.refund((address, role))
+            self._by_client.refund((workspace_ref, role, client))
+            self._by_workspace.refund((workspace_ref, role))
             self._proven[proof] = True
         return matches
 

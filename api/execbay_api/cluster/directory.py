@@ -5,11 +5,12 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from execbay_api.cluster.shared_reads import PAUSE_SECONDS, SharedReads
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
 from execbay_crds.executor_state import ExecutorState
@@ -31,15 +32,6 @@ from execbay_kube.pods import Pod
 
 _WATCH_SECONDS = 2
 _CATCH_UP_POLL_SECONDS = 0.02
-
-
-class WorkspaceRef(NamedTuple):
-    namespace: str
-    name: str
-
-    @classmethod
-    def of(cls, workspace: Resource) -> Self:
-        return cls(workspace.metadata.namespace, workspace.metadata.name)
 
 
 _Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession)
@@ -81,11 +73,11 @@ class Directory:
             message = f"Kubernetes has not answered for {STALE_SECONDS} seconds. Commands go on; try again."
             raise ApiError("cluster_unreachable", message)
 
-    def workspace(self, address: WorkspaceRef) -> Workspace | None:
-        if not self.workspaces.covers(address.namespace):
+    def workspace(self, workspace_ref: WorkspaceRef) -> Workspace | None:
+        if not self.workspaces.covers(workspace_ref.namespace):
             return None
-        self.require_fresh(address.namespace)
-        workspace = self.workspaces.get(*address)
+        self.require_fresh(workspace_ref.namespace)
+        workspace = self.workspaces.get(*workspace_ref)
         return None if workspace is None or workspace.metadata.deletion_timestamp else workspace
 
     def credentials(self, workspace: Workspace) -> Credentials:
@@ -125,27 +117,29 @@ class Directory:
         pod = self.pods.get(workspace.metadata.namespace, name or "")
         return pod if pod and pod.metadata.controller_uid == executor.metadata.uid else None
 
-    async def change(self, address: WorkspaceRef, seconds: float) -> None:
+    async def change(self, workspace_ref: WorkspaceRef, seconds: float) -> None:
         """Waits until something of this workspace changes, or the time has passed."""
-        changed = self._changes.setdefault(address, asyncio.Event())
+        changed = self._changes.setdefault(workspace_ref, asyncio.Event())
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await changed.wait()
 
-    async def until(self, address: WorkspaceRef, holds: Callable[[], object], seconds: float) -> None:
+    async def until(self, workspace_ref: WorkspaceRef, holds: Callable[[], object], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not holds() and (left := deadline - time.monotonic()) > 0:
-            await self.change(address, left)
+            await self.change(workspace_ref, left)
 
-    async def catch_up(self, address: WorkspaceRef, *caches: Cache[Any], name: str | None = None) -> bool:
+    async def catch_up(
+        self, workspace_ref: WorkspaceRef, *caches: Cache[Any], name: str | None = None
+    ) -> bool:
         """Reads the workspace's objects, or the named one. False if the watches may still lag."""
 
         async def agree(cache: Cache[Any]) -> None:
             live = await self.cluster.find(
-                cache.kind, address.namespace, **self._search(cache, address, name)
+                cache.kind, workspace_ref.namespace, **self._search(cache, workspace_ref, name)
             )
             while not all(map(cache.has_reached, live)):
-                await self.change(address, _CATCH_UP_POLL_SECONDS)
+                await self.change(workspace_ref, _CATCH_UP_POLL_SECONDS)
 
         async def read() -> bool:
             with contextlib.suppress(KubeError, TimeoutError):
@@ -154,36 +148,38 @@ class Directory:
                     return True
             return False
 
-        if self.workspaces.covers(address.namespace):
-            return await self._reads.join((address, name, caches), read)
+        if self.workspaces.covers(workspace_ref.namespace):
+            return await self._reads.join((workspace_ref, name, caches), read)
         await asyncio.sleep(PAUSE_SECONDS)
         return True
 
-    async def confirm_miss(self, address: WorkspaceRef, *caches: Cache[Any], name: str | None = None) -> None:
+    async def confirm_miss(
+        self, workspace_ref: WorkspaceRef, *caches: Cache[Any], name: str | None = None
+    ) -> None:
         """Before a miss becomes a refusal, which would be wrong if only a watch lags."""
-        if not await self.catch_up(address, *caches, name=name):
+        if not await self.catch_up(workspace_ref, *caches, name=name):
             raise ApiError("cluster_unreachable", "Kubernetes could not be asked in time. Try again.")
 
-    async def await_write(self, address: WorkspaceRef, cache: Cache[Any], written: Manifest) -> None:
+    async def await_write(self, workspace_ref: WorkspaceRef, cache: Cache[Any], written: Manifest) -> None:
         """So that the caller's next call to this replica finds its change."""
-        await self.until(address, lambda: cache.has_reached(written), _WATCH_SECONDS)
+        await self.until(workspace_ref, lambda: cache.has_reached(written), _WATCH_SECONDS)
 
-    async def await_deletion(self, address: WorkspaceRef, cache: Cache[Any], name: str) -> None:
-        await self.until(address, lambda: not cache.get(address.namespace, name), _WATCH_SECONDS)
+    async def await_deletion(self, workspace_ref: WorkspaceRef, cache: Cache[Any], name: str) -> None:
+        await self.until(workspace_ref, lambda: not cache.get(workspace_ref.namespace, name), _WATCH_SECONDS)
 
     async def create(
-        self, address: WorkspaceRef, cache: Cache[Any], metadata: Manifest, spec: Model
+        self, workspace_ref: WorkspaceRef, cache: Cache[Any], metadata: Manifest, spec: Model
     ) -> Manifest:
         created = await self.cluster.create(cache.kind, {"metadata": metadata, "spec": spec.manifest()})
-        await self.await_write(address, cache, created)
+        await self.await_write(workspace_ref, cache, created)
         return created
 
-    def _search(self, cache: Cache[Any], address: WorkspaceRef, name: str | None) -> dict[str, str]:
+    def _search(self, cache: Cache[Any], workspace_ref: WorkspaceRef, name: str | None) -> dict[str, str]:
         if cache.label_selector == WORKSPACE_LABEL:
-            return {"labelSelector": f"{WORKSPACE_LABEL}={address.name}"}
+            return {"labelSelector": f"{WORKSPACE_LABEL}={workspace_ref.name}"}
         if cache is self.targets:
             return {}
-        name = address.name if cache is self.workspaces else name or address.name
+        name = workspace_ref.name if cache is self.workspaces else name or workspace_ref.name
         return {"labelSelector": cache.label_selector, "fieldSelector": f"metadata.name={name}"}
 
     def _by_workspace(
@@ -209,6 +205,6 @@ class Directory:
     def _labelled(self, child: Pod | Stored | Accepted) -> None:
         self._announce(WorkspaceRef(child.metadata.namespace, child.metadata.labels.get(WORKSPACE_LABEL, "")))
 
-    def _announce(self, address: WorkspaceRef) -> None:
-        if changed := self._changes.pop(address, None):
+    def _announce(self, workspace_ref: WorkspaceRef) -> None:
+        if changed := self._changes.pop(workspace_ref, None):
             changed.set()

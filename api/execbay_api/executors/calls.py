@@ -178,7 +178,7 @@ class Executors:
             deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
             if failure.code not in _PASSING or time.monotonic() > deadline:
                 raise failure
-            await self._directory.change(caller.address, _RETRY_SECONDS)
+            await self._directory.change(caller.workspace_ref, _RETRY_SECONDS)
             caller = caller.current()
 
     async def _connect(self, pod: Pod) -> Connection:
@@ -190,7 +190,7 @@ class Executors:
         if self.losses.of(workspace, boot):
             # Another replica may have seen the pod before this one.
             await directory.catch_up(
-                caller.address, directory.workspaces, directory.executors, directory.pods
+                caller.workspace_ref, directory.workspaces, directory.executors, directory.pods
             )
             if loss := self.losses.of(workspace := caller.current().workspace, boot):
                 raise BootOverError(boot, loss)

@@ -41,7 +41,7 @@ class Losses:
 
     async def _await_explanation(self, caller: Caller, boot: BootId, seconds: float) -> None:
         await self._directory.until(
-            caller.address, lambda: self.explanation(caller.current().workspace, boot), seconds
+            caller.workspace_ref, lambda: self.explanation(caller.current().workspace, boot), seconds
         )
 
     def _named_cause(self, workspace: Workspace, boot: BootId) -> Loss | None:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
@@ -80,14 +81,14 @@ class PodFinder:
         deadline = time.monotonic() + START_SECONDS
         # Someone who has just started the executor must not be told that it is off.
         await directory.catch_up(
-            caller.address, directory.workspaces, directory.executors, directory.requests
+            caller.workspace_ref, directory.workspaces, directory.executors, directory.requests
         )
         while (pod := find(standing := directory.executor_state(caller.current().workspace))) is None:
             if (change := needed_change(standing)) and standing.executor:
                 await self._ask(standing.executor, change)
             if time.monotonic() > deadline:
                 raise _not_ready(standing)
-            await directory.change(caller.address, _ASK_AGAIN_SECONDS)
+            await directory.change(caller.workspace_ref, _ASK_AGAIN_SECONDS)
         return pod
 
     def _change_for_commands(self, standing: ExecutorState) -> Manifest | None:

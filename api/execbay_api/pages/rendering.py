@@ -35,7 +35,7 @@ _templates.filters["duration"] = written
 def render(request: Request, template: str, error: ApiError | None = None, **values: Any) -> Response:
     """A page that reports an error has its status. A refused sign-in is a 403, which opens no prompt."""
     html = _templates.get_template(template).render(
-        base=base_path(request), address=addressed(request), problem=error and error.message, **values
+        base=base_path(request), workspace_ref=addressed(request), problem=error and error.message, **values
     )
     status = 200 if error is None else 403 if error.status == 401 else error.status
     return HTMLResponse(html, status, {**_HEADERS, **(error.headers if error else {})})

@@ -49,8 +49,8 @@ def sign_in_page(request: Request, role: Role, error: ApiError | None = None) ->
 
 
 async def sign_in(request: Request, role: Role) -> Response:
-    services, address = services_of(request), addressed(request)
-    if address is None:
+    services, workspace_ref = services_of(request), addressed(request)
+    if workspace_ref is None:
         raise no_such_route()
     try:
         require_own_page(request)
@@ -58,7 +58,7 @@ async def sign_in(request: Request, role: Role) -> Response:
         password = form.get("password", [""])[0]
         if keys.workspace_of(password.strip()):
             raise unauthorized("That is an API key. This page takes a password.")
-        caller = await services.passwords.authenticate(address, role, password, client_of(request))
+        caller = await services.passwords.authenticate(workspace_ref, role, password, client_of(request))
         cookie = await services.cookies.issue(caller)
     except ApiError as error:
         return sign_in_page(request, role, error)

@@ -5,11 +5,12 @@ from fastapi import APIRouter, Request
 from execbay_api.auth.caller import Caller
 from execbay_api.core.errors import ErrorReply
 from execbay_api.core.fields import ReplyBody, StateWord, Time
+from execbay_api.core.limits import BODY_BYTES
 from execbay_api.features.access.models import Asked
 from execbay_api.features.commands.models import EXEC_WAIT_SECONDS, READ_WAIT_SECONDS, TIMEOUT_SECONDS
 from execbay_api.features.vault.service import SecretUse
 from execbay_api.services import Services
-from execbay_api.web.guard import BODY_BYTES, caller_of, guarded_router
+from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.state import services_of
 from execbay_crds.quantity import amount
 from execbay_crds.workspace import Permission, Sizes, base_url
@@ -66,9 +67,9 @@ async def describe(services: Services, caller: Caller) -> Me:
     spec, standing = caller.workspace.spec, services.directory.executor_state(caller.workspace)
     sizes = caller.workspace.status.limits or Sizes.of(spec)
     return Me(
-        project_id=caller.address.name,
-        namespace=caller.address.namespace,
-        base_url=base_url(services.settings.public_url, *caller.address),
+        project_id=caller.workspace_ref.name,
+        namespace=caller.workspace_ref.namespace,
+        base_url=base_url(services.settings.public_url, *caller.workspace_ref),
         identity=caller.name,
         permissions=list(caller.permissions),
         grants=[Asked.of(grant, standing.now) for grant in caller.grants],

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.shutdown import shutting_down
 from execbay_api.features.commands.models import Page, Session
 from execbay_api.features.commands.service import Commands
-from execbay_api.web.waiting import shutting_down
 
 # A comment this often keeps proxies from closing a quiet stream.
 _QUIET_SECONDS = 10

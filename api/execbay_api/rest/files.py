@@ -66,7 +66,7 @@ async def download_file(
             Entry.of(target, (await services.files.read(caller, target))[0]).model_dump(mode="json")
         )
     if archive:
-        name = (target.name or caller.address.name.encode()) + b".tar.gz"
+        name = (target.name or caller.workspace_ref.name.encode()) + b".tar.gz"
         if request.method == "GET":
             return Streamed(services.transfers.archive(caller, target), 200, file_headers.attachment(name))
     elif not _names_a_folder(path):

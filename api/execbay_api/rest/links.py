@@ -31,9 +31,9 @@ async def revoke_link(request: Request, id: str) -> Link:
 
 @open_router.api_route("/v1/links/{id}/{token}/{file_name}", methods=["GET", "HEAD"])
 async def follow_link(request: Request, id: str, token: str, file_name: str) -> Response:
-    if (address := addressed(request)) is None:
+    if (workspace_ref := addressed(request)) is None:
         raise dead_link()
     name = unquote_to_bytes(file_name.encode("latin-1"))
-    holder, path = await services_of(request).links.redeem(address, id, token, name)
-    observing.admit(request, f"{address.namespace}/{holder.name}")
+    holder, path = await services_of(request).links.redeem(workspace_ref, id, token, name)
+    observing.admit(request, f"{workspace_ref.namespace}/{holder.name}")
     return await send_file(request, holder, path)

@@ -11,9 +11,9 @@ import asyncssh
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import WorkspaceRef
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.features.targets.keys import one_line
 from execbay_api.services import Services
 from execbay_api.sshd.pending_logins import PendingLogins
@@ -31,7 +31,7 @@ _SHARED_USER = re.compile(r"([a-z0-9][-a-z0-9]{0,62})\.([a-z0-9][-a-z0-9]{0,62})
 
 
 class _Claim(NamedTuple):
-    address: WorkspaceRef
+    workspace_ref: WorkspaceRef
     session_name: str
 
 
@@ -79,16 +79,16 @@ class Login(asyncssh.SSHServer):
         self._offers += 1
         if self._offers > _OFFERS:
             self._conn.disconnect(asyncssh.DISC_NO_MORE_AUTH_METHODS_AVAILABLE, "Too many keys were offered")
-        if self._offers > _OFFERS or (address := self._addressed(username)) is None:
+        if self._offers > _OFFERS or (workspace_ref := self._addressed(username)) is None:
             return False
         claim, directory = (
-            _Claim(address, ssh_session.name_for(address.name, one_line(key))),
+            _Claim(workspace_ref, ssh_session.name_for(workspace_ref.name, one_line(key))),
             self._services.directory,
         )
-        self._tried = address
+        self._tried = workspace_ref
         if not self._is_admitted(claim, key):
             caches = (directory.sessions, directory.executors, directory.requests)
-            await directory.catch_up(address, *caches)
+            await directory.catch_up(workspace_ref, *caches)
         if self._claim not in (None, claim) or not self._is_admitted(claim, key):
             return False
         self._claim = claim
@@ -119,7 +119,7 @@ class Login(asyncssh.SSHServer):
     def _is_admitted(self, claim: _Claim, key: asyncssh.SSHKey) -> bool:
         with contextlib.suppress(ApiError):
             self._judge(claim)
-            session = self._services.directory.sessions.get(claim.address.namespace, claim.session_name)
+            session = self._services.directory.sessions.get(claim.workspace_ref.namespace, claim.session_name)
             return session is not None and session.spec.public_key == one_line(key)
         return False
 
@@ -133,9 +133,9 @@ class Login(asyncssh.SSHServer):
 
     def _judge(self, claim: _Claim) -> tuple[Caller, tuple[str, str]]:
         directory = self._services.directory
-        workspace = directory.workspace(claim.address)
-        session = directory.sessions.get(claim.address.namespace, claim.session_name)
-        is_its = workspace and session and session.spec.workspace == claim.address.name
+        workspace = directory.workspace(claim.workspace_ref)
+        session = directory.sessions.get(claim.workspace_ref.namespace, claim.session_name)
+        is_its = workspace and session and session.spec.workspace == claim.workspace_ref.name
         if not (
             workspace and session and is_its and (caller := self._services.ssh.holder(session, workspace))
         ):
@@ -147,13 +147,13 @@ class Login(asyncssh.SSHServer):
 
     async def _watch(self) -> None:
         assert self._claim is not None
-        address = self._claim.address
+        workspace_ref = self._claim.workspace_ref
         try:
-            if self._logged_in[address] >= CONNECTIONS:
+            if self._logged_in[workspace_ref] >= CONNECTIONS:
                 raise ApiError("too_many_requests", f"The workspace has {CONNECTIONS} SSH connections.")
             audit.record(self._caller(), "ssh.login", session=self._claim.session_name, client=self._client)
-            with counted(self._logged_in, address):
+            with counted(self._logged_in, workspace_ref):
                 while self._caller():
-                    await self._services.directory.change(address, _LOOK_SECONDS)
+                    await self._services.directory.change(workspace_ref, _LOOK_SECONDS)
         except ApiError as error:
             self._conn.disconnect(asyncssh.DISC_BY_APPLICATION, f"execbay: {error.message}")

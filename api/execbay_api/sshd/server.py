@@ -9,8 +9,8 @@ from collections import Counter
 
 import asyncssh
 
-from execbay_api.cluster.directory import WorkspaceRef
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.services import Services
 from execbay_api.sshd.ciphers import CIPHERS, MACS, Connection
 from execbay_api.sshd.login import Login

@@ -5,7 +5,7 @@ import re
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from execbay_api.cluster.directory import WorkspaceRef
+from execbay_api.core.workspace_ref import WorkspaceRef
 
 _BASE = re.compile(rb"/w/([a-z0-9][-a-z0-9]{0,62})/([a-z0-9][-a-z0-9]{0,62})(?=/|\Z)")
 _ADDRESSED = "execbay.addressed"
@@ -27,10 +27,10 @@ class StripBaseURL:
 
 def addressed(request: HTTPConnection) -> WorkspaceRef | None:
     """The workspace that the URL names, if it does."""
-    address: WorkspaceRef | None = request.scope.get(_ADDRESSED)
-    return address
+    workspace_ref: WorkspaceRef | None = request.scope.get(_ADDRESSED)
+    return workspace_ref
 
 
 def base_path(request: HTTPConnection) -> str:
-    address = addressed(request)
-    return f"/w/{address.namespace}/{address.name}" if address else ""
+    workspace_ref = addressed(request)
+    return f"/w/{workspace_ref.namespace}/{workspace_ref.name}" if workspace_ref else ""

@@ -11,10 +11,9 @@ from starlette.datastructures import MutableHeaders
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.core.errors import ApiError, ErrorReply
+from execbay_api.core.limits import BODY_BYTES
 from execbay_api.web.sign_in import authenticate, authenticate_owner
 from execbay_executor.protocol.limits import MIB
-
-BODY_BYTES = 4 * MIB
 
 _CALLER = "execbay.caller"
 _JSON = "application/json"

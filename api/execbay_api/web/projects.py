@@ -15,6 +15,6 @@ ProjectId = Annotated[str, Path(description="The workspace's name, as in `GET /v
 
 def caller_in(request: Request, project_id: str) -> Caller:
     caller = caller_of(request)
-    if project_id != caller.address.name:
-        raise ApiError("project_not_found", f"Your credential's project_id is {caller.address.name}.")
+    if project_id != caller.workspace_ref.name:
+        raise ApiError("project_not_found", f"Your credential's project_id is {caller.workspace_ref.name}.")
     return caller

@@ -18,7 +18,7 @@ log = logging.getLogger("refusal")
 
 
 def name_caller(request: HTTPConnection, caller: Caller) -> None:
-    request.scope[_WHO] = (caller.name, "/".join(caller.address))
+    request.scope[_WHO] = (caller.name, "/".join(caller.workspace_ref))
 
 
 def record(request: HTTPConnection, code: str) -> None:

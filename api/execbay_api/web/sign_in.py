@@ -51,11 +51,11 @@ async def authenticate_owner(request: Request) -> Caller:
 async def _find_owner(request: Request) -> Caller:
     scheme, credential = _authorization(request)
     user, password = _basic(credential) if scheme == "basic" else ("", "")
-    if user == "owner" and (address := addressed(request)):
+    if user == "owner" and (workspace_ref := addressed(request)):
         if request.method not in ("GET", "HEAD"):
             require_own_page(request)
         return await services_of(request).passwords.authenticate(
-            address, "owner", password, client_of(request)
+            workspace_ref, "owner", password, client_of(request)
         )
     if scheme and COOKIES["owner"] not in request.cookies:
         raise ApiError("forbidden", "Only the workspace's owner may do this, with the owner password.")
@@ -72,10 +72,10 @@ def require_own_page(request: Request) -> None:
 
 
 def from_cookie(request: Request, role: Role) -> Caller:
-    address, cookie = addressed(request), request.cookies.get(COOKIES[role])
-    if address is None or cookie is None:
+    workspace_ref, cookie = addressed(request), request.cookies.get(COOKIES[role])
+    if workspace_ref is None or cookie is None:
         raise unauthorized("Sign in first.")
-    caller = services_of(request).cookies.authenticate(address, role, cookie)
+    caller = services_of(request).cookies.authenticate(workspace_ref, role, cookie)
     given = request.headers.get(CSRF_HEADER, "")
     if request.method not in ("GET", "HEAD") and not signing.same(csrf_token(cookie), given):
         raise ApiError("forbidden", "The page's CSRF token is missing or outdated. Reload the page.")
@@ -86,11 +86,11 @@ def client_of(request: Request) -> str:
     """One IPv6 customer holds a whole /64."""
     host = request.client.host if request.client else ""
     try:
-        address = ipaddress.ip_address(host)
+        ip = ipaddress.ip_address(host)
     except ValueError:
         return "unknown"
-    if isinstance(address, ipaddress.IPv6Address):
-        return str(address.ipv4_mapped or ipaddress.ip_network((address, 64), strict=False))
+    if isinstance(ip, ipaddress.IPv6Address):
+        return str(ip.ipv4_mapped or ipaddress.ip_network((ip, 64), strict=False))
     return host
 
 
@@ -98,8 +98,8 @@ def challenge(request: Request) -> str:
     """Basic makes a browser prompt, which a page's own requests must not cause."""
     if _authorization(request)[0] == "bearer" or CSRF_HEADER in request.headers:
         return 'Bearer realm="execbay"'
-    address = addressed(request)
-    return f'Basic realm="{"/".join(address) if address else "execbay"}", charset="UTF-8"'
+    workspace_ref = addressed(request)
+    return f'Basic realm="{"/".join(workspace_ref) if workspace_ref else "execbay"}", charset="UTF-8"'
 
 
 def _authorization(request: Request) -> tuple[str, str]:
@@ -118,11 +118,11 @@ def _basic(credential: str) -> tuple[str, str]:
 
 async def _from_basic(request: Request, credential: str) -> Caller:
     user, password = _basic(credential)
-    services, address = services_of(request), addressed(request)
+    services, workspace_ref = services_of(request), addressed(request)
     if keys.workspace_of(password):
-        return await services.keys.authenticate(password, address)
+        return await services.keys.authenticate(password, workspace_ref)
     if user != "agent":
         raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
-    if address is None:
+    if workspace_ref is None:
         raise unauthorized("A password works under its workspace's base URL, /w/<namespace>/<name>.")
-    return await services.passwords.authenticate(address, "agent", password, client_of(request))
+    return await services.passwords.authenticate(workspace_ref, "agent", password, client_of(request))

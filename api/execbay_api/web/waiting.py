@@ -1,10 +1,8 @@
 """Long waits end early when the client has gone, or this replica is about to."""
 
-import asyncio
-
 from fastapi import Request
 
-shutting_down = asyncio.Event()
+from execbay_api.core.shutdown import shutting_down
 
 
 async def should_end(request: Request) -> bool:

@@ -1,7 +1,6 @@
 """Hands the sandbox's supervisor its settings, and learns whether it can make jails."""
 
 import asyncio
-from typing import NamedTuple
 
 from execbay_crds.executor import Executor
 from execbay_crds.network import closed_range
@@ -13,8 +12,7 @@ from execbay_operator.adapters.supervisor import proxy_settings
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
 from execbay_operator.manifests.pod import JAIL_ANNOTATION
-
-CONDITION = "SandboxReady"
+from execbay_operator.model.reports import SANDBOX_CONDITION, SandboxReport
 
 _REPLY_SECONDS = 5
 _WITHOUT_JAILS = {
@@ -28,13 +26,6 @@ _WITHOUT_JAILS = {
         "Set the chart's sandbox.profile to localhost, or the namespace's level to privileged, and restart.",
     ),
 }
-
-
-class SandboxReport(NamedTuple):
-    reason: str
-    message: str
-    # Equal to the status's `sandboxConfigured` for as long as there is nothing new to send.
-    configured: str | None = None
 
 
 async def configure(
@@ -62,7 +53,9 @@ async def configure(
         **proxy_settings(proxy),
     }
     receipt = fingerprint(pod.metadata.uid, pod.sandbox.restart_count, request)
-    if executor.status.sandbox_configured == receipt and (known := executor.status.condition(CONDITION)):
+    if executor.status.sandbox_configured == receipt and (
+        known := executor.status.condition(SANDBOX_CONDITION)
+    ):
         return SandboxReport(known.reason, known.message, receipt)
     try:
         async with asyncio.timeout(_REPLY_SECONDS):

@@ -5,7 +5,7 @@ import itertools
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from execbay_crds.workspace import WorkspaceSpec
 from execbay_executor.protocol.errors import RefusalError, StreamError
@@ -14,24 +14,11 @@ from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
+from execbay_operator.model.reports import Report
 
 # Long enough that a short `setup` is over within one pass.
 _WAIT_SECONDS = 0.5
 _REPLY_SECONDS = 5
-
-
-class Report(BaseModel):
-    """The agent is root beside the supervisor, so its text is cut to size."""
-
-    ready: bool = False
-    failure: Annotated[str, AfterValidator(lambda text: text[:1000])] | None = None
-    setup_outdated: bool = False
-    unreachable: str | None = None
-    # Whether the probe was blocked, and whether the settings were held back because it was not.
-    isolated: bool | None = None
-    withheld: bool = False
-    # Equal to the status's `configured` for as long as there is nothing new to send.
-    configured: str | None = None
 
 
 class _Idleness(BaseModel):

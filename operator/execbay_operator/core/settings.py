@@ -9,7 +9,7 @@ from execbay_crds.duration import Duration
 from execbay_crds.network import EgressValues, NetworkValues
 from execbay_crds.plans import Catalogue
 from execbay_crds.ssh_values import SSHValues
-from execbay_operator.manifests.sandbox import SandboxValues
+from execbay_operator.core.sandbox_values import SandboxValues
 
 
 def _nameservers() -> list[str]:

@@ -12,14 +12,13 @@ from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
-from execbay_operator.adapters.sandbox import SandboxReport
-from execbay_operator.adapters.supervisor import Report
 from execbay_operator.core.conditions import FAILED, cause_of, failure_message
 from execbay_operator.decisions import metering
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
 from execbay_operator.model.observed import Observed
+from execbay_operator.model.reports import Report, SandboxReport
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 # How long a network plugin may take to apply a policy before that counts as a failure.

@@ -7,7 +7,6 @@ from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
-from execbay_operator.adapters import sandbox
 from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import metering, volumes
@@ -22,6 +21,7 @@ from execbay_operator.decisions.diagnosis import (
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import is_outdated
 from execbay_operator.model.observed import Observed, belongs
+from execbay_operator.model.reports import SANDBOX_CONDITION
 
 _STOPPED_PODS = 4
 
@@ -39,7 +39,7 @@ def settle(
     verdicts = _verdicts(finding, flaw, _pending_change(seen, outcome, settings))
     verdicts += _isolation(outcome)
     if jail := outcome.sandbox:
-        verdicts.append((sandbox.CONDITION, jail.reason == "Ready", jail.reason, jail.message))
+        verdicts.append((SANDBOX_CONDITION, jail.reason == "Ready", jail.reason, jail.message))
     if missing := outcome.missing_secrets:
         message = f'No Secret with the label {VAULT_LABEL}: "true" holds {", ".join(missing[:5])}.'
         verdicts.append(("SecretsFound", False, "SecretMissing", message))

@@ -1,32 +1,16 @@
 """The `sandbox` container, in which jails run. It has our image, whatever the workspace's is, and no root."""
 
-from typing import Literal
-
-from execbay_crds.meta import Manifest, Model
-from execbay_crds.quantity import Quantity, amount
+from execbay_crds.meta import Manifest
+from execbay_crds.quantity import amount
 from execbay_crds.template import PodTemplate
 from execbay_executor.protocol.jail import AGENTS_FOLDER, WORK
 from execbay_kube.pods import RUNTIME_PATH, SANDBOX, runtime_command
+from execbay_operator.core.sandbox_values import SandboxValues
 
 NOBODY = 65534
 WORK_MOUNT = {"name": "work", "mountPath": WORK, "subPath": "work"}
 
 _REQUESTS = {"cpu": "10m", "memory": "32Mi", "ephemeral-storage": "16Mi"}
-
-Profile = Literal["unconfined", "localhost", "off"]
-
-
-class LocalhostProfiles(Model):
-    seccomp: str = "execbay-sandbox.json"
-    app_armor: str = "execbay-sandbox"
-
-
-class SandboxValues(Model):
-    profile: Profile = "unconfined"
-    localhost: LocalhostProfiles = LocalhostProfiles()
-    cpu: Quantity = "1"
-    memory: Quantity = "2Gi"
-    work_size: Quantity = "10Gi"
 
 
 def build_sandbox(template: PodTemplate, values: SandboxValues, image: str, pull_policy: str) -> Manifest:

@@ -30,6 +30,7 @@ from execbay_operator.decisions.diagnosis import Outcome, awaits_isolation
 from execbay_operator.decisions.network import Network
 from execbay_operator.model.actions import REFUSALS, Action, Create, Mint, Take, tell
 from execbay_operator.model.observed import Observed
+from execbay_operator.model.reports import SANDBOX_CONDITION
 from execbay_operator.model.warm_pods import WarmPod, WarmPods
 from execbay_operator.workspaces import metrics
 from execbay_operator.workspaces.cleanup import Cleanup
@@ -231,7 +232,7 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
         if not outcome.refused and any(not pod.serving for pod in seen.pods):
             # Events do tell of a pod that comes or goes, except of one that the scheduler overlooks.
             seconds = min(max(waited, 5), 60)
-    elif (jail := settled.condition(sandbox.CONDITION)) and jail.reason == "Connecting":
+    elif (jail := settled.condition(SANDBOX_CONDITION)) and jail.reason == "Connecting":
         seconds = min(max((now - jail.last_transition_time).total_seconds() / 10, 0.1), 15)
     elif seen.files_pod and not seen.files_pod.serving:
         seconds = 60

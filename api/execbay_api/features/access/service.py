@@ -7,9 +7,10 @@ from datetime import UTC, datetime, timedelta
 from weakref import WeakValueDictionary
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.pod_finder import refusal
 from execbay_api.features.access.models import AlreadyRunning, Ask, Asked
 from execbay_crds.access import AccessRequest, AccessRequestSpec
@@ -36,7 +37,7 @@ class Access:
         """The second value tells whether a request was made."""
         directory = self._directory
         await directory.catch_up(
-            caller.address, directory.workspaces, directory.executors, directory.requests
+            caller.workspace_ref, directory.workspaces, directory.executors, directory.requests
         )
         standing = directory.executor_state(caller.current().workspace)
         is_start, obstacle = ask.capability == "executor.start", standing.obstacle
@@ -44,7 +45,7 @@ class Access:
             raise refusal(obstacle, standing)
         if is_start and standing.wanted:
             return AlreadyRunning(), False
-        async with self._asking.setdefault(caller.address, asyncio.Lock()):
+        async with self._asking.setdefault(caller.workspace_ref, asyncio.Lock()):
             request, is_new = await self._find_or_make(caller, ask)
         return Asked.of(request, datetime.now(UTC)), is_new
 
@@ -52,30 +53,32 @@ class Access:
         self, caller: Caller, wait: float, is_over: Callable[[], Awaitable[bool]]
     ) -> list[Asked]:
         """Waits until a request that is pending now is no longer."""
-        directory, address, deadline = self._directory, caller.address, time.monotonic() + wait
-        if self._waits[address] >= _WAITS:
+        directory, workspace_ref, deadline = self._directory, caller.workspace_ref, time.monotonic() + wait
+        if self._waits[workspace_ref] >= _WAITS:
             raise ApiError("too_many_requests", f"{_WAITS} calls already wait for this workspace's requests.")
-        with counted(self._waits, address):
+        with counted(self._waits, workspace_ref):
             # The request may have been made through another replica.
-            await directory.catch_up(address, directory.requests)
+            await directory.catch_up(workspace_ref, directory.requests)
             watched = pending = self._pending(caller)
             while watched and watched <= pending and time.monotonic() < deadline and not await is_over():
                 expiry = min(ends_at for _, ends_at in watched) - datetime.now(UTC)
                 await directory.change(
-                    address, min(_LOOK_SECONDS, expiry.total_seconds(), deadline - time.monotonic())
+                    workspace_ref, min(_LOOK_SECONDS, expiry.total_seconds(), deadline - time.monotonic())
                 )
                 pending = self._pending(caller.current())
         now = datetime.now(UTC)
         return [Asked.of(request, now) for request in reversed(self._own(caller.current()))]
 
-    def all_of(self, address: WorkspaceRef) -> list[AccessRequest]:
+    def all_of(self, workspace_ref: WorkspaceRef) -> list[AccessRequest]:
         """The oldest first."""
-        requests = self._directory.requests.grouped(*address)
+        requests = self._directory.requests.grouped(*workspace_ref)
         return sorted(requests, key=lambda each: each.metadata.creation_timestamp or each.spec.expires_at)
 
     def _own(self, caller: Caller) -> list[AccessRequest]:
         return [
-            each for each in self.all_of(caller.address) if each.spec.requester.identity == caller.identity
+            each
+            for each in self.all_of(caller.workspace_ref)
+            if each.spec.requester.identity == caller.identity
         ]
 
     def _pending(self, caller: Caller) -> set[tuple[str, datetime]]:
@@ -85,7 +88,7 @@ class Access:
         }
 
     async def _find_or_make(self, caller: Caller, ask: Ask) -> tuple[AccessRequest, bool]:
-        directory, address = self._directory, caller.address
+        directory, workspace_ref = self._directory, caller.workspace_ref
 
         async def find_or_make(own: list[AccessRequest]) -> tuple[AccessRequest, bool]:
             now = datetime.now(UTC)
@@ -96,7 +99,7 @@ class Access:
                 if request.state(now) == "Pending" or request.grants(now) or request.awaits_start(now):
                     return request, False
             # Each credential has at most one request for a start, and no other's requests may block it.
-            pending = sum(each.state(now) == "Pending" for each in self.all_of(address))
+            pending = sum(each.state(now) == "Pending" for each in self.all_of(workspace_ref))
             if pending >= PENDING and ask.capability != "executor.start":
                 message = (
                     f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
@@ -105,7 +108,7 @@ class Access:
             return await self._make(caller, ask, same, now), True
 
         async def reread() -> list[AccessRequest]:
-            await directory.catch_up(address, directory.requests)
+            await directory.catch_up(workspace_ref, directory.requests)
             return self._own(caller)
 
         try:
@@ -118,12 +121,12 @@ class Access:
     async def _make(
         self, caller: Caller, ask: Ask, earlier: list[AccessRequest], now: datetime
     ) -> AccessRequest:
-        directory, address = self._directory, caller.address
+        directory, workspace_ref = self._directory, caller.workspace_ref
         # Replicas that are asked the same thing at once arrive at the same name, and only one makes it.
         facts = [caller.workspace.metadata.uid, caller.identity, ask.capability, ask.ref]
         digest = hashlib.sha256(repr([*facts, *(each.metadata.uid for each in earlier)]).encode()).hexdigest()
         spec = AccessRequestSpec(
-            workspace=address.name,
+            workspace=workspace_ref.name,
             capability=ask.capability,
             ref=ask.ref,
             reason=ask.reason,
@@ -131,7 +134,7 @@ class Access:
             duration=written(ask.duration),
             expires_at=now.replace(microsecond=0) + self._lifetime,
         )
-        metadata = caller.workspace.child_metadata(f"{address.name}-{digest[:10]}")
+        metadata = caller.workspace.child_metadata(f"{workspace_ref.name}-{digest[:10]}")
         return AccessRequest.model_validate(
-            await directory.create(address, directory.requests, metadata, spec)
+            await directory.create(workspace_ref, directory.requests, metadata, spec)
         )

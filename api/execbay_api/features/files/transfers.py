@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import WorkspaceRef
 from execbay_api.core.errors import ApiError, bad_reply
 from execbay_api.core.in_flight import counted
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import FAILURES, Executors, explain
 from execbay_api.features.files.home import refuse_new_tilde
 from execbay_api.features.files.models import Attributes, Conditions, Stat, Unpacked
@@ -133,20 +133,20 @@ class Transfers:
         self, caller: Caller, kind: str, request: Message, size: int | None
     ) -> AsyncIterator[Channel]:
         caller.require(permission := _permission(kind))
-        address = caller.address
-        if self._open[address] >= TRANSFERS or self._open.total() >= _ALL_TRANSFERS:
+        workspace_ref = caller.workspace_ref
+        if self._open[workspace_ref] >= TRANSFERS or self._open.total() >= _ALL_TRANSFERS:
             raise ApiError(
                 "too_many_requests", f"Too many transfers are open: a workspace may have {TRANSFERS}."
             )
         try:
             async with contextlib.AsyncExitStack() as cleanup:
-                cleanup.enter_context(counted(self._open, address))
+                cleanup.enter_context(counted(self._open, workspace_ref))
                 holding = self._executors.holding_files(caller, in_the_shell=permission == "exec")
                 pod, stream, _ = await cleanup.enter_async_context(holding)
                 # Most files that are read by any path are small, and a new stream would be all of their cost.
                 size = 0 if kind == "fs.read" else size
-                if (size is None or size > _SHARED_BYTES) and self._own_streams[address] < _OWN_STREAMS:
-                    cleanup.enter_context(counted(self._own_streams, address))
+                if (size is None or size > _SHARED_BYTES) and self._own_streams[workspace_ref] < _OWN_STREAMS:
+                    cleanup.enter_context(counted(self._own_streams, workspace_ref))
                     stream = await Stream.connect(self._cluster, pod)
                     cleanup.push_async_callback(stream.close)
                 with stream.open(kind) as channel:

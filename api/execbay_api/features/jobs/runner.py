@@ -70,7 +70,7 @@ class Runner:
             use = await held.enter_async_context(self._vault.using(caller, order.secrets))
             title = Masker(patterns).feed(order.command.encode()[: 8 * TITLE_CHARACTERS], is_last=True)
             spec = ExecutorJobSpec(
-                workspace=caller.address.name,
+                workspace=caller.workspace_ref.name,
                 command=title.decode(errors="replace")[:TITLE_CHARACTERS],
                 host_ref=order.host_ref,
                 fingerprint=fingerprint,
@@ -122,7 +122,7 @@ class Runner:
         async def fail_when_ended_from_outside() -> None:
             while not self._sandboxes.was_stopped(caller.workspace, container.pod):
                 fail_if_cancelled()
-                await self._directory.change(caller.address, _LOOK_SECONDS)
+                await self._directory.change(caller.workspace_ref, _LOOK_SECONDS)
             raise _stopped()
 
         try:
@@ -149,7 +149,7 @@ class Runner:
         def was_stopped() -> bool:
             return self._sandboxes.was_stopped(caller.workspace, container.pod)
 
-        await self._directory.until(caller.address, was_stopped, _EXPLANATION_SECONDS)
+        await self._directory.until(caller.workspace_ref, was_stopped, _EXPLANATION_SECONDS)
         match error:
             case _ if was_stopped():
                 return _stopped()

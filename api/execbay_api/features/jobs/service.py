@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.job_error import JobError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import IsOver
 from execbay_api.executors.sandbox import Container
 from execbay_api.features.commands.handles import token_for
@@ -113,7 +114,7 @@ class Jobs:
 
     async def list_own(self, caller: Caller) -> JobList:
         caller.require("executor.run")
-        await self._directory.catch_up(caller.address, self._directory.jobs)
+        await self._directory.catch_up(caller.workspace_ref, self._directory.jobs)
         jobs = self._store.all_of(caller.workspace)
         return JobList(jobs=[JobSummary.of(job) for job in jobs if _is_own(job, caller)])
 
@@ -130,10 +131,10 @@ class Jobs:
             wait = max(wait, _FIRST_OUTPUT_SECONDS)
         if reply.output or not wait:
             return reply
-        if self._waits[caller.address] >= _WAITS:
+        if self._waits[caller.workspace_ref] >= _WAITS:
             raise ApiError("too_many_requests", f"{_WAITS} calls already wait for this workspace's jobs.")
         deadline = time.monotonic() + wait
-        with counted(self._waits, caller.address):
+        with counted(self._waits, caller.workspace_ref):
             while (left := deadline - time.monotonic()) > 0 and not await is_over():
                 seen = self._cached(job)
                 if seen.status.finished:
@@ -143,7 +144,7 @@ class Jobs:
                     if (reply := Job.of(job, offset)).output or job.status.finished:
                         return reply
                 else:
-                    await self._directory.change(caller.address, min(left, _LOOK_SECONDS))
+                    await self._directory.change(caller.workspace_ref, min(left, _LOOK_SECONDS))
         return Job.of(await self._find(caller.current(), job_id), offset)
 
     async def cancel(self, caller: Caller, job_id: str) -> Job:
@@ -153,7 +154,7 @@ class Jobs:
         with audit.recording(caller, "job.cancel", id=job_id):
             await self._store.mark(job, CANCEL_ANNOTATION)
         await self._directory.until(
-            caller.address, lambda: self._cached(job).status.finished, _CANCEL_SECONDS
+            caller.workspace_ref, lambda: self._cached(job).status.finished, _CANCEL_SECONDS
         )
         if not self._cached(job).status.finished:
             message = "The job was cancelled, but its API replica has not answered. Check its effects."
@@ -180,7 +181,7 @@ class Jobs:
         key: str | None,
     ) -> Job:
         caller.require("executor.run")
-        name = f"{caller.address.name}-{token_for(caller.identity, key)[:20]}"
+        name = f"{caller.workspace_ref.name}-{token_for(caller.identity, key)[:20]}"
         body = request.model_dump_json(exclude={"wait"}, exclude_defaults=True)
         fingerprint = token_for(f"{caller.identity}{key}", body) if key else None
         if fingerprint and await self._is_repeat(caller, name, fingerprint):
@@ -215,9 +216,9 @@ class Jobs:
             case KubeError(status=409):
                 pass
             case ApiError(code="secret_used_up" | "too_many_jobs"):
-                namespace = caller.address.namespace
+                namespace = caller.workspace_ref.namespace
                 await directory.until(
-                    caller.address, lambda: directory.jobs.get(namespace, name), _RACE_SECONDS
+                    caller.workspace_ref, lambda: directory.jobs.get(namespace, name), _RACE_SECONDS
                 )
             case _:
                 return False

@@ -93,7 +93,7 @@ class Store:
         )
 
     def require_room(self, caller: Caller) -> None:
-        if len(self._directory.jobs.grouped(*caller.address)) >= _STORED:
+        if len(self._directory.jobs.grouped(*caller.workspace_ref)) >= _STORED:
             raise ApiError("too_many_jobs", f"{_STORED} jobs wait for the operator to clear them away.")
 
     async def create(self, caller: Caller, name: str, spec: ExecutorJobSpec, is_queued: bool) -> Record:

@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.features.files.paths import FilePath
 from execbay_api.features.files.service import Files
 from execbay_api.features.links.models import Link, LinkRequest
@@ -30,26 +31,26 @@ class Links:
 
     async def create(self, caller: Caller, request: LinkRequest) -> Link:
         caller.require("links")
-        path, address = FilePath.from_text(request.path), caller.address
+        path, workspace_ref = FilePath.from_text(request.path), caller.workspace_ref
         stat, _ = await self._files.read(_reader(caller), path)
         if stat.type != "file":
             raise ApiError("is_a_folder", f"{request.path!r} is a folder. A link is for one file.")
         key = await self._directory.signing_key(caller.workspace)
         made = sum(link.spec.issuer is not None for link in self.alive(caller.workspace))
-        if made + self._being_made[address] >= LINKS:
+        if made + self._being_made[workspace_ref] >= LINKS:
             raise ApiError(
                 "too_many_links", f"A workspace may have {LINKS} links. Revoke one, or let it expire."
             )
         spec = ShareLinkSpec(
-            workspace=address.name,
+            workspace=workspace_ref.name,
             path=str(path),
             expires_at=datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=request.expires_in),
             issuer=Issuer(name=caller.name, identity=caller.identity),
         )
-        name = f"{address.name}-{secrets.token_hex(8)}"
-        with counted(self._being_made, address):
+        name = f"{workspace_ref.name}-{secrets.token_hex(8)}"
+        with counted(self._being_made, workspace_ref):
             metadata = caller.workspace.child_metadata(name)
-            created = await self._directory.create(address, self._directory.links, metadata, spec)
+            created = await self._directory.create(workspace_ref, self._directory.links, metadata, spec)
         audit.record(caller, "link.create", id=name, path=str(path))
         return self.describe(ShareLink.model_validate(created), key)
 
@@ -63,7 +64,7 @@ class Links:
 
     async def revoke(self, caller: Caller, name: str) -> Link:
         caller.require("links")
-        link = await self._find(caller.address, name)
+        link = await self._find(caller.workspace_ref, name)
         if link is None or not _is_visible(link, caller):
             raise ApiError("link_not_found", "No such link. Only the credential that made one can revoke it.")
         described = self.describe(link, await self._directory.signing_key(caller.workspace))
@@ -73,17 +74,17 @@ class Links:
 
     async def delete(self, link: ShareLink) -> None:
         await owner.revoke_link(self._directory.cluster, link)
-        address = WorkspaceRef(link.metadata.namespace, link.spec.workspace)
-        await self._directory.await_deletion(address, self._directory.links, link.metadata.name)
+        workspace_ref = WorkspaceRef(link.metadata.namespace, link.spec.workspace)
+        await self._directory.await_deletion(workspace_ref, self._directory.links, link.metadata.name)
 
     async def redeem(
-        self, address: WorkspaceRef, name: str, token: str, file_name: bytes
+        self, workspace_ref: WorkspaceRef, name: str, token: str, file_name: bytes
     ) -> tuple[Caller, FilePath]:
         """The holder of a link, as a caller that can read, and the one path that it is for."""
-        link = await self._find(address, name)
+        link = await self._find(workspace_ref, name)
         if link is None or link.file_name.encode() != file_name:
             raise dead_link()
-        return self._holder(address, name, token), FilePath.from_text(link.spec.path)
+        return self._holder(workspace_ref, name, token), FilePath.from_text(link.spec.path)
 
     def alive(self, workspace: Workspace) -> list[ShareLink]:
         links = self._directory.links.grouped(*WorkspaceRef.of(workspace))
@@ -100,8 +101,8 @@ class Links:
             declared=link.spec.issuer is None,
         )
 
-    def _holder(self, address: WorkspaceRef, name: str, token: str) -> Caller:
-        workspace, link = self._directory.workspace(address), self._cached(address, name)
+    def _holder(self, workspace_ref: WorkspaceRef, name: str, token: str) -> Caller:
+        workspace, link = self._directory.workspace(workspace_ref), self._cached(workspace_ref, name)
         key = self._directory.credentials(workspace).signing_key if workspace else None
         if not (
             workspace
@@ -112,7 +113,7 @@ class Links:
         ):
             raise dead_link()
         return Caller(
-            workspace, f"link:{name}", "", ["files"], None, lambda: self._holder(address, name, token)
+            workspace, f"link:{name}", "", ["files"], None, lambda: self._holder(workspace_ref, name, token)
         )
 
     def _is_alive(self, link: ShareLink, workspace: Workspace) -> bool:
@@ -121,14 +122,14 @@ class Links:
             return False
         return issuer is None or self._directory.credentials(workspace).may_share(issuer, now)
 
-    async def _find(self, address: WorkspaceRef, name: str) -> ShareLink | None:
-        if self._cached(address, name) is None and is_object_name(name):
-            await self._directory.confirm_miss(address, self._directory.links, name=name)
-        return self._cached(address, name)
+    async def _find(self, workspace_ref: WorkspaceRef, name: str) -> ShareLink | None:
+        if self._cached(workspace_ref, name) is None and is_object_name(name):
+            await self._directory.confirm_miss(workspace_ref, self._directory.links, name=name)
+        return self._cached(workspace_ref, name)
 
-    def _cached(self, address: WorkspaceRef, name: str) -> ShareLink | None:
-        link = self._directory.links.get(address.namespace, name)
-        return link if link and link.spec.workspace == address.name else None
+    def _cached(self, workspace_ref: WorkspaceRef, name: str) -> ShareLink | None:
+        link = self._directory.links.get(workspace_ref.namespace, name)
+        return link if link and link.spec.workspace == workspace_ref.name else None
 
 
 def dead_link() -> ApiError:

@@ -24,7 +24,7 @@ class Restarts:
         with audit.recording(caller, "executor.restart") as what:
             caller.require("exec")
             await directory.catch_up(
-                caller.address, directory.workspaces, directory.executors, directory.pods
+                caller.workspace_ref, directory.workspaces, directory.executors, directory.pods
             )
             standing = directory.executor_state(caller.current().workspace)
             if standing.wanted and standing.executor and (pod := directory.pod(standing.workspace)):
@@ -50,7 +50,7 @@ class Restarts:
 
         change = {"metadata": {"annotations": {RESTART_ANNOTATION: pod.metadata.uid}}}
         await directory.cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
-        await directory.until(caller.address, is_reported_gone, START_SECONDS)
+        await directory.until(caller.workspace_ref, is_reported_gone, START_SECONDS)
         if not is_reported_gone():
             message = f"The operator has not acted in {START_SECONDS} seconds. It restarts the pod later."
             raise ApiError("executor_not_ready", message)

@@ -65,7 +65,7 @@ class SSHAccesses:
                 )
             )
         spec = SSHSessionSpec(
-            workspace=caller.address.name,
+            workspace=caller.workspace_ref.name,
             public_key=public,
             issuer=Issuer(name=caller.name, identity=caller.identity),
             expires_at=min(filter(None, ends)),
@@ -89,7 +89,7 @@ class SSHAccesses:
     async def delete(self, caller: Caller, session: SSHSession) -> None:
         directory, metadata = self._directory, session.metadata
         await directory.cluster.delete(kinds.SESSION, metadata)
-        await directory.await_deletion(caller.address, directory.sessions, metadata.name)
+        await directory.await_deletion(caller.workspace_ref, directory.sessions, metadata.name)
 
     def alive(self, workspace: Workspace) -> list[SSHSession]:
         sessions = self._directory.sessions.grouped(workspace.metadata.namespace, workspace.metadata.name)
@@ -109,7 +109,7 @@ class SSHAccesses:
 
     async def _own(self, caller: Caller) -> list[SSHSession]:
         caller.require("executor.run")
-        await self._directory.catch_up(caller.address, self._directory.sessions)
+        await self._directory.catch_up(caller.workspace_ref, self._directory.sessions)
         return [each for each in self.alive(caller.workspace) if each.spec.issuer.identity == caller.identity]
 
     async def _await_door(self, caller: Caller) -> None:
@@ -117,7 +117,7 @@ class SSHAccesses:
         try:
             async with self._sandboxes.holding(caller, needs_jail=True) as (container, _):
                 await self._directory.until(
-                    caller.address, lambda: self.port(caller.workspace), _PORT_SECONDS
+                    caller.workspace_ref, lambda: self.port(caller.workspace), _PORT_SECONDS
                 )
         except ApiError as error:
             if error.code != "sandbox_unavailable":
@@ -147,7 +147,7 @@ class SSHAccesses:
 
     async def _store(self, caller: Caller, spec: SSHSessionSpec) -> SSHSession:
         """Registering one's own key again renews its session."""
-        directory, (namespace, workspace) = self._directory, caller.address
+        directory, (namespace, workspace) = self._directory, caller.workspace_ref
         metadata = caller.workspace.child_metadata(name := ssh_session.name_for(workspace, spec.public_key))
         manifest = {"metadata": metadata, "spec": spec.manifest()}
 
@@ -163,7 +163,7 @@ class SSHAccesses:
             return await put(directory.cluster, kinds.SESSION, old.metadata if old else None, manifest)
 
         async def reread() -> SSHSession | None:
-            await directory.catch_up(caller.address, directory.sessions)
+            await directory.catch_up(caller.workspace_ref, directory.sessions)
             return directory.sessions.get(namespace, name)
 
         try:
@@ -171,7 +171,7 @@ class SSHAccesses:
             stored = await compare_and_swap(seen, swap, reread, attempts=_ATTEMPTS)
         except ContendedError:
             raise ApiError("cluster_unreachable", "The key's session kept changing. Try again.") from None
-        await directory.await_write(caller.address, directory.sessions, stored)
+        await directory.await_write(caller.workspace_ref, directory.sessions, stored)
         return SSHSession.model_validate(stored)
 
     async def _describe(self, session: SSHSession, workspace: Workspace) -> SSHAccess:

@@ -6,8 +6,8 @@ import contextlib
 from cachetools import LRUCache
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import WorkspaceRef
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import Connection, Executors
 from execbay_crds.routes import Table
 from execbay_kube import hosts
@@ -26,15 +26,15 @@ class WrittenTables:
 
     async def of(self, caller: Caller) -> Table | None:
         """None if no pod has the files, or it can't be asked so quietly, or it takes too long."""
-        address = caller.address
+        workspace_ref = caller.workspace_ref
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_ANSWER_SECONDS):
                 # It may have begun before the caller's last change.
-                if earlier := self._looks.get(address):
+                if earlier := self._looks.get(workspace_ref):
                     await asyncio.wait([earlier])
-                if address not in self._looks:
-                    self._looks[address] = asyncio.create_task(self._look(caller))
-                return await asyncio.shield(self._looks[address])
+                if workspace_ref not in self._looks:
+                    self._looks[workspace_ref] = asyncio.create_task(self._look(caller))
+                return await asyncio.shield(self._looks[workspace_ref])
         return None
 
     async def _look(self, caller: Caller) -> Table | None:
@@ -44,7 +44,7 @@ class WrittenTables:
             documents = await hosts.documents(connection.stream, is_activity=False)
             if (last := self._last.get(uid)) is None or last[0] != documents:
                 written = await hosts.table_of(connection.stream, documents, is_activity=False)
-                table = await asyncio.to_thread(Table.read, caller.address.name, written)
+                table = await asyncio.to_thread(Table.read, caller.workspace_ref.name, written)
                 last = self._last[uid] = (documents, table)
             return last[1]
 
@@ -53,4 +53,4 @@ class WrittenTables:
         except ApiError:
             return None
         finally:
-            del self._looks[caller.address]
+            del self._looks[caller.workspace_ref]

@@ -2,8 +2,9 @@ import asyncio
 import re
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory, WorkspaceRef
+from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import Executors
 from execbay_api.features.targets.models import NewTarget, Problem, Target, TargetList
 from execbay_api.features.targets.pending import WrittenTables
@@ -82,7 +83,7 @@ class Targets:
 
     async def add(self, owner: Caller, new: NewTarget) -> Target:
         await self._catch_up(owner)
-        directory, workspace, name = self._directory, owner.current().workspace, owner.address.name
+        directory, workspace, name = self._directory, owner.current().workspace, owner.workspace_ref.name
         ref = new.ref or re.sub(r"[^-\w.]", "-", new.host).strip("-_")[:63] or "host"
         spec = SSHTargetSpec.model_validate({**new.model_dump(), "ref": ref, "workspace": name})
         target, others = (
@@ -97,12 +98,12 @@ class Targets:
         if flaws and flaws[0].target is target:
             raise ApiError("invalid_request", flaws[0].problem.message)
         metadata = workspace.child_metadata(target.id, **{SOURCE_LABEL: "owner"})
-        await directory.create(owner.address, directory.targets, metadata, spec)
+        await directory.create(owner.workspace_ref, directory.targets, metadata, spec)
         return Target.of(target, usable[0].key)
 
     async def remove(self, owner: Caller, target_id: str) -> Target:
         await self._catch_up(owner)
-        directory, namespace = self._directory, owner.address.namespace
+        directory, namespace = self._directory, owner.workspace_ref.namespace
         target = next((each for each in self._candidates(owner.workspace) if each.id == target_id), None)
         if target is None:
             raise ApiError("target_not_found", "This workspace has no such target.")
@@ -110,7 +111,7 @@ class Targets:
             message = "Remove it where it was declared: in the Hosts table, with kubectl, or in Git."
             raise ApiError("target_declared", message)
         await directory.cluster.delete(kinds.TARGET, stored.metadata)
-        await directory.await_deletion(owner.address, directory.targets, target_id)
+        await directory.await_deletion(owner.workspace_ref, directory.targets, target_id)
         return Target.of(target, target.destination.key)
 
     async def proposal(self, owner: Caller) -> Hosts:
@@ -122,7 +123,7 @@ class Targets:
             raise ApiError("hosts_changed", "The table has changed since it was shown. Nothing was accepted.")
         directory = self._directory
         stored = await actions.accept_hosts(directory.cluster, owner.workspace, shown)
-        await directory.await_write(owner.address, directory.hosts, stored)
+        await directory.await_write(owner.workspace_ref, directory.hosts, stored)
 
     def _candidates(self, workspace: Workspace, instead: Table | None = None) -> list[Candidate]:
         return routes.candidates(
@@ -130,9 +131,9 @@ class Targets:
         )
 
     async def _catch_up(self, caller: Caller) -> None:
-        directory, name = self._directory, hosts.config_map_name(caller.address.name)
+        directory, name = self._directory, hosts.config_map_name(caller.workspace_ref.name)
         await directory.catch_up(
-            caller.address, directory.workspaces, directory.targets, directory.hosts, name=name
+            caller.workspace_ref, directory.workspaces, directory.targets, directory.hosts, name=name
         )
 
 

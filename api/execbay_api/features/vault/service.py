@@ -69,7 +69,7 @@ class Vault:
         if (secret := self._find(caller, ref)) is None:
             directory, name = self._directory, vault.parts(ref)[0]
             caches = (directory.workspaces, directory.requests, directory.vault)
-            await directory.confirm_miss(caller.address, *caches, name=name)
+            await directory.confirm_miss(caller.workspace_ref, *caches, name=name)
             with audit.recording(caller, "secret.lookup", refs=[ref]):
                 secret = self.require(caller.current(), ref)
         if len(secret.value) > SECRET_BYTES:
@@ -128,7 +128,7 @@ class Vault:
 
     def _find(self, caller: Caller, ref: str) -> Secret | None:
         grant, (name, entry) = _grants(caller).get(ref), vault.parts(ref)
-        stored = self._directory.vault.get(caller.address.namespace, name)
+        stored = self._directory.vault.get(caller.workspace_ref.namespace, name)
         return Secret(grant.binding, stored[entry]) if grant and stored and entry in stored else None
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from weakref import WeakValueDictionary
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import WorkspaceRef
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.records import Records
 from execbay_kube import records
 from execbay_kube.cluster import Cluster, KubeError
@@ -53,7 +53,9 @@ class Counts:
         try:
             await self._change(caller, limits, lambda _, used: max(0, used - 1))
         except (KubeError, records.RecordsError) as error:
-            log.warning("A use of a secret in %s was not given back: %s", "/".join(caller.address), error)
+            log.warning(
+                "A use of a secret in %s was not given back: %s", "/".join(caller.workspace_ref), error
+            )
 
     async def _change(
         self, caller: Caller, limits: Mapping[str, int], count: Callable[[str, int], int]
@@ -64,5 +66,5 @@ class Counts:
             return before.model_copy(update={"uses": before.uses | {caller.name: own}})
 
         if limits:
-            async with self._changing.setdefault(caller.address, asyncio.Lock()):
+            async with self._changing.setdefault(caller.workspace_ref, asyncio.Lock()):
                 await records.change(self._cluster, caller.workspace, counted)

@@ -21,7 +21,7 @@ async def overview(services: Services, owner: Caller) -> dict[str, Any]:
     standing = services.directory.executor_state(owner.workspace)
     credentials, now = services.directory.credentials(owner.workspace), standing.now
     holders = credentials.holders(now)
-    requests = services.access.all_of(owner.address)
+    requests = services.access.all_of(owner.workspace_ref)
     current = [each for each in requests if each.spec.requester.identity in holders]
     return {
         "now": now,

@@ -69,9 +69,9 @@ async def revoke_link(request: Request, name: str) -> Response:
 
 async def _decide(request: Request, name: str, decision: Decision) -> Response:
     caller, directory = caller_of(request), services_of(request).directory
-    await directory.catch_up(caller.address, directory.requests)
-    asked = directory.requests.get(caller.address.namespace, name)
-    if asked is None or asked.spec.workspace != caller.address.name:
+    await directory.catch_up(caller.workspace_ref, directory.requests)
+    asked = directory.requests.get(caller.workspace_ref.namespace, name)
+    if asked is None or asked.spec.workspace != caller.workspace_ref.name:
         raise ApiError("not_found", "This workspace has no such request.")
     changed = await owner.decide(
         directory.cluster, directory.executor_state(caller.workspace), asked, decision
@@ -80,5 +80,5 @@ async def _decide(request: Request, name: str, decision: Decision) -> Response:
 
 
 async def _once_seen(request: Request, caller: Caller, cache: Cache[Any], changed: Manifest) -> Response:
-    await services_of(request).directory.await_write(caller.address, cache, changed)
+    await services_of(request).directory.await_write(caller.workspace_ref, cache, changed)
     return Response(status_code=204)

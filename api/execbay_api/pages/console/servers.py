@@ -47,7 +47,7 @@ async def show_hosts(request: Request) -> Response:
         except ApiError as error:
             return {"error": error, "after": None}
         before = table.hosts if (table := targets.table(caller.workspace)) else Hosts()
-        read = routes.Table.read(caller.address.name, after)
+        read = routes.Table.read(caller.workspace_ref.name, after)
         usable, flaws = targets.resolve(caller.workspace, read)
         return {
             "before": before,

@@ -1,0 +1,28 @@
+"""What a pod's two supervisors answered."""
+
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, BaseModel
+
+SANDBOX_CONDITION = "SandboxReady"
+
+
+class SandboxReport(NamedTuple):
+    reason: str
+    message: str
+    # Equal to the status's `sandboxConfigured` for as long as there is nothing new to send.
+    configured: str | None = None
+
+
+class Report(BaseModel):
+    """The agent is root beside the supervisor, so its text is cut to size."""
+
+    ready: bool = False
+    failure: Annotated[str, AfterValidator(lambda text: text[:1000])] | None = None
+    setup_outdated: bool = False
+    unreachable: str | None = None
+    # Whether the probe was blocked, and whether the settings were held back because it was not.
+    isolated: bool | None = None
+    withheld: bool = False
+    # Equal to the status's `configured` for as long as there is nothing new to send.
+    configured: str | None = None
