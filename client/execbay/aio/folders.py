@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 from urllib.parse import quote
 
 from execbay import disk
@@ -15,17 +15,24 @@ from execbay.folders.plan import Copied, Item, Plan, batches
 from execbay.models import Entry
 from execbay.remote_paths import archive_route, inside
 
-if TYPE_CHECKING:
-    from execbay.aio.files import AsyncFiles
-
 # From an executor or an API that is older than archives.
 _NO_ARCHIVES = ("restart_required", "not_found", "method_not_allowed")
+
+
+class AsyncFileCalls(Protocol):
+    """What a copy needs of the client's files."""
+
+    def list(self, path: str) -> AsyncIterator[Entry]: ...
+    async def stat(self, path: str) -> Entry: ...
+    async def make_folder(self, path: str) -> Entry: ...
+    async def upload(self, source: Path, path: str, progress: Callable[[int], object]) -> Entry: ...
+    async def download(self, entry: Entry, target: Path, progress: Callable[[int], object]) -> None: ...
 
 
 class AsyncFolderCopy:
     def __init__(
         self,
-        files: "AsyncFiles",
+        files: AsyncFileCalls,
         transport: AsyncTransport,
         local: Path,
         remote: str,

@@ -5,7 +5,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 from urllib.parse import quote
 
 from execbay import disk
@@ -16,17 +16,24 @@ from execbay.models import Entry
 from execbay.remote_paths import archive_route, inside
 from execbay.sync.transport import Patience, Transport
 
-if TYPE_CHECKING:
-    from execbay.sync.files import Files
-
 # From an executor or an API that is older than archives.
 _NO_ARCHIVES = ("restart_required", "not_found", "method_not_allowed")
+
+
+class FileCalls(Protocol):
+    """What a copy needs of the client's files."""
+
+    def list(self, path: str) -> Iterator[Entry]: ...
+    def stat(self, path: str) -> Entry: ...
+    def make_folder(self, path: str) -> Entry: ...
+    def upload(self, source: Path, path: str, progress: Callable[[int], object]) -> Entry: ...
+    def download(self, entry: Entry, target: Path, progress: Callable[[int], object]) -> None: ...
 
 
 class FolderCopy:
     def __init__(
         self,
-        files: "Files",
+        files: FileCalls,
         transport: Transport,
         local: Path,
         remote: str,
