@@ -1,13 +1,19 @@
 import logging
+import signal
 import socket
+import sys
 
 import uvicorn
+import uvloop
+from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from execbay_api.app import build_app
 from execbay_api.core.settings import Settings
 from execbay_api.core.shutdown import shutting_down
+from execbay_api.services import Services
 from execbay_api.web.observing import Observing
+from execbay_kube import cluster as kube
 from execbay_kube import logs, metrics
 
 # Longer than a load balancer keeps an idle connection, or it would send a request as we close.
@@ -29,18 +35,18 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def main() -> None:
-    # The first logs every command, and the second every call.
-    logs.configure(quiet=["asyncssh", "mcp"], below=logging.ERROR)
-    settings = Settings()
-    metrics.serve()
+async def serve(settings: Settings) -> None:
+    async with kube.connect() as cluster:
+        await _serve_http(build_app(Services(cluster, settings)), settings)
+
+
+async def _serve_http(app: FastAPI, settings: Settings) -> None:
     # One socket for each family: on a shared one, IPv4 peers would not match the ranges of trusted proxies.
     families = [socket.AF_INET, *([socket.AF_INET6] if socket.has_dualstack_ipv6() else [])]
     listeners = [socket.create_server(("", settings.http_port), family=family) for family in families]
     config = uvicorn.Config(
         # Outside the application, so that it also sees the replies to unexpected errors.
-        Observing(build_app(settings)),
-        loop="uvloop",
+        Observing(app),
         http=_Protocol,
         ws="none",
         lifespan="on",
@@ -52,8 +58,13 @@ def main() -> None:
         timeout_lame_duck=_LAME_DUCK_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    _Server(config).run(listeners)
+    await _Server(config).serve(listeners)
 
 
 if __name__ == "__main__":
-    main()
+    # The first logs every command, and the second every call.
+    logs.configure(quiet=["asyncssh", "mcp"], below=logging.ERROR)
+    metrics.serve()
+    # uvicorn raises the signal again once it has drained, which would make a clean end look like a crash.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    uvloop.run(serve(Settings()))

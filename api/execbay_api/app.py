@@ -1,24 +1,23 @@
-"""Assembles the HTTP application."""
+"""Assembles the HTTP application: each door gets the features that it uses."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
-from execbay_api import services
-from execbay_api.core.settings import Settings
 from execbay_api.dav import routes as dav
-from execbay_api.executors import warm_streams
+from execbay_api.mcp.features import Features
 from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, rendering
 from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
+from execbay_api.pages.console.overview import Overview
 from execbay_api.rest import (
     about,
     access,
     anywhere,
+    archives,
     commands,
     files,
     jobs,
@@ -28,23 +27,26 @@ from execbay_api.rest import (
     ssh,
     targets,
 )
+from execbay_api.rest.bare_download import BareDownload
 from execbay_api.rest.guide import routes as guide
+from execbay_api.services import Services
 from execbay_api.web import failures
 from execbay_api.web.base_url import StripBaseURL
+from execbay_kube.background import vital_tasks
+
+# With the time for open calls, this fits the pod's grace period.
+_DRAIN_SECONDS = 305
 
 
-def build_app(settings: Settings) -> FastAPI:
-    mcp = MCP()
+def build_app(services: Services) -> FastAPI:
+    mcp = MCP(services.sign_in, _mcp_features(services))
 
     @contextlib.asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, services.Services]]:
-        async with services.running(settings) as running, mcp.sessions.run():
-            cluster = running.directory.cluster
-            warming = asyncio.create_task(
-                warm_streams.keep_streams(cluster, running.streams, settings.namespaces)
-            )
-            yield {"services": running}
-            warming.cancel()
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with vital_tasks() as launch, mcp.sessions.run():
+            services.start(launch)
+            yield
+            await services.runner.drain(_DRAIN_SECONDS)
 
     app = FastAPI(
         title="execbay",
@@ -55,39 +57,65 @@ def build_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (
-        commands,
-        restart,
-        anywhere,
-        files,
-        links,
-        jobs,
-        targets,
-        ssh,
-        access,
-        about,
-        guide,
-        reference,
-        dav,
-        browser,
-        console,
-        servers,
-    ):
-        app.include_router(module.router)
     for router in (
-        targets.owner_router,
-        links.open_router,
-        about.open_router,
-        browser.actions,
-        console.actions,
-        servers.actions,
+        *_rest(services),
+        dav.router(services.sign_in, services.files, services.transfers),
+        *_pages(services),
     ):
         app.include_router(router)
     app.router.routes.append(mcp.route)
     app.mount(reference.ASSETS_PATH, reference.assets)
     app.mount("/static", rendering.assets)
     # Last, since it takes every path that is left.
-    app.router.routes.append(files.BareDownload())
+    app.router.routes.append(BareDownload(services.sign_in, services.files, services.transfers))
     app.add_middleware(StripBaseURL)
     failures.install(app)
     return app
+
+
+def _rest(services: Services) -> list[APIRouter]:
+    """They are tried in this order, so the busiest come first."""
+    sign_in, transfers = services.sign_in, services.transfers
+    return [
+        commands.router(sign_in, services.commands),
+        anywhere.router(sign_in, transfers),
+        files.router(sign_in, services.files, transfers),
+        archives.router(sign_in, transfers),
+        restart.router(sign_in, services.restarts),
+        jobs.router(sign_in, services.jobs, services.view, services.sandboxes),
+        *links.routers(sign_in, services.links, services.files, transfers),
+        *targets.routers(sign_in, services.targets),
+        ssh.router(sign_in, services.ssh),
+        access.router(sign_in, services.access),
+        *about.routers(sign_in, services.about, services.caches),
+        guide.router,
+        reference.router,
+    ]
+
+
+def _pages(services: Services) -> list[APIRouter]:
+    sign_in = services.sign_in
+    overview = Overview(services.view, services.access, services.commands, services.links, services.ssh)
+    return [
+        *browser.routers(sign_in, services.files, services.links),
+        *console.routers(sign_in, overview, services.owner, services.links),
+        *servers.routers(sign_in, services.owner, services.targets, services.job_store, services.ssh),
+    ]
+
+
+def _mcp_features(services: Services) -> Features:
+    return Features(
+        about=services.about,
+        access=services.access,
+        commands=services.commands,
+        executors=services.executors,
+        files=services.files,
+        jobs=services.jobs,
+        links=services.links,
+        restarts=services.restarts,
+        sandboxes=services.sandboxes,
+        ssh=services.ssh,
+        targets=services.targets,
+        transfers=services.transfers,
+        view=services.view,
+    )

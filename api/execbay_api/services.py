@@ -1,19 +1,20 @@
-"""The API's parts, put together once for each process."""
+"""The API's parts, put together once for each process. Nothing here waits for the cluster."""
 
-import asyncio
-import contextlib
-from collections.abc import AsyncIterator
-
+from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.issuers import Issuers
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
 from execbay_api.auth.rate_limits import RateLimits
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.caches import Caches
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.cluster.writes import Writes
 from execbay_api.core.settings import Settings
-from execbay_api.dav.locks import Locks
+from execbay_api.executors import warm_streams
 from execbay_api.executors.calls import Executors
 from execbay_api.executors.sandbox import Sandboxes
+from execbay_api.features.about import About
 from execbay_api.features.access.service import Access
 from execbay_api.features.commands.service import Commands
 from execbay_api.features.files.service import Files
@@ -22,56 +23,81 @@ from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
+from execbay_api.features.owner import OwnerActions
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
 from execbay_api.features.vault.service import Vault
+from execbay_api.web.sign_in import SignIn
 from execbay_crds.duration import length
-from execbay_kube import cluster as kube
+from execbay_kube.background import Launch
+from execbay_kube.cluster import Cluster
 from execbay_kube.streams import Streams
 
 _IDLE_STREAM_SECONDS = 900
-# With the time for open calls, this fits the pod's grace period.
-_DRAIN_SECONDS = 305
 
 
-class Services:
-    def __init__(self, cluster: kube.Cluster, settings: Settings) -> None:
-        self.settings = settings
-        self.directory = Directory(cluster, settings.namespaces)
+class BaseServices:
+    """All that the SSH server needs, and so all that its process watches."""
+
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.caches = caches = Caches(cluster, settings.namespaces)
+        self.view = view = WorkspaceView(caches)
+        self.reads = reads = LiveReads(cluster, caches)
+        self.writes = writes = Writes(cluster, caches)
+        self.keys, self.passwords = Keys(view, reads), Passwords(view, reads)
+        self.authorizer = Authorizer(view)
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
-        self.executors = Executors(self.directory, self.streams)
-        self.access = Access(self.directory, length(settings.request_lifetime))
-        self.rate_limits = RateLimits(settings.calls_per_second, settings.open_calls)
-        self.keys = Keys(self.directory)
-        self.passwords = Passwords(self.directory)
-        self.cookies = Cookies(self.directory, self.passwords)
+        self.executors = Executors(cluster, view, reads, self.streams)
+        self.sandboxes = Sandboxes(view, self.executors, self.streams)
+        self.vault = Vault(cluster, view, reads, caches.vault)
+        issuers = Issuers(view, self.keys, self.passwords, self.authorizer)
+        self.ssh = SSHAccesses(
+            cluster, view, reads, writes, caches.sessions, self.sandboxes, issuers, settings
+        )
+
+    def start(self, launch: Launch) -> None:
+        launch(self.caches.run())
+        launch(self.streams.run())
+
+
+class Services(BaseServices):
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        super().__init__(cluster, settings)
+        caches, view, reads, writes = self.caches, self.view, self.reads, self.writes
+        self._cluster, self._namespaces = cluster, settings.namespaces
+        self.sign_in = SignIn(
+            self.keys,
+            self.passwords,
+            Cookies(view, self.passwords),
+            self.authorizer,
+            RateLimits(settings.calls_per_second, settings.open_calls),
+            settings.public_url,
+        )
+        self.about = About(view, self.vault, settings.public_url)
+        self.access = Access(view, reads, writes, length(settings.request_lifetime))
+        self.owner = OwnerActions(cluster, view, reads, writes)
         self.commands = Commands(self.executors)
-        self.restarts = Restarts(self.directory, self.executors)
+        self.restarts = Restarts(cluster, view, reads, self.executors)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
-        self.locks = Locks(self.files)
-        self.links = Links(self.directory, self.files, settings.public_url)
-        self.vault = Vault(self.directory)
-        self.sandboxes = Sandboxes(self.directory, self.executors, self.streams)
-        self.targets = Targets(self.directory, self.executors)
-        self.job_store = Store(self.directory)
-        self.runner = Runner(self.directory, self.sandboxes, self.vault, self.job_store)
+        self.links = Links(cluster, view, reads, writes, caches.links, self.files, settings.public_url)
+        self.targets = Targets(cluster, view, reads, writes, caches.targets, caches.hosts, self.executors)
+        self.job_store = Store(cluster, caches.jobs)
+        self.runner = Runner(view, self.sandboxes, self.vault, self.job_store)
         self.jobs = Jobs(
-            self.directory, self.runner, self.job_store, self.vault, self.targets, self.files, self.transfers
+            cluster,
+            view,
+            reads,
+            caches.jobs,
+            self.runner,
+            self.job_store,
+            self.vault,
+            self.targets,
+            self.files,
+            self.transfers,
         )
-        issuers = Issuers(self.directory, self.keys, self.passwords)
-        self.ssh = SSHAccesses(self.directory, self.sandboxes, issuers, settings)
 
-
-@contextlib.asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[Services]:
-    async with kube.connect() as cluster, asyncio.TaskGroup() as group:
-        services = Services(cluster, settings)
-        parts = [group.create_task(services.directory.run()), group.create_task(services.streams.run())]
-        try:
-            yield services
-            await services.runner.drain(_DRAIN_SECONDS)
-        finally:
-            for part in parts:
-                part.cancel()
+    def start(self, launch: Launch) -> None:
+        super().start(launch)
+        launch(warm_streams.keep_streams(self._cluster, self.streams, self._namespaces))

@@ -17,13 +17,15 @@ from execbay_api.app import build_app
 from execbay_api.core.errors import STATUSES
 from execbay_api.core.settings import Settings
 from execbay_api.mcp.tools import TOOLS
+from execbay_api.services import Services
 from execbay_crds import generate
 
 CHART = Path("charts/execbay")
 
 
 def surface():
-    app = build_app(Settings(public_url="http://localhost", release_namespace="execbay"))
+    # Putting the parts together makes no request, so they need no cluster.
+    app = build_app(Services(None, Settings(public_url="http://localhost", release_namespace="execbay")))
     document = app.openapi()
     requests, replies = {}, {}
     for path, methods in document["paths"].items():

@@ -2,6 +2,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from execbay_api.auth.principal import Principal
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
@@ -10,19 +11,27 @@ from execbay_crds.workspace import Permission, Workspace
 
 @dataclass(frozen=True)
 class Caller:
-    """What every credential becomes."""
+    """A principal in one workspace. Every feature takes one."""
 
+    principal: Principal
     workspace: Workspace
-    # For people, such as `key:agent`.
-    name: str
-    # Owns commands. It changes whenever the credential does, and reveals nothing of it.
-    identity: str
     own_permissions: Collection[Permission]
-    expires_at: datetime | None
+    # What the owner has allowed beyond the credential's own permissions.
+    grants: Collection[AccessRequest]
     # The caller as of now, for work that outlasts a revocation. It raises if the credential has died.
     current: Callable[[], "Caller"]
-    # What the owner has allowed beyond the credential's own permissions.
-    grants: Collection[AccessRequest] = ()
+
+    @property
+    def name(self) -> str:
+        return self.principal.name
+
+    @property
+    def identity(self) -> str:
+        return self.principal.identity
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.principal.expires_at
 
     @property
     def permissions(self) -> Collection[Permission]:
@@ -38,7 +47,3 @@ class Caller:
     def require(self, permission: Permission) -> None:
         if permission not in self.permissions:
             raise ApiError("forbidden", f"This needs the permission {permission}, which {self.name} lacks.")
-
-
-def unauthorized(message: str) -> ApiError:
-    return ApiError("unauthorized", message)

@@ -7,9 +7,10 @@ import dataclasses
 import secrets
 import time
 
-from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.auth.passwords import Passwords
-from execbay_api.cluster.directory import Directory
+from execbay_api.auth.caller import Caller
+from execbay_api.auth.passwords import PERMISSIONS, Passwords
+from execbay_api.auth.principal import Principal, only_in, unauthorized
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import signing
 from execbay_crds.passwords import Role
@@ -18,28 +19,30 @@ LIFETIME_SECONDS = 12 * 3600
 
 
 class Cookies:
-    def __init__(self, directory: Directory, passwords: Passwords) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, passwords: Passwords) -> None:
+        self._view = view
         self._passwords = passwords
 
     async def issue(self, signed_in: Caller) -> str:
         claim = f"{int(time.time()) + LIFETIME_SECONDS}.{secrets.token_hex(16)}"
-        key = await self._directory.signing_key(signed_in.workspace)
+        key = await self._view.signing_key(signed_in.workspace)
         return f"{claim}.{signing.sign(key, 'cookie', signed_in.identity, claim)}"
 
-    def authenticate(self, workspace_ref: WorkspaceRef, role: Role, cookie: str) -> Caller:
+    def authenticate(self, home: WorkspaceRef, role: Role, cookie: str) -> Principal:
         claim, _, signature = cookie.rpartition(".")
-        if workspace := self._directory.workspace(workspace_ref):
-            credentials = self._directory.credentials(workspace)
+        if workspace := self._view.workspace(home):
+            credentials = self._view.credentials(workspace)
             if (key := credentials.signing_key) and (stored := credentials.password_hash(role)):
-                caller = self._passwords.caller(workspace_ref, role, stored)
-                genuine = signing.same(signing.sign(key, "cookie", caller.identity, claim), signature)
+                principal = self._passwords.principal(home, role, stored)
+                genuine = signing.same(signing.sign(key, "cookie", principal.identity, claim), signature)
                 if genuine and int(claim.partition(".")[0]) > time.time():
                     return dataclasses.replace(
-                        caller,
-                        own_permissions=[each for each in caller.own_permissions if each != "exec"],
-                        grants=(),
-                        current=lambda: self.authenticate(workspace_ref, role, cookie),
+                        principal,
+                        permissions_in=only_in(
+                            workspace, [each for each in PERMISSIONS[role] if each != "exec"]
+                        ),
+                        takes_grants=False,
+                        current=lambda: self.authenticate(home, role, cookie),
                     )
         raise unauthorized("Your session has ended. Sign in again.")
 

@@ -2,10 +2,11 @@
 
 import contextlib
 
+from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.keys import Issuer
@@ -14,22 +15,21 @@ from execbay_kube.credentials import PASSWORD_HOLDERS
 
 
 class Issuers:
-    def __init__(self, directory: Directory, keys: Keys, passwords: Passwords) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, keys: Keys, passwords: Passwords, authorizer: Authorizer) -> None:
+        self._view = view
         self._keys = keys
         self._passwords = passwords
+        self._authorizer = authorizer
 
     def find(self, workspace: Workspace, issuer: Issuer) -> Caller | None:
         """None once the credential has been removed, has expired, or has been replaced."""
-        credentials, workspace_ref, caller = (
-            self._directory.credentials(workspace),
-            WorkspaceRef.of(workspace),
-            None,
-        )
+        credentials, home, principal = self._view.credentials(workspace), WorkspaceRef.of(workspace), None
         with contextlib.suppress(ApiError):
             if issuer.name == PASSWORD_HOLDERS["agent"] and (stored := credentials.password_hash("agent")):
-                caller = self._passwords.caller(workspace_ref, "agent", stored)
+                principal = self._passwords.principal(home, "agent", stored)
             for key in workspace.spec.keys:
                 if key.holder == issuer.name:
-                    caller = self._keys.caller(workspace_ref, credentials.key_digest(key))
-        return caller if caller and caller.identity == issuer.identity else None
+                    principal = self._keys.principal(home, credentials.key_digest(key))
+            if principal and principal.identity == issuer.identity:
+                return self._authorizer.authorize(principal, home)
+        return None

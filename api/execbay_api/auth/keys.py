@@ -1,55 +1,52 @@
-"""From an API key to its Caller."""
+"""From an API key to its Principal."""
 
 import hmac
 from datetime import UTC, datetime
 
-from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.cluster.directory import Directory
+from execbay_api.auth.principal import UNKNOWN_KEY, Principal, only_in, unauthorized
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import keys
 from execbay_crds.meta import rfc3339
 from execbay_crds.workspace import Key, Workspace
 
-_UNKNOWN = "This key opens no workspace here: it is mistyped, revoked, or another workspace's."
-
 
 class Keys:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, reads: LiveReads) -> None:
+        self._view = view
+        self._reads = reads
 
-    async def authenticate(self, key: str, addressed: WorkspaceRef | None) -> Caller:
-        named = keys.workspace_of(key)
-        if named is None:
+    async def authenticate(self, key: str) -> Principal:
+        if (named := keys.workspace_of(key)) is None:
             raise unauthorized("An API key looks like xb_<namespace>_<workspace>_<random>.")
-        if addressed not in (None, workspace_ref := WorkspaceRef(*named)):
-            raise unauthorized(_UNKNOWN)
-        digest = keys.digest(key)
-        if self._find(workspace_ref, digest) is None:
-            await self._directory.confirm_miss(
-                workspace_ref, self._directory.workspaces, self._directory.secrets
-            )
-        return self.caller(workspace_ref, digest)
+        home, digest = WorkspaceRef(*named), keys.digest(key)
+        if found := self._find(home, digest):
+            return self._principal(*found, digest)
+        await self._reads.confirm_miss(home, self._view.workspaces, self._view.secrets)
+        return self.principal(home, digest)
 
-    def caller(self, workspace_ref: WorkspaceRef, digest: str) -> Caller:
-        if (found := self._find(workspace_ref, digest)) is None:
-            raise unauthorized(_UNKNOWN)
-        workspace, key = found
+    def principal(self, home: WorkspaceRef, digest: str) -> Principal:
+        if (found := self._find(home, digest)) is None:
+            raise unauthorized(UNKNOWN_KEY)
+        return self._principal(*found, digest)
+
+    def _principal(self, workspace: Workspace, key: Key, digest: str) -> Principal:
         if key.expires_at and key.expired(datetime.now(UTC)):
             raise unauthorized(f"The key {key.name} expired at {rfc3339(key.expires_at)}.")
-        identity = self._directory.credentials(workspace).identity(key.holder, digest)
-        return Caller(
-            workspace,
+        home = WorkspaceRef.of(workspace)
+        return Principal(
             key.holder,
-            identity,
-            key.permissions,
+            self._view.credentials(workspace).identity(key.holder, digest),
+            home,
+            only_in(workspace, key.permissions),
+            lambda: self.principal(home, digest),
             key.expires_at,
-            lambda: self.caller(workspace_ref, digest),
-            self._directory.grants(workspace, identity),
         )
 
-    def _find(self, workspace_ref: WorkspaceRef, digest: str) -> tuple[Workspace, Key] | None:
-        if workspace := self._directory.workspace(workspace_ref):
-            credentials = self._directory.credentials(workspace)
+    def _find(self, home: WorkspaceRef, digest: str) -> tuple[Workspace, Key] | None:
+        if workspace := self._view.workspace(home):
+            credentials = self._view.credentials(workspace)
             for key in workspace.spec.keys:
                 if hmac.compare_digest(credentials.key_digest(key), digest):
                     return workspace, key

@@ -1,4 +1,4 @@
-"""From a password to its Caller. Keys never come this way, so no limit here can lock them out."""
+"""From a password to its Principal. Keys never come this way, so no limit here can lock them out."""
 
 import asyncio
 import hmac
@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from cachetools import LRUCache
 
 from execbay_api.auth.attempts import Attempts
-from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.cluster.directory import Directory
+from execbay_api.auth.principal import Principal, only_in, unauthorized
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import passwords
@@ -20,7 +21,7 @@ from execbay_crds.workspace import Permission
 from execbay_kube import logs
 from execbay_kube.credentials import PASSWORD_HOLDERS
 
-_PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": []}
+PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": []}
 _WRONG = "The password is wrong, or none is set. The owner sets it with `execbay password{}`."
 
 _QUEUED_CHECKS = 16
@@ -28,8 +29,9 @@ _REMEMBERED = 10_000
 
 
 class Passwords:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, reads: LiveReads) -> None:
+        self._view = view
+        self._reads = reads
         self._by_client = Attempts(burst=10, interval=6)
         self._by_workspace = Attempts(burst=60, interval=2)
         # scrypt takes a core and 32 MiB, and one thread leaves the rest to commands.
@@ -41,7 +43,7 @@ class Passwords:
 
     async def authenticate(
         self, workspace_ref: WorkspaceRef, role: Role, password: str, client: str
-    ) -> Caller:
+    ) -> Principal:
         # Before anything else: an answer from memory would otherwise let a blocked client guess on.
         _refuse_for(self._by_client.wait((workspace_ref, role, client), time.monotonic()))
         stored = self._hash(workspace_ref, role) or await self._catch_up(workspace_ref, role)
@@ -51,34 +53,28 @@ class Passwords:
             stored = rotated
         if not (matches and stored):
             raise unauthorized(_WRONG.format(" --owner" if role == "owner" else ""))
-        return self.caller(workspace_ref, role, stored)
+        return self.principal(workspace_ref, role, stored)
 
-    def caller(self, workspace_ref: WorkspaceRef, role: Role, proven: Hash) -> Caller:
-        workspace = self._directory.workspace(workspace_ref)
+    def principal(self, workspace_ref: WorkspaceRef, role: Role, proven: Hash) -> Principal:
+        workspace = self._view.workspace(workspace_ref)
         if workspace is None or self._hash(workspace_ref, role) != proven:
             raise unauthorized("The password has been changed.")
         holder = PASSWORD_HOLDERS[role]
-        identity = self._directory.credentials(workspace).identity(holder, proven)
-        return Caller(
-            workspace,
-            holder,
-            identity,
-            _PERMISSIONS[role],
-            None,
-            lambda: self.caller(workspace_ref, role, proven),
-            self._directory.grants(workspace, identity),
+        identity = self._view.credentials(workspace).identity(holder, proven)
+        reach = only_in(workspace, PERMISSIONS[role])
+        return Principal(
+            holder, identity, workspace_ref, reach, lambda: self.principal(workspace_ref, role, proven)
         )
 
     def _hash(self, workspace_ref: WorkspaceRef, role: Role) -> Hash | None:
-        workspace = self._directory.workspace(workspace_ref)
-        return self._directory.credentials(workspace).password_hash(role) if workspace else None
+        workspace = self._view.workspace(workspace_ref)
+        return self._view.credentials(workspace).password_hash(role) if workspace else None
 
     async def _catch_up(self, workspace_ref: WorkspaceRef, role: Role) -> Hash | None:
-        directory = self._directory
-        if workspace := directory.workspace(workspace_ref):
+        if workspace := self._view.workspace(workspace_ref):
             name = passwords.secret_name(workspace)
-            await directory.confirm_miss(
-                workspace_ref, directory.workspaces, directory.password_secrets, name=name
+            await self._reads.confirm_miss(
+                workspace_ref, self._view.workspaces, self._view.password_secrets, name=name
             )
         return self._hash(workspace_ref, role)
 

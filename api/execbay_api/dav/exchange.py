@@ -8,12 +8,13 @@ from fastapi import Request
 from execbay_api.auth.caller import Caller
 from execbay_api.core.errors import ApiError
 from execbay_api.dav import if_header
-from execbay_api.dav.locks import Lock, require_tokens
+from execbay_api.dav.locks import Lock, Locks, require_tokens
 from execbay_api.features.files.models import Stat
 from execbay_api.features.files.paths import FilePath
-from execbay_api.services import Services
+from execbay_api.features.files.service import Files
+from execbay_api.features.files.transfers import Transfers
 from execbay_api.web.base_url import base_path
-from execbay_api.web.guard import read_body
+from execbay_api.web.bodies import read_body
 from execbay_executor.protocol.limits import KIB
 
 _XML_BYTES = 64 * KIB
@@ -22,7 +23,9 @@ _XML_BYTES = 64 * KIB
 @dataclass
 class Exchange:
     request: Request
-    services: Services
+    files: Files
+    transfers: Transfers
+    lock_table: Locks
     caller: Caller
     path: FilePath
     locks: list[Lock] = field(default_factory=list)
@@ -56,18 +59,18 @@ class Exchange:
         return await read_body(self.request, _XML_BYTES)
 
     async def stat(self) -> Stat:
-        return (await self.services.files.read(self.caller, self.path, properties=True))[0]
+        return (await self.files.read(self.caller, self.path, properties=True))[0]
 
     async def check_if(self) -> None:
         """Reads the locks, and judges the `If` header."""
-        self.locks = await self.services.locks.read(self.caller)
+        self.locks = await self.lock_table.read(self.caller)
         alternatives = if_header.parse(self.request.headers.get("if", "").strip())
         named = {term.value for alternative in alternatives for term in alternative.terms}
         self.held = {lock.token for lock in self.locks if lock.identity == self.caller.identity} & named
         for alternative in alternatives:
             path = self.path_of(alternative.resource, "If") if alternative.resource else self.path
             facts = {lock.token for lock in self.locks if lock.covers(path)}
-            if stat := await self.services.files.find(self.caller, path):
+            if stat := await self.files.find(self.caller, path):
                 facts.add(stat.etag)
             if alternative.holds(facts):
                 return
@@ -84,12 +87,12 @@ class Exchange:
 
     async def require_parent(self, path: FilePath) -> None:
         """Unlike the file routes, WebDAV makes no folders on the way."""
-        parent = await self.services.files.find(self.caller, path.parent)
+        parent = await self.files.find(self.caller, path.parent)
         if parent is None or parent.type != "folder":
             raise ApiError("parent_missing", f"The folder {str(path.parent)!r} does not exist.")
 
     async def drop_locks(self, path: FilePath) -> None:
         if any(path.holds(lock.path) for lock in self.locks):
-            await self.services.locks.update(
+            await self.lock_table.update(
                 self.caller, lambda locks: [lock for lock in locks if not path.holds(lock.path)]
             )

@@ -38,14 +38,13 @@ async def unlock(exchange: Exchange) -> Response:
             raise ApiError("forbidden", "Another credential took this lock.")
         return [each for each in locks if each is not found]
 
-    await exchange.services.locks.update(exchange.caller, release)
+    await exchange.lock_table.update(exchange.caller, release)
     return Response(status_code=204)
 
 
 async def _take(exchange: Exchange, body: bytes, ends_at: float) -> Response:
-    info, services, caller, path = (
+    info, caller, path = (
         documents.parse(body, "lockinfo"),
-        exchange.services,
         exchange.caller,
         exchange.path,
     )
@@ -62,10 +61,10 @@ async def _take(exchange: Exchange, body: bytes, ends_at: float) -> Response:
         ends_at=ends_at,
     )
     # Locking a name that is not there makes an empty file, which is how Finder starts every upload.
-    if missing := await services.files.find(caller, path) is None:
+    if missing := await exchange.files.find(caller, path) is None:
         await exchange.require_parent(path)
         exchange.require_removable(path)
-        await services.transfers.upload(
+        await exchange.transfers.upload(
             caller, path, _nothing(), 0, Conditions(if_none_match=["*"]), Attributes()
         )
 
@@ -74,7 +73,7 @@ async def _take(exchange: Exchange, body: bytes, ends_at: float) -> Response:
             raise ApiError("locked", f"{str(path)!r}, or something in it, is already locked.")
         return [*locks, new]
 
-    await services.locks.update(caller, add)
+    await exchange.lock_table.update(caller, add)
     return _granted(exchange, [new], 201 if missing else 200, {"Lock-Token": f"<{new.token}>"})
 
 
@@ -86,7 +85,7 @@ async def _refresh(exchange: Exchange, ends_at: float) -> Response:
     }
     if not renewed:
         raise ApiError("precondition_failed", "To refresh a lock, name its token in the If header.")
-    await exchange.services.locks.update(
+    await exchange.lock_table.update(
         exchange.caller, lambda locks: [renewed.get(each.token, each) for each in locks]
     )
     return _granted(exchange, list(renewed.values()), 200, {})

@@ -40,7 +40,7 @@ async def find(exchange: Exchange) -> Response:
     async def pieces() -> AsyncGenerator[bytes, None]:
         yield MULTISTATUS_START + describe(exchange.path, stat)
         if depth == "1" and stat.type == "folder":
-            async for page in exchange.services.files.list_all(exchange.caller, exchange.path):
+            async for page in exchange.files.list_all(exchange.caller, exchange.path):
                 # What can't be downloaded would only fail a sync.
                 page = [each for each in page if each.type in ("file", "folder")]
                 for start in range(0, len(page), _ENTRIES_IN_A_PIECE):
@@ -84,7 +84,7 @@ async def patch(exchange: Exchange) -> Response:
 
 
 async def _store(exchange: Exchange, stored: bytes, modified: int | None, only_windows: bool) -> None:
-    files = exchange.services.files
+    files = exchange.files
     try:
         await files.set_properties(exchange.caller, exchange.path, stored)
     except ApiError as error:
@@ -98,7 +98,7 @@ async def _store(exchange: Exchange, stored: bytes, modified: int | None, only_w
 
 async def _space(exchange: Exchange) -> Space | None:
     with _unless_too_old():
-        return await exchange.services.files.space(exchange.caller)
+        return await exchange.files.space(exchange.caller)
     return None
 
 

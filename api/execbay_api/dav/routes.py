@@ -5,31 +5,35 @@ from fastapi import APIRouter, Request, Response
 from execbay_api.core.errors import ApiError
 from execbay_api.dav import locking, properties
 from execbay_api.dav.exchange import Exchange
+from execbay_api.dav.locks import Locks
 from execbay_api.features.files.models import Attributes, Conditions
 from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.service import Files
+from execbay_api.features.files.transfers import Transfers
+from execbay_api.web.bodies import has_body
 from execbay_api.web.file_headers import conditions_of
 from execbay_api.web.file_replies import receive_file, send_file
-from execbay_api.web.guard import has_body
-from execbay_api.web.sign_in import authenticate
-from execbay_api.web.state import services_of
-
-router = APIRouter(include_in_schema=False)
+from execbay_api.web.sign_in import SignIn
 
 
 async def _get(exchange: Exchange) -> Response:
-    return await send_file(exchange.request, exchange.caller, exchange.path)
+    return await send_file(
+        exchange.files, exchange.transfers, exchange.request, exchange.caller, exchange.path
+    )
 
 
 async def _put(exchange: Exchange) -> Response:
     await exchange.check_if()
     exchange.require_unlocked(exchange.path)
-    if await exchange.services.files.find(exchange.caller, exchange.path) is None:
+    if await exchange.files.find(exchange.caller, exchange.path) is None:
         await exchange.require_parent(exchange.path)
         exchange.require_removable(exchange.path)
     # WebDAV has no way to set a file's time. Sync clients use ownCloud's header for it.
     stamp = exchange.request.headers.get("x-oc-mtime", "").partition(".")[0]
     modified = int(stamp) if stamp.isdecimal() and len(stamp) <= 10 else None
-    stat = await receive_file(exchange.request, exchange.caller, exchange.path, Attributes(modified))
+    stat = await receive_file(
+        exchange.transfers, exchange.request, exchange.caller, exchange.path, Attributes(modified)
+    )
     headers = {"ETag": stat.etag, **({} if modified is None else {"X-OC-MTime": "accepted"})}
     return Response(status_code=201 if stat.created else 204, headers=headers)
 
@@ -37,12 +41,12 @@ async def _put(exchange: Exchange) -> Response:
 async def _make_collection(exchange: Exchange) -> Response:
     if has_body(exchange.request):
         raise ApiError("unsupported_media_type", "MKCOL takes no body.")
-    if await exchange.services.files.find(exchange.caller, exchange.path):
+    if await exchange.files.find(exchange.caller, exchange.path):
         raise ApiError("method_not_allowed", f"{str(exchange.path)!r} already exists.")
     await exchange.require_parent(exchange.path)
     await exchange.check_if()
     exchange.require_removable(exchange.path)
-    await exchange.services.files.make_folder(exchange.caller, exchange.path, Conditions())
+    await exchange.files.make_folder(exchange.caller, exchange.path, Conditions())
     return Response(status_code=201)
 
 
@@ -51,13 +55,13 @@ async def _delete(exchange: Exchange) -> Response:
     exchange.require_removable(exchange.path)
     conditions = conditions_of(exchange.request.headers)
     recursive = exchange.request.headers.get("depth", "").strip() not in ("0", "1")
-    await exchange.services.files.delete(exchange.caller, exchange.path, recursive, conditions)
+    await exchange.files.delete(exchange.caller, exchange.path, recursive, conditions)
     await exchange.drop_locks(exchange.path)
     return Response(status_code=204)
 
 
 async def _copy_or_move(exchange: Exchange) -> Response:
-    request, files, caller, source = exchange.request, exchange.services.files, exchange.caller, exchange.path
+    request, files, caller, source = exchange.request, exchange.files, exchange.caller, exchange.path
     target = exchange.path_of(request.headers.get("destination", ""), "Destination")
     if (flag := request.headers.get("overwrite", "T").strip().upper()) not in ("T", "F"):
         raise ApiError("invalid_header", "Overwrite: must be T or F.")
@@ -98,14 +102,20 @@ _METHODS: dict[str, Callable[[Exchange], Awaitable[Response]]] = {
 }
 
 
-@router.api_route("/dav/{path:path}", methods=[*_METHODS, "OPTIONS"])
-# A plain GET of /dav is the download of a file with that name.
-@router.api_route("/dav", methods=["OPTIONS", "PROPFIND"])
-async def serve(request: Request) -> Response:
-    if request.method == "OPTIONS":
-        return Response(
-            headers={"DAV": "1, 2", "Allow": ", ".join([*_METHODS, "OPTIONS"]), "MS-Author-Via": "DAV"}
-        )
-    caller = await authenticate(request)
-    path = FilePath.from_url(request.path_params.get("path", ""))
-    return await _METHODS[request.method](Exchange(request, services_of(request), caller, path))
+def router(sign_in: SignIn, files: Files, transfers: Transfers) -> APIRouter:
+    lock_table = Locks(files)
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.api_route("/dav/{path:path}", methods=[*_METHODS, "OPTIONS"])
+    # A plain GET of /dav is the download of a file with that name.
+    @routes.api_route("/dav", methods=["OPTIONS", "PROPFIND"])
+    async def serve(request: Request) -> Response:
+        if request.method == "OPTIONS":
+            return Response(
+                headers={"DAV": "1, 2", "Allow": ", ".join([*_METHODS, "OPTIONS"]), "MS-Author-Via": "DAV"}
+            )
+        caller = await sign_in.agent(request)
+        path = FilePath.from_url(request.path_params.get("path", ""))
+        return await _METHODS[request.method](Exchange(request, files, transfers, lock_table, caller, path))
+
+    return routes

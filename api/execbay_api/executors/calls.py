@@ -9,13 +9,15 @@ from typing import NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError, bad_reply
 from execbay_api.executors.boot_id import BootId, Loss
 from execbay_api.executors.losses import Losses
 from execbay_api.executors.pod_finder import PodFinder
 from execbay_crds.executor_state import ExecutorState
 from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
+from execbay_kube.cluster import Cluster
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
@@ -64,11 +66,12 @@ def explain(error: Exception) -> ApiError:
 
 
 class Executors:
-    def __init__(self, directory: Directory, streams: Streams) -> None:
-        self._directory = directory
+    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, streams: Streams) -> None:
+        self._view = view
+        self._reads = reads
         self._streams = streams
-        self._pod_finder = PodFinder(directory)
-        self.losses = Losses(directory)
+        self._pod_finder = PodFinder(cluster, view, reads)
+        self.losses = Losses(view)
 
     async def call(
         self,
@@ -90,7 +93,7 @@ class Executors:
             attempts += 1
             if pinned:
                 connection = await self._connect_to(caller, pinned)
-            elif pod := self._pod_finder.pod_for_commands(self._directory.executor_state(caller.workspace)):
+            elif pod := self._pod_finder.pod_for_commands(self._view.executor_state(caller.workspace)):
                 connection = await self._connect(pod)
             else:
                 connection = await self._connect(await self._pod_finder.await_pod_for_commands(caller))
@@ -113,7 +116,7 @@ class Executors:
     async def look(self, caller: Caller, exchange: Exchange[T], for_files: bool = False) -> T | None:
         """One attempt, which starts nothing. None if there is no pod for commands, or for files."""
         find = self._pod_finder.pod_for_files if for_files else self._pod_finder.pod_for_commands
-        pod = find(self._directory.executor_state(caller.workspace))
+        pod = find(self._view.executor_state(caller.workspace))
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await exchange(await self._connect(pod)) if pod else None
@@ -161,7 +164,7 @@ class Executors:
         await_pod: Callable[[Caller], Awaitable[Pod]],
     ) -> T:
         async def attempt(caller: Caller) -> T:
-            pod = find(self._directory.executor_state(caller.workspace)) or await await_pod(caller)
+            pod = find(self._view.executor_state(caller.workspace)) or await await_pod(caller)
             connection = await self._connect(pod)
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await exchange(connection)
@@ -178,7 +181,7 @@ class Executors:
             deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
             if failure.code not in _PASSING or time.monotonic() > deadline:
                 raise failure
-            await self._directory.change(caller.workspace_ref, _RETRY_SECONDS)
+            await self._view.change(caller.workspace_ref, _RETRY_SECONDS)
             caller = caller.current()
 
     async def _connect(self, pod: Pod) -> Connection:
@@ -186,15 +189,15 @@ class Executors:
         return Connection(pod, stream, BootId.of(pod, stream.started_ms))
 
     async def _connect_to(self, caller: Caller, boot: BootId) -> Connection:
-        directory, workspace = self._directory, caller.workspace
+        workspace = caller.workspace
         if self.losses.of(workspace, boot):
             # Another replica may have seen the pod before this one.
-            await directory.catch_up(
-                caller.workspace_ref, directory.workspaces, directory.executors, directory.pods
+            await self._reads.confirm_miss(
+                caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.pods
             )
             if loss := self.losses.of(workspace := caller.current().workspace, boot):
                 raise BootOverError(boot, loss)
-        pod = directory.pod(workspace)
+        pod = self._view.pod(workspace)
         assert pod is not None
         if (connection := await self._connect(pod)).boot == boot:
             return connection

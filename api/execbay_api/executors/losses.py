@@ -1,7 +1,7 @@
 """Why a boot is over, as the cluster shows it."""
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.executors import boot_id
 from execbay_api.executors.boot_id import BootId, Loss
 from execbay_crds.workspace import Workspace
@@ -13,20 +13,20 @@ _EVICTION_SECONDS = 10
 
 
 class Losses:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView) -> None:
+        self._view = view
 
     def of(self, workspace: Workspace, boot: BootId) -> Loss | None:
         """None while the boot may be the present one."""
-        standing = self._directory.executor_state(workspace)
+        standing = self._view.executor_state(workspace)
         stopped = standing.executor.status.stopped_pods if standing.executor else []
         wanted = standing.wanted and not any(uid.startswith(boot.pod) for uid in stopped)
-        loss = boot.loss(self._directory.pod(workspace), wanted)
+        loss = boot.loss(self._view.pod(workspace), wanted)
         return loss and (self._named_cause(workspace, boot) or loss)
 
     def explanation(self, workspace: Workspace, boot: BootId) -> Loss | None:
         """For a boot that is known to be over."""
-        pod = self._directory.pod(workspace)
+        pod = self._view.pod(workspace)
         return self.of(workspace, boot) or (boot.container_loss(pod) if pod else None)
 
     async def await_past(self, caller: Caller, boot: BootId) -> Loss:
@@ -40,10 +40,10 @@ class Losses:
         return self._named_cause(caller.workspace, boot)
 
     async def _await_explanation(self, caller: Caller, boot: BootId, seconds: float) -> None:
-        await self._directory.until(
+        await self._view.until(
             caller.workspace_ref, lambda: self.explanation(caller.current().workspace, boot), seconds
         )
 
     def _named_cause(self, workspace: Workspace, boot: BootId) -> Loss | None:
-        executor = self._directory.executor(workspace)
-        return boot.named_cause(executor, self._directory.pod(workspace)) if executor else None
+        executor = self._view.executor(workspace)
+        return boot.named_cause(executor, self._view.pod(workspace)) if executor else None

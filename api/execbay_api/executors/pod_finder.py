@@ -7,14 +7,15 @@ import time
 from collections.abc import Callable
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
 from execbay_kube import kinds
-from execbay_kube.cluster import unless_overtaken
+from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.pods import Pod
 
 START_SECONDS = 60
@@ -34,23 +35,25 @@ _OPERATOR_SECONDS = 10
 
 
 class PodFinder:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
+    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads) -> None:
+        self._cluster = cluster
+        self._view = view
+        self._reads = reads
         self._asked: set[tuple[WorkspaceRef, str]] = set()
 
     def pod_for_commands(self, standing: ExecutorState) -> Pod | None:
-        pod = self._directory.pod(standing.workspace) if standing.running else None
+        pod = self._view.pod(standing.workspace) if standing.running else None
         return pod if pod and pod.serving else None
 
     def pod_for_files(self, standing: ExecutorState) -> Pod | None:
         running = standing.workspace.status.condition("Running")
         is_up = standing.running or (standing.wanted and running and running.reason in _ONLY_COMMANDS_WAIT)
-        pod = self._directory.pod(standing.workspace, files_only=not is_up)
+        pod = self._view.pod(standing.workspace, files_only=not is_up)
         return pod if pod and pod.serving else None
 
     def pod_for_records(self, standing: ExecutorState) -> Pod | None:
         """Any supervisor will do, also one that is still being set up."""
-        pods = (self._directory.pod(standing.workspace, files_only) for files_only in (False, True))
+        pods = (self._view.pod(standing.workspace, files_only) for files_only in (False, True))
         return next((pod for pod in pods if pod and pod.serving), None)
 
     async def await_pod_for_commands(self, caller: Caller) -> Pod:
@@ -64,7 +67,7 @@ class PodFinder:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_OPERATOR_SECONDS):
                 return await self._await(caller, self.pod_for_records, _change_for_files)
-        executor = self._directory.executor(caller.workspace)
+        executor = self._view.executor(caller.workspace)
         if not (
             executor and (executor.status.files_pod_name or executor.status.state in ("Starting", "Stopping"))
         ):
@@ -77,18 +80,17 @@ class PodFinder:
         find: Callable[[ExecutorState], Pod | None],
         needed_change: Callable[[ExecutorState], Manifest | None],
     ) -> Pod:
-        directory = self._directory
         deadline = time.monotonic() + START_SECONDS
         # Someone who has just started the executor must not be told that it is off.
-        await directory.catch_up(
-            caller.workspace_ref, directory.workspaces, directory.executors, directory.requests
+        await self._reads.catch_up(
+            caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
         )
-        while (pod := find(standing := directory.executor_state(caller.current().workspace))) is None:
+        while (pod := find(standing := self._view.executor_state(caller.current().workspace))) is None:
             if (change := needed_change(standing)) and standing.executor:
                 await self._ask(standing.executor, change)
             if time.monotonic() > deadline:
                 raise _not_ready(standing)
-            await directory.change(caller.workspace_ref, _ASK_AGAIN_SECONDS)
+            await self._view.change(caller.workspace_ref, _ASK_AGAIN_SECONDS)
         return pod
 
     def _change_for_commands(self, standing: ExecutorState) -> Manifest | None:
@@ -103,7 +105,7 @@ class PodFinder:
             return None
         if workspace.status.start == "OnDemand":
             return {"spec": {"replicas": 1}}
-        requests = self._directory.requests.grouped(*WorkspaceRef.of(workspace))
+        requests = self._view.requests.grouped(*WorkspaceRef.of(workspace))
         if any(request.awaits_start(standing.now) for request in requests):
             return None
         raise ApiError("executor_not_ready", how_to_start(standing))
@@ -116,7 +118,7 @@ class PodFinder:
         self._asked.add(key)
         asyncio.get_running_loop().call_later(_ASK_AGAIN_SECONDS, self._asked.discard, key)
         with unless_overtaken():
-            await self._directory.cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
+            await self._cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
 
 
 def how_to_start(standing: ExecutorState) -> str:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_crds.meta import Condition
@@ -28,23 +28,19 @@ class Turn(NamedTuple):
 
 
 class Sandboxes:
-    def __init__(self, directory: Directory, executors: Executors, streams: Streams) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, executors: Executors, streams: Streams) -> None:
+        self._view = view
         self._executors = executors
         self._streams = streams
 
     def readiness(self, workspace: Workspace) -> Condition | None:
-        executor = self._directory.executor(workspace)
+        executor = self._view.executor(workspace)
         return executor.status.condition("SandboxReady") if executor else None
 
     def is_up(self, workspace: Workspace) -> bool:
         """Otherwise `holding` waits for a start."""
         ready = self.readiness(workspace)
-        return (
-            self._directory.executor_state(workspace).running
-            and ready is not None
-            and not _is_starting(ready)
-        )
+        return self._view.executor_state(workspace).running and ready is not None and not _is_starting(ready)
 
     async def connect(self, workspace: Workspace, pod: Pod, needs_jail: bool) -> Container:
         ready = self.readiness(workspace)
@@ -79,10 +75,10 @@ class Sandboxes:
             yield await self._executors.call_in_any_boot(caller, hold)
 
     def was_stopped(self, workspace: Workspace, pod: Pod) -> bool:
-        current = self._directory.workspaces.get(workspace.metadata.namespace, workspace.metadata.name)
+        current = self._view.workspaces.get(workspace.metadata.namespace, workspace.metadata.name)
         if current is None:
             return True
-        standing, held = self._directory.executor_state(current), self._directory.pod(current)
+        standing, held = self._view.executor_state(current), self._view.pod(current)
         is_there = held is not None and held.metadata.uid == pod.metadata.uid and not held.finished
         return not (standing.wanted and held and is_there and not held.metadata.deletion_timestamp)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.fields import ReplyBody, StateWord, Time
 from execbay_api.executors.calls import FAILURES
@@ -119,12 +119,12 @@ class Sandbox(ReplyBody):
     """Whether jails can read /workspace, and commands /work."""
 
 
-async def describe(directory: Directory, sandboxes: Sandboxes, caller: Caller) -> Sandbox:
+async def describe(view: WorkspaceView, sandboxes: Sandboxes, caller: Caller) -> Sandbox:
     workspace, measured = caller.workspace, _Measured()
     standing, ready, pod = (
-        directory.executor_state(workspace),
+        view.executor_state(workspace),
         sandboxes.readiness(workspace),
-        directory.pod(workspace),
+        view.pod(workspace),
     )
     if not standing.running:
         ready = pod = None

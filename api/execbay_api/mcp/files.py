@@ -13,8 +13,8 @@ from execbay_api.features.files.paths import FilePath
 from execbay_api.features.files.reading import Position, Reader, length_of_lines
 from execbay_api.features.files.searching import Found, Matches
 from execbay_api.mcp.arguments import FileList, FileRead, FileWrite
+from execbay_api.mcp.features import Features
 from execbay_api.mcp.replies import Fields, Image, Reply, longest, reading_on
-from execbay_api.services import Services
 from execbay_executor.protocol.limits import MIB
 
 # As Base64, this is within what models' providers take for one image.
@@ -29,8 +29,8 @@ _IMAGES = {
 _CHARACTER_BYTES = 4
 
 
-async def read(services: Services, caller: Caller, wish: FileRead, most: int, is_over: IsOver) -> Reply:
-    reader = await Reader.open(services.files, services.transfers, caller, FilePath.from_text(wish.path))
+async def read(features: Features, caller: Caller, wish: FileRead, most: int, is_over: IsOver) -> Reply:
+    reader = await Reader.open(features.files, features.transfers, caller, FilePath.from_text(wish.path))
     start = Position(min(wish.offset, reader.stat.size), 1)
     if wish.start_line or wish.end_line:
         start = await reader.seek(wish.start_line or 1, wish.offset, is_over)
@@ -81,9 +81,9 @@ def _is_text(data: bytes, is_whole: bool) -> bool:
     return True
 
 
-async def list_folder(services: Services, caller: Caller, wish: FileList, most: int) -> Reply:
+async def list_folder(features: Features, caller: Caller, wish: FileList, most: int) -> Reply:
     path = FilePath.from_text(wish.path)
-    found = await services.files.list_page(caller, path, bytes.fromhex(wish.cursor))
+    found = await features.files.list_page(caller, path, bytes.fromhex(wish.cursor))
     fields = Listing.of(path, found).model_dump(mode="json")
 
     def page(count: int) -> Fields:
@@ -102,7 +102,7 @@ def matches(found: Found, most: int) -> Reply:
     return Reply(page(longest(page, len(found.matches), most)))
 
 
-async def write(services: Services, caller: Caller, wish: FileWrite) -> Entry:
+async def write(features: Features, caller: Caller, wish: FileWrite) -> Entry:
     try:
         data = (
             base64.b64decode("".join(wish.content.split()), validate=True)
@@ -117,5 +117,5 @@ async def write(services: Services, caller: Caller, wish: FileWrite) -> Entry:
 
     path = FilePath.from_text(wish.path)
     return Entry.of(
-        path, await services.transfers.upload(caller, path, body(), len(data), Conditions(), Attributes())
+        path, await features.transfers.upload(caller, path, body(), len(data), Conditions(), Attributes())
     )

@@ -1,6 +1,7 @@
 """`/mcp`. It keeps no session, so any replica can answer any call."""
 
 import base64
+import functools
 import logging
 from importlib.metadata import version
 from typing import Any
@@ -15,13 +16,14 @@ from pydantic import BaseModel, ValidationError
 from execbay_api.core.errors import ApiError
 from execbay_api.mcp import leniency
 from execbay_api.mcp.arguments import Common
+from execbay_api.mcp.features import Features
 from execbay_api.mcp.replies import TEXT_BYTES, Reply, as_text, clipped
 from execbay_api.mcp.tools import TOOLS, Call, Tool
 from execbay_api.mcp.transport import MCPRoute
 from execbay_api.web import failures
 from execbay_api.web.guard import caller_of
 from execbay_api.web.projects import caller_in
-from execbay_api.web.state import services_of
+from execbay_api.web.sign_in import SignIn
 from execbay_api.web.waiting import should_end
 
 _INSTRUCTIONS = (
@@ -34,16 +36,16 @@ log = logging.getLogger(__name__)
 
 
 class MCP:
-    def __init__(self) -> None:
+    def __init__(self, sign_in: SignIn, features: Features) -> None:
         server = Server(
             "execbay",
             version=version("execbay"),
             instructions=_INSTRUCTIONS,
             on_list_tools=_list_tools,
-            on_call_tool=_call_tool,
+            on_call_tool=functools.partial(_call_tool, features),
         )
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-        self.route = MCPRoute(self.sessions.handle_request)
+        self.route = MCPRoute(sign_in, self.sessions.handle_request)
 
 
 async def _list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
@@ -61,7 +63,7 @@ async def _list_tools(context: ServerRequestContext[Any], params: object) -> typ
 
 
 async def _call_tool(
-    context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    features: Features, context: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
     request = context.request
     assert isinstance(request, Request)
@@ -71,9 +73,7 @@ async def _call_tool(
         common, arguments = _validated(tool, params.arguments or {})
         caller = caller_in(request, common.project_id) if common.project_id else caller_of(request)
         most = common.max_bytes or tool.text_bytes
-        call = Call(
-            services_of(request), caller.current(), most, lambda: should_end(request), request.is_disconnected
-        )
+        call = Call(features, caller.current(), most, lambda: should_end(request), request.is_disconnected)
         reply = await tool.run(call, arguments)
         return _result(reply if isinstance(reply, Reply) else Reply(reply.model_dump(mode="json")), most)
     except Exception as exception:

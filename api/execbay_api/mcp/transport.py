@@ -9,7 +9,9 @@ from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from execbay_api.core.errors import ApiError
-from execbay_api.web.guard import JSONRequest, admit
+from execbay_api.web.bodies import JSONRequest
+from execbay_api.web.guard import set_caller
+from execbay_api.web.sign_in import SignIn
 
 _JSON = "application/json"
 _EVENTS = "text/event-stream"
@@ -18,15 +20,16 @@ _EVENTS = "text/event-stream"
 class MCPRoute(Route):
     """Every method, with or without a slash at the end."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        super().__init__("/mcp", _Lenient(app), include_in_schema=False)
+    def __init__(self, sign_in: SignIn, app: ASGIApp) -> None:
+        super().__init__("/mcp", _Lenient(sign_in, app), include_in_schema=False)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         return super().matches({**scope, "path": "/mcp"} if scope["path"] == "/mcp/" else scope)
 
 
 class _Lenient:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, sign_in: SignIn, app: ASGIApp) -> None:
+        self._sign_in = sign_in
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -34,7 +37,7 @@ class _Lenient:
         if request.method != "POST":
             message = "MCP takes only POST: it has no stream to open, and no session to end."
             raise ApiError("method_not_allowed", message, {"Allow": "POST"})
-        await admit(request)
+        set_caller(request, await self._sign_in.agent(request))
         unread = [await _body_of(request)]
 
         async def replay() -> Message:

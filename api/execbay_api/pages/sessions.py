@@ -5,15 +5,15 @@ from urllib.parse import parse_qs
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from execbay_api.auth.caller import Caller, unauthorized
+from execbay_api.auth.caller import Caller
 from execbay_api.auth.cookies import LIFETIME_SECONDS, csrf_token
+from execbay_api.auth.principal import unauthorized
 from execbay_api.core.errors import ApiError
 from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed, base_path
+from execbay_api.web.bodies import read_body
 from execbay_api.web.failures import no_such_route
-from execbay_api.web.guard import read_body
-from execbay_api.web.sign_in import COOKIES, client_of, from_cookie, require_own_page
-from execbay_api.web.state import services_of
+from execbay_api.web.sign_in import COOKIES, SignIn
 from execbay_crds import keys
 from execbay_crds.meta import is_label
 from execbay_crds.passwords import Role
@@ -23,9 +23,9 @@ _HOMES: dict[Role, str] = {"agent": "/", "owner": "/console"}
 _FORM_BYTES = 16 * KIB
 
 
-def signed_in(request: Request, role: Role) -> Caller | None:
+def signed_in(sign_in: SignIn, request: Request, role: Role) -> Caller | None:
     try:
-        return from_cookie(request, role)
+        return sign_in.by_cookie(request, role)
     except ApiError as error:
         if error.code != "unauthorized":
             raise
@@ -48,22 +48,21 @@ def sign_in_page(request: Request, role: Role, error: ApiError | None = None) ->
     return render(request, "sign_in.html", error, role=role, query=_query(request))
 
 
-async def sign_in(request: Request, role: Role) -> Response:
-    services, workspace_ref = services_of(request), addressed(request)
-    if workspace_ref is None:
+async def begin(sign_in: SignIn, request: Request, role: Role) -> Response:
+    if addressed(request) is None:
         raise no_such_route()
     try:
-        require_own_page(request)
+        sign_in.require_own_page(request)
         form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
         password = form.get("password", [""])[0]
         if keys.workspace_of(password.strip()):
             raise unauthorized("That is an API key. This page takes a password.")
-        caller = await services.passwords.authenticate(workspace_ref, role, password, client_of(request))
-        cookie = await services.cookies.issue(caller)
+        caller = sign_in.admit(request, await sign_in.by_password(request, role, password))
+        cookie = await sign_in.cookies.issue(caller)
     except ApiError as error:
         return sign_in_page(request, role, error)
     response = RedirectResponse(base_path(request) + _HOMES[role] + _query(request), 303)
-    secure = services.settings.public_url.startswith("https:")
+    secure = sign_in.public_url.startswith("https:")
     response.set_cookie(
         COOKIES[role],
         cookie,
@@ -76,8 +75,8 @@ async def sign_in(request: Request, role: Role) -> Response:
     return response
 
 
-def sign_out(request: Request, role: Role) -> Response:
-    signed_in(request, role)
+def end(sign_in: SignIn, request: Request, role: Role) -> Response:
+    signed_in(sign_in, request, role)
     response = Response(status_code=204)
     response.delete_cookie(COOKIES[role], path=base_path(request))
     return response

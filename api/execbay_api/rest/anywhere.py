@@ -2,17 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from execbay_api.core.fields import NoNul, ReplyBody
+from execbay_api.features.files.transfers import Transfers
 from execbay_api.web import file_headers
 from execbay_api.web.file_replies import BYTES, body_size
 from execbay_api.web.guard import caller_of, guarded_router
-from execbay_api.web.state import services_of
+from execbay_api.web.sign_in import SignIn
 from execbay_api.web.streaming import Streamed
-
-router = guarded_router("Commands")
 
 
 class Place(BaseModel):
@@ -28,16 +27,22 @@ class Written(ReplyBody):
     size: Annotated[int, Field(ge=0)]
 
 
-@router.get("/v1/fs", summary="Read any file, as a user", responses={200: {"content": BYTES}})
-async def read_anywhere(request: Request, place: Annotated[Place, Query()]) -> Response:
-    source = services_of(request).transfers.read_anywhere(caller_of(request), place.model_dump())
-    return Streamed(source, 200, file_headers.attachment(place.path.rpartition("/")[2].encode()))
+def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
+    routes = guarded_router(sign_in.agent, "Commands")
 
+    @routes.get("/v1/fs", summary="Read any file, as a user", responses={200: {"content": BYTES}})
+    async def read_anywhere(request: Request, place: Annotated[Place, Query()]) -> Response:
+        source = transfers.read_anywhere(caller_of(request), place.model_dump())
+        return Streamed(source, 200, file_headers.attachment(place.path.rpartition("/")[2].encode()))
 
-@router.put("/v1/fs", summary="Write any file, as a user", openapi_extra={"requestBody": {"content": BYTES}})
-async def write_anywhere(request: Request, place: Annotated[Place, Query()]) -> Written:
-    """Once the whole body has come it writes in place, as a shell's `>` does. It makes missing folders."""
-    transfers, size = services_of(request).transfers, body_size(request)
-    return await transfers.write_anywhere(
-        caller_of(request), place.model_dump(), request.stream(), size, Written
+    @routes.put(
+        "/v1/fs", summary="Write any file, as a user", openapi_extra={"requestBody": {"content": BYTES}}
     )
+    async def write_anywhere(request: Request, place: Annotated[Place, Query()]) -> Written:
+        """Once the body has come it writes in place, as a shell's `>` does. It makes missing folders."""
+        size = body_size(request)
+        return await transfers.write_anywhere(
+            caller_of(request), place.model_dump(), request.stream(), size, Written
+        )
+
+    return routes

@@ -9,14 +9,12 @@ from pydantic import Field
 from execbay_api.core.fields import RequestBody
 from execbay_api.features.files.models import Unpacked
 from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.transfers import Transfers
 from execbay_api.web import file_headers
 from execbay_api.web.file_replies import body_size
-from execbay_api.web.guard import GuardedRoute, caller_of
-from execbay_api.web.state import services_of
+from execbay_api.web.guard import caller_of, guarded_router
+from execbay_api.web.sign_in import SignIn
 from execbay_api.web.streaming import Streamed
-
-# The file routes include it, and give it their tag.
-router = APIRouter(route_class=GuardedRoute)
 
 _TAR = {"application/x-tar": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -28,34 +26,36 @@ class Selection(RequestBody):
     """URL-encoded, as in an entry's `href`, and relative to the folder. A folder comes empty."""
 
 
-@router.get("/v1/archive", summary="Download a folder as tar", responses={200: {"content": _TAR}})
-async def download_archive(request: Request, path: Folder = "") -> Response:
-    """With links, modes and times. Members are relative to the folder."""
-    return _packed(request, None)
+def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
+    routes = guarded_router(sign_in.agent, "Files")
 
+    @routes.get("/v1/archive", summary="Download a folder as tar", responses={200: {"content": _TAR}})
+    async def download_archive(request: Request, path: Folder = "") -> Response:
+        """With links, modes and times. Members are relative to the folder."""
+        return _packed(request, None)
 
-@router.post("/v1/archive", summary="Download parts of a folder as tar", responses={200: {"content": _TAR}})
-async def download_members(request: Request, body: Selection, path: Folder = "") -> Response:
-    """Changes nothing. A member that does not exist is left out."""
-    return _packed(request, [FilePath.from_bytes(unquote_to_bytes(each)) for each in body.members])
-
-
-@router.put(
-    "/v1/archive", summary="Unpack tar into a folder", openapi_extra={"requestBody": {"content": _TAR}}
-)
-async def upload_archive(request: Request, path: Folder) -> Unpacked:
-    """Plain or gzipped. It merges into the folder, and a bad or cut archive replaces nothing."""
-    size = body_size(request, may_be_gzip=True)
-    return await services_of(request).transfers.unpack(
-        caller_of(request), _folder(request), request.stream(), size
+    @routes.post(
+        "/v1/archive", summary="Download parts of a folder as tar", responses={200: {"content": _TAR}}
     )
+    async def download_members(request: Request, body: Selection, path: Folder = "") -> Response:
+        """Changes nothing. A member that does not exist is left out."""
+        return _packed(request, [FilePath.from_bytes(unquote_to_bytes(each)) for each in body.members])
 
+    @routes.put(
+        "/v1/archive", summary="Unpack tar into a folder", openapi_extra={"requestBody": {"content": _TAR}}
+    )
+    async def upload_archive(request: Request, path: Folder) -> Unpacked:
+        """Plain or gzipped. It merges into the folder, and a bad or cut archive replaces nothing."""
+        size = body_size(request, may_be_gzip=True)
+        return await transfers.unpack(caller_of(request), _folder(request), request.stream(), size)
 
-def _packed(request: Request, members: list[FilePath] | None) -> Response:
-    caller, folder = caller_of(request), _folder(request)
-    reply = file_headers.attachment((folder.name or b"workspace") + b".tar")
-    source = services_of(request).transfers.pack(caller, folder, members)
-    return Streamed(source, 200, reply | {"Content-Type": "application/x-tar"})
+    def _packed(request: Request, members: list[FilePath] | None) -> Response:
+        caller, folder = caller_of(request), _folder(request)
+        reply = file_headers.attachment((folder.name or b"workspace") + b".tar")
+        source = transfers.pack(caller, folder, members)
+        return Streamed(source, 200, reply | {"Content-Type": "application/x-tar"})
+
+    return routes
 
 
 def _folder(request: Request) -> FilePath:

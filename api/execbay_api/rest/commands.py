@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import Header, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from execbay_api.features.commands.models import (
@@ -11,13 +11,12 @@ from execbay_api.features.commands.models import (
     Session,
     SessionList,
 )
+from execbay_api.features.commands.service import Commands
 from execbay_api.rest.events import events
 from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.idempotency import IdempotencyKey
-from execbay_api.web.state import services_of
+from execbay_api.web.sign_in import SignIn
 from execbay_api.web.streaming import Streamed
-
-router = guarded_router("Commands")
 
 HoldSeconds = Annotated[
     float | None,
@@ -40,68 +39,68 @@ class ReadQuery(BaseModel):
     """Seconds to wait for new output or the command's end."""
 
 
-@router.post("/v1/exec", summary="Run a command")
-async def run_command(
-    request: Request,
-    body: ExecRequest,
-    idempotency_key: IdempotencyKey = None,
-    hold: HoldSeconds = None,
-) -> Page:
-    """If `state` is `running`, or `next_offset` is below `available_offset`, read on by the `id`."""
-    commands = services_of(request).commands
-    return await commands.start(caller_of(request), body, idempotency_key, request.is_disconnected, hold)
+def router(sign_in: SignIn, commands: Commands) -> APIRouter:
+    routes = guarded_router(sign_in.agent, "Commands")
 
+    @routes.post("/v1/exec", summary="Run a command")
+    async def run_command(
+        request: Request,
+        body: ExecRequest,
+        idempotency_key: IdempotencyKey = None,
+        hold: HoldSeconds = None,
+    ) -> Page:
+        """If `state` is `running`, or `next_offset` is below `available_offset`, read on by the `id`."""
+        return await commands.start(caller_of(request), body, idempotency_key, request.is_disconnected, hold)
 
-@router.delete("/v1/exec", summary="Cancel a command by its Idempotency-Key")
-async def cancel_command(
-    request: Request, key: Annotated[str, Header(alias="Idempotency-Key", min_length=1, max_length=128)]
-) -> Session:
-    """For a caller that gives up before the first reply has brought the `id`."""
-    return await services_of(request).commands.cancel_by_key(caller_of(request), key)
+    @routes.delete("/v1/exec", summary="Cancel a command by its Idempotency-Key")
+    async def cancel_command(
+        request: Request, key: Annotated[str, Header(alias="Idempotency-Key", min_length=1, max_length=128)]
+    ) -> Session:
+        """For a caller that gives up before the first reply has brought the `id`."""
+        return await commands.cancel_by_key(caller_of(request), key)
 
+    @routes.get("/v1/sessions", summary="List your commands")
+    async def list_sessions(request: Request) -> SessionList:
+        return await commands.list_own(caller_of(request))
 
-@router.get("/v1/sessions", summary="List your commands")
-async def list_sessions(request: Request) -> SessionList:
-    return await services_of(request).commands.list_own(caller_of(request))
+    @routes.get("/v1/sessions/{id}", summary="Read a command's output and state")
+    async def read_session(
+        request: Request, id: str, query: Annotated[ReadQuery, Query()], hold: HoldSeconds = None
+    ) -> Page:
+        return await commands.read(caller_of(request), id, query.offset, query.wait, hold=hold)
 
-
-@router.get("/v1/sessions/{id}", summary="Read a command's output and state")
-async def read_session(
-    request: Request, id: str, query: Annotated[ReadQuery, Query()], hold: HoldSeconds = None
-) -> Page:
-    return await services_of(request).commands.read(
-        caller_of(request), id, query.offset, query.wait, hold=hold
+    @routes.get(
+        "/v1/sessions/{id}/stream",
+        summary="Follow a command's output as server-sent events",
+        response_class=Response,
+        responses={200: {"content": {"text/event-stream": {}}}},
     )
+    async def stream_session(
+        request: Request,
+        id: str,
+        offset: Annotated[int, Query(ge=0, lt=2**63, description="Where to start.")] = 0,
+        last_event_id: Annotated[
+            int | None, Header(ge=0, lt=2**63, description="Takes the place of `offset`.")
+        ] = None,
+    ) -> Response:
+        """Each `output` event is a page, and its id the next offset. `end` is the last, with the result."""
+        start = offset if last_event_id is None else last_event_id
+        headers = {
+            "Content-Type": "text/event-stream",
+            "Cache-Control": "no-store",
+            "X-Accel-Buffering": "no",
+        }
+        return Streamed(events(commands, caller_of(request), id, start), 200, headers)
 
+    @routes.post("/v1/sessions/{id}/input", summary="Send input, a signal or a terminal size")
+    async def send_input(
+        request: Request, id: str, body: InputRequest, idempotency_key: IdempotencyKey = None
+    ) -> Session:
+        return await commands.send_input(caller_of(request), id, body, idempotency_key)
 
-@router.get(
-    "/v1/sessions/{id}/stream",
-    summary="Follow a command's output as server-sent events",
-    response_class=Response,
-    responses={200: {"content": {"text/event-stream": {}}}},
-)
-async def stream_session(
-    request: Request,
-    id: str,
-    offset: Annotated[int, Query(ge=0, lt=2**63, description="Where to start.")] = 0,
-    last_event_id: Annotated[
-        int | None, Header(ge=0, lt=2**63, description="Takes the place of `offset`.")
-    ] = None,
-) -> Response:
-    """Each `output` event is a page, and its id the next offset. `end` is the last, with the result."""
-    start = offset if last_event_id is None else last_event_id
-    headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return Streamed(events(services_of(request).commands, caller_of(request), id, start), 200, headers)
+    @routes.delete("/v1/sessions/{id}", summary="Cancel a command")
+    async def cancel_session(request: Request, id: str) -> Session:
+        """Ends everything that the command started. Read the session to see it exit."""
+        return await commands.cancel(caller_of(request), id)
 
-
-@router.post("/v1/sessions/{id}/input", summary="Send input, a signal or a terminal size")
-async def send_input(
-    request: Request, id: str, body: InputRequest, idempotency_key: IdempotencyKey = None
-) -> Session:
-    return await services_of(request).commands.send_input(caller_of(request), id, body, idempotency_key)
-
-
-@router.delete("/v1/sessions/{id}", summary="Cancel a command")
-async def cancel_session(request: Request, id: str) -> Session:
-    """Ends everything that the command started. Read the session to see it exit."""
-    return await services_of(request).commands.cancel(caller_of(request), id)
+    return routes

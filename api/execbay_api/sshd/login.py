@@ -15,7 +15,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.features.targets.keys import one_line
-from execbay_api.services import Services
+from execbay_api.sshd.parts import Parts
 from execbay_api.sshd.pending_logins import PendingLogins
 from execbay_api.sshd.session import Session
 from execbay_crds import ssh_session
@@ -38,13 +38,13 @@ class _Claim(NamedTuple):
 class Login(asyncssh.SSHServer):
     def __init__(
         self,
-        services: Services,
+        parts: Parts,
         pending_logins: PendingLogins,
         logged_in: Counter[WorkspaceRef],
         owner_of_port: Callable[[], WorkspaceRef | None] | None,
     ) -> None:
         """Without `owner_of_port` this is the shared port, where the user name picks the workspace."""
-        self._services = services
+        self._parts = parts
         self._pending_logins = pending_logins
         self._logged_in = logged_in
         self._owner_of_port = owner_of_port
@@ -81,14 +81,11 @@ class Login(asyncssh.SSHServer):
             self._conn.disconnect(asyncssh.DISC_NO_MORE_AUTH_METHODS_AVAILABLE, "Too many keys were offered")
         if self._offers > _OFFERS or (workspace_ref := self._addressed(username)) is None:
             return False
-        claim, directory = (
-            _Claim(workspace_ref, ssh_session.name_for(workspace_ref.name, one_line(key))),
-            self._services.directory,
-        )
+        claim = _Claim(workspace_ref, ssh_session.name_for(workspace_ref.name, one_line(key)))
         self._tried = workspace_ref
         if not self._is_admitted(claim, key):
-            caches = (directory.sessions, directory.executors, directory.requests)
-            await directory.catch_up(workspace_ref, *caches)
+            caches = (self._parts.sessions, self._parts.view.executors, self._parts.view.requests)
+            await self._parts.reads.catch_up(workspace_ref, *caches)
         if self._claim not in (None, claim) or not self._is_admitted(claim, key):
             return False
         self._claim = claim
@@ -102,7 +99,7 @@ class Login(asyncssh.SSHServer):
         if self._sessions >= JAILS:
             return False
         self._sessions += 1
-        return Session(self._services, self._caller, self._session_ended)
+        return Session(self._parts.sandboxes, self._parts.vault, self._caller, self._session_ended)
 
     def connection_requested(self, dest_host: str, dest_port: int, orig_host: str, orig_port: int) -> bool:
         """The default refusal reads like a closed port."""
@@ -119,7 +116,7 @@ class Login(asyncssh.SSHServer):
     def _is_admitted(self, claim: _Claim, key: asyncssh.SSHKey) -> bool:
         with contextlib.suppress(ApiError):
             self._judge(claim)
-            session = self._services.directory.sessions.get(claim.workspace_ref.namespace, claim.session_name)
+            session = self._parts.sessions.get(claim.workspace_ref.namespace, claim.session_name)
             return session is not None and session.spec.public_key == one_line(key)
         return False
 
@@ -132,16 +129,19 @@ class Login(asyncssh.SSHServer):
         return caller
 
     def _judge(self, claim: _Claim) -> tuple[Caller, tuple[str, str]]:
-        directory = self._services.directory
-        workspace = directory.workspace(claim.workspace_ref)
-        session = directory.sessions.get(claim.workspace_ref.namespace, claim.session_name)
+        workspace = self._parts.view.workspace(claim.workspace_ref)
+        session = self._parts.sessions.get(claim.workspace_ref.namespace, claim.session_name)
         is_its = workspace and session and session.spec.workspace == claim.workspace_ref.name
         if not (
-            workspace and session and is_its and (caller := self._services.ssh.holder(session, workspace))
+            workspace and session and is_its and (caller := self._parts.accesses.holder(session, workspace))
         ):
             raise ApiError("forbidden", "The session was revoked, has expired, or has lost executor.run.")
-        pod = directory.pod(workspace)
-        if pod is None or pod.metadata.deletion_timestamp or not directory.executor_state(workspace).wanted:
+        pod = self._parts.view.pod(workspace)
+        if (
+            pod is None
+            or pod.metadata.deletion_timestamp
+            or not self._parts.view.executor_state(workspace).wanted
+        ):
             raise ApiError("executor_not_ready", "The executor was stopped.")
         return caller, (session.metadata.uid, pod.metadata.uid)
 
@@ -154,6 +154,6 @@ class Login(asyncssh.SSHServer):
             audit.record(self._caller(), "ssh.login", session=self._claim.session_name, client=self._client)
             with counted(self._logged_in, workspace_ref):
                 while self._caller():
-                    await self._services.directory.change(workspace_ref, _LOOK_SECONDS)
+                    await self._parts.view.change(workspace_ref, _LOOK_SECONDS)
         except ApiError as error:
             self._conn.disconnect(asyncssh.DISC_BY_APPLICATION, f"execbay: {error.message}")

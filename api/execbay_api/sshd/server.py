@@ -11,39 +11,41 @@ import asyncssh
 
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
-from execbay_api.services import Services
 from execbay_api.sshd.ciphers import CIPHERS, MACS, Connection
 from execbay_api.sshd.login import Login
+from execbay_api.sshd.parts import Parts
 from execbay_api.sshd.pending_logins import PendingLogins
+from execbay_crds.ssh_values import SSHValues
 from execbay_executor.protocol.limits import MIB
 from execbay_kube.cluster import KubeError
 
 LOGIN_SECONDS = 15
 
 _RETRY_SECONDS = 1
-# Connections that overflow it arrive late, and would push a newer one out of the lobby.
+# Connections that overflow it arrive late, and would push a newer one out.
 _BACKLOG = 1024
 
 log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._values = services.settings.ssh
+    def __init__(self, parts: Parts, values: SSHValues, executors_changed: asyncio.Event) -> None:
+        self._parts = parts
+        self._values = values
+        self._executors_changed = executors_changed
         self._pending_logins = PendingLogins()
         self._logged_in: Counter[WorkspaceRef] = Counter()
         self._owners: dict[int, WorkspaceRef] = {}
         self._listeners: dict[int, asyncio.Server] = {}
 
     async def run(self) -> None:
-        directory, options = self._services.directory, await self._options()
+        options = await self._options()
         try:
             while True:
-                directory.executors_changed.clear()
+                self._executors_changed.clear()
                 self._owners = {
                     port: WorkspaceRef.of(executor)
-                    for executor in directory.executors.values()
+                    for executor in self._parts.view.executors.values()
                     if (port := executor.status.ssh_port) and port in self._values.drawn_ports
                 }
                 wanted = {self._values.shared_port, *self._owners}
@@ -51,7 +53,7 @@ class Server:
                     self._listeners.pop(port).close()
                 for port in wanted - self._listeners.keys():
                     self._listeners[port] = await self._listen(port, options)
-                await directory.executors_changed.wait()
+                await self._executors_changed.wait()
         finally:
             for listener in self._listeners.values():
                 listener.close()
@@ -63,7 +65,7 @@ class Server:
 
     async def _listen(self, port: int, options: asyncssh.SSHServerConnectionOptions) -> asyncio.Server:
         owner = None if port == self._values.shared_port else lambda: self._owners.get(port)
-        login = functools.partial(Login, self._services, self._pending_logins, self._logged_in, owner)
+        login = functools.partial(Login, self._parts, self._pending_logins, self._logged_in, owner)
         loop, inner_port = asyncio.get_running_loop(), self._values.inner_port(port)
         own = await asyncssh.SSHServerConnectionOptions.construct(options, server_factory=login)
         return await loop.create_server(lambda: Connection(loop, own), "", inner_port, backlog=_BACKLOG)
@@ -71,7 +73,7 @@ class Server:
     async def _options(self) -> asyncssh.SSHServerConnectionOptions:
         while True:
             with contextlib.suppress(ApiError, KubeError):
-                host_key = await self._services.ssh.host_key.get()
+                host_key = await self._parts.accesses.host_key.get()
                 break
             log.warning("Waiting for the host key in the Secret %s", self._values.name)
             await asyncio.sleep(_RETRY_SECONDS)
@@ -93,7 +95,7 @@ class Server:
             compression_algs=["none"],
             max_pktsize=MIB // 8,
             login_timeout=LOGIN_SECONDS,
-            # The lobby is the limit. asyncssh's own refuses newcomers at random once ten are waiting.
+            # PendingLogins is the limit. asyncssh's own refuses newcomers at random once ten are waiting.
             max_startups=None,
             keepalive_interval=30,
         )

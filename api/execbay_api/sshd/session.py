@@ -15,10 +15,11 @@ from execbay_api.auth.caller import Caller
 from execbay_api.core.errors import ApiError
 from execbay_api.core.job_error import JobError
 from execbay_api.executors.calls import FAILURES, explain
+from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.jail.runs import Ending, NoJailError, Run, follow
 from execbay_api.features.vault.masking import Masker
 from execbay_api.features.vault.patterns import Patterns
-from execbay_api.services import Services
+from execbay_api.features.vault.service import Vault
 from execbay_api.sshd import agent, commands
 from execbay_api.sshd.commands import Prepared
 from execbay_executor.protocol.channels import Channel, Message
@@ -38,8 +39,11 @@ log = logging.getLogger(__name__)
 
 
 class Session(asyncssh.SSHServerSession[bytes]):
-    def __init__(self, services: Services, caller: Callable[[], Caller], on_end: Callable[[], None]) -> None:
-        self._services = services
+    def __init__(
+        self, sandboxes: Sandboxes, vault: Vault, caller: Callable[[], Caller], on_end: Callable[[], None]
+    ) -> None:
+        self._sandboxes = sandboxes
+        self._vault = vault
         self._caller = caller
         self._on_end = on_end
         self._task: asyncio.Task[None] | None = None
@@ -125,7 +129,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
             self._chan.exit(code)
 
     async def _run(self) -> Ending:
-        vault, caller = self._services.vault, self._caller()
+        vault, caller = self._vault, self._caller()
         prepared = await self._prepare(caller)
         run, endings = prepared.run, list[Ending]()
         # Only a command that names a secret is filtered: scp, rsync and git must pass unchanged.
@@ -146,9 +150,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
                 await write(masker.feed(b"", is_last=True), is_stderr)
 
         async with contextlib.AsyncExitStack() as held:
-            container, _ = await held.enter_async_context(
-                self._services.sandboxes.holding(caller, needs_jail=True)
-            )
+            container, _ = await held.enter_async_context(self._sandboxes.holding(caller, needs_jail=True))
             use = await held.enter_async_context(vault.using(caller, prepared.secrets))
             signing = await _open_agent(container.stream, run, held) if run.has_agent else None
             with use.spent_unless(NoJailError):
@@ -167,7 +169,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
     async def _prepare(self, caller: Caller) -> Prepared:
         chan = self._chan
         if (command := chan.get_command()) is not None:
-            prepared = await commands.prepare(self._services.vault, caller, command)
+            prepared = await commands.prepare(self._vault, caller, command)
         else:
             prepared = Prepared(Run(commands.SFTP if chan.get_subsystem() else [commands.SHELL, "--login"]))
         run, given = prepared.run, chan.get_environment_bytes()

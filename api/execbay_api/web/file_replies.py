@@ -6,16 +6,18 @@ from execbay_api.auth.caller import Caller
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.models import Attributes, Stat
 from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.service import Files
+from execbay_api.features.files.transfers import Transfers
 from execbay_api.web import file_headers
-from execbay_api.web.state import services_of
 from execbay_api.web.streaming import Streamed
 
 BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-async def send_file(request: Request, caller: Caller, path: FilePath) -> Response:
-    services = services_of(request)
-    stat, content = await services.files.read(caller, path, content=request.method == "GET")
+async def send_file(
+    files: Files, transfers: Transfers, request: Request, caller: Caller, path: FilePath
+) -> Response:
+    stat, content = await files.read(caller, path, content=request.method == "GET")
     if stat.type != "file":
         listing = f"/files/{path.url}/" if path.names else "/files/"
         message = (
@@ -38,14 +40,14 @@ async def send_file(request: Request, caller: Caller, path: FilePath) -> Respons
         return Response(status_code=status, headers=reply)
     if content is not None:
         return Response(content[part.start : part.stop], status, reply)
-    return Streamed(services.transfers.download(caller, path, stat, part), status, reply)
+    return Streamed(transfers.download(caller, path, stat, part), status, reply)
 
 
-async def receive_file(request: Request, caller: Caller, path: FilePath, attributes: Attributes) -> Stat:
+async def receive_file(
+    transfers: Transfers, request: Request, caller: Caller, path: FilePath, attributes: Attributes
+) -> Stat:
     size, conditions = body_size(request), file_headers.conditions_of(request.headers)
-    return await services_of(request).transfers.upload(
-        caller, path, request.stream(), size, conditions, attributes
-    )
+    return await transfers.upload(caller, path, request.stream(), size, conditions, attributes)
 
 
 def body_size(request: Request, may_be_gzip: bool = False) -> int | None:

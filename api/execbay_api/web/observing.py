@@ -8,7 +8,7 @@ from prometheus_client import Histogram
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from execbay_api.web.state import services_of
+from execbay_api.auth.rate_limits import RateLimits
 from execbay_api.web.unknown_parameters import warning_headers
 from execbay_kube import logs
 
@@ -19,7 +19,7 @@ _SECONDS = Histogram(
     buckets=(0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 20, 120),
 )
 
-_ADMITTED = "execbay.admitted"
+_ON_END = "execbay.on_end"
 _ID_HEADER = b"x-request-id"
 _GIVEN_ID = re.compile(rb"[-0-9a-fA-F]{16,64}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "PROPFIND"}
@@ -32,10 +32,11 @@ def route_of(scope: Scope) -> str | None:
     return None if route in _PROBES else route
 
 
-def admit(request: HTTPConnection, identity: str) -> None:
-    if _ADMITTED not in request.scope:
-        services_of(request).rate_limits.enter(identity)
-        request.scope[_ADMITTED] = identity
+def count_call(request: HTTPConnection, limits: RateLimits, identity: str) -> None:
+    """It is open until the reply has ended."""
+    if _ON_END not in request.scope:
+        limits.enter(identity)
+        request.scope[_ON_END] = lambda: limits.leave(identity)
 
 
 class Observing:
@@ -65,6 +66,6 @@ class Observing:
         try:
             await self._app(scope, receive, observed)
         finally:
-            if identity := scope.get(_ADMITTED):
-                services_of(HTTPConnection(scope)).rate_limits.leave(identity)
+            if on_end := scope.get(_ON_END):
+                on_end()
         return None

@@ -2,16 +2,21 @@
 
 import base64
 import ipaddress
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from fastapi import Request
 
-from execbay_api.auth.caller import Caller, unauthorized
-from execbay_api.auth.cookies import csrf_token
+from execbay_api.auth.authorizer import Authorizer
+from execbay_api.auth.caller import Caller
+from execbay_api.auth.cookies import Cookies, csrf_token
+from execbay_api.auth.keys import Keys
+from execbay_api.auth.passwords import Passwords
+from execbay_api.auth.principal import Principal, unauthorized
+from execbay_api.auth.rate_limits import RateLimits
 from execbay_api.core.errors import ApiError
 from execbay_api.web import observing, refusals
 from execbay_api.web.base_url import addressed
-from execbay_api.web.state import services_of
 from execbay_crds import keys, signing
 from execbay_crds.passwords import Role
 
@@ -19,87 +24,101 @@ COOKIES: dict[Role, str] = {"agent": "execbay_files", "owner": "execbay_console"
 CSRF_HEADER = "x-csrf-token"
 
 
-async def authenticate(request: Request, with_cookie: bool = False) -> Caller:
-    caller = await _find_agent(request, with_cookie)
-    refusals.name_caller(request, caller)
-    observing.admit(request, caller.identity)
-    return caller
+@dataclass(frozen=True)
+class SignIn:
+    keys: Keys
+    passwords: Passwords
+    cookies: Cookies
+    authorizer: Authorizer
+    rate_limits: RateLimits
+    public_url: str
 
-
-async def _find_agent(request: Request, with_cookie: bool) -> Caller:
-    scheme, credential = _authorization(request)
-    # A browser adds Basic credentials that it remembers to a page's requests, also outdated ones.
-    if with_cookie and COOKIES["agent"] in request.cookies and (not scheme or CSRF_HEADER in request.headers):
-        return from_cookie(request, "agent")
-    if scheme == "bearer":
-        return await services_of(request).keys.authenticate(credential, addressed(request))
-    if scheme == "basic":
-        return await _from_basic(request, credential)
-    raise unauthorized(
-        "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
-    )
-
-
-async def authenticate_owner(request: Request) -> Caller:
-    """The console's cookie, or Basic with the owner password. Nothing that an agent holds is looked at."""
-    caller = await _find_owner(request)
-    refusals.name_caller(request, caller)
-    observing.admit(request, caller.identity)
-    return caller
-
-
-async def _find_owner(request: Request) -> Caller:
-    scheme, credential = _authorization(request)
-    user, password = _basic(credential) if scheme == "basic" else ("", "")
-    if user == "owner" and (workspace_ref := addressed(request)):
-        if request.method not in ("GET", "HEAD"):
-            require_own_page(request)
-        return await services_of(request).passwords.authenticate(
-            workspace_ref, "owner", password, client_of(request)
+    async def agent(self, request: Request) -> Caller:
+        scheme, credential = _authorization(request)
+        if scheme == "bearer":
+            return self.admit(request, await self.keys.authenticate(credential))
+        if scheme == "basic":
+            return self.admit(request, await self._from_basic(request, credential))
+        raise unauthorized(
+            "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
         )
-    if scheme and COOKIES["owner"] not in request.cookies:
-        raise ApiError("forbidden", "Only the workspace's owner may do this, with the owner password.")
-    return from_cookie(request, "owner")
 
+    async def agent_or_browser(self, request: Request) -> Caller:
+        """The file browser's cookie opens only the routes that ask this way."""
+        # A browser adds Basic credentials that it remembers to a page's requests, also outdated ones.
+        is_a_pages = not _authorization(request)[0] or CSRF_HEADER in request.headers
+        if is_a_pages and COOKIES["agent"] in request.cookies:
+            return self.by_cookie(request, "agent")
+        return await self.agent(request)
 
-def require_own_page(request: Request) -> None:
-    """Where there is no session to take a CSRF token from, the browser's own word decides."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    public = urlsplit(services_of(request).settings.public_url).netloc
-    ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
-    if not (site == "same-origin" if site else ours):
-        raise ApiError("forbidden", "That request came from a page of another site.")
+    async def owner(self, request: Request) -> Caller:
+        """The console's cookie, or Basic with the owner password. Nothing that an agent holds counts."""
+        scheme, credential = _authorization(request)
+        user, password = _basic(credential) if scheme == "basic" else ("", "")
+        if user == "owner" and addressed(request):
+            if request.method not in ("GET", "HEAD"):
+                self.require_own_page(request)
+            return self.admit(request, await self.by_password(request, "owner", password))
+        if scheme and COOKIES["owner"] not in request.cookies:
+            raise ApiError("forbidden", "Only the workspace's owner may do this, with the owner password.")
+        return self.by_cookie(request, "owner")
 
+    def by_cookie(self, request: Request, role: Role) -> Caller:
+        home, cookie = addressed(request), request.cookies.get(COOKIES[role])
+        if home is None or cookie is None:
+            raise unauthorized("Sign in first.")
+        principal = self.cookies.authenticate(home, role, cookie)
+        given = request.headers.get(CSRF_HEADER, "")
+        if request.method not in ("GET", "HEAD") and not signing.same(csrf_token(cookie), given):
+            raise ApiError("forbidden", "The page's CSRF token is missing or outdated. Reload the page.")
+        return self.admit(request, principal)
 
-def from_cookie(request: Request, role: Role) -> Caller:
-    workspace_ref, cookie = addressed(request), request.cookies.get(COOKIES[role])
-    if workspace_ref is None or cookie is None:
-        raise unauthorized("Sign in first.")
-    caller = services_of(request).cookies.authenticate(workspace_ref, role, cookie)
-    given = request.headers.get(CSRF_HEADER, "")
-    if request.method not in ("GET", "HEAD") and not signing.same(csrf_token(cookie), given):
-        raise ApiError("forbidden", "The page's CSRF token is missing or outdated. Reload the page.")
-    return caller
+    async def by_password(self, request: Request, role: Role, password: str) -> Principal:
+        if (home := addressed(request)) is None:
+            raise unauthorized("A password works under its workspace's base URL, /w/<namespace>/<name>.")
+        return await self.passwords.authenticate(home, role, password, _client_of(request))
 
+    def admit(self, request: Request, principal: Principal) -> Caller:
+        """The limits are the principal's, however many workspaces it reaches."""
+        caller = self.authorizer.authorize(principal, addressed(request))
+        refusals.name_caller(request, caller)
+        observing.count_call(request, self.rate_limits, principal.identity)
+        return caller
 
-def client_of(request: Request) -> str:
-    """One IPv6 customer holds a whole /64."""
-    host = request.client.host if request.client else ""
-    try:
-        ip = ipaddress.ip_address(host)
-    except ValueError:
-        return "unknown"
-    if isinstance(ip, ipaddress.IPv6Address):
-        return str(ip.ipv4_mapped or ipaddress.ip_network((ip, 64), strict=False))
-    return host
+    def require_own_page(self, request: Request) -> None:
+        """Where there is no session to take a CSRF token from, the browser's own word decides."""
+        site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+        public = urlsplit(self.public_url).netloc
+        ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
+        if not (site == "same-origin" if site else ours):
+            raise ApiError("forbidden", "That request came from a page of another site.")
+
+    async def _from_basic(self, request: Request, credential: str) -> Principal:
+        user, password = _basic(credential)
+        if keys.workspace_of(password):
+            return await self.keys.authenticate(password)
+        if user != "agent":
+            raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
+        return await self.by_password(request, "agent", password)
 
 
 def challenge(request: Request) -> str:
     """Basic makes a browser prompt, which a page's own requests must not cause."""
     if _authorization(request)[0] == "bearer" or CSRF_HEADER in request.headers:
         return 'Bearer realm="execbay"'
-    workspace_ref = addressed(request)
-    return f'Basic realm="{"/".join(workspace_ref) if workspace_ref else "execbay"}", charset="UTF-8"'
+    return f'Basic realm="{"/".join(addressed(request) or ["execbay"])}", charset="UTF-8"'
+
+
+def _client_of(request: Request) -> str:
+    """One IPv6 customer holds a whole /64."""
+    host = request.client.host if request.client else ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return "unknown"
+    if isinstance(address, ipaddress.IPv6Address):
+        return str(address.ipv4_mapped or ipaddress.ip_network((address, 64), strict=False))
+    return host
 
 
 def _authorization(request: Request) -> tuple[str, str]:
@@ -114,15 +133,3 @@ def _basic(credential: str) -> tuple[str, str]:
         raise unauthorized("Basic credentials are user:password, as UTF-8 in Base64.") from None
     # Phones capitalise the first letter of a user name.
     return user.strip().lower(), password
-
-
-async def _from_basic(request: Request, credential: str) -> Caller:
-    user, password = _basic(credential)
-    services, workspace_ref = services_of(request), addressed(request)
-    if keys.workspace_of(password):
-        return await services.keys.authenticate(password, workspace_ref)
-    if user != "agent":
-        raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
-    if workspace_ref is None:
-        raise unauthorized("A password works under its workspace's base URL, /w/<namespace>/<name>.")
-    return await services.passwords.authenticate(workspace_ref, "agent", password, client_of(request))

@@ -7,7 +7,9 @@ from datetime import UTC, datetime, timedelta
 from weakref import WeakValueDictionary
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.cluster.writes import Writes
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
@@ -27,19 +29,20 @@ _LOOK_SECONDS = 1
 
 
 class Access:
-    def __init__(self, directory: Directory, lifetime: timedelta) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, reads: LiveReads, writes: Writes, lifetime: timedelta) -> None:
+        self._view = view
+        self._reads = reads
+        self._writes = writes
         self._lifetime = lifetime
         self._asking: WeakValueDictionary[WorkspaceRef, asyncio.Lock] = WeakValueDictionary()
         self._waits: Counter[WorkspaceRef] = Counter()
 
     async def ask(self, caller: Caller, ask: Ask) -> tuple[Asked | AlreadyRunning, bool]:
         """The second value tells whether a request was made."""
-        directory = self._directory
-        await directory.catch_up(
-            caller.workspace_ref, directory.workspaces, directory.executors, directory.requests
+        await self._reads.catch_up(
+            caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
         )
-        standing = directory.executor_state(caller.current().workspace)
+        standing = self._view.executor_state(caller.current().workspace)
         is_start, obstacle = ask.capability == "executor.start", standing.obstacle
         if obstacle and (is_start or not standing.available):
             raise refusal(obstacle, standing)
@@ -53,16 +56,16 @@ class Access:
         self, caller: Caller, wait: float, is_over: Callable[[], Awaitable[bool]]
     ) -> list[Asked]:
         """Waits until a request that is pending now is no longer."""
-        directory, workspace_ref, deadline = self._directory, caller.workspace_ref, time.monotonic() + wait
+        workspace_ref, deadline = caller.workspace_ref, time.monotonic() + wait
         if self._waits[workspace_ref] >= _WAITS:
             raise ApiError("too_many_requests", f"{_WAITS} calls already wait for this workspace's requests.")
         with counted(self._waits, workspace_ref):
             # The request may have been made through another replica.
-            await directory.catch_up(workspace_ref, directory.requests)
+            await self._reads.catch_up(workspace_ref, self._view.requests)
             watched = pending = self._pending(caller)
             while watched and watched <= pending and time.monotonic() < deadline and not await is_over():
                 expiry = min(ends_at for _, ends_at in watched) - datetime.now(UTC)
-                await directory.change(
+                await self._view.change(
                     workspace_ref, min(_LOOK_SECONDS, expiry.total_seconds(), deadline - time.monotonic())
                 )
                 pending = self._pending(caller.current())
@@ -71,7 +74,7 @@ class Access:
 
     def all_of(self, workspace_ref: WorkspaceRef) -> list[AccessRequest]:
         """The oldest first."""
-        requests = self._directory.requests.grouped(*workspace_ref)
+        requests = self._view.requests.grouped(*workspace_ref)
         return sorted(requests, key=lambda each: each.metadata.creation_timestamp or each.spec.expires_at)
 
     def _own(self, caller: Caller) -> list[AccessRequest]:
@@ -88,7 +91,7 @@ class Access:
         }
 
     async def _find_or_make(self, caller: Caller, ask: Ask) -> tuple[AccessRequest, bool]:
-        directory, workspace_ref = self._directory, caller.workspace_ref
+        workspace_ref = caller.workspace_ref
 
         async def find_or_make(own: list[AccessRequest]) -> tuple[AccessRequest, bool]:
             now = datetime.now(UTC)
@@ -108,7 +111,7 @@ class Access:
             return await self._make(caller, ask, same, now), True
 
         async def reread() -> list[AccessRequest]:
-            await directory.catch_up(workspace_ref, directory.requests)
+            await self._reads.catch_up(workspace_ref, self._view.requests)
             return self._own(caller)
 
         try:
@@ -121,7 +124,7 @@ class Access:
     async def _make(
         self, caller: Caller, ask: Ask, earlier: list[AccessRequest], now: datetime
     ) -> AccessRequest:
-        directory, workspace_ref = self._directory, caller.workspace_ref
+        workspace_ref = caller.workspace_ref
         # Replicas that are asked the same thing at once arrive at the same name, and only one makes it.
         facts = [caller.workspace.metadata.uid, caller.identity, ask.capability, ask.ref]
         digest = hashlib.sha256(repr([*facts, *(each.metadata.uid for each in earlier)]).encode()).hexdigest()
@@ -136,5 +139,5 @@ class Access:
         )
         metadata = caller.workspace.child_metadata(f"{workspace_ref.name}-{digest[:10]}")
         return AccessRequest.model_validate(
-            await directory.create(workspace_ref, directory.requests, metadata, spec)
+            await self._writes.create(workspace_ref, self._view.requests, metadata, spec)
         )

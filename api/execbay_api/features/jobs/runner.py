@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.job_error import JobError
 from execbay_api.executors.calls import FAILURES, IsOver
@@ -44,8 +44,8 @@ class Order:
 
 
 class Runner:
-    def __init__(self, directory: Directory, sandboxes: Sandboxes, vault: Vault, store: Store) -> None:
-        self._directory = directory
+    def __init__(self, view: WorkspaceView, sandboxes: Sandboxes, vault: Vault, store: Store) -> None:
+        self._view = view
         self._sandboxes = sandboxes
         self._vault = vault
         self._store = store
@@ -122,7 +122,7 @@ class Runner:
         async def fail_when_ended_from_outside() -> None:
             while not self._sandboxes.was_stopped(caller.workspace, container.pod):
                 fail_if_cancelled()
-                await self._directory.change(caller.workspace_ref, _LOOK_SECONDS)
+                await self._view.change(caller.workspace_ref, _LOOK_SECONDS)
             raise _stopped()
 
         try:
@@ -149,7 +149,7 @@ class Runner:
         def was_stopped() -> bool:
             return self._sandboxes.was_stopped(caller.workspace, container.pod)
 
-        await self._directory.until(caller.workspace_ref, was_stopped, _EXPLANATION_SECONDS)
+        await self._view.until(caller.workspace_ref, was_stopped, _EXPLANATION_SECONDS)
         match error:
             case _ if was_stopped():
                 return _stopped()

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.job_error import JobError
@@ -29,7 +30,8 @@ from execbay_api.features.targets.pins import Pins
 from execbay_api.features.targets.service import Targets
 from execbay_api.features.vault.service import Vault
 from execbay_crds.job import CANCEL_ANNOTATION, FOLLOWED_ANNOTATION, ExecutorJob, Failure
-from execbay_kube.cluster import KubeError
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster, KubeError
 
 _PLACEHOLDER = re.compile(r"(\{\{|\$\{)\s*vault(-agent)?://", re.IGNORECASE)
 _WAITS = 100
@@ -43,7 +45,10 @@ _RACE_SECONDS = 0.25
 class Jobs:
     def __init__(
         self,
-        directory: Directory,
+        cluster: Cluster,
+        view: WorkspaceView,
+        reads: LiveReads,
+        jobs: Cache[ExecutorJob],
         runner: Runner,
         store: Store,
         vault: Vault,
@@ -51,7 +56,10 @@ class Jobs:
         files: Files,
         transfers: Transfers,
     ) -> None:
-        self._directory = directory
+        self._cluster = cluster
+        self._view = view
+        self._reads = reads
+        self._jobs = jobs
         self._runner = runner
         self._store = store
         self._vault = vault
@@ -105,7 +113,7 @@ class Jobs:
             )
 
         async def work(current: Caller, container: Container, output: Output) -> int:
-            pins = await Pins.load(self._directory.cluster, current.workspace)
+            pins = await Pins.load(self._cluster, current.workspace)
             stdin = self._transfers.download(current, path, stat, range(stat.size)) if path and stat else None
             async with outbound.logged_in(container.stream, route.hops, key, pins) as connection:
                 return await outbound.run(connection, request.command, stdin, output.append, request.timeout)
@@ -114,7 +122,7 @@ class Jobs:
 
     async def list_own(self, caller: Caller) -> JobList:
         caller.require("executor.run")
-        await self._directory.catch_up(caller.workspace_ref, self._directory.jobs)
+        await self._reads.catch_up(caller.workspace_ref, self._jobs)
         jobs = self._store.all_of(caller.workspace)
         return JobList(jobs=[JobSummary.of(job) for job in jobs if _is_own(job, caller)])
 
@@ -144,7 +152,7 @@ class Jobs:
                     if (reply := Job.of(job, offset)).output or job.status.finished:
                         return reply
                 else:
-                    await self._directory.change(caller.workspace_ref, min(left, _LOOK_SECONDS))
+                    await self._view.change(caller.workspace_ref, min(left, _LOOK_SECONDS))
         return Job.of(await self._find(caller.current(), job_id), offset)
 
     async def cancel(self, caller: Caller, job_id: str) -> Job:
@@ -153,7 +161,7 @@ class Jobs:
             return Job.of(job)
         with audit.recording(caller, "job.cancel", id=job_id):
             await self._store.mark(job, CANCEL_ANNOTATION)
-        await self._directory.until(
+        await self._view.until(
             caller.workspace_ref, lambda: self._cached(job).status.finished, _CANCEL_SECONDS
         )
         if not self._cached(job).status.finished:
@@ -169,7 +177,7 @@ class Jobs:
         return job
 
     def _cached(self, job: ExecutorJob) -> ExecutorJob:
-        cached = self._directory.jobs.get(job.metadata.namespace, job.metadata.name)
+        cached = self._jobs.get(job.metadata.namespace, job.metadata.name)
         return cached if cached and cached.metadata.uid == job.metadata.uid else job
 
     async def _submit(
@@ -211,14 +219,13 @@ class Jobs:
         self, caller: Caller, name: str, fingerprint: str, error: ApiError | KubeError
     ) -> bool:
         """A call with the same key may have taken the name, or the last use or place in the queue."""
-        directory = self._directory
         match error:
             case KubeError(status=409):
                 pass
             case ApiError(code="secret_used_up" | "too_many_jobs"):
                 namespace = caller.workspace_ref.namespace
-                await directory.until(
-                    caller.workspace_ref, lambda: directory.jobs.get(namespace, name), _RACE_SECONDS
+                await self._view.until(
+                    caller.workspace_ref, lambda: self._jobs.get(namespace, name), _RACE_SECONDS
                 )
             case _:
                 return False

@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
 from execbay_api.core.errors import ApiError
 from execbay_api.core.job_error import JobError
 from execbay_crds.job import FOLLOWED_ANNOTATION, ExecutorJob, ExecutorJobSpec, ExecutorJobStatus, Failure
 from execbay_crds.meta import is_object_name
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
-from execbay_kube.cluster import KubeError
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.swap import compare_and_swap
 
 _LEASE = timedelta(seconds=20)
@@ -28,15 +28,16 @@ _STORED = 500
 class Record:
     """A job that this replica runs."""
 
-    def __init__(self, directory: Directory, job: ExecutorJob) -> None:
+    def __init__(self, cluster: Cluster, jobs: Cache[ExecutorJob], job: ExecutorJob) -> None:
         self.job = job
-        self._directory = directory
+        self._cluster = cluster
+        self._jobs = jobs
         self._writing = asyncio.Lock()
 
     def is_marked(self, annotation: str) -> bool:
         """By any replica."""
         metadata = self.job.metadata
-        cached = self._directory.jobs.get(metadata.namespace, metadata.name)
+        cached = self._jobs.get(metadata.namespace, metadata.name)
         known = [metadata, cached.metadata] if cached and cached.metadata.uid == metadata.uid else [metadata]
         return any(annotation in each.annotations for each in known)
 
@@ -51,7 +52,7 @@ class Record:
                 written_at = time.monotonic()
 
     async def write(self, **changes: object) -> None:
-        cluster, metadata = self._directory.cluster, self.job.metadata
+        cluster, metadata = self._cluster, self.job.metadata
 
         async def swap(job: ExecutorJob) -> None:
             if job.status.finished:
@@ -75,12 +76,13 @@ class Record:
 
 
 class Store:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
+    def __init__(self, cluster: Cluster, jobs: Cache[ExecutorJob]) -> None:
+        self._cluster = cluster
+        self._jobs = jobs
 
     def all_of(self, workspace: Workspace) -> list[ExecutorJob]:
         """Without their output; the newest first."""
-        jobs = self._directory.jobs.grouped(workspace.metadata.namespace, workspace.metadata.name)
+        jobs = self._jobs.grouped(workspace.metadata.namespace, workspace.metadata.name)
         now = datetime.now(UTC)
         return sorted(
             (job for job in jobs if _belongs(job, workspace)),
@@ -93,7 +95,7 @@ class Store:
         )
 
     def require_room(self, caller: Caller) -> None:
-        if len(self._directory.jobs.grouped(*caller.workspace_ref)) >= _STORED:
+        if len(self._jobs.grouped(*caller.workspace_ref)) >= _STORED:
             raise ApiError("too_many_jobs", f"{_STORED} jobs wait for the operator to clear them away.")
 
     async def create(self, caller: Caller, name: str, spec: ExecutorJobSpec, is_queued: bool) -> Record:
@@ -104,8 +106,8 @@ class Store:
             lease_until=_lease(),
         )
         manifest = {"metadata": metadata, "spec": spec.manifest(), "status": status.manifest()}
-        created = await self._directory.cluster.create(kinds.JOB, manifest)
-        return Record(self._directory, ExecutorJob.model_validate(created))
+        created = await self._cluster.create(kinds.JOB, manifest)
+        return Record(self._cluster, self._jobs, ExecutorJob.model_validate(created))
 
     async def read(self, workspace: Workspace, name: str) -> ExecutorJob | None:
         """Live, since the cache holds no output."""
@@ -123,12 +125,12 @@ class Store:
         """Tells the job's replica, through its watch."""
         if annotation not in job.metadata.annotations:
             changes = {"metadata": {"annotations": {annotation: "true"}}}
-            await self._directory.cluster.patch(kinds.JOB, job.metadata, changes, if_unchanged=False)
+            await self._cluster.patch(kinds.JOB, job.metadata, changes, if_unchanged=False)
 
     async def _fail(
         self, workspace: Workspace, name: str, judge: Callable[[ExecutorJob], Failure | None]
     ) -> ExecutorJob | None:
-        cluster, namespace = self._directory.cluster, workspace.metadata.namespace
+        cluster, namespace = self._cluster, workspace.metadata.namespace
 
         async def get() -> ExecutorJob | None:
             found = await cluster.get(kinds.JOB, namespace, name) if is_object_name(name) else None

@@ -2,7 +2,8 @@
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.boot_id import BootId
 from execbay_api.executors.calls import Connection, Executors
@@ -10,24 +11,26 @@ from execbay_api.executors.pod_finder import START_SECONDS, refusal
 from execbay_api.features.restart.models import Restarted
 from execbay_crds.executor import RESTART_ANNOTATION, Executor
 from execbay_kube import kinds
+from execbay_kube.cluster import Cluster
 from execbay_kube.pods import Pod
 
 
 class Restarts:
-    def __init__(self, directory: Directory, executors: Executors) -> None:
-        self._directory = directory
+    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, executors: Executors) -> None:
+        self._cluster = cluster
+        self._view = view
+        self._reads = reads
         self._executors = executors
 
     async def restart(self, caller: Caller) -> Restarted:
         """With no container to replace, it starts one where a command would."""
-        directory = self._directory
         with audit.recording(caller, "executor.restart") as what:
             caller.require("exec")
-            await directory.catch_up(
-                caller.workspace_ref, directory.workspaces, directory.executors, directory.pods
+            await self._reads.catch_up(
+                caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.pods
             )
-            standing = directory.executor_state(caller.current().workspace)
-            if standing.wanted and standing.executor and (pod := directory.pod(standing.workspace)):
+            standing = self._view.executor_state(caller.current().workspace)
+            if standing.wanted and standing.executor and (pod := self._view.pod(standing.workspace)):
                 # No successor could start, so the present pod is better than none.
                 if obstacle := standing.obstacle:
                     raise refusal(obstacle, standing)
@@ -37,20 +40,19 @@ class Restarts:
         return Restarted(boot_id=boot_id, state="running")
 
     async def _replace(self, caller: Caller, executor: Executor, pod: Pod) -> None:
-        directory = self._directory
 
         def is_reported_gone() -> bool:
             """By both statuses, or the old pod's failure would pass for the new one's."""
             workspace = caller.current().workspace
-            present = directory.executor(workspace)
+            present = self._view.executor(workspace)
             return present is None or (
                 present.status.pod_name != pod.metadata.name
                 and present.status.state == workspace.status.state
             )
 
         change = {"metadata": {"annotations": {RESTART_ANNOTATION: pod.metadata.uid}}}
-        await directory.cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
-        await directory.until(caller.workspace_ref, is_reported_gone, START_SECONDS)
+        await self._cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
+        await self._view.until(caller.workspace_ref, is_reported_gone, START_SECONDS)
         if not is_reported_gone():
             message = f"The operator has not acted in {START_SECONDS} seconds. It restarts the pod later."
             raise ApiError("executor_not_ready", message)

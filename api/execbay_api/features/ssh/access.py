@@ -8,7 +8,9 @@ from cachetools import LRUCache
 
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.issuers import Issuers
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.cluster.writes import Writes
 from execbay_api.core.errors import ApiError
 from execbay_api.core.settings import Settings
 from execbay_api.executors.sandbox import Sandboxes
@@ -21,6 +23,8 @@ from execbay_crds.meta import Manifest
 from execbay_crds.ssh_session import SSHSession, SSHSessionSpec
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster
 from execbay_kube.swap import ContendedError, compare_and_swap, put
 
 SESSIONS = 64
@@ -34,10 +38,22 @@ _REMEMBERED = 10_000
 
 class SSHAccesses:
     def __init__(
-        self, directory: Directory, sandboxes: Sandboxes, issuers: Issuers, settings: Settings
+        self,
+        cluster: Cluster,
+        view: WorkspaceView,
+        reads: LiveReads,
+        writes: Writes,
+        sessions: Cache[SSHSession],
+        sandboxes: Sandboxes,
+        issuers: Issuers,
+        settings: Settings,
     ) -> None:
-        self.host_key = keys.HostKey(directory.cluster, settings)
-        self._directory = directory
+        self.host_key = keys.HostKey(cluster, settings)
+        self._cluster = cluster
+        self._view = view
+        self._reads = reads
+        self._writes = writes
+        self._sessions = sessions
         self._sandboxes = sandboxes
         self._issuers = issuers
         self._values = settings.ssh
@@ -87,12 +103,11 @@ class SSHAccesses:
         return described
 
     async def delete(self, caller: Caller, session: SSHSession) -> None:
-        directory, metadata = self._directory, session.metadata
-        await directory.cluster.delete(kinds.SESSION, metadata)
-        await directory.await_deletion(caller.workspace_ref, directory.sessions, metadata.name)
+        metadata = session.metadata
+        await self._writes.delete(caller.workspace_ref, self._sessions, metadata)
 
     def alive(self, workspace: Workspace) -> list[SSHSession]:
-        sessions = self._directory.sessions.grouped(workspace.metadata.namespace, workspace.metadata.name)
+        sessions = self._sessions.grouped(workspace.metadata.namespace, workspace.metadata.name)
         return [session for session in sessions if self.holder(session, workspace)]
 
     def holder(self, session: SSHSession, workspace: Workspace) -> Caller | None:
@@ -104,19 +119,19 @@ class SSHAccesses:
         return caller if caller and "executor.run" in caller.permissions else None
 
     def port(self, workspace: Workspace) -> int | None:
-        standing = self._directory.executor_state(workspace)
+        standing = self._view.executor_state(workspace)
         return standing.executor.status.ssh_port if standing.executor and standing.running else None
 
     async def _own(self, caller: Caller) -> list[SSHSession]:
         caller.require("executor.run")
-        await self._directory.catch_up(caller.workspace_ref, self._directory.sessions)
+        await self._reads.catch_up(caller.workspace_ref, self._sessions)
         return [each for each in self.alive(caller.workspace) if each.spec.issuer.identity == caller.identity]
 
     async def _await_door(self, caller: Caller) -> None:
         await self.host_key.get()
         try:
             async with self._sandboxes.holding(caller, needs_jail=True) as (container, _):
-                await self._directory.until(
+                await self._view.until(
                     caller.workspace_ref, lambda: self.port(caller.workspace), _PORT_SECONDS
                 )
         except ApiError as error:
@@ -147,7 +162,7 @@ class SSHAccesses:
 
     async def _store(self, caller: Caller, spec: SSHSessionSpec) -> SSHSession:
         """Registering one's own key again renews its session."""
-        directory, (namespace, workspace) = self._directory, caller.workspace_ref
+        (namespace, workspace) = caller.workspace_ref
         metadata = caller.workspace.child_metadata(name := ssh_session.name_for(workspace, spec.public_key))
         manifest = {"metadata": metadata, "spec": spec.manifest()}
 
@@ -156,22 +171,22 @@ class SSHAccesses:
                 raise ApiError(
                     "already_exists", "Another credential of this workspace has registered that key."
                 )
-            if old is None and len(directory.sessions.grouped(namespace, workspace)) >= SESSIONS:
+            if old is None and len(self._sessions.grouped(namespace, workspace)) >= SESSIONS:
                 raise ApiError(
                     "too_many_ssh_sessions", f"A workspace may have {SESSIONS} SSH sessions. End one."
                 )
-            return await put(directory.cluster, kinds.SESSION, old.metadata if old else None, manifest)
+            return await put(self._cluster, kinds.SESSION, old.metadata if old else None, manifest)
 
         async def reread() -> SSHSession | None:
-            await directory.catch_up(caller.workspace_ref, directory.sessions)
-            return directory.sessions.get(namespace, name)
+            await self._reads.catch_up(caller.workspace_ref, self._sessions)
+            return self._sessions.get(namespace, name)
 
         try:
-            seen = directory.sessions.get(namespace, name)
+            seen = self._sessions.get(namespace, name)
             stored = await compare_and_swap(seen, swap, reread, attempts=_ATTEMPTS)
         except ContendedError:
             raise ApiError("cluster_unreachable", "The key's session kept changing. Try again.") from None
-        await directory.await_write(caller.workspace_ref, directory.sessions, stored)
+        await self._writes.await_write(caller.workspace_ref, self._sessions, stored)
         return SSHSession.model_validate(stored)
 
     async def _describe(self, session: SSHSession, workspace: Workspace) -> SSHAccess:

@@ -2,7 +2,9 @@ import asyncio
 import re
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.cluster.writes import Writes
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import Executors
@@ -11,11 +13,12 @@ from execbay_api.features.targets.pending import WrittenTables
 from execbay_crds import hosts, routes
 from execbay_crds.hosts import Hosts
 from execbay_crds.routes import Candidate, Flaw, Route, Table
-from execbay_crds.target import SOURCE_LABEL, SSHTargetSpec
+from execbay_crds.target import SOURCE_LABEL, SSHTarget, SSHTargetSpec
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds
 from execbay_kube import owner as actions
-from execbay_kube.hosts import proposed
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster
+from execbay_kube.hosts import Accepted, proposed
 
 _ADDED = 200
 _PENDING = {
@@ -27,8 +30,22 @@ _PENDING = {
 
 
 class Targets:
-    def __init__(self, directory: Directory, executors: Executors) -> None:
-        self._directory = directory
+    def __init__(
+        self,
+        cluster: Cluster,
+        view: WorkspaceView,
+        reads: LiveReads,
+        writes: Writes,
+        declared: Cache[SSHTarget],
+        tables: Cache[Accepted],
+        executors: Executors,
+    ) -> None:
+        self._cluster = cluster
+        self._view = view
+        self._reads = reads
+        self._writes = writes
+        self._declared = declared
+        self._tables = tables
         self._executors = executors
         self._written = WrittenTables(executors)
 
@@ -77,13 +94,13 @@ class Targets:
 
     def table(self, workspace: Workspace) -> Table | None:
         namespace, name = WorkspaceRef.of(workspace)
-        accepted = self._directory.hosts.get(namespace, hosts.config_map_name(name))
+        accepted = self._tables.get(namespace, hosts.config_map_name(name))
         is_ours = accepted and accepted.metadata.controller_uid in (None, workspace.metadata.uid)
         return accepted.table if accepted and is_ours else None
 
     async def add(self, owner: Caller, new: NewTarget) -> Target:
         await self._catch_up(owner)
-        directory, workspace, name = self._directory, owner.current().workspace, owner.workspace_ref.name
+        workspace, name = owner.current().workspace, owner.workspace_ref.name
         ref = new.ref or re.sub(r"[^-\w.]", "-", new.host).strip("-_")[:63] or "host"
         spec = SSHTargetSpec.model_validate({**new.model_dump(), "ref": ref, "workspace": name})
         target, others = (
@@ -98,20 +115,19 @@ class Targets:
         if flaws and flaws[0].target is target:
             raise ApiError("invalid_request", flaws[0].problem.message)
         metadata = workspace.child_metadata(target.id, **{SOURCE_LABEL: "owner"})
-        await directory.create(owner.workspace_ref, directory.targets, metadata, spec)
+        await self._writes.create(owner.workspace_ref, self._declared, metadata, spec)
         return Target.of(target, usable[0].key)
 
     async def remove(self, owner: Caller, target_id: str) -> Target:
         await self._catch_up(owner)
-        directory, namespace = self._directory, owner.workspace_ref.namespace
+        namespace = owner.workspace_ref.namespace
         target = next((each for each in self._candidates(owner.workspace) if each.id == target_id), None)
         if target is None:
             raise ApiError("target_not_found", "This workspace has no such target.")
-        if target.source != "owner" or (stored := directory.targets.get(namespace, target_id)) is None:
+        if target.source != "owner" or (stored := self._declared.get(namespace, target_id)) is None:
             message = "Remove it where it was declared: in the Hosts table, with kubectl, or in Git."
             raise ApiError("target_declared", message)
-        await directory.cluster.delete(kinds.TARGET, stored.metadata)
-        await directory.await_deletion(owner.workspace_ref, directory.targets, target_id)
+        await self._writes.delete(owner.workspace_ref, self._declared, stored.metadata)
         return Target.of(target, target.destination.key)
 
     async def proposal(self, owner: Caller) -> Hosts:
@@ -121,19 +137,18 @@ class Targets:
     async def accept(self, owner: Caller, digest: str) -> None:
         if (shown := await self.proposal(owner)).digest != digest:
             raise ApiError("hosts_changed", "The table has changed since it was shown. Nothing was accepted.")
-        directory = self._directory
-        stored = await actions.accept_hosts(directory.cluster, owner.workspace, shown)
-        await directory.await_write(owner.workspace_ref, directory.hosts, stored)
+        stored = await actions.accept_hosts(self._cluster, owner.workspace, shown)
+        await self._writes.await_write(owner.workspace_ref, self._tables, stored)
 
     def _candidates(self, workspace: Workspace, instead: Table | None = None) -> list[Candidate]:
         return routes.candidates(
-            self._directory.targets.grouped(*WorkspaceRef.of(workspace)), instead or self.table(workspace)
+            self._declared.grouped(*WorkspaceRef.of(workspace)), instead or self.table(workspace)
         )
 
     async def _catch_up(self, caller: Caller) -> None:
-        directory, name = self._directory, hosts.config_map_name(caller.workspace_ref.name)
-        await directory.catch_up(
-            caller.workspace_ref, directory.workspaces, directory.targets, directory.hosts, name=name
+        name = hosts.config_map_name(caller.workspace_ref.name)
+        await self._reads.catch_up(
+            caller.workspace_ref, self._view.workspaces, self._declared, self._tables, name=name
         )
 
 

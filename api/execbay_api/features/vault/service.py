@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.directory import Directory
+from execbay_api.cluster.live_reads import LiveReads
+from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.fields import ReplyBody, Time
 from execbay_api.features.vault.pattern_cache import PatternCache
@@ -18,6 +19,8 @@ from execbay_crds.records import Records
 from execbay_crds.vault import Binding, SecretKind
 from execbay_executor.system.tasks import in_background
 from execbay_kube import records
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import Cluster
 
 SECRET_BYTES = 64 * 1024
 
@@ -45,15 +48,20 @@ class _Grant(NamedTuple):
 
 
 class Vault:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
-        self._counts = Counts(directory.cluster)
+    def __init__(
+        self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, stored: Cache[dict[str, bytes]]
+    ) -> None:
+        self._cluster = cluster
+        self._view = view
+        self._reads = reads
+        self._stored = stored
+        self._counts = Counts(cluster)
         self._patterns = PatternCache()
 
     async def list_own(self, caller: Caller) -> list[SecretUse]:
         grants = _grants(caller).values()
         is_counted = any(each.max_uses is not None for each in grants)
-        counts = await records.read(self._directory.cluster, caller.workspace) if is_counted else Records()
+        counts = await records.read(self._cluster, caller.workspace) if is_counted else Records()
         return [
             SecretUse(
                 **binding.model_dump(),
@@ -67,9 +75,9 @@ class Vault:
     async def fetch(self, caller: Caller, ref: str) -> Secret:
         """Counts no use: `using` does, once nothing else can refuse the call."""
         if (secret := self._find(caller, ref)) is None:
-            directory, name = self._directory, vault.parts(ref)[0]
-            caches = (directory.workspaces, directory.requests, directory.vault)
-            await directory.confirm_miss(caller.workspace_ref, *caches, name=name)
+            name = vault.parts(ref)[0]
+            caches = (self._view.workspaces, self._view.requests, self._stored)
+            await self._reads.confirm_miss(caller.workspace_ref, *caches, name=name)
             with audit.recording(caller, "secret.lookup", refs=[ref]):
                 secret = self.require(caller.current(), ref)
         if len(secret.value) > SECRET_BYTES:
@@ -128,7 +136,7 @@ class Vault:
 
     def _find(self, caller: Caller, ref: str) -> Secret | None:
         grant, (name, entry) = _grants(caller).get(ref), vault.parts(ref)
-        stored = self._directory.vault.get(caller.workspace_ref.namespace, name)
+        stored = self._stored.get(caller.workspace_ref.namespace, name)
         return Secret(grant.binding, stored[entry]) if grant and stored and entry in stored else None
 
 

@@ -8,17 +8,17 @@ from execbay_api.core.errors import ApiError
 from execbay_api.pages import sessions
 from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed
-from execbay_api.web.sign_in import authenticate_owner
+from execbay_api.web.sign_in import SignIn
 
 
 async def owner_page(
-    request: Request, template: str, values: Callable[[Caller], Awaitable[dict[str, Any]]]
+    sign_in: SignIn, request: Request, template: str, values: Callable[[Caller], Awaitable[dict[str, Any]]]
 ) -> Response:
     """Anyone but the owner gets the form to sign in."""
     if addressed(request) is None:
         return sessions.choose_workspace(request, "owner")
     try:
-        caller = await authenticate_owner(request)
+        caller = await sign_in.owner(request)
     except ApiError as error:
         tried = "authorization" in request.headers or error.code != "unauthorized"
         return sessions.sign_in_page(request, "owner", error if tried else None)

@@ -1,84 +1,53 @@
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 
-from execbay_api.auth.caller import Caller
-from execbay_api.core.errors import ApiError
+from execbay_api.features.links.service import Links
+from execbay_api.features.owner import OwnerActions
 from execbay_api.pages import sessions
-from execbay_api.pages.console.overview import overview
+from execbay_api.pages.console.overview import Overview
 from execbay_api.pages.console.pages import owner_page
-from execbay_api.web.guard import OwnerRoute, caller_of
-from execbay_api.web.state import services_of
-from execbay_crds.access import Decision
-from execbay_crds.meta import Manifest
-from execbay_kube import owner
-from execbay_kube.cache import Cache
-
-router = APIRouter(prefix="/console", include_in_schema=False)
-actions = APIRouter(prefix="/console", include_in_schema=False, route_class=OwnerRoute)
+from execbay_api.web.guard import caller_of, owner_router
+from execbay_api.web.sign_in import SignIn
 
 
-@router.get("")
-@router.get("/")
-async def show_console(request: Request) -> Response:
-    return await owner_page(request, "console.html", lambda caller: overview(services_of(request), caller))
+def routers(sign_in: SignIn, overview: Overview, owner: OwnerActions, links: Links) -> list[APIRouter]:
+    routes = APIRouter(prefix="/console", include_in_schema=False)
+    actions = owner_router(sign_in, prefix="/console")
 
+    @routes.get("")
+    @routes.get("/")
+    async def show_console(request: Request) -> Response:
+        return await owner_page(sign_in, request, "console.html", overview.of)
 
-@router.post("/sign-in")
-async def sign_in(request: Request) -> Response:
-    return await sessions.sign_in(request, "owner")
+    @routes.post("/sign-in")
+    async def begin_session(request: Request) -> Response:
+        return await sessions.begin(sign_in, request, "owner")
 
+    @routes.post("/sign-out")
+    async def end_session(request: Request) -> Response:
+        return sessions.end(sign_in, request, "owner")
 
-@router.post("/sign-out")
-async def sign_out(request: Request) -> Response:
-    return sessions.sign_out(request, "owner")
+    @actions.post("/start", status_code=204)
+    async def start(request: Request) -> None:
+        await owner.start(caller_of(request))
 
+    @actions.post("/stop", status_code=204)
+    async def stop(request: Request) -> None:
+        await owner.stop(caller_of(request))
 
-@actions.post("/start")
-async def start(request: Request) -> Response:
-    caller, directory = caller_of(request), services_of(request).directory
-    changed = await owner.start(directory.cluster, directory.executor_state(caller.workspace))
-    return await _once_seen(request, caller, directory.executors, changed)
+    @actions.post("/requests/{name}/approve", status_code=204)
+    async def approve(request: Request, name: str) -> None:
+        await owner.decide(caller_of(request), name, "Approved")
 
+    @actions.post("/requests/{name}/deny", status_code=204)
+    async def deny(request: Request, name: str) -> None:
+        await owner.decide(caller_of(request), name, "Denied")
 
-@actions.post("/stop")
-async def stop(request: Request) -> Response:
-    caller, directory = caller_of(request), services_of(request).directory
-    changed = await owner.stop(directory.cluster, directory.executor_state(caller.workspace))
-    return await _once_seen(request, caller, directory.executors, changed)
+    @actions.post("/links/{name}/revoke")
+    async def revoke_link(request: Request, name: str) -> Response:
+        caller = caller_of(request)
+        for link in links.alive(caller.workspace):
+            if link.metadata.name == name:
+                await links.delete(link)
+        return Response(status_code=204)
 
-
-@actions.post("/requests/{name}/approve")
-async def approve(request: Request, name: str) -> Response:
-    return await _decide(request, name, "Approved")
-
-
-@actions.post("/requests/{name}/deny")
-async def deny(request: Request, name: str) -> Response:
-    return await _decide(request, name, "Denied")
-
-
-@actions.post("/links/{name}/revoke")
-async def revoke_link(request: Request, name: str) -> Response:
-    caller, links = caller_of(request), services_of(request).links
-    for link in links.alive(caller.workspace):
-        if link.metadata.name == name:
-            await links.delete(link)
-    return Response(status_code=204)
-
-
-async def _decide(request: Request, name: str, decision: Decision) -> Response:
-    caller, directory = caller_of(request), services_of(request).directory
-    await directory.catch_up(caller.workspace_ref, directory.requests)
-    asked = directory.requests.get(caller.workspace_ref.namespace, name)
-    if asked is None or asked.spec.workspace != caller.workspace_ref.name:
-        raise ApiError("not_found", "This workspace has no such request.")
-    changed = await owner.decide(
-        directory.cluster, directory.executor_state(caller.workspace), asked, decision
-    )
-    return await _once_seen(request, caller, directory.requests, changed)
-
-
-async def _once_seen(request: Request, caller: Caller, cache: Cache[Any], changed: Manifest) -> Response:
-    await services_of(request).directory.await_write(caller.workspace_ref, cache, changed)
-    return Response(status_code=204)
+    return [routes, actions]

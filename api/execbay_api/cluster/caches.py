@@ -1,0 +1,156 @@
+"""Copies of the cluster's objects, kept by watches, so that a call causes no Kubernetes request."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
+from execbay_crds.access import AccessRequest
+from execbay_crds.executor import Executor
+from execbay_crds.hosts import HOSTS_LABEL
+from execbay_crds.job import ExecutorJob
+from execbay_crds.link import ShareLink
+from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
+from execbay_crds.passwords import PASSWORDS_LABEL
+from execbay_crds.ssh_session import SSHSession
+from execbay_crds.target import SSHTarget
+from execbay_crds.vault import VAULT_LABEL
+from execbay_crds.workspace import Workspace
+from execbay_kube import kinds, secrets
+from execbay_kube.cache import STALE_SECONDS, Cache
+from execbay_kube.cluster import Cluster
+from execbay_kube.credentials import Stored
+from execbay_kube.hosts import Accepted
+from execbay_kube.pods import Pod
+
+# How long a watch may take to bring what is known to exist.
+WATCH_SECONDS = 2
+
+T = TypeVar("T")
+_Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession)
+
+
+class Caches:
+    """A process watches only the kinds that it asked for while it was put together."""
+
+    def __init__(self, cluster: Cluster, namespaces: Sequence[str]) -> None:
+        self.executors_changed = asyncio.Event()
+        self.in_use: list[Cache[Any]] = []
+        self._cluster = cluster
+        self._namespaces = namespaces
+        self._is_running = False
+        self._changes: WeakValueDictionary[WorkspaceRef, asyncio.Event] = WeakValueDictionary()
+
+    @cached_property
+    def workspaces(self) -> Cache[Workspace]:
+        return self._watch(kinds.WORKSPACE, Workspace.model_validate, self._named)
+
+    @cached_property
+    def executors(self) -> Cache[Executor]:
+        return self._watch(kinds.EXECUTOR, Executor.model_validate, self._executor_changed)
+
+    @cached_property
+    def pods(self) -> Cache[Pod]:
+        return self._watch(kinds.POD, Pod.read, self._labelled, WORKSPACE_LABEL)
+
+    @cached_property
+    def secrets(self) -> Cache[Stored]:
+        return self._watch(kinds.SECRET, Stored.read, self._labelled, WORKSPACE_LABEL)
+
+    @cached_property
+    def password_secrets(self) -> Cache[Stored]:
+        return self._watch(kinds.SECRET, Stored.read, self._labelled, f"{PASSWORDS_LABEL}=true")
+
+    @cached_property
+    def vault(self) -> Cache[dict[str, bytes]]:
+        return self._watch(kinds.SECRET, secrets.entries, lambda _: None, f"{VAULT_LABEL}=true")
+
+    @cached_property
+    def hosts(self) -> Cache[Accepted]:
+        return self._watch(kinds.CONFIG_MAP, Accepted.read, self._labelled, HOSTS_LABEL)
+
+    @cached_property
+    def links(self) -> Cache[ShareLink]:
+        return self._by_workspace(kinds.LINK, ShareLink.model_validate)
+
+    @cached_property
+    def targets(self) -> Cache[SSHTarget]:
+        return self._by_workspace(kinds.TARGET, SSHTarget.model_validate)
+
+    @cached_property
+    def requests(self) -> Cache[AccessRequest]:
+        return self._by_workspace(kinds.ACCESS, AccessRequest.model_validate, WORKSPACE_LABEL)
+
+    @cached_property
+    def jobs(self) -> Cache[ExecutorJob]:
+        return self._by_workspace(kinds.JOB, ExecutorJob.without_output, WORKSPACE_LABEL)
+
+    @cached_property
+    def sessions(self) -> Cache[SSHSession]:
+        return self._by_workspace(kinds.SESSION, SSHSession.model_validate, WORKSPACE_LABEL)
+
+    async def run(self) -> None:
+        self._is_running = True
+        await asyncio.gather(*(cache.run() for cache in self.in_use))
+
+    def require_fresh(self, namespace: str | None = None) -> None:
+        """A revocation may have been missed, so a stale cache authorises nothing."""
+        if not all(cache.is_fresh(namespace) if namespace else cache.is_current for cache in self.in_use):
+            message = f"Kubernetes has not answered for {STALE_SECONDS} seconds. Commands go on; try again."
+            raise ApiError("cluster_unreachable", message)
+
+    async def change(self, workspace_ref: WorkspaceRef, seconds: float) -> None:
+        """Waits until something of this workspace changes, or the time has passed."""
+        changed = self._changes.setdefault(workspace_ref, asyncio.Event())
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await changed.wait()
+
+    async def until(self, workspace_ref: WorkspaceRef, holds: Callable[[], object], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not holds() and (left := deadline - time.monotonic()) > 0:
+            await self.change(workspace_ref, left)
+
+    def _watch(
+        self,
+        kind: kinds.Kind,
+        convert: Callable[[Manifest], T],
+        on_change: Callable[[T], None],
+        label_selector: str = "",
+        group_by: Callable[[T], str] | None = None,
+    ) -> Cache[T]:
+        if self._is_running:
+            raise RuntimeError(f"The cache of {kind.plural} was not asked for before the watches began.")
+        cache = Cache(self._cluster, kind, self._namespaces, convert, on_change, label_selector, group_by)
+        self.in_use.append(cache)
+        return cache
+
+    def _by_workspace(
+        self, kind: kinds.Kind, convert: Callable[[Manifest], _Dependent], label_selector: str = ""
+    ) -> Cache[_Dependent]:
+        return self._watch(
+            kind,
+            convert,
+            lambda each: self._announce(WorkspaceRef(each.metadata.namespace, each.spec.workspace)),
+            label_selector,
+            group_by=lambda each: each.spec.workspace,
+        )
+
+    def _executor_changed(self, executor: Executor) -> None:
+        self.executors_changed.set()
+        self._named(executor)
+
+    def _named(self, resource: Resource) -> None:
+        self._announce(WorkspaceRef.of(resource))
+
+    def _labelled(self, child: Pod | Stored | Accepted) -> None:
+        self._announce(WorkspaceRef(child.metadata.namespace, child.metadata.labels.get(WORKSPACE_LABEL, "")))
+
+    def _announce(self, workspace_ref: WorkspaceRef) -> None:
+        if changed := self._changes.pop(workspace_ref, None):
+            changed.set()

@@ -1,0 +1,34 @@
+from dataclasses import dataclass
+
+from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.executors.calls import Executors
+from execbay_api.executors.sandbox import Sandboxes
+from execbay_api.features.about import About
+from execbay_api.features.access.service import Access
+from execbay_api.features.commands.service import Commands
+from execbay_api.features.files.service import Files
+from execbay_api.features.files.transfers import Transfers
+from execbay_api.features.jobs.service import Jobs
+from execbay_api.features.links.service import Links
+from execbay_api.features.restart.service import Restarts
+from execbay_api.features.ssh.access import SSHAccesses
+from execbay_api.features.targets.service import Targets
+
+
+@dataclass(frozen=True)
+class Features:
+    """What the tools call."""
+
+    about: About
+    access: Access
+    commands: Commands
+    executors: Executors
+    files: Files
+    jobs: Jobs
+    links: Links
+    restarts: Restarts
+    sandboxes: Sandboxes
+    ssh: SSHAccesses
+    targets: Targets
+    transfers: Transfers
+    view: WorkspaceView

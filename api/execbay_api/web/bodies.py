@@ -1,0 +1,68 @@
+"""Reads a request's body within its limit."""
+
+from typing import Any
+
+import pydantic_core
+from fastapi import Request
+from starlette.datastructures import MutableHeaders
+
+from execbay_api.core.errors import ApiError
+from execbay_api.core.limits import BODY_BYTES
+from execbay_executor.protocol.limits import MIB
+
+_JSON = "application/json"
+# A browser sends at least one of these with every POST, and `curl -d` none.
+_BROWSERS_HEADERS = ("origin", "sec-fetch-site", "referer")
+
+
+class JSONRequest(Request):
+    """A request whose body has been read within the limit, and parsed."""
+
+    _content = b""
+    _parsed: Any = None
+
+    @classmethod
+    async def read(cls, original: Request) -> "JSONRequest":
+        untyped = ApiError(
+            "unsupported_media_type", "Send a JSON body with `Content-Type: application/json`."
+        )
+        is_typed = original.headers.get("content-type", "").partition(";")[0].strip().lower() == _JSON
+        if not is_typed:
+            # A page on another site can make a browser post a form, but never this type.
+            if any(name in original.headers for name in _BROWSERS_HEADERS):
+                raise untyped
+            MutableHeaders(scope=original.scope)["content-type"] = _JSON
+        request = cls(original.scope, original.receive)
+        request._content = await read_body(original, BODY_BYTES)
+        try:
+            # Unlike `json`, this refuses half a surrogate pair, which no file or process could be given.
+            request._parsed = pydantic_core.from_json(
+                request._content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
+            )
+        except ValueError as error:
+            invalid = ApiError("invalid_json", f"The body is not valid JSON: {error}.")
+            raise (invalid if is_typed else untyped) from None
+        return request
+
+    async def body(self) -> bytes:
+        return self._content
+
+    async def json(self) -> Any:
+        return self._parsed
+
+
+def has_body(request: Request) -> bool:
+    return request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
+
+
+async def read_body(request: Request, most: int) -> bytes:
+    size = f"{most // MIB} MiB" if most >= MIB else f"{most} bytes"
+    too_large = ApiError("body_too_large", f"The body is over the limit of {size}.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most:
+            raise too_large
+    return bytes(body)
