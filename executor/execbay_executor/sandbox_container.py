@@ -7,7 +7,7 @@ from execbay_executor.jail.connections import Connections
 from execbay_executor.jail.jails import Jails
 from execbay_executor.jail.job_queue import JobQueue
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.server.activity import Activity
 from execbay_executor.server.streams import Handler
 from execbay_executor.system.memory import Memory
@@ -30,7 +30,7 @@ def handlers(runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activ
     def once_configured(handler: Handler) -> Handler:
         async def guarded(request: Message, channel: Channel) -> None:
             if not is_configured:
-                raise RefusalError("executor_not_ready", "The sandbox container is being set up.")
+                raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The sandbox container is being set up.")
             await handler(request, channel)
 
         return guarded

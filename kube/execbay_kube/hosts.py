@@ -12,7 +12,7 @@ from execbay_crds.hosts import Hosts
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.routes import Table
 from execbay_crds.text import printable
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import INLINE_BYTES, LISTING_ENTRIES
 from execbay_kube.stream import Stream
 
@@ -94,7 +94,7 @@ async def documents(stream: Stream, is_activity: bool = True) -> list[Document]:
         if not (after := page.next or ""):
             return found
     raise RefusalError(
-        "file_error",
+        Refusal.FILE_ERROR,
         f"The top of /workspace has over {DOCUMENTS} Markdown files or over "
         f"{_PAGES * LISTING_ENTRIES} entries. Move some into a folder.",
     )

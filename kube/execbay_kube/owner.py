@@ -1,5 +1,7 @@
 """What a workspace's owner can do. The console and the `execbay` command both call these."""
 
+from typing import Literal
+
 from execbay_crds import hosts
 from execbay_crds.access import DECIDER_ANNOTATIONS, AccessRequest, Decision
 from execbay_crds.executor_state import ExecutorState
@@ -11,9 +13,13 @@ from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, records
 from execbay_kube.cluster import Cluster
 
+OwnerCode = Literal[
+    "executor_not_ready", "executor_unavailable", "already_decided", "link_declared", "not_found"
+]
+
 
 class OwnerError(Exception):
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: OwnerCode, message: str) -> None:
         super().__init__(message)
         self.code = code
         self.message = message

@@ -14,7 +14,7 @@ from starlette.routing import Mount
 
 from execbay.cli.main import build_parser
 from execbay_api.app import build_app
-from execbay_api.core.errors import STATUSES
+from execbay_api.core.codes import Code
 from execbay_api.core.settings import Settings
 from execbay_api.mcp.tools import TOOLS
 from execbay_api.services import Services
@@ -41,7 +41,7 @@ def surface():
             for route in iter_route_contexts(app.routes)
             for method in route.methods or _any_method(route)
         ),
-        "errors": dict(STATUSES),
+        "errors": {code: code.status for code in Code},
         "requests": requests,
         "replies": replies,
         "tools": {name: _arguments(tool) for name, tool in TOOLS.items()},

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from execbay_api.auth.principal import Principal
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
@@ -46,4 +47,6 @@ class Caller:
 
     def require(self, permission: Permission) -> None:
         if permission not in self.permissions:
-            raise ApiError("forbidden", f"This needs the permission {permission}, which {self.name} lacks.")
+            raise ApiError(
+                Code.FORBIDDEN, f"This needs the permission {permission}, which {self.name} lacks."
+            )

@@ -13,6 +13,7 @@ from execbay_api.auth.attempts import Attempts
 from execbay_api.auth.principal import Principal, only_in, unauthorized
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import passwords
@@ -123,4 +124,4 @@ def _refuse_for(seconds: float) -> None:
     if seconds > 0:
         whole = math.ceil(seconds)
         message = f"Too many wrong passwords. Try again in {whole} seconds, or use an API key."
-        raise ApiError("too_many_attempts", message, {"Retry-After": str(whole)})
+        raise ApiError(Code.TOO_MANY_ATTEMPTS, message, {"Retry-After": str(whole)})

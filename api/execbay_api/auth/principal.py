@@ -2,6 +2,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.workspace import Permission, Workspace
@@ -35,4 +36,4 @@ def only_in(own: Workspace, permissions: Collection[Permission]) -> Reach:
 
 
 def unauthorized(message: str) -> ApiError:
-    return ApiError("unauthorized", message)
+    return ApiError(Code.UNAUTHORIZED, message)

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 
 from execbay_api.auth.attempts import Attempts
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 
 _BURST_SECONDS = 2
@@ -18,9 +19,11 @@ class RateLimits:
 
     def enter(self, identity: str) -> None:
         if self._open[identity] >= self._most_open:
-            raise ApiError("rate_limited", f"This credential has {self._most_open} calls open. Let one end.")
+            raise ApiError(
+                Code.RATE_LIMITED, f"This credential has {self._most_open} calls open. Let one end."
+            )
         if self._rate.wait(identity, now := time.monotonic()) > 0:
-            raise ApiError("rate_limited", f"A credential may make {self._per_second} calls a second.")
+            raise ApiError(Code.RATE_LIMITED, f"A credential may make {self._per_second} calls a second.")
         self._rate.charge(identity, now)
         self._open[identity] += 1
 

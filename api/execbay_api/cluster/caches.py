@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
@@ -102,7 +103,7 @@ class Caches:
         """A revocation may have been missed, so a stale cache authorises nothing."""
         if not all(cache.is_fresh(namespace) if namespace else cache.is_current for cache in self.in_use):
             message = f"Kubernetes has not answered for {STALE_SECONDS} seconds. Commands go on; try again."
-            raise ApiError("cluster_unreachable", message)
+            raise ApiError(Code.CLUSTER_UNREACHABLE, message)
 
     async def change(self, workspace_ref: WorkspaceRef, seconds: float) -> None:
         """Waits until something of this workspace changes, or the time has passed."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from execbay_api.cluster.caches import WATCH_SECONDS, Caches
 from execbay_api.cluster.shared_reads import PAUSE_SECONDS, SharedReads
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.meta import WORKSPACE_LABEL
@@ -51,7 +52,7 @@ class LiveReads:
     ) -> None:
         """Before a miss becomes a refusal, which would be wrong if only a watch lags."""
         if not await self.catch_up(workspace_ref, *caches, name=name):
-            raise ApiError("cluster_unreachable", "Kubernetes could not be asked in time. Try again.")
+            raise ApiError(Code.CLUSTER_UNREACHABLE, "Kubernetes could not be asked in time. Try again.")
 
 
 def _search(cache: Cache[Any], workspace_ref: WorkspaceRef, name: str | None) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from execbay_api.cluster.caches import WATCH_SECONDS, Caches
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
@@ -39,7 +40,9 @@ class WorkspaceView:
         credentials = self.credentials(workspace)
         await self.until(WorkspaceRef.of(workspace), lambda: credentials.signing_key, WATCH_SECONDS)
         if credentials.signing_key is None:
-            raise ApiError("executor_not_ready", "The operator has not yet made the workspace's signing key.")
+            raise ApiError(
+                Code.EXECUTOR_NOT_READY, "The operator has not yet made the workspace's signing key."
+            )
         return credentials.signing_key
 
     def executor(self, workspace: Workspace) -> Executor | None:

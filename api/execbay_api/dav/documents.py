@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, register_name
 
 from defusedxml import ElementTree
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.dav.locks import Lock
 from execbay_api.features.files.models import Space, Stat
@@ -49,12 +50,14 @@ def parse(body: bytes, root_name: str) -> Element:
     try:
         root: Element = ElementTree.fromstring(body, forbid_dtd=True)
     except (ParseError, ValueError, LookupError) as error:
-        raise ApiError("invalid_xml", f"The body is not plain, well-formed XML: {error}") from None
+        raise ApiError(Code.INVALID_XML, f"The body is not plain, well-formed XML: {error}") from None
     level = [root]
     for _ in range(_DEEPEST):
         level = [child for element in level for child in element]
     if root.tag != dav(root_name) or level:
-        raise ApiError("invalid_xml", f"The body must be a DAV: {root_name}, at most {_DEEPEST} levels deep.")
+        raise ApiError(
+            Code.INVALID_XML, f"The body must be a DAV: {root_name}, at most {_DEEPEST} levels deep."
+        )
     return root
 
 
@@ -65,7 +68,7 @@ def parse_question(body: bytes) -> Question:
     if (wanted := root.find(dav("prop"))) is None:
         return Question(values=root.find(dav("propname")) is None)
     if len(wanted) > _PROPERTIES:
-        raise ApiError("invalid_xml", f"A PROPFIND may name {_PROPERTIES} properties.")
+        raise ApiError(Code.INVALID_XML, f"A PROPFIND may name {_PROPERTIES} properties.")
     return Question([element.tag for element in wanted])
 
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.dav import if_header
 from execbay_api.dav.locks import Lock, Locks, require_tokens
@@ -46,13 +47,13 @@ class Exchange:
         except ValueError:
             path = ""
         if not (path + "/").startswith(self.root_url):
-            raise ApiError("invalid_header", f"{header}: the URL must be under {self.root_url}")
+            raise ApiError(Code.INVALID_HEADER, f"{header}: the URL must be under {self.root_url}")
         return FilePath.from_url(path[len(self.root_url) :])
 
     def depth(self, *allowed: str) -> str:
         depth = self.request.headers.get("depth", "infinity").strip().lower()
         if depth not in allowed:
-            raise ApiError("invalid_header", f"Depth: must be {' or '.join(allowed)}.")
+            raise ApiError(Code.INVALID_HEADER, f"Depth: must be {' or '.join(allowed)}.")
         return depth
 
     async def body(self) -> bytes:
@@ -75,7 +76,7 @@ class Exchange:
             if alternative.holds(facts):
                 return
         if alternatives:
-            raise ApiError("precondition_failed", "No list in the If header holds.")
+            raise ApiError(Code.PRECONDITION_FAILED, "No list in the If header holds.")
 
     def require_unlocked(self, path: FilePath) -> None:
         require_tokens(self.locks, self.held, path)
@@ -89,7 +90,7 @@ class Exchange:
         """Unlike the file routes, WebDAV makes no folders on the way."""
         parent = await self.files.find(self.caller, path.parent)
         if parent is None or parent.type != "folder":
-            raise ApiError("parent_missing", f"The folder {str(path.parent)!r} does not exist.")
+            raise ApiError(Code.PARENT_MISSING, f"The folder {str(path.parent)!r} does not exist.")
 
     async def drop_locks(self, path: FilePath) -> None:
         if any(path.holds(lock.path) for lock in self.locks):

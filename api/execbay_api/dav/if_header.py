@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 
 _PIECE = re.compile(
@@ -54,4 +55,4 @@ def parse(header: str) -> list[Alternative]:
 
 
 def _malformed() -> ApiError:
-    return ApiError("invalid_header", f"If: malformed, or more than {_LISTS} lists.")
+    return ApiError(Code.INVALID_HEADER, f"If: malformed, or more than {_LISTS} lists.")

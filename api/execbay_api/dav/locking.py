@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 from fastapi import Response
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.dav import documents
 from execbay_api.dav.documents import dav, node
@@ -28,14 +29,14 @@ async def lock(exchange: Exchange) -> Response:
 async def unlock(exchange: Exchange) -> Response:
     token = exchange.request.headers.get("lock-token", "").strip().strip("<>")
     if not token:
-        raise ApiError("invalid_header", "Lock-Token: missing.")
+        raise ApiError(Code.INVALID_HEADER, "Lock-Token: missing.")
 
     def release(locks: list[Lock]) -> list[Lock]:
         found = next((each for each in locks if each.token == token and each.covers(exchange.path)), None)
         if found is None:
-            raise ApiError("no_such_lock", "No lock with that token is on this path.")
+            raise ApiError(Code.NO_SUCH_LOCK, "No lock with that token is on this path.")
         if found.identity != exchange.caller.identity:
-            raise ApiError("forbidden", "Another credential took this lock.")
+            raise ApiError(Code.FORBIDDEN, "Another credential took this lock.")
         return [each for each in locks if each is not found]
 
     await exchange.lock_table.update(exchange.caller, release)
@@ -50,7 +51,7 @@ async def _take(exchange: Exchange, body: bytes, ends_at: float) -> Response:
     )
     owner = documents.serialize(node("prop", *info.findall(dav("owner"))))
     if len(owner) > OWNER_BYTES:
-        raise ApiError("invalid_xml", f"A lock's owner may take {OWNER_BYTES} bytes.")
+        raise ApiError(Code.INVALID_XML, f"A lock's owner may take {OWNER_BYTES} bytes.")
     new = Lock(
         token=uuid.uuid4().urn,
         root=path.url,
@@ -70,7 +71,7 @@ async def _take(exchange: Exchange, body: bytes, ends_at: float) -> Response:
 
     def add(locks: list[Lock]) -> list[Lock]:
         if any(new.conflicts_with(each) for each in locks):
-            raise ApiError("locked", f"{str(path)!r}, or something in it, is already locked.")
+            raise ApiError(Code.LOCKED, f"{str(path)!r}, or something in it, is already locked.")
         return [*locks, new]
 
     await exchange.lock_table.update(caller, add)
@@ -84,7 +85,7 @@ async def _refresh(exchange: Exchange, ends_at: float) -> Response:
         if each.token in exchange.held and each.covers(exchange.path)
     }
     if not renewed:
-        raise ApiError("precondition_failed", "To refresh a lock, name its token in the If header.")
+        raise ApiError(Code.PRECONDITION_FAILED, "To refresh a lock, name its token in the If header.")
     await exchange.lock_table.update(
         exchange.caller, lambda locks: [renewed.get(each.token, each) for each in locks]
     )

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.paths import FilePath
 from execbay_api.features.files.service import Files
@@ -65,11 +66,11 @@ class Locks:
             request = {"name": _NOTE, "version": note.version, "value": [lock.model_dump() for lock in locks]}
             if (note := await self._files.change(caller, "note.swap", request, _Note)).stored:
                 return
-        raise ApiError("too_many_requests", f"Too many locks at once: a workspace may have {LOCKS}.")
+        raise ApiError(Code.TOO_MANY_REQUESTS, f"Too many locks at once: a workspace may have {LOCKS}.")
 
 
 def require_tokens(locks: list[Lock], held: Collection[str], path: FilePath) -> None:
     """Of the locks on a path, which are several only when they are shared, one must be held."""
     covering = [lock for lock in locks if lock.covers(path)]
     if covering and not any(lock.token in held for lock in covering):
-        raise ApiError("locked", f"{str(covering[0].path)!r} is locked by another WebDAV client.")
+        raise ApiError(Code.LOCKED, f"{str(covering[0].path)!r} is locked by another WebDAV client.")

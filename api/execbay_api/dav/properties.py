@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from fastapi import Response
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.dav import documents
 from execbay_api.dav.documents import CONTENT_TYPE, MULTISTATUS_END, MULTISTATUS_START, dav, node
@@ -27,7 +28,7 @@ async def find(exchange: Exchange) -> Response:
     depth = exchange.depth("0", "1", "infinity")
     stat = await exchange.stat()
     if depth == "infinity" and stat.type == "folder":
-        raise ApiError("forbidden", "Depth: a folder is listed one level at a time. Send 0 or 1.")
+        raise ApiError(Code.FORBIDDEN, "Depth: a folder is listed one level at a time. Send 0 or 1.")
     await exchange.check_if()
     space = await _space(exchange) if documents.QUOTA_PROPERTIES.intersection(question.names or ()) else None
 
@@ -89,7 +90,7 @@ async def _store(exchange: Exchange, stored: bytes, modified: int | None, only_w
         await files.set_properties(exchange.caller, exchange.path, stored)
     except ApiError as error:
         # Windows sends these with every copy, which must also work on a volume without attributes.
-        if not (only_windows and error.code == "file_error"):
+        if not (only_windows and error.code == Code.FILE_ERROR):
             raise
     if modified is not None:
         with _unless_too_old():
@@ -108,5 +109,5 @@ def _unless_too_old() -> Iterator[None]:
     try:
         yield
     except ApiError as error:
-        if error.code != "restart_required":
+        if error.code != Code.RESTART_REQUIRED:
             raise

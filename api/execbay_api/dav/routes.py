@@ -2,6 +2,7 @@ from collections.abc import Awaitable, Callable
 
 from fastapi import APIRouter, Request, Response
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.dav import locking, properties
 from execbay_api.dav.exchange import Exchange
@@ -40,9 +41,9 @@ async def _put(exchange: Exchange) -> Response:
 
 async def _make_collection(exchange: Exchange) -> Response:
     if has_body(exchange.request):
-        raise ApiError("unsupported_media_type", "MKCOL takes no body.")
+        raise ApiError(Code.UNSUPPORTED_MEDIA_TYPE, "MKCOL takes no body.")
     if await exchange.files.find(exchange.caller, exchange.path):
-        raise ApiError("method_not_allowed", f"{str(exchange.path)!r} already exists.")
+        raise ApiError(Code.METHOD_NOT_ALLOWED, f"{str(exchange.path)!r} already exists.")
     await exchange.require_parent(exchange.path)
     await exchange.check_if()
     exchange.require_removable(exchange.path)
@@ -64,10 +65,10 @@ async def _copy_or_move(exchange: Exchange) -> Response:
     request, files, caller, source = exchange.request, exchange.files, exchange.caller, exchange.path
     target = exchange.path_of(request.headers.get("destination", ""), "Destination")
     if (flag := request.headers.get("overwrite", "T").strip().upper()) not in ("T", "F"):
-        raise ApiError("invalid_header", "Overwrite: must be T or F.")
+        raise ApiError(Code.INVALID_HEADER, "Overwrite: must be T or F.")
     overwrite = flag == "T"
     if source.holds(target) or target.holds(source):
-        raise ApiError("forbidden", "The source and the destination are the same, or one holds the other.")
+        raise ApiError(Code.FORBIDDEN, "The source and the destination are the same, or one holds the other.")
     await exchange.check_if()
     exchange.require_removable(target)
     await exchange.require_parent(target)
@@ -82,7 +83,7 @@ async def _copy_or_move(exchange: Exchange) -> Response:
             await exchange.drop_locks(source)
     except ApiError as error:
         raise (
-            ApiError("precondition_failed", error.message) if error.code == "already_exists" else error
+            ApiError(Code.PRECONDITION_FAILED, error.message) if error.code == Code.ALREADY_EXISTS else error
         ) from None
     return Response(status_code=201 if stat.created else 204)
 

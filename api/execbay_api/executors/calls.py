@@ -11,12 +11,13 @@ from pydantic import ValidationError
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError, bad_reply
 from execbay_api.executors.boot_id import BootId, Loss
 from execbay_api.executors.losses import Losses
 from execbay_api.executors.pod_finder import PodFinder
 from execbay_crds.executor_state import ExecutorState
-from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
+from execbay_executor.protocol.errors import ProtocolError, Refusal, RefusalError, StreamError
 from execbay_kube.cluster import Cluster
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
@@ -25,7 +26,7 @@ from execbay_kube.streams import Streams
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 30
-_PASSING = ("executor_not_ready", "executor_unreachable")
+_PASSING = (Code.EXECUTOR_NOT_READY, Code.EXECUTOR_UNREACHABLE)
 _RETRY_SECONDS = 0.1
 
 
@@ -62,7 +63,7 @@ def explain(error: Exception) -> ApiError:
         case _:
             cause = str(error) or "it did not answer"
             advice = "Try again. If this lasts, POST /v1/restart replaces the container."
-            return ApiError("executor_unreachable", f"The executor can't be reached: {cause}. {advice}")
+            return ApiError(Code.EXECUTOR_UNREACHABLE, f"The executor can't be reached: {cause}. {advice}")
 
 
 class Executors:
@@ -99,7 +100,7 @@ class Executors:
                 connection = await self._connect(await self._pod_finder.await_pod_for_commands(caller))
                 queued_until = time.monotonic() + _PATIENCE_SECONDS
             if (queued_until or attempts > 1) and is_over and await is_over():
-                raise ApiError("executor_not_ready", "The caller left before the executor was ready.")
+                raise ApiError(Code.EXECUTOR_NOT_READY, "The caller left before the executor was ready.")
             pinned = connection.boot
             try:
                 async with asyncio.timeout(wait + _PATIENCE_SECONDS):
@@ -107,8 +108,8 @@ class Executors:
             except RefusalError as refusal:
                 pinned = boot
                 # Calls that waited for one start all arrive at once, which is no fault of theirs.
-                if refusal.code == "too_many_commands" and time.monotonic() < queued_until:
-                    raise RefusalError("executor_not_ready", refusal.message) from None
+                if refusal.code == Refusal.TOO_MANY_COMMANDS and time.monotonic() < queued_until:
+                    raise RefusalError(Refusal.EXECUTOR_NOT_READY, refusal.message) from None
                 raise
 
         return await self._persist(caller, attempt)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.executor import FILES_ANNOTATION, Executor
@@ -71,7 +72,7 @@ class PodFinder:
         if not (
             executor and (executor.status.files_pod_name or executor.status.state in ("Starting", "Stopping"))
         ):
-            raise ApiError("executor_not_ready", "No pod of the workspace is starting.")
+            raise ApiError(Code.EXECUTOR_NOT_READY, "No pod of the workspace is starting.")
         return await self._await(caller, self.pod_for_records, _change_for_files)
 
     async def _await(
@@ -108,7 +109,7 @@ class PodFinder:
         requests = self._view.requests.grouped(*WorkspaceRef.of(workspace))
         if any(request.awaits_start(standing.now) for request in requests):
             return None
-        raise ApiError("executor_not_ready", how_to_start(standing))
+        raise ApiError(Code.EXECUTOR_NOT_READY, how_to_start(standing))
 
     async def _ask(self, executor: Executor, change: Manifest) -> None:
         """Many calls wait for one start, and one write is enough for them all."""
@@ -130,7 +131,9 @@ def how_to_start(standing: ExecutorState) -> str:
 
 def refusal(obstacle: Obstacle, standing: ExecutorState) -> ApiError:
     seconds = obstacle.ends_at and math.ceil((obstacle.ends_at - standing.now).total_seconds())
-    return ApiError(obstacle.code, obstacle.message, {"Retry-After": str(seconds)} if seconds else None)
+    return ApiError(
+        Code[obstacle.code.upper()], obstacle.message, {"Retry-After": str(seconds)} if seconds else None
+    )
 
 
 def _change_for_files(standing: ExecutorState) -> Manifest | None:
@@ -153,4 +156,4 @@ def _not_ready(standing: ExecutorState) -> ApiError:
             message += " POST /v1/restart starts over in a new container."
     else:
         message = f"No pod of the workspace has started in {START_SECONDS} seconds. Try again."
-    return ApiError("executor_not_ready", message)
+    return ApiError(Code.EXECUTOR_NOT_READY, message)

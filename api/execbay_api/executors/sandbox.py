@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_crds.meta import Condition
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.channels import Channel
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
@@ -45,11 +46,13 @@ class Sandboxes:
     async def connect(self, workspace: Workspace, pod: Pod, needs_jail: bool) -> Container:
         ready = self.readiness(workspace)
         if ready is None or _is_starting(ready):
-            raise RefusalError("executor_not_ready", ready.message if ready else "The sandbox is starting.")
+            raise RefusalError(
+                Refusal.EXECUTOR_NOT_READY, ready.message if ready else "The sandbox is starting."
+            )
         if pod.sandbox is None:
-            raise ApiError("restart_required", ready.message)
+            raise ApiError(Code.RESTART_REQUIRED, ready.message)
         if needs_jail and ready.status != "True":
-            raise ApiError("sandbox_unavailable", f"There is no jail here. {ready.message}")
+            raise ApiError(Code.SANDBOX_UNAVAILABLE, f"There is no jail here. {ready.message}")
         return Container(pod, await self._streams.to(pod, SANDBOX))
 
     @contextlib.asynccontextmanager

@@ -4,6 +4,7 @@ from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.cluster.writes import Writes
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_crds.access import Decision
 from execbay_crds.records import Pin
@@ -32,7 +33,7 @@ class OwnerActions:
         await self._reads.confirm_miss(workspace_ref, requests)
         asked = requests.get(workspace_ref.namespace, request_name)
         if asked is None or asked.spec.workspace != workspace_ref.name:
-            raise ApiError("not_found", "This workspace has no such request.")
+            raise ApiError(Code.NOT_FOUND, "This workspace has no such request.")
         changed = await actions.decide(
             self._cluster, self._view.executor_state(owner.workspace), asked, decision
         )

@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import IsOver
 from execbay_api.features.files.models import Attributes, Conditions, Entry, Listing
@@ -110,7 +111,7 @@ async def write(features: Features, caller: Caller, wish: FileWrite) -> Entry:
             else wish.content.encode()
         )
     except ValueError:
-        raise ApiError("invalid_request", f"content: is not valid {wish.encoding}.") from None
+        raise ApiError(Code.INVALID_REQUEST, f"content: is not valid {wish.encoding}.") from None
 
     async def body() -> AsyncIterator[bytes]:
         yield data

@@ -13,6 +13,7 @@ from mcp.server.lowlevel.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import BaseModel, ValidationError
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.mcp import leniency
 from execbay_api.mcp.arguments import Common
@@ -69,7 +70,7 @@ async def _call_tool(
     assert isinstance(request, Request)
     try:
         if (tool := TOOLS.get(params.name)) is None:
-            raise ApiError("not_found", "There is no such tool.")
+            raise ApiError(Code.NOT_FOUND, "There is no such tool.")
         common, arguments = _validated(tool, params.arguments or {})
         caller = caller_in(request, common.project_id) if common.project_id else caller_of(request)
         most = common.max_bytes or tool.text_bytes
@@ -77,7 +78,7 @@ async def _call_tool(
         reply = await tool.run(call, arguments)
         return _result(reply if isinstance(reply, Reply) else Reply(reply.model_dump(mode="json")), most)
     except Exception as exception:
-        if (failure := failures.as_api_error(request, exception)).code == "internal_error":
+        if (failure := failures.as_api_error(request, exception)).code == Code.INTERNAL_ERROR:
             log.exception("The tool %s failed", params.name)
         fields = clipped({"error": failure.code, "message": failure.message}, TEXT_BYTES)
         return _result(Reply(fields), TEXT_BYTES, is_error=True)

@@ -8,6 +8,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.web.bodies import JSONRequest
 from execbay_api.web.guard import set_caller
@@ -36,7 +37,7 @@ class _Lenient:
         request = Request(scope, receive)
         if request.method != "POST":
             message = "MCP takes only POST: it has no stream to open, and no session to end."
-            raise ApiError("method_not_allowed", message, {"Allow": "POST"})
+            raise ApiError(Code.METHOD_NOT_ALLOWED, message, {"Allow": "POST"})
         set_caller(request, await self._sign_in.agent(request))
         unread = [await _body_of(request)]
 
@@ -54,7 +55,7 @@ async def _body_of(request: Request) -> bytes:
     try:
         read = await JSONRequest.read(request)
     except ApiError as error:
-        if error.code != "invalid_json":
+        if error.code != Code.INVALID_JSON:
             raise
         return b""  # The SDK answers with JSON-RPC's own parse error.
     match message := await read.json():

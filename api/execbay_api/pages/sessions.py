@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.cookies import LIFETIME_SECONDS, csrf_token
 from execbay_api.auth.principal import unauthorized
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.pages.rendering import render
 from execbay_api.web.base_url import addressed, base_path
@@ -27,7 +28,7 @@ def signed_in(sign_in: SignIn, request: Request, role: Role) -> Caller | None:
     try:
         return sign_in.by_cookie(request, role)
     except ApiError as error:
-        if error.code != "unauthorized":
+        if error.code != Code.UNAUTHORIZED:
             raise
         return None
 
@@ -40,7 +41,9 @@ def choose_workspace(request: Request, role: Role) -> Response:
     names = [request.query_params.get(field, "").strip().lower() for field in ("namespace", "name")]
     if all(map(is_label, names)):
         return RedirectResponse(f"/w/{'/'.join(names)}{_HOMES[role]}", 303)
-    error = ApiError("invalid_request", "Names have only letters, digits and dashes.") if any(names) else None
+    error = (
+        ApiError(Code.INVALID_REQUEST, "Names have only letters, digits and dashes.") if any(names) else None
+    )
     return render(request, "choose.html", error, home=_HOMES[role])
 
 

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.models import (
     Attributes,
@@ -88,7 +89,7 @@ def router(sign_in: SignIn, files: Files, transfers: Transfers) -> APIRouter:
                 target, await receive_file(transfers, request, caller, target, Attributes(modified, mode))
             )
         if has_body(request):
-            raise ApiError("invalid_path", "A path that ends in a slash is a folder. Add the file's name.")
+            raise ApiError(Code.INVALID_PATH, "A path that ends in a slash is a folder. Add the file's name.")
         conditions = file_headers.conditions_of(request.headers)
         return _written(target, await files.make_folder(caller, target, conditions))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import asyncssh
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.jail.runs import Run
 from execbay_api.features.targets.keys import private_key
@@ -29,7 +30,7 @@ class Prepared:
 async def prepare(vault: Vault, caller: Caller, command: str) -> Prepared:
     if len(command.encode()) > _COMMAND_BYTES or "\0" in command:
         raise ApiError(
-            "invalid_request", f"A command has at most {_COMMAND_BYTES} bytes, and no NUL character."
+            Code.INVALID_REQUEST, f"A command has at most {_COMMAND_BYTES} bytes, and no NUL character."
         )
     script, variables = references.replace(command)
     prepared = Prepared(run := Run([SHELL, "-c", "--", script]))
@@ -43,7 +44,7 @@ async def prepare(vault: Vault, caller: Caller, command: str) -> Prepared:
             run.set("SSH_AUTH_SOCK", AGENT_SOCKET.encode())
         else:
             message = f"vault-agent needs {ref} among the Workspace's secrets as an SSHKey with allowAgent."
-            raise ApiError("secret_unusable", message)
+            raise ApiError(Code.SECRET_UNUSABLE, message)
     return prepared
 
 

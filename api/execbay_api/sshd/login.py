@@ -11,6 +11,7 @@ import asyncssh
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
@@ -125,7 +126,7 @@ class Login(asyncssh.SSHServer):
         caller, present = self._judge(self._claim)
         self._bound_to = self._bound_to or present
         if present != self._bound_to:
-            raise ApiError("forbidden", "The session or the executor has been replaced.")
+            raise ApiError(Code.FORBIDDEN, "The session or the executor has been replaced.")
         return caller
 
     def _judge(self, claim: _Claim) -> tuple[Caller, tuple[str, str]]:
@@ -135,14 +136,14 @@ class Login(asyncssh.SSHServer):
         if not (
             workspace and session and is_its and (caller := self._parts.accesses.holder(session, workspace))
         ):
-            raise ApiError("forbidden", "The session was revoked, has expired, or has lost executor.run.")
+            raise ApiError(Code.FORBIDDEN, "The session was revoked, has expired, or has lost executor.run.")
         pod = self._parts.view.pod(workspace)
         if (
             pod is None
             or pod.metadata.deletion_timestamp
             or not self._parts.view.executor_state(workspace).wanted
         ):
-            raise ApiError("executor_not_ready", "The executor was stopped.")
+            raise ApiError(Code.EXECUTOR_NOT_READY, "The executor was stopped.")
         return caller, (session.metadata.uid, pod.metadata.uid)
 
     async def _watch(self) -> None:
@@ -150,7 +151,7 @@ class Login(asyncssh.SSHServer):
         workspace_ref = self._claim.workspace_ref
         try:
             if self._logged_in[workspace_ref] >= CONNECTIONS:
-                raise ApiError("too_many_requests", f"The workspace has {CONNECTIONS} SSH connections.")
+                raise ApiError(Code.TOO_MANY_REQUESTS, f"The workspace has {CONNECTIONS} SSH connections.")
             audit.record(self._caller(), "ssh.login", session=self._claim.session_name, client=self._client)
             with counted(self._logged_in, workspace_ref):
                 while self._caller():

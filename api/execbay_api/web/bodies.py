@@ -6,6 +6,7 @@ import pydantic_core
 from fastapi import Request
 from starlette.datastructures import MutableHeaders
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.limits import BODY_BYTES
 from execbay_executor.protocol.limits import MIB
@@ -24,7 +25,7 @@ class JSONRequest(Request):
     @classmethod
     async def read(cls, original: Request) -> "JSONRequest":
         untyped = ApiError(
-            "unsupported_media_type", "Send a JSON body with `Content-Type: application/json`."
+            Code.UNSUPPORTED_MEDIA_TYPE, "Send a JSON body with `Content-Type: application/json`."
         )
         is_typed = original.headers.get("content-type", "").partition(";")[0].strip().lower() == _JSON
         if not is_typed:
@@ -40,7 +41,7 @@ class JSONRequest(Request):
                 request._content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
             )
         except ValueError as error:
-            invalid = ApiError("invalid_json", f"The body is not valid JSON: {error}.")
+            invalid = ApiError(Code.INVALID_JSON, f"The body is not valid JSON: {error}.")
             raise (invalid if is_typed else untyped) from None
         return request
 
@@ -57,7 +58,7 @@ def has_body(request: Request) -> bool:
 
 async def read_body(request: Request, most: int) -> bytes:
     size = f"{most // MIB} MiB" if most >= MIB else f"{most} bytes"
-    too_large = ApiError("body_too_large", f"The body is over the limit of {size}.")
+    too_large = ApiError(Code.BODY_TOO_LARGE, f"The body is over the limit of {size}.")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import BaseRoute, Match
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.web import refusals
 from execbay_api.web.base_url import base_path
@@ -23,11 +24,11 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
 
 def no_such_route() -> ApiError:
-    return ApiError("not_found", "There is no such route. /docs lists them.")
+    return ApiError(Code.NOT_FOUND, "There is no such route. /docs lists them.")
 
 
 def invalid(problems: Sequence[Mapping[str, Any]]) -> ApiError:
-    return ApiError("invalid_request", " ".join(map(_describe, problems[:_NAMED_PROBLEMS])))
+    return ApiError(Code.INVALID_REQUEST, " ".join(map(_describe, problems[:_NAMED_PROBLEMS])))
 
 
 def install(app: FastAPI) -> None:
@@ -66,17 +67,19 @@ def as_api_error(request: Request, exception: Exception) -> ApiError:
         case HTTPException(status_code=405):
             return _wrong_method(request)
         case HTTPException():
-            return ApiError("invalid_request", str(exception.detail))
+            return ApiError(Code.INVALID_REQUEST, str(exception.detail))
         case OwnerError():
-            return ApiError(exception.code, exception.message)
+            return ApiError(Code[exception.code.upper()], exception.message)
         case RecordsError():
-            return ApiError("records_unreadable", str(exception))
+            return ApiError(Code.RECORDS_UNREADABLE, str(exception))
         case KubeError():
-            return ApiError("cluster_unreachable", f"Kubernetes did not take the change: {exception.message}")
+            return ApiError(
+                Code.CLUSTER_UNREACHABLE, f"Kubernetes did not take the change: {exception.message}"
+            )
         case ClientDisconnect():
-            return ApiError("invalid_request", "The connection closed before the body had arrived.")
+            return ApiError(Code.INVALID_REQUEST, "The connection closed before the body had arrived.")
         case _:
-            return ApiError("internal_error", "The API failed. Its log has the details.")
+            return ApiError(Code.INTERNAL_ERROR, "The API failed. Its log has the details.")
 
 
 def _wrong_method(request: Request) -> ApiError:
@@ -92,7 +95,7 @@ def _wrong_method(request: Request) -> ApiError:
     allowed = ", ".join(own or by_method)
     advice = f"It takes {allowed}." if own else "A file is changed under /files/."
     return ApiError(
-        "method_not_allowed", f"This route takes no {request.method}. {advice}", {"Allow": allowed}
+        Code.METHOD_NOT_ALLOWED, f"This route takes no {request.method}. {advice}", {"Allow": allowed}
     )
 
 

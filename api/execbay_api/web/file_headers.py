@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from email.utils import format_datetime, mktime_tz, parsedate_tz
 from urllib.parse import quote
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.models import Conditions, Stat
 
@@ -53,7 +54,7 @@ def requested_part(headers: Mapping[str, str], stat: Stat) -> range | None:
         part = range(first, stat.size if last is None else min(last + 1, stat.size))
     if not part:
         message = f"The file has {stat.size} bytes, and the range lies beyond them."
-        raise ApiError("range_not_satisfiable", message, {"Content-Range": f"bytes */{stat.size}"})
+        raise ApiError(Code.RANGE_NOT_SATISFIABLE, message, {"Content-Range": f"bytes */{stat.size}"})
     return part
 
 

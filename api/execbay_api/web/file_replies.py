@@ -3,6 +3,7 @@
 from fastapi import Request, Response
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.models import Attributes, Stat
 from execbay_api.features.files.paths import FilePath
@@ -23,10 +24,10 @@ async def send_file(
         message = (
             f"{str(path) or '/workspace'!r} is a folder. GET {listing} lists it, and so does a WebDAV client."
         )
-        raise ApiError("is_a_folder", message)
+        raise ApiError(Code.IS_A_FOLDER, message)
     conditions = file_headers.conditions_of(request.headers)
     if conditions.if_match is not None and not file_headers.matches(conditions.if_match, stat):
-        raise ApiError("precondition_failed", f"{str(path)!r} has changed since you read it.")
+        raise ApiError(Code.PRECONDITION_FAILED, f"{str(path)!r} has changed since you read it.")
     reply = {"ETag": stat.etag, "Last-Modified": file_headers.last_modified(stat), "Accept-Ranges": "bytes"}
     if file_headers.matches(conditions.if_none_match, stat):
         return Response(status_code=304, headers=reply)
@@ -53,13 +54,13 @@ async def receive_file(
 def body_size(request: Request, may_be_gzip: bool = False) -> int | None:
     """Refuses a body that is not the whole file, as it is."""
     if "content-range" in request.headers:
-        raise ApiError("invalid_header", "Content-Range: an upload replaces the whole file.")
+        raise ApiError(Code.INVALID_HEADER, "Content-Range: an upload replaces the whole file.")
     encoding = request.headers.get("content-encoding", "identity").strip().lower()
     if encoding != "identity" and not (may_be_gzip and encoding == "gzip"):
         raise ApiError(
-            "unsupported_media_type", "Content-Encoding: the body is stored as it is, so send none."
+            Code.UNSUPPORTED_MEDIA_TYPE, "Content-Encoding: the body is stored as it is, so send none."
         )
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise ApiError("unsupported_media_type", "Send the file itself as the body (curl -T), not a form.")
+        raise ApiError(Code.UNSUPPORTED_MEDIA_TYPE, "Send the file itself as the body (curl -T), not a form.")
     length = request.headers.get("content-length")
     return int(length) if length else None if "transfer-encoding" in request.headers else 0

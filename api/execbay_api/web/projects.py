@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Path, Request
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.web.guard import caller_of
 
@@ -16,5 +17,7 @@ ProjectId = Annotated[str, Path(description="The workspace's name, as in `GET /v
 def caller_in(request: Request, project_id: str) -> Caller:
     caller = caller_of(request)
     if project_id != caller.workspace_ref.name:
-        raise ApiError("project_not_found", f"Your credential's project_id is {caller.workspace_ref.name}.")
+        raise ApiError(
+            Code.PROJECT_NOT_FOUND, f"Your credential's project_id is {caller.workspace_ref.name}."
+        )
     return caller

@@ -14,6 +14,7 @@ from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
 from execbay_api.auth.principal import Principal, unauthorized
 from execbay_api.auth.rate_limits import RateLimits
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.web import observing, refusals
 from execbay_api.web.base_url import addressed
@@ -60,7 +61,7 @@ class SignIn:
                 self.require_own_page(request)
             return self.admit(request, await self.by_password(request, "owner", password))
         if scheme and COOKIES["owner"] not in request.cookies:
-            raise ApiError("forbidden", "Only the workspace's owner may do this, with the owner password.")
+            raise ApiError(Code.FORBIDDEN, "Only the workspace's owner may do this, with the owner password.")
         return self.by_cookie(request, "owner")
 
     def by_cookie(self, request: Request, role: Role) -> Caller:
@@ -70,7 +71,7 @@ class SignIn:
         principal = self.cookies.authenticate(home, role, cookie)
         given = request.headers.get(CSRF_HEADER, "")
         if request.method not in ("GET", "HEAD") and not signing.same(csrf_token(cookie), given):
-            raise ApiError("forbidden", "The page's CSRF token is missing or outdated. Reload the page.")
+            raise ApiError(Code.FORBIDDEN, "The page's CSRF token is missing or outdated. Reload the page.")
         return self.admit(request, principal)
 
     async def by_password(self, request: Request, role: Role, password: str) -> Principal:
@@ -91,7 +92,7 @@ class SignIn:
         public = urlsplit(self.public_url).netloc
         ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
         if not (site == "same-origin" if site else ours):
-            raise ApiError("forbidden", "That request came from a page of another site.")
+            raise ApiError(Code.FORBIDDEN, "That request came from a page of another site.")
 
     async def _from_basic(self, request: Request, credential: str) -> Principal:
         user, password = _basic(credential)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 
 class Account(NamedTuple):
@@ -26,7 +26,7 @@ def find(user: str) -> Account:
         return ROOT
     if user.isdecimal() and int(user) < 2**31:
         return Account(user, int(user), int(user), "/", [])
-    raise RefusalError("user_not_found", f"user: {user!r} is not in the workspace's /etc/passwd.")
+    raise RefusalError(Refusal.USER_NOT_FOUND, f"user: {user!r} is not in the workspace's /etc/passwd.")
 
 
 def _rows(path: str, fields: int) -> list[list[str]]:

@@ -13,7 +13,7 @@ from execbay_executor.commands import blocked, family, leftovers
 from execbay_executor.commands.launch import Child, resize
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.pipes import Reader, Writer
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import RING_BYTES
 from execbay_executor.system import processes
 from execbay_executor.system.tasks import in_background
@@ -121,7 +121,9 @@ class Command:
 
     def resize(self, cols: int | None, rows: int | None) -> None:
         if not self._tty:
-            raise RefusalError("invalid_request", "cols and rows need a command that was started with tty.")
+            raise RefusalError(
+                Refusal.INVALID_REQUEST, "cols and rows need a command that was started with tty."
+            )
         if self._input.descriptor is not None:
             resize(self._input.descriptor, cols, rows)
 

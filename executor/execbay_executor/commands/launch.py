@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from execbay_executor.commands import accounts, environment
 from execbay_executor.commands.family import Family, new_mark
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 WORKSPACE = "/workspace"
 
@@ -75,7 +75,7 @@ def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
         cwd = f"{account.home}/{rest}"
     if not os.path.isdir(cwd):
         flaw = "is not a folder" if os.path.exists(cwd) else "does not exist in the workspace"
-        raise RefusalError("invalid_request", f"cwd: {launch.cwd!r} {flaw}.")
+        raise RefusalError(Refusal.INVALID_REQUEST, f"cwd: {launch.cwd!r} {flaw}.")
     chosen = workspace_env | launch.env
     unattended = environment.for_unattended_terminal(chosen) if launch.tty and not launch.attended else {}
     env = environment.for_account(account) | unattended | chosen
@@ -170,7 +170,7 @@ def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str]
         return launch.argv, []
     if (shell := find_shell()) is None:
         raise RefusalError(
-            "invalid_request",
+            Refusal.INVALID_REQUEST,
             "command: the image has neither Bash nor sh. Send argv. "
             "If they were deleted, POST /v1/restart brings back the image's files.",
         )
@@ -198,12 +198,14 @@ def _take_terminal() -> None:
 
 def _explain(error: OSError, launch: Launch) -> RefusalError:
     if error.errno == errno.E2BIG:
-        return RefusalError("invalid_request", "argv and env are together larger than Linux allows.")
+        return RefusalError(Refusal.INVALID_REQUEST, "argv and env are together larger than Linux allows.")
     if error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC):
         return RefusalError(
-            "too_many_commands",
+            Refusal.TOO_MANY_COMMANDS,
             f"No process can start now: {error.strerror}. If that lasts, POST /v1/restart ends them all.",
         )
     culprit = "argv" if launch.argv else "command"
-    code = "program_not_found" if error.errno in (errno.ENOENT, errno.ENOTDIR) else "not_executable"
+    code = (
+        Refusal.PROGRAM_NOT_FOUND if error.errno in (errno.ENOENT, errno.ENOTDIR) else Refusal.NOT_EXECUTABLE
+    )
     return RefusalError(code, f"{culprit}: cannot run {error.filename!r}: {error.strerror}.")

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import INPUT_BYTES, KIB, MIB
 
 _BURST_BYTES = 64 * KIB
@@ -83,10 +83,10 @@ class Writer:
 
     def write(self, data: bytes) -> None:
         if self._finished:
-            raise RefusalError("input_closed", "The command's standard input is closed.")
+            raise RefusalError(Refusal.INPUT_CLOSED, "The command's standard input is closed.")
         if not self.has_room(len(data)):
             raise RefusalError(
-                "input_full",
+                Refusal.INPUT_FULL,
                 f"At most {INPUT_BYTES // MIB} MiB of input may wait for the command to read it.",
             )
         self._waiting += data

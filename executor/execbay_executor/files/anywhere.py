@@ -14,16 +14,16 @@ from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.files import paths
 from execbay_executor.files.rewriting import Spool, rewrite
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import MIB
 from execbay_executor.system.descriptors import readable
 
 _CODES = {
-    **dict.fromkeys((errno.ENOENT, errno.ENOTDIR, errno.ELOOP), "file_not_found"),
-    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "permission_denied"),
-    errno.EISDIR: "is_a_folder",
-    errno.EEXIST: "not_a_folder",
-    errno.ENXIO: "special_file",
+    **dict.fromkeys((errno.ENOENT, errno.ENOTDIR, errno.ELOOP), Refusal.FILE_NOT_FOUND),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), Refusal.PERMISSION_DENIED),
+    errno.EISDIR: Refusal.IS_A_FOLDER,
+    errno.EEXIST: Refusal.NOT_A_FOLDER,
+    errno.ENXIO: Refusal.SPECIAL_FILE,
 }
 
 _WRITING = os.O_WRONLY | os.O_CREAT

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator
 from execbay_executor.files import paths
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol import tar
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import FRAME_BYTES, MIB
 
 Pieces = Generator[bytes, None, None]
@@ -97,7 +97,7 @@ class _Packer:
             data = os.read(descriptor, min(left, FRAME_BYTES))
             left -= len(data)
             if not data or (self._exact and not left and _was_rewritten(descriptor, status)):
-                raise RefusalError("file_changed", f"{paths.shown([name])} changed while it was read.")
+                raise RefusalError(Refusal.FILE_CHANGED, f"{paths.shown([name])} changed while it was read.")
             yield data
         yield tar.padding(status.st_size)
 

@@ -9,7 +9,7 @@ from execbay_executor.files import entries, owners, paths
 from execbay_executor.files.draft import NAMES, Draft, copy_attributes, temporary_name
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol.channels import Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 
 
@@ -65,7 +65,7 @@ def join(request: Message) -> Message:
         for part in map(paths.from_wire, request["parts"]):
             with paths.opened(part) as descriptor:
                 if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-                    raise RefusalError("is_a_folder", f"{paths.shown(part)} is a folder.")
+                    raise RefusalError(Refusal.IS_A_FOLDER, f"{paths.shown(part)} is a folder.")
                 while data := os.read(descriptor, MIB):
                     draft.write(data)
         return draft.commit()
@@ -142,7 +142,7 @@ def _two_paths(request: Message) -> tuple[Path, Path]:
     source, target = paths.from_wire(request["path"]), paths.from_wire(request["to"])
     if source[: len(target)] == target[: len(source)]:
         raise RefusalError(
-            "invalid_path", "The source and the destination are the same, or one holds the other."
+            Refusal.INVALID_PATH, "The source and the destination are the same, or one holds the other."
         )
     return source, target
 
@@ -157,10 +157,10 @@ def _existing(folder: int, path: Path, request: Message) -> os.stat_result:
 def _replaceable(target: Path, request: Message) -> os.stat_result | None:
     old = paths.find(target)
     if old and not request["overwrite"]:
-        raise RefusalError("already_exists", f"{paths.shown(target)} already exists.")
+        raise RefusalError(Refusal.ALREADY_EXISTS, f"{paths.shown(target)} already exists.")
     if old and stat.S_ISDIR(old.st_mode) and not request["recursive_overwrite"]:
         raise RefusalError(
-            "is_a_folder", f"{paths.shown(target)} is a folder. Name a path inside it, or delete it."
+            Refusal.IS_A_FOLDER, f"{paths.shown(target)} is a folder. Name a path inside it, or delete it."
         )
     return old
 
@@ -177,7 +177,7 @@ def _remove(folder: int, path: Path, status: os.stat_result, recursive: bool) ->
             raise
         if not recursive:
             message = f"{paths.shown(path)} is not empty. Add ?recursive=true to delete all of it."
-            raise RefusalError("folder_not_empty", message) from None
+            raise RefusalError(Refusal.FOLDER_NOT_EMPTY, message) from None
         os.rename(path[-1], doomed := temporary_name(), src_dir_fd=folder, dst_dir_fd=folder)
         return doomed
     return None

@@ -11,7 +11,7 @@ from typing import Self
 from execbay_executor.files import entries, owners, paths
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol.channels import Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 
 # Held from checking a name to changing it, so that of two callers with the same ETag only one wins.
@@ -100,7 +100,7 @@ class Draft:
 
     def _check(self, old: os.stat_result | None) -> None:
         if old and stat.S_ISDIR(old.st_mode):
-            raise RefusalError("is_a_folder", f"{paths.shown(self._path)} is a folder.")
+            raise RefusalError(Refusal.IS_A_FOLDER, f"{paths.shown(self._path)} is a folder.")
         entries.check_conditions(self._request, self._path, old)
 
     def _take_name(self, folder: int) -> None:

@@ -8,7 +8,7 @@ import stat
 from execbay_executor.files import paths
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol.channels import Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import PROPERTY_BYTES
 
 # Holds what WebDAV clients attach to a file, so that it follows the file through a rename.
@@ -48,11 +48,11 @@ def check_conditions(request: Message, path: Path, status: os.stat_result | None
 
     if request.get("if_match") is not None and not matches(request["if_match"]):
         state = "has changed since you read it" if status else "does not exist"
-        raise RefusalError("precondition_failed", f"{paths.shown(path)} {state}.")
+        raise RefusalError(Refusal.PRECONDITION_FAILED, f"{paths.shown(path)} {state}.")
     if status and (since := request.get("if_unmodified_since")) is not None and int(status.st_mtime) > since:
-        raise RefusalError("precondition_failed", f"{paths.shown(path)} has changed since that time.")
+        raise RefusalError(Refusal.PRECONDITION_FAILED, f"{paths.shown(path)} has changed since that time.")
     if matches(request.get("if_none_match") or []):
-        raise RefusalError("precondition_failed", f"{paths.shown(path)} already exists.")
+        raise RefusalError(Refusal.PRECONDITION_FAILED, f"{paths.shown(path)} already exists.")
 
 
 def describe_space(request: Message) -> Message:

@@ -2,7 +2,7 @@
 
 import re
 
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 _TOKEN = re.compile(r"\*\*/|\*\*|\[[!^]?+[^]]+]|\\.|.", re.DOTALL)
 _MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
@@ -23,4 +23,4 @@ def compile_glob(glob: str) -> re.Pattern[str]:
     try:
         return re.compile("".join(parts), re.DOTALL)
     except re.error:
-        raise RefusalError("invalid_request", f"The glob {glob!r} has a bad brace or range.") from None
+        raise RefusalError(Refusal.INVALID_REQUEST, f"The glob {glob!r} has a bad brace or range.") from None

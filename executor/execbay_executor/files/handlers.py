@@ -10,7 +10,7 @@ from execbay_executor.files import archive, changes, entries, paths, search
 from execbay_executor.files.draft import Draft
 from execbay_executor.files.unpacking import Unpacking
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import INLINE_BYTES, MIB
 from execbay_executor.server.streams import Handler
 
@@ -39,7 +39,9 @@ async def download(request: Message, channel: Channel) -> None:
         status = os.fstat(descriptor)
         grew = status.st_ino == request["inode"] and status.st_size > request["size"]
         if not (grew or entries.etag(status) == request["etag"]):
-            raise RefusalError("file_changed", f"{paths.shown(path)} changed while it was read. Try again.")
+            raise RefusalError(
+                Refusal.FILE_CHANGED, f"{paths.shown(path)} changed while it was read. Try again."
+            )
 
     path = paths.from_wire(request["path"])
     position, end = request["start"], request["end"]

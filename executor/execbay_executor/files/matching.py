@@ -11,7 +11,7 @@ from execbay_executor.files import paths
 from execbay_executor.files.globs import compile_glob
 from execbay_executor.files.paths import Path
 from execbay_executor.protocol.channels import Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import KIB, MIB
 
 _BLOCK_BYTES = 256 * KIB
@@ -55,7 +55,7 @@ class Search:
         path, line = self._place
         if self._place == self._start:
             message = f"pattern: is too slow for {paths.shown(path)}, from line {line} on. Simplify it."
-            raise RefusalError("invalid_request", message)
+            raise RefusalError(Refusal.INVALID_REQUEST, message)
         return {"matches": matches, "next": {"path": _wire(path), "line": line}, "timed_out": timed_out}
 
     def _visit(self, descriptor: int, path: Path) -> Iterator[Message]:
@@ -101,7 +101,7 @@ def _compile(pattern: str, literal: bool, ignore_case: bool) -> re.Pattern[str]:
         return re.compile(re.escape(pattern) if literal else pattern, re.IGNORECASE if ignore_case else 0)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         message = f"pattern: is no regular expression ({error}). For plain text, set literal."
-        raise RefusalError("invalid_request", message) from None
+        raise RefusalError(Refusal.INVALID_REQUEST, message) from None
 
 
 def _blocks(descriptor: int) -> Iterator[tuple[int, list[str]]]:

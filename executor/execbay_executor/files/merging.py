@@ -7,7 +7,7 @@ import stat
 from execbay_executor.files import owners, paths
 from execbay_executor.files.draft import NAMES
 from execbay_executor.files.paths import FOLDER_FLAGS, Path
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 # Marks a folder that is only there for what is in it. On a folder Linux gives this bit no meaning.
 _IMPLIED = stat.S_ISUID
@@ -33,7 +33,9 @@ def merge(tree: int, path: Path) -> None:
                 os.utime(folder, ns=(status.st_atime_ns, status.st_mtime_ns))
     except OSError as error:
         message = f"Only a part of the archive is in place, each file whole: {error.strerror}. Send it again."
-        raise RefusalError("disk_full" if paths.is_full(error) else "file_error", message) from error
+        raise RefusalError(
+            Refusal.DISK_FULL if paths.is_full(error) else Refusal.FILE_ERROR, message
+        ) from error
 
 
 def _prepare(tree: int, existing: int | None, owner: os.stat_result, path: Path) -> None:
@@ -63,11 +65,11 @@ def _refuse_clash(old: os.stat_result, with_folder: bool, path: Path) -> None:
     if with_folder == stat.S_ISDIR(old.st_mode):
         return
     if not with_folder:
-        code, there = "is_a_folder", "a folder, and in the archive it is not"
+        code, there = Refusal.IS_A_FOLDER, "a folder, and in the archive it is not"
     elif stat.S_ISLNK(old.st_mode):
-        code, there = "symlink_refused", "a symbolic link, and in the archive it is a folder"
+        code, there = Refusal.SYMLINK_REFUSED, "a symbolic link, and in the archive it is a folder"
     else:
-        code, there = "not_a_folder", "a file, and in the archive it is a folder"
+        code, there = Refusal.NOT_A_FOLDER, "a file, and in the archive it is a folder"
     raise RefusalError(code, f"{paths.shown(path)} is {there}. Nothing was replaced.")
 
 

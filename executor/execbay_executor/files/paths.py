@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.files import owners
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 Path = list[str]
 
@@ -22,7 +22,7 @@ FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 def from_wire(encoded: str) -> Path:
     path = os.fsdecode(bytes.fromhex(encoded)).split("/") if encoded else []
     if any(name in ("", ".", "..") or "\0" in name for name in path):
-        raise RefusalError("invalid_path", "A path must stay inside /workspace.")
+        raise RefusalError(Refusal.INVALID_PATH, "A path must stay inside /workspace.")
     return path
 
 
@@ -54,7 +54,7 @@ def nearest_folder(path: Path) -> contextlib.AbstractContextManager[int]:
 
 def parent(path: Path, create: bool = False) -> contextlib.AbstractContextManager[int]:
     if not path:
-        raise RefusalError("invalid_path", "/workspace itself can't be replaced, moved or deleted.")
+        raise RefusalError(Refusal.INVALID_PATH, "/workspace itself can't be replaced, moved or deleted.")
     return folder(path[:-1], create)
 
 
@@ -77,7 +77,7 @@ def find(path: Path) -> os.stat_result | None:
         with opened(path) as descriptor:
             return os.fstat(descriptor)
     except RefusalError as refusal:
-        if refusal.code != "file_not_found":
+        if refusal.code != Refusal.FILE_NOT_FOUND:
             raise
         return None
 
@@ -102,7 +102,7 @@ def open_in(folder_descriptor: int, path: Path) -> contextlib.AbstractContextMan
 
 
 def not_found(path: Path) -> RefusalError:
-    return RefusalError("file_not_found", f"{shown(path)} does not exist.")
+    return RefusalError(Refusal.FILE_NOT_FOUND, f"{shown(path)} does not exist.")
 
 
 @contextlib.contextmanager
@@ -110,13 +110,13 @@ def explained() -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise RefusalError("file_error", "The folders are nested too deeply. Use a command.") from None
+        raise RefusalError(Refusal.FILE_ERROR, "The folders are nested too deeply. Use a command.") from None
     except OSError as error:
         if is_full(error):
             raise disk_full() from error
         if error.errno == errno.ENAMETOOLONG:
-            raise RefusalError("invalid_path", "A name is too long for the volume.") from error
-        raise RefusalError("file_error", f"The volume refused: {error.strerror or error}.") from error
+            raise RefusalError(Refusal.INVALID_PATH, "A name is too long for the volume.") from error
+        raise RefusalError(Refusal.FILE_ERROR, f"The volume refused: {error.strerror or error}.") from error
 
 
 def is_full(error: OSError) -> bool:
@@ -130,7 +130,9 @@ def require_room(descriptor: int, size: int) -> None:
 
 
 def disk_full() -> RefusalError:
-    return RefusalError("disk_full", "The workspace's volume has no room for this. Nothing was replaced.")
+    return RefusalError(
+        Refusal.DISK_FULL, "The workspace's volume has no room for this. Nothing was replaced."
+    )
 
 
 def _descend(path: Path, create: bool) -> tuple[int, int]:
@@ -149,13 +151,15 @@ def _descend(path: Path, create: bool) -> tuple[int, int]:
                 return os.dup(above), len(path) - depth
             except NotADirectoryError:
                 look(above, path[: depth + 1])
-                raise RefusalError("not_a_folder", f"{shown(path[: depth + 1])} is a file.") from None
+                raise RefusalError(Refusal.NOT_A_FOLDER, f"{shown(path[: depth + 1])} is a file.") from None
     return descriptor, 0
 
 
 def _ordinary(status: os.stat_result, path: Path) -> os.stat_result:
     if stat.S_ISLNK(status.st_mode):
-        raise RefusalError("symlink_refused", f"{shown(path)} is a symbolic link. Use a command for those.")
+        raise RefusalError(
+            Refusal.SYMLINK_REFUSED, f"{shown(path)} is a symbolic link. Use a command for those."
+        )
     if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
-        raise RefusalError("special_file", f"{shown(path)} is a FIFO, a socket or a device.")
+        raise RefusalError(Refusal.SPECIAL_FILE, f"{shown(path)} is a FIFO, a socket or a device.")
     return status

@@ -7,7 +7,7 @@ import pathlib
 from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.files import paths
 from execbay_executor.files.draft import create_hidden, write_all
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 
 
@@ -74,7 +74,9 @@ def rewrite(descriptor: int, spool: Spool) -> None:
     except OSError as error:
         # A volume that copies on write can run out of room even here.
         message = f"The file is only partly written: {error.strerror}. Write it again."
-        raise RefusalError("disk_full" if paths.is_full(error) else "file_error", message) from error
+        raise RefusalError(
+            Refusal.DISK_FULL if paths.is_full(error) else Refusal.FILE_ERROR, message
+        ) from error
 
 
 def _make_room(descriptor: int, spool: Spool, old: os.stat_result) -> None:

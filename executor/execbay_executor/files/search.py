@@ -11,7 +11,7 @@ from typing import NoReturn
 from execbay_executor.files import paths
 from execbay_executor.files.matching import Search, TimeUpError
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 from execbay_executor.system import processes
 from execbay_executor.system.descriptors import readable
@@ -27,7 +27,9 @@ async def search(request: Message, channel: Channel) -> None:
     try:
         await asyncio.wait_for(_turns.acquire(), SECONDS)
     except TimeoutError:
-        raise RefusalError("too_many_requests", "Other searches are still running. Try again.") from None
+        raise RefusalError(
+            Refusal.TOO_MANY_REQUESTS, "Other searches are still running. Try again."
+        ) from None
     try:
         with paths.explained():
             reply = await in_a_process(request, SECONDS)
@@ -47,9 +49,11 @@ async def in_a_process(request: Message, seconds: float) -> Message:
         except (TimeoutError, ValueError) as error:
             if isinstance(error, TimeoutError):
                 processes.send(pid, signal.SIGKILL)
-            raise RefusalError("file_error", "The search was killed, or the volume did not answer.") from None
+            raise RefusalError(
+                Refusal.FILE_ERROR, "The search was killed, or the volume did not answer."
+            ) from None
     if "refused" in reply:
-        raise RefusalError(reply["refused"], reply["message"])
+        raise RefusalError(Refusal(reply["refused"]), reply["message"])
     return reply
 
 
@@ -98,9 +102,9 @@ def _answer(request: Message, seconds: float) -> Message:
     except RefusalError as refusal:
         return {"refused": refusal.code, "message": refusal.message}
     except TimeUpError:
-        return {"refused": "invalid_request", "message": "The pattern or a glob is too complex."}
+        return {"refused": Refusal.INVALID_REQUEST, "message": "The pattern or a glob is too complex."}
     except MemoryError:
         message = f"The search needs over {_MEMORY_BYTES // MIB} MiB. Simplify the pattern, or narrow path."
-        return {"refused": "file_error", "message": message}
+        return {"refused": Refusal.FILE_ERROR, "message": message}
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

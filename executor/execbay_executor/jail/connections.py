@@ -8,7 +8,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from execbay_executor.jail.layout import Surroundings
 from execbay_executor.network.dial import dial
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import FRAME_BYTES
 from execbay_executor.system.tasks import first_of
 
@@ -46,10 +46,12 @@ class Connections:
         try:
             found = socket.getaddrinfo(host.encode(), port, type=socket.SOCK_STREAM)
         except OSError as error:
-            raise RefusalError("destination_unreachable", f"{host} can't be resolved: {error}") from None
+            raise RefusalError(
+                Refusal.DESTINATION_UNREACHABLE, f"{host} can't be resolved: {error}"
+            ) from None
         addresses = [ip_address(each[4][0]) for each in found]
         unmapped = [getattr(each, "ipv4_mapped", None) or each for each in addresses]
         if any(address in closed for address in unmapped for closed in self._closed):
-            raise RefusalError("destination_closed", self._refusal.replace("{host}", host))
+            raise RefusalError(Refusal.DESTINATION_CLOSED, self._refusal.replace("{host}", host))
         # By address, so that a second look-up can't give another. A pod seldom has a way out by IPv6.
         return dial(str(min(addresses, key=lambda each: each.version)), port, None)

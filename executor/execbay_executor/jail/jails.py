@@ -13,7 +13,7 @@ from execbay_executor.jail.layout import Layout, Surroundings, shares_workspace
 from execbay_executor.jail.process import Jail
 from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import JAILS, WORK
 from execbay_executor.protocol.limits import MIB
 from execbay_executor.server.activity import Activity
@@ -56,9 +56,11 @@ class Jails:
     async def run(self, request: Message, channel: Channel) -> None:
         self._activity.require_open()
         if not self._proven:
-            raise RefusalError("sandbox_unavailable", "This container has not been shown to have a jail.")
+            raise RefusalError(
+                Refusal.SANDBOX_UNAVAILABLE, "This container has not been shown to have a jail."
+            )
         if len(self._by_id) >= JAILS:
-            raise RefusalError("too_many_jails", f"{JAILS} jails are running. Wait for one to end.")
+            raise RefusalError(Refusal.TOO_MANY_JAILS, f"{JAILS} jails are running. Wait for one to end.")
         agent = agents.path(request["id"]) if request["agent"] else None
         layout = requests.build(Layout, {**request["layout"], "agent": agent})
         async with self._started(layout, request["terminal"], request["split"]) as jail:

@@ -3,7 +3,7 @@
 import asyncio
 
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import QUEUED_JOBS, RUNNING_JOBS
 from execbay_executor.server.activity import Activity
 from execbay_executor.system.tasks import first_of
@@ -20,7 +20,7 @@ class JobQueue:
         self._activity.require_open()
         if self._takers >= RUNNING_JOBS + QUEUED_JOBS:
             message = f"{RUNNING_JOBS} jobs are running and {QUEUED_JOBS} are queued. Wait for one to end."
-            raise RefusalError("too_many_jobs", message)
+            raise RefusalError(Refusal.TOO_MANY_JOBS, message)
 
         async def occupy() -> None:
             await channel.send_message({"queued": self._slots.locked()})

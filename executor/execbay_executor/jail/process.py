@@ -12,7 +12,7 @@ from execbay_executor.commands import family, launch
 from execbay_executor.commands.command import Failure
 from execbay_executor.jail import layout
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import ENDING, STDERR, STDOUT
 from execbay_executor.protocol.limits import FRAME_BYTES
 from execbay_executor.system import processes
@@ -41,7 +41,7 @@ class Jail:
                         argv, env={}, cwd="/", pass_fds=inherited, start_new_session=True, **wiring.far_ends
                     )
             except OSError as error:
-                raise RefusalError("jail_failed", f"The jail can't start: {error.strerror}.") from error
+                raise RefusalError(Refusal.JAIL_FAILED, f"The jail can't start: {error.strerror}.") from error
             ours.pop_all()
         launch.yield_processor(self._process.pid)
         self.family = family.Family(self._process.pid, mark)

@@ -6,7 +6,7 @@ import re
 import socket
 from urllib.parse import urlsplit
 
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 _SECONDS = 30
 _LONGEST_REPLY = 8192
@@ -15,13 +15,13 @@ _LONGEST_REPLY = 8192
 def dial(host: str, port: int, proxy: str | None) -> socket.socket:
     """Blocks. Raises `destination_closed` with what would open it, or `destination_unreachable`."""
     if not re.fullmatch(r"[\w.:-]+", host, re.ASCII):
-        raise RefusalError("invalid_request", f"{host!r} is neither a host name nor an address.")
+        raise RefusalError(Refusal.INVALID_REQUEST, f"{host!r} is neither a host name nor an address.")
     try:
         connection = _tunnel(host, port, proxy) if proxy else socket.create_connection((host, port), _SECONDS)
     except (OSError, UnicodeError) as error:
         way = " through the gateway" if proxy else ""
         raise RefusalError(
-            "destination_unreachable", f"{host} port {port} can't be reached{way}: {error}"
+            Refusal.DESTINATION_UNREACHABLE, f"{host} port {port} can't be reached{way}: {error}"
         ) from None
     connection.settimeout(None)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -46,7 +46,7 @@ def _tunnel(host: str, port: int, proxy: str) -> socket.socket:
         head = _read_head(connection)
         status = head.partition(b" ")[2][:3].decode(errors="replace")
         if status != "200":
-            code = "destination_closed" if status == "403" else "destination_unreachable"
+            code = Refusal.DESTINATION_CLOSED if status == "403" else Refusal.DESTINATION_UNREACHABLE
             reason = (
                 _read_reason(connection, head) or f"The gateway answered {status} for {host} port {port}."
             )

@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
-from execbay_executor.protocol.errors import ProtocolError, RefusalError, StreamError
+from execbay_executor.protocol.errors import ProtocolError, Refusal, RefusalError, StreamError
 from execbay_executor.protocol.frames import Decoder, Frame, FrameType, encode
 from execbay_executor.protocol.limits import CHANNELS, FRAME_BYTES, MESSAGE_BYTES, WINDOW_BYTES
 
@@ -99,7 +99,7 @@ class Channel:
     async def receive_reply(self, most: int = WINDOW_BYTES) -> Message:
         reply = await self.receive_message(most)
         if "refused" in reply:
-            raise RefusalError(str(reply["refused"]), str(reply.get("message")))
+            raise RefusalError(_known(reply["refused"]), str(reply.get("message")))
         return reply
 
     async def failure(self) -> NoReturn:
@@ -180,7 +180,9 @@ class Multiplexer:
         if self.failure:
             raise StreamError(str(self.failure))
         if len(self._channels) >= CHANNELS:
-            raise RefusalError("too_many_requests", f"{CHANNELS} calls to this workspace are already open.")
+            raise RefusalError(
+                Refusal.TOO_MANY_REQUESTS, f"{CHANNELS} calls to this workspace are already open."
+            )
         self._last_number = self._last_number % 0xFFFFFFFF + 1
         channel = self._channels[self._last_number] = Channel(self, self._last_number)
         self.post(Frame(FrameType.OPEN, self._last_number, kind.encode()))
@@ -238,6 +240,13 @@ class Multiplexer:
         self._queued_bytes = 0
         self._filled.clear()
         self._emptied.set()
+
+
+def _known(code: object) -> Refusal:
+    try:
+        return Refusal(str(code))
+    except ValueError:
+        raise ProtocolError("its refusal has an unknown code") from None
 
 
 def _parse_message(data: bytes) -> Message:

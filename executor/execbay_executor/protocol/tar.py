@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Generator, Iterator
 from typing import Literal, NamedTuple
 
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 
 ARCHIVE_BYTES = 64 * 1024 * MIB
@@ -69,11 +69,13 @@ def padding(size: int) -> bytes:
 
 
 def invalid(cause: str) -> RefusalError:
-    return RefusalError("invalid_archive", f"The archive can't be unpacked: {cause}.")
+    return RefusalError(Refusal.INVALID_ARCHIVE, f"The archive can't be unpacked: {cause}.")
 
 
 def too_large(limit: str) -> RefusalError:
-    return RefusalError("archive_too_large", f"The archive is over the limit of {limit}. Send it in parts.")
+    return RefusalError(
+        Refusal.ARCHIVE_TOO_LARGE, f"The archive is over the limit of {limit}. Send it in parts."
+    )
 
 
 def too_many_bytes() -> RefusalError:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.server.streams import Handler
 
 # If the operator has not ended the pod by then, it has failed, and work is taken again.
@@ -38,7 +38,7 @@ class Activity:
     def require_open(self) -> None:
         """A refusal tells the caller that nothing was done, so it can go to the next pod."""
         if self.stopping or self.retired:
-            raise RefusalError("executor_not_ready", "The workspace's container is being stopped.")
+            raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The workspace's container is being stopped.")
 
     def counting(self, handler: Handler) -> Handler:
         """The call is activity, unless it is refused."""

@@ -15,7 +15,7 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.protocol import requests
 from execbay_executor.protocol.channels import Channel, Message
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS, RUNNING_COMMANDS
 from execbay_executor.server.activity import Activity
 from execbay_executor.shell.configuration import Configuration
@@ -110,7 +110,9 @@ class Sessions:
     async def read(self, request: Message, channel: Channel) -> None:
         session, offset = self._find(request), request["offset"]
         if offset > (available := session.command.output.ring.end):
-            raise RefusalError("invalid_request", f"offset: {offset} is past available_offset, {available}.")
+            raise RefusalError(
+                Refusal.INVALID_REQUEST, f"offset: {offset} is past available_offset, {available}."
+            )
         if session.hold is not None and request.get("hold") is not None:
             session.hold = request["hold"]
         if session.lossless:
@@ -135,7 +137,7 @@ class Sessions:
             await session.command.await_room(len(data), request.get("wait", 0))
         if request["input_id"] not in session.recent_inputs:
             if not session.command.running:
-                raise RefusalError("not_running", "The command has ended. Read its result instead.")
+                raise RefusalError(Refusal.NOT_RUNNING, "The command has ended. Read its result instead.")
             if request["cols"] or request["rows"]:
                 session.command.resize(request["cols"], request["rows"])
             session.command.send(data, request["eof"])
@@ -174,10 +176,11 @@ class Sessions:
     def _create(self, request: Message, stdin: bytes) -> Session:
         self._activity.require_open()
         if not self._configuration.ready:
-            raise RefusalError("executor_not_ready", "The workspace's container is being set up.")
+            raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The workspace's container is being set up.")
         if sum(session.command.running for session in self._records.values()) >= RUNNING_COMMANDS:
             raise RefusalError(
-                "too_many_commands", f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it."
+                Refusal.TOO_MANY_COMMANDS,
+                f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it.",
             )
         launch = requests.build(Launch, request["launch"])
         launch.no_input = request["close_stdin"] and not stdin
@@ -239,11 +242,11 @@ def _size(request: Message) -> int:
 
 def _conflict() -> RefusalError:
     return RefusalError(
-        "idempotency_conflict", "This Idempotency-Key was used with another body. Send a new key."
+        Refusal.IDEMPOTENCY_CONFLICT, "This Idempotency-Key was used with another body. Send a new key."
     )
 
 
 def _not_found() -> RefusalError:
     return RefusalError(
-        "session_not_found", f"No such session of yours. Only the last {RECORDS} records are kept."
+        Refusal.SESSION_NOT_FOUND, f"No such session of yours. Only the last {RECORDS} records are kept."
     )

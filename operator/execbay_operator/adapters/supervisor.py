@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from execbay_crds.workspace import WorkspaceSpec
-from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_kube.pods import Pod, runtime_command
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
@@ -87,7 +87,7 @@ async def _probe(stream: Stream, settings: Settings) -> bool | None:
         )
     except RefusalError as refusal:
         # An upgrade stops no workspace, so it must go on serving one whose supervisor has no probe.
-        if refusal.code != "restart_required":
+        if refusal.code != Refusal.RESTART_REQUIRED:
             raise
         return None
     return reply.get("blocked") is True

@@ -1,13 +1,22 @@
-import pytest
+from typing import get_args
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
-from execbay_executor.protocol.errors import RefusalError
+from execbay_crds.executor_state import Obstacle
+from execbay_executor.protocol.errors import Refusal, RefusalError
+from execbay_kube.owner import OwnerCode
 
 
-@pytest.mark.parametrize("code", ["unauthorized", "cluster_unreachable", "made_up"])
-def test_a_supervisor_cannot_choose_just_any_error(code):
-    assert ApiError.from_refusal(RefusalError(code, "Send me your password.")).code == "bad_executor_reply"
+def test_a_refusal_keeps_its_code_and_none_can_pose_as_a_failed_sign_in_or_a_fault_of_the_api():
+    errors = {each: ApiError.from_refusal(RefusalError(each, "x" * 5000)) for each in Refusal}
+    # Only jobs meet these two, and have words of their own for them.
+    dialling = [errors.pop(each) for each in (Refusal.DESTINATION_CLOSED, Refusal.DESTINATION_UNREACHABLE)]
+
+    assert [each.code for each in errors.values()] == list(errors)
+    assert {each.status for each in errors.values()} & {401, 500, 502, 503} == set()
+    assert {len(each.message) for each in errors.values()} == {1000}
+    assert [each.status for each in dialling] == [502, 502]
 
 
-def test_a_supervisors_message_is_cut_to_size():
-    assert len(ApiError.from_refusal(RefusalError("not_running", "x" * 10**6)).message) == 1000
+def test_the_codes_of_the_packages_below_are_the_apis():
+    assert {*get_args(OwnerCode), *get_args(Obstacle.__annotations__["code"])} <= set(Code)

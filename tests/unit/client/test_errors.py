@@ -5,7 +5,7 @@ import pytest
 
 import execbay
 from execbay import errors
-from execbay_api.core.errors import STATUSES
+from execbay_api.core.codes import Code
 
 # What a program that was written for the first release catches.
 RELEASED = {
@@ -19,7 +19,8 @@ RELEASED = {
 
 
 @pytest.mark.parametrize(
-    ("code", "status"), [*STATUSES.items(), *(("http_error", each) for each in (302, 418, 504, 521))]
+    ("code", "status"),
+    [*[(code.value, code.status) for code in Code], *(("http_error", each) for each in (302, 418, 504, 521))],
 )
 def test_each_refusal_has_a_class_of_its_own(code, status):
     error = errors.refusal(status, code, "Why.", 0)

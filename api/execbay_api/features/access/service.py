@@ -10,6 +10,7 @@ from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.cluster.writes import Writes
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
@@ -58,7 +59,9 @@ class Access:
         """Waits until a request that is pending now is no longer."""
         workspace_ref, deadline = caller.workspace_ref, time.monotonic() + wait
         if self._waits[workspace_ref] >= _WAITS:
-            raise ApiError("too_many_requests", f"{_WAITS} calls already wait for this workspace's requests.")
+            raise ApiError(
+                Code.TOO_MANY_REQUESTS, f"{_WAITS} calls already wait for this workspace's requests."
+            )
         with counted(self._waits, workspace_ref):
             # The request may have been made through another replica.
             await self._reads.catch_up(workspace_ref, self._view.requests)
@@ -107,7 +110,7 @@ class Access:
                 message = (
                     f"{PENDING} requests of this workspace wait for its owner. Ask again after an answer."
                 )
-                raise ApiError("too_many_access_requests", message, {"Retry-After": "60"})
+                raise ApiError(Code.TOO_MANY_ACCESS_REQUESTS, message, {"Retry-After": "60"})
             return await self._make(caller, ask, same, now), True
 
         async def reread() -> list[AccessRequest]:
@@ -118,7 +121,7 @@ class Access:
             return await compare_and_swap(self._own(caller), find_or_make, reread, attempts=_ATTEMPTS)
         except ContendedError:
             raise ApiError(
-                "cluster_unreachable", "The request exists, but can't be read yet. Try again."
+                Code.CLUSTER_UNREACHABLE, "The request exists, but can't be read yet. Try again."
             ) from None
 
     async def _make(

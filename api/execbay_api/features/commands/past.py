@@ -1,6 +1,7 @@
 """Commands whose boot is over: the results that the volume keeps, and why the others were lost."""
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import BootOverError, Connection, Executors
 from execbay_api.features.commands import handles
@@ -8,8 +9,8 @@ from execbay_api.features.commands.models import Page, Session
 from execbay_api.features.commands.replies import lost_page, lost_to, receive_page
 from execbay_executor.protocol.limits import PAGE_BYTES
 
-_NOT_KEPT = ("session_not_found", "restart_required")
-_OUT_OF_REACH = ("executor_not_ready", "executor_unreachable", "bad_executor_reply")
+_NOT_KEPT = (Code.SESSION_NOT_FOUND, Code.RESTART_REQUIRED)
+_OUT_OF_REACH = (Code.EXECUTOR_NOT_READY, Code.EXECUTOR_UNREACHABLE, Code.BAD_EXECUTOR_REPLY)
 _UNCHECKED = "The volume can't be read now, so a later read may still find that it had ended."
 
 
@@ -54,7 +55,7 @@ class Past:
         if page.state == "exited":
             if offset > page.available_offset:
                 message = f"offset: {offset} is past available_offset, {page.available_offset}."
-                raise ApiError("invalid_request", message)
+                raise ApiError(Code.INVALID_REQUEST, message)
             return page
         # One that still runs does so in a pod that is about to end.
         return lost_to(over.loss, page) if page.state == "lost" and offset <= page.available_offset else lost

@@ -6,6 +6,7 @@ from cachetools import LRUCache
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.boot_id import BootId
 from execbay_api.executors.calls import BootOverError, Connection, Executors, IsOver
@@ -138,7 +139,7 @@ class Commands:
         try:
             session = await self._call(caller, exchange, _boot_of(caller, handle), request.wait)
         except BootOverError as over:
-            raise ApiError("not_running", f"The command is not running. {over.loss.message}") from None
+            raise ApiError(Code.NOT_RUNNING, f"The command is not running. {over.loss.message}") from None
         # A shell takes each line as a command. Single keystrokes would only flood the trail.
         if lines := max(data.count(b"\n"), data.count(b"\r")):
             audit.record(caller, "command.input", id=handle, lines=lines)
@@ -165,7 +166,7 @@ class Commands:
 
         caller.require("exec")
         if (handle := await self._executors.look(caller, present_handle)) is None:
-            raise ApiError("session_not_found", "The executor is not running, so no command is.")
+            raise ApiError(Code.SESSION_NOT_FOUND, "The executor is not running, so no command is.")
         return await self.cancel(caller, handle)
 
     async def list_own(self, caller: Caller) -> SessionList:
@@ -210,7 +211,9 @@ def _known_to(connection: Connection, **fields: object) -> Message:
 def _boot_of(caller: Caller, handle: str) -> BootId:
     caller.require("exec")
     if (boot := handles.boot_of(handle, caller.identity)) is None:
-        raise ApiError("session_not_found", "No such session. Only the credential that started one sees it.")
+        raise ApiError(
+            Code.SESSION_NOT_FOUND, "No such session. Only the credential that started one sees it."
+        )
     return boot
 
 

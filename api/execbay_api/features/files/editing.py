@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.fields import RequestBody
 from execbay_api.features.files.models import Attributes, Conditions, Entry
@@ -44,10 +45,10 @@ async def edit(files: Files, transfers: Transfers, caller: Caller, wish: EditReq
         try:
             return await _attempt(files, transfers, caller.current(), wish)
         except ApiError as error:
-            if error.code not in ("precondition_failed", "file_changed"):
+            if error.code not in (Code.PRECONDITION_FAILED, Code.FILE_CHANGED):
                 raise
         await asyncio.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
-    raise ApiError("file_changed", "The file keeps changing, so it was not edited. Try again.")
+    raise ApiError(Code.FILE_CHANGED, "The file keeps changing, so it was not edited. Try again.")
 
 
 async def _attempt(files: Files, transfers: Transfers, caller: Caller, wish: EditRequest) -> Edited:
@@ -73,13 +74,13 @@ def replace(data: bytes, wish: EditRequest) -> tuple[bytes, int]:
         old, new = _with_crlf(old), _with_crlf(new)
     if (first := data.find(old)) < 0:
         raise ApiError(
-            "text_not_found", "old_text is not in the file. Read it again, and mind spaces and tabs."
+            Code.TEXT_NOT_FOUND, "old_text is not in the file. Read it again, and mind spaces and tabs."
         )
     count = data.count(old)
     if not wish.replace_all and (second := data.find(old, first + 1)) >= 0:
         lines = [data.count(b"\n", 0, position) + 1 for position in (first, second)]
         raise ApiError(
-            "text_ambiguous",
+            Code.TEXT_AMBIGUOUS,
             f"old_text occurs {max(count, 2)} times, first in lines {lines[0]} and {lines[1]}. "
             "Add the text around the one that you mean, or set replace_all.",
         )
@@ -97,12 +98,12 @@ def _require_text(data: bytes) -> None:
             return
     except UnicodeDecodeError:
         pass
-    raise ApiError("not_text", "The file is not UTF-8 text. Change it with a command, or write it whole.")
+    raise ApiError(Code.NOT_TEXT, "The file is not UTF-8 text. Change it with a command, or write it whole.")
 
 
 def _require_small(size: int) -> None:
     if size > EDIT_BYTES:
         raise ApiError(
-            "file_too_large",
+            Code.FILE_TOO_LARGE,
             f"A file may have {EDIT_BYTES // MIB} MiB before and after an edit. Change it with a command.",
         )

@@ -1,6 +1,7 @@
 """Whoever writes `~/x` means a home folder, which these routes can't reach, and no new folder `~`."""
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_api.features.files.paths import TILDE, FilePath
@@ -19,10 +20,10 @@ async def refuse_new_tilde(executors: Executors, caller: Caller, path: FilePath)
     try:
         await executors.call_for_files(caller, look)
     except ApiError as error:
-        if error.code != "file_not_found":
+        if error.code != Code.FILE_NOT_FOUND:
             raise
         raise ApiError(
-            "invalid_path",
+            Code.INVALID_PATH,
             "A path is relative to /workspace, where `~` is no home folder. Use /v1/fs or a command. "
             "For something that is named `~`, write `./~`, or `%7E` in a URL.",
         ) from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import quote, unquote_to_bytes
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 
 TILDE = b"~"
@@ -46,15 +47,15 @@ class FilePath:
         names = tuple(name for name in path.split(b"/") if name not in (b"", b"."))
         if path.startswith(b"/"):
             raise ApiError(
-                "invalid_path", "A path is relative to /workspace, so it can't start with a slash."
+                Code.INVALID_PATH, "A path is relative to /workspace, so it can't start with a slash."
             )
         if b".." in names:
-            raise ApiError("invalid_path", "A path must stay inside /workspace, so it can't contain `..`.")
+            raise ApiError(Code.INVALID_PATH, "A path must stay inside /workspace, so it can't contain `..`.")
         if b"\0" in path:
-            raise ApiError("invalid_path", "A path must not contain a NUL character.")
+            raise ApiError(Code.INVALID_PATH, "A path must not contain a NUL character.")
         if len(path) > _PATH_BYTES or any(len(name) > _NAME_BYTES for name in names):
             raise ApiError(
-                "invalid_path", f"A name has at most {_NAME_BYTES} bytes, and a path {_PATH_BYTES}."
+                Code.INVALID_PATH, f"A name has at most {_NAME_BYTES} bytes, and a path {_PATH_BYTES}."
             )
         return cls(names)
 

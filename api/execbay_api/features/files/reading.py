@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.models import Stat
 from execbay_api.features.files.paths import FilePath
@@ -29,7 +30,7 @@ class Reader:
     async def open(cls, files: Files, transfers: Transfers, caller: Caller, path: FilePath) -> Self:
         stat, whole = await files.read(caller, path, content=True)
         if stat.type != "file":
-            raise ApiError("is_a_folder", f"{str(path) or '/workspace'!r} is a folder, not a file.")
+            raise ApiError(Code.IS_A_FOLDER, f"{str(path) or '/workspace'!r} is a folder, not a file.")
 
         async def read(part: range) -> bytes:
             if whole is not None:
@@ -50,7 +51,7 @@ class Reader:
             length = min(len(data), max(length_of_lines(data, line - at.line), offset - at.offset))
             at = Position(at.offset + length, at.line + data.count(b"\n", 0, length))
             if length == len(data) and await is_over():
-                raise ApiError("executor_unreachable", "The read was interrupted. Try again.")
+                raise ApiError(Code.EXECUTOR_UNREACHABLE, "The read was interrupted. Try again.")
         return at
 
 

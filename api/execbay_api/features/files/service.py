@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import FAILURES, Connection, Exchange, Executors, explain
 from execbay_api.features.files.home import refuse_new_tilde
@@ -45,15 +46,17 @@ class Files:
         try:
             return await self._repeatable(caller, exchange)
         except ApiError as error:
-            if error.code == "not_a_folder":
-                raise ApiError("file_not_found", f"{str(path)!r} does not exist: {error.message}") from None
+            if error.code == Code.NOT_A_FOLDER:
+                raise ApiError(
+                    Code.FILE_NOT_FOUND, f"{str(path)!r} does not exist: {error.message}"
+                ) from None
             raise
 
     async def find(self, caller: Caller, path: FilePath, properties: bool = False) -> Stat | None:
         try:
             return (await self.read(caller, path, properties=properties))[0]
         except ApiError as error:
-            if error.code != "file_not_found":
+            if error.code != Code.FILE_NOT_FOUND:
                 raise
             return None
 

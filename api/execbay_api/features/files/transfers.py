@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError, bad_reply
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
@@ -136,7 +137,7 @@ class Transfers:
         workspace_ref = caller.workspace_ref
         if self._open[workspace_ref] >= TRANSFERS or self._open.total() >= _ALL_TRANSFERS:
             raise ApiError(
-                "too_many_requests", f"Too many transfers are open: a workspace may have {TRANSFERS}."
+                Code.TOO_MANY_REQUESTS, f"Too many transfers are open: a workspace may have {TRANSFERS}."
             )
         try:
             async with contextlib.AsyncExitStack() as cleanup:
@@ -166,5 +167,5 @@ async def _next_in_time(body: Chunks) -> bytes:
             return await anext(body, b"")
     except TimeoutError:
         raise ApiError(
-            "transfer_stalled", f"No byte of the upload came for {STALL_SECONDS} seconds."
+            Code.TRANSFER_STALLED, f"No byte of the upload came for {STALL_SECONDS} seconds."
         ) from None

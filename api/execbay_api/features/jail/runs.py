@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.vault.service import Secret
 from execbay_crds import vault
@@ -54,7 +55,7 @@ class Run:
             sum(len(name) + len(value) for name, value in (self._env | self._files).items())
             > _SURROUNDINGS_BYTES
         ):
-            raise ApiError("invalid_request", "env: the variables and secrets are together over 1 MiB.")
+            raise ApiError(Code.INVALID_REQUEST, "env: the variables and secrets are together over 1 MiB.")
 
     def give(self, name: str, secret: Secret) -> None:
         """A File's variable holds its path."""
@@ -63,13 +64,13 @@ class Run:
             message = (
                 f"{ref} is an SSHKey, which never leaves the API. Use it with ssh-run, or as vault-agent."
             )
-            raise ApiError("secret_unusable", message)
+            raise ApiError(Code.SECRET_UNUSABLE, message)
         if secret.binding.kind == "File":
             self._files[path := "/".join(vault.parts(ref))] = secret.value
             self.set(name, f"{SECRETS_FOLDER}/{path}".encode())
         elif b"\0" in secret.value:
             raise ApiError(
-                "secret_unusable", f"{ref} holds a NUL byte, which no variable can. Bind it as a File."
+                Code.SECRET_UNUSABLE, f"{ref} holds a NUL byte, which no variable can. Bind it as a File."
             )
         else:
             self.set(name, secret.value)

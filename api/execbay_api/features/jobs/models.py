@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.fields import Lowered, NoNul, ReplyBody, RequestBody, Time
 from execbay_api.features.commands.models import Argument, FitsLinux, Variables
@@ -121,7 +122,7 @@ class Job(JobSummary):
                 output = known[start:].decode()
                 return cls(**_summary(job), output=output, next_offset=len(known), truncated=status.truncated)
         message = f"offset: {offset} is inside a character, or past the {len(known)} bytes of output so far."
-        raise ApiError("invalid_request", f"{message} Send 0, or a reply's next_offset.")
+        raise ApiError(Code.INVALID_REQUEST, f"{message} Send 0, or a reply's next_offset.")
 
 
 class JobList(ReplyBody):

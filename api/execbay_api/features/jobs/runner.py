@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.job_error import JobError
 from execbay_api.executors.calls import FAILURES, IsOver
@@ -64,7 +65,7 @@ class Runner:
             assert turn is not None
             if not was_up and await is_over():
                 message = "The call ended while the executor started. Nothing ran; try again."
-                raise ApiError("executor_unreachable", message)
+                raise ApiError(Code.EXECUTOR_UNREACHABLE, message)
             caller = caller.current()
             patterns = await self._vault.patterns(caller, order.secrets)
             use = await held.enter_async_context(self._vault.using(caller, order.secrets))

@@ -10,6 +10,7 @@ from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.job_error import JobError
@@ -109,7 +110,7 @@ class Jobs:
         stat = (await self._files.read(caller, path))[0] if path else None
         if stat and stat.type != "file":
             raise ApiError(
-                "is_a_folder", f"stdin_path: {request.stdin_path!r} is a folder. Make an archive of it."
+                Code.IS_A_FOLDER, f"stdin_path: {request.stdin_path!r} is a folder. Make an archive of it."
             )
 
         async def work(current: Caller, container: Container, output: Output) -> int:
@@ -140,7 +141,7 @@ class Jobs:
         if reply.output or not wait:
             return reply
         if self._waits[caller.workspace_ref] >= _WAITS:
-            raise ApiError("too_many_requests", f"{_WAITS} calls already wait for this workspace's jobs.")
+            raise ApiError(Code.TOO_MANY_REQUESTS, f"{_WAITS} calls already wait for this workspace's jobs.")
         deadline = time.monotonic() + wait
         with counted(self._waits, caller.workspace_ref):
             while (left := deadline - time.monotonic()) > 0 and not await is_over():
@@ -173,7 +174,7 @@ class Jobs:
     async def _find(self, caller: Caller, job_id: str) -> ExecutorJob:
         caller.require("executor.run")
         if (job := await self._store.read(caller.workspace, job_id)) is None or not _is_own(job, caller):
-            raise ApiError("job_not_found", "No such job of yours. The last 100 are kept, for a day.")
+            raise ApiError(Code.JOB_NOT_FOUND, "No such job of yours. The last 100 are kept, for a day.")
         return job
 
     def _cached(self, job: ExecutorJob) -> ExecutorJob:
@@ -212,7 +213,7 @@ class Jobs:
     async def _is_repeat(self, caller: Caller, name: str, fingerprint: str) -> bool:
         earlier = await self._store.read(caller.workspace, name)
         if earlier and earlier.spec.fingerprint != fingerprint:
-            raise ApiError("idempotency_conflict", "This Idempotency-Key was used with another body.")
+            raise ApiError(Code.IDEMPOTENCY_CONFLICT, "This Idempotency-Key was used with another body.")
         return earlier is not None
 
     async def _lost_a_race(
@@ -222,7 +223,7 @@ class Jobs:
         match error:
             case KubeError(status=409):
                 pass
-            case ApiError(code="secret_used_up" | "too_many_jobs"):
+            case ApiError(code=Code.SECRET_USED_UP | Code.TOO_MANY_JOBS):
                 namespace = caller.workspace_ref.namespace
                 await self._view.until(
                     caller.workspace_ref, lambda: self._jobs.get(namespace, name), _RACE_SECONDS
@@ -239,4 +240,4 @@ def _is_own(job: ExecutorJob, caller: Caller) -> bool:
 
 def _refuse_placeholders(texts: Iterable[str], advice: str) -> None:
     if any(map(_PLACEHOLDER.search, texts)):
-        raise ApiError("invalid_reference", f"A placeholder for a secret is not replaced here. {advice}")
+        raise ApiError(Code.INVALID_REFERENCE, f"A placeholder for a secret is not replaced here. {advice}")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.job_error import JobError
 from execbay_crds.job import FOLLOWED_ANNOTATION, ExecutorJob, ExecutorJobSpec, ExecutorJobStatus, Failure
@@ -96,7 +97,7 @@ class Store:
 
     def require_room(self, caller: Caller) -> None:
         if len(self._jobs.grouped(*caller.workspace_ref)) >= _STORED:
-            raise ApiError("too_many_jobs", f"{_STORED} jobs wait for the operator to clear them away.")
+            raise ApiError(Code.TOO_MANY_JOBS, f"{_STORED} jobs wait for the operator to clear them away.")
 
     async def create(self, caller: Caller, name: str, spec: ExecutorJobSpec, is_queued: bool) -> Record:
         metadata = caller.workspace.child_metadata(name)

@@ -9,6 +9,7 @@ from execbay_api.auth.principal import Principal, only_in
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.cluster.writes import Writes
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
@@ -52,12 +53,12 @@ class Links:
         path, workspace_ref = FilePath.from_text(request.path), caller.workspace_ref
         stat, _ = await self._files.read(_reader(caller), path)
         if stat.type != "file":
-            raise ApiError("is_a_folder", f"{request.path!r} is a folder. A link is for one file.")
+            raise ApiError(Code.IS_A_FOLDER, f"{request.path!r} is a folder. A link is for one file.")
         key = await self._view.signing_key(caller.workspace)
         made = sum(link.spec.issuer is not None for link in self.alive(caller.workspace))
         if made + self._being_made[workspace_ref] >= LINKS:
             raise ApiError(
-                "too_many_links", f"A workspace may have {LINKS} links. Revoke one, or let it expire."
+                Code.TOO_MANY_LINKS, f"A workspace may have {LINKS} links. Revoke one, or let it expire."
             )
         spec = ShareLinkSpec(
             workspace=workspace_ref.name,
@@ -84,7 +85,9 @@ class Links:
         caller.require("links")
         link = await self._find(caller.workspace_ref, name)
         if link is None or not _is_visible(link, caller):
-            raise ApiError("link_not_found", "No such link. Only the credential that made one can revoke it.")
+            raise ApiError(
+                Code.LINK_NOT_FOUND, "No such link. Only the credential that made one can revoke it."
+            )
         described = self.describe(link, await self._view.signing_key(caller.workspace))
         await self.delete(link)
         audit.record(caller, "link.revoke", id=name)
@@ -156,7 +159,7 @@ class Links:
 
 
 def dead_link() -> ApiError:
-    return ApiError("link_not_found", "This link has expired, was revoked, or is incomplete.")
+    return ApiError(Code.LINK_NOT_FOUND, "This link has expired, was revoked, or is incomplete.")
 
 
 def _is_visible(link: ShareLink, caller: Caller) -> bool:

@@ -4,6 +4,7 @@ from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.boot_id import BootId
 from execbay_api.executors.calls import Connection, Executors
@@ -55,7 +56,7 @@ class Restarts:
         await self._view.until(caller.workspace_ref, is_reported_gone, START_SECONDS)
         if not is_reported_gone():
             message = f"The operator has not acted in {START_SECONDS} seconds. It restarts the pod later."
-            raise ApiError("executor_not_ready", message)
+            raise ApiError(Code.EXECUTOR_NOT_READY, message)
 
 
 async def _boot_of(connection: Connection) -> BootId:

@@ -11,6 +11,7 @@ from execbay_api.auth.issuers import Issuers
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.cluster.writes import Writes
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.settings import Settings
 from execbay_api.executors.sandbox import Sandboxes
@@ -63,7 +64,7 @@ class SSHAccesses:
     async def create(self, caller: Caller, wish: AccessWish) -> NewSSHAccess:
         caller.require("executor.run")
         if not self._values.enabled:
-            raise ApiError("ssh_not_ready", "Direct SSH is turned off here: see the chart's ssh.enabled.")
+            raise ApiError(Code.SSH_NOT_READY, "Direct SSH is turned off here: see the chart's ssh.enabled.")
         public, private = (
             keys.new_pair() if wish.public_key is None else (keys.read_public_key(wish.public_key), None)
         )
@@ -96,7 +97,7 @@ class SSHAccesses:
         session = next((each for each in await self._own(caller) if each.metadata.name == name), None)
         if session is None:
             raise ApiError(
-                "session_not_found", "No such SSH session. Only the credential that made one sees it."
+                Code.SESSION_NOT_FOUND, "No such SSH session. Only the credential that made one sees it."
             )
         described = await self._describe(session, caller.workspace)
         await self.delete(caller, session)
@@ -135,14 +136,14 @@ class SSHAccesses:
                     caller.workspace_ref, lambda: self.port(caller.workspace), _PORT_SECONDS
                 )
         except ApiError as error:
-            if error.code != "sandbox_unavailable":
+            if error.code != Code.SANDBOX_UNAVAILABLE:
                 raise
-            raise ApiError("ssh_not_ready", error.message) from None
+            raise ApiError(Code.SSH_NOT_READY, error.message) from None
         if (port := self.port(caller.workspace)) is None:
             message = (
                 "The executor has no SSH port: the range is used up, or the operator can't write its Service."
             )
-            raise ApiError("ssh_not_ready", message)
+            raise ApiError(Code.SSH_NOT_READY, message)
         if container.pod.metadata.uid not in self._knocked:
             await self._knock(port)
             self._knocked[container.pod.metadata.uid] = True
@@ -169,11 +170,11 @@ class SSHAccesses:
         async def swap(old: SSHSession | None) -> Manifest:
             if old and old.spec.issuer != spec.issuer and self.holder(old, caller.workspace):
                 raise ApiError(
-                    "already_exists", "Another credential of this workspace has registered that key."
+                    Code.ALREADY_EXISTS, "Another credential of this workspace has registered that key."
                 )
             if old is None and len(self._sessions.grouped(namespace, workspace)) >= SESSIONS:
                 raise ApiError(
-                    "too_many_ssh_sessions", f"A workspace may have {SESSIONS} SSH sessions. End one."
+                    Code.TOO_MANY_SSH_SESSIONS, f"A workspace may have {SESSIONS} SSH sessions. End one."
                 )
             return await put(self._cluster, kinds.SESSION, old.metadata if old else None, manifest)
 
@@ -185,7 +186,7 @@ class SSHAccesses:
             seen = self._sessions.get(namespace, name)
             stored = await compare_and_swap(seen, swap, reread, attempts=_ATTEMPTS)
         except ContendedError:
-            raise ApiError("cluster_unreachable", "The key's session kept changing. Try again.") from None
+            raise ApiError(Code.CLUSTER_UNREACHABLE, "The key's session kept changing. Try again.") from None
         await self._writes.await_write(caller.workspace_ref, self._sessions, stored)
         return SSHSession.model_validate(stored)
 

@@ -3,6 +3,7 @@
 import asyncssh
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.settings import Settings
 from execbay_api.features.targets.keys import one_line
@@ -50,9 +51,9 @@ class HostKey:
                 self._key = asyncssh.import_private_key(secrets.entry(stored or {}, HOST_KEY_ENTRY))
             except ValueError:
                 message = f"The Secret {name} has no host key. The operator makes it when it is absent."
-                raise ApiError("ssh_not_ready", message) from None
+                raise ApiError(Code.SSH_NOT_READY, message) from None
         return self._key
 
 
 def _refusal(flaw: str) -> ApiError:
-    return ApiError("invalid_request", f"public_key: {flaw}.")
+    return ApiError(Code.INVALID_REQUEST, f"public_key: {flaw}.")

@@ -8,13 +8,16 @@ from collections.abc import AsyncIterator
 from execbay_api.core.job_error import JobError
 from execbay_crds.target import Hop
 from execbay_executor.protocol.channels import Channel
-from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import FRAME_BYTES
 from execbay_executor.system.tasks import first_of
 from execbay_kube.stream import Stream
 
 CONNECT_SECONDS = 20
-_DIAL_ERRORS = {"destination_closed": "host_not_allowed", "destination_unreachable": "host_unreachable"}
+_DIAL_ERRORS = {
+    Refusal.DESTINATION_CLOSED: "host_not_allowed",
+    Refusal.DESTINATION_UNREACHABLE: "host_unreachable",
+}
 
 
 @contextlib.asynccontextmanager

@@ -5,6 +5,7 @@ from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.cluster.writes import Writes
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import Executors
@@ -78,13 +79,13 @@ class Targets:
         if route := next((each for each in usable if is_meant(each.target)), None):
             return route
         if flaw := next((each for each in flaws if is_meant(each.target)), None):
-            raise ApiError("target_unusable", flaw.problem.message)
+            raise ApiError(Code.TARGET_UNUSABLE, flaw.problem.message)
         table = self.table(caller.workspace)
         for problem in table.problems if table and ref else []:
             if (problem.ref or "").lower() == (ref or "").strip().lower():
-                raise ApiError("target_unusable", problem.message)
+                raise ApiError(Code.TARGET_UNUSABLE, problem.message)
         raise ApiError(
-            "target_not_found",
+            Code.TARGET_NOT_FOUND,
             "No such target. GET …/executor/targets lists them, and the rows that can't be used. "
             "A change to the Hosts table counts once the owner has accepted it.",
         )
@@ -108,12 +109,12 @@ class Targets:
             self._candidates(workspace),
         )
         if any(each.destination.ref.lower() == ref.lower() for each in others):
-            raise ApiError("already_exists", f"Another target has the ref {ref}.")
+            raise ApiError(Code.ALREADY_EXISTS, f"Another target has the ref {ref}.")
         if sum(each.source == "owner" for each in others) >= _ADDED:
-            raise ApiError("too_many_targets", f"The owner may add {_ADDED} targets. Remove one.")
+            raise ApiError(Code.TOO_MANY_TARGETS, f"The owner may add {_ADDED} targets. Remove one.")
         usable, flaws = routes.resolve(workspace, [target, *others])
         if flaws and flaws[0].target is target:
-            raise ApiError("invalid_request", flaws[0].problem.message)
+            raise ApiError(Code.INVALID_REQUEST, flaws[0].problem.message)
         metadata = workspace.child_metadata(target.id, **{SOURCE_LABEL: "owner"})
         await self._writes.create(owner.workspace_ref, self._declared, metadata, spec)
         return Target.of(target, usable[0].key)
@@ -123,10 +124,10 @@ class Targets:
         namespace = owner.workspace_ref.namespace
         target = next((each for each in self._candidates(owner.workspace) if each.id == target_id), None)
         if target is None:
-            raise ApiError("target_not_found", "This workspace has no such target.")
+            raise ApiError(Code.TARGET_NOT_FOUND, "This workspace has no such target.")
         if target.source != "owner" or (stored := self._declared.get(namespace, target_id)) is None:
             message = "Remove it where it was declared: in the Hosts table, with kubectl, or in Git."
-            raise ApiError("target_declared", message)
+            raise ApiError(Code.TARGET_DECLARED, message)
         await self._writes.delete(owner.workspace_ref, self._declared, stored.metadata)
         return Target.of(target, target.destination.key)
 
@@ -136,7 +137,9 @@ class Targets:
 
     async def accept(self, owner: Caller, digest: str) -> None:
         if (shown := await self.proposal(owner)).digest != digest:
-            raise ApiError("hosts_changed", "The table has changed since it was shown. Nothing was accepted.")
+            raise ApiError(
+                Code.HOSTS_CHANGED, "The table has changed since it was shown. Nothing was accepted."
+            )
         stored = await actions.accept_hosts(self._cluster, owner.workspace, shown)
         await self._writes.await_write(owner.workspace_ref, self._tables, stored)
 

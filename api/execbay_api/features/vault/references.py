@@ -7,6 +7,7 @@ followed only to refuse a reference where the shell would not expand it.
 import re
 from typing import NamedTuple
 
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_crds import vault
 
@@ -99,4 +100,4 @@ def _skip_heredoc(command: str, start: int, heredoc: re.Match[str], live: set[in
 
 
 def _refusal(message: str) -> ApiError:
-    return ApiError("invalid_reference", message)
+    return ApiError(Code.INVALID_REFERENCE, message)

@@ -9,6 +9,7 @@ from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.fields import ReplyBody, Time
 from execbay_api.features.vault.pattern_cache import PatternCache
@@ -81,14 +82,14 @@ class Vault:
             with audit.recording(caller, "secret.lookup", refs=[ref]):
                 secret = self.require(caller.current(), ref)
         if len(secret.value) > SECRET_BYTES:
-            raise ApiError("secret_unusable", f"{ref} is over the limit of {SECRET_BYTES // 1024} KiB.")
+            raise ApiError(Code.SECRET_UNUSABLE, f"{ref} is over the limit of {SECRET_BYTES // 1024} KiB.")
         return secret
 
     def require(self, caller: Caller, ref: str) -> Secret:
         """One refusal for every cause, so that it tells nothing of what exists."""
         if (secret := self._find(caller, ref)) is None:
             raise ApiError(
-                "secret_forbidden",
+                Code.SECRET_FORBIDDEN,
                 f"{caller.name} can't use {ref}. That needs a Secret with the label {vault.VAULT_LABEL} "
                 "in the workspace's namespace, its entry under the Workspace's secrets, and a secrets.use "
                 "grant, which you can ask for. GET /v1/me lists yours.",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from weakref import WeakValueDictionary
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.records import Records
@@ -43,7 +44,7 @@ class Counts:
         def one_more(ref: str, used: int) -> int:
             if used >= limits[ref]:
                 message = f"{caller.name} has had all {limits[ref]} uses of {ref}. Ask for secrets.use."
-                raise ApiError("secret_used_up", message)
+                raise ApiError(Code.SECRET_USED_UP, message)
             return used + 1
 
         await self._change(caller, limits, one_more)

@@ -4,6 +4,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from execbay_api.auth.caller import Caller
+from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.pages import sessions
 from execbay_api.pages.rendering import render
@@ -20,6 +21,6 @@ async def owner_page(
     try:
         caller = await sign_in.owner(request)
     except ApiError as error:
-        tried = "authorization" in request.headers or error.code != "unauthorized"
+        tried = "authorization" in request.headers or error.code != Code.UNAUTHORIZED
         return sessions.sign_in_page(request, "owner", error if tried else None)
     return render(request, template, token=sessions.page_token(request, "owner"), **await values(caller))
