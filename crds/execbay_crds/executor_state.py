@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple
 from execbay_crds.duration import length
 from execbay_crds.executor import Executor
 from execbay_crds.meta import rfc3339
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State, Workspace
 
-_UNAVAILABLE = ("NoExecutor", "UnknownPlan", "PlanNotAllowed")
+_UNAVAILABLE = (Reason.NO_EXECUTOR, Reason.UNKNOWN_PLAN, Reason.PLAN_NOT_ALLOWED)
 
 
 class Obstacle(NamedTuple):
@@ -94,10 +95,10 @@ class ExecutorState:
             return Obstacle("executor_unavailable", running.message)
         if self.workspace.spec.suspend:
             return Obstacle("executor_not_ready", "The workspace is suspended. Its owner can resume it.")
-        if running and running.reason in ("OverPlan", "LedgerUnreadable"):
+        if running and running.reason in (Reason.OVER_PLAN, Reason.LEDGER_UNREADABLE):
             return Obstacle("executor_not_ready", running.message)
         ready = status.condition("Ready")
-        if ready and ready.reason == "NoAddressLeft" and not self.switched_on:
+        if ready and ready.reason == Reason.NO_ADDRESS_LEFT and not self.switched_on:
             return Obstacle("executor_not_ready", ready.message)
         used_up = self._is_past_stop if self.stop_at else self.seconds_left == 0
         if used_up and self.renews_at:

@@ -8,6 +8,7 @@ from pydantic import Field
 from execbay_crds.duration import Duration
 from execbay_crds.meta import Model
 from execbay_crds.quantity import Quantity, amount
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Sizes, Start, Workspace, WorkspaceSpec
 
 _FIELDS = {"cpu": "resources.limits.cpu", "memory": "resources.limits.memory", "storage": "storage.size"}
@@ -72,16 +73,16 @@ class Catalogue(Model):
         name = workspace.spec.plan or choice.default or self.default_plan
         if name not in allowed:
             reason, flaw = (
-                ("PlanNotAllowed", f"is not allowed in {namespace}")
+                (Reason.PLAN_NOT_ALLOWED, f"is not allowed in {namespace}")
                 if name in self.plans
-                else ("UnknownPlan", "does not exist")
+                else (Reason.UNKNOWN_PLAN, "does not exist")
             )
             message = f"The plan {name} {flaw}. Set spec.plan to one of: {', '.join(sorted(allowed))}."
             return Terms(name, Plan(executor=False), workspace, Refusal(reason, message))
         plan = self.plans[name]
         fitted = workspace.model_copy(update={"spec": _fit(workspace.spec, plan.ceilings)})
         excesses = " ".join(_excesses(fitted.spec, name, plan))
-        return Terms(name, plan, fitted, Refusal("OverPlan", excesses) if excesses else None)
+        return Terms(name, plan, fitted, Refusal(Reason.OVER_PLAN, excesses) if excesses else None)
 
 
 def _fit(spec: WorkspaceSpec, ceilings: Ceilings) -> WorkspaceSpec:

@@ -15,6 +15,7 @@ from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
+from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.pods import Pod
@@ -22,14 +23,20 @@ from execbay_kube.pods import Pod
 START_SECONDS = 60
 _ASK_AGAIN_SECONDS = 0.5
 # The files may be what is needed to mend a `setup`, and they need no network.
-_ONLY_COMMANDS_WAIT = ("SetupFailed", "OverPlan", "NoAddressLeft", "WaitingForAddress", "ProviderMissing")
+_ONLY_COMMANDS_WAIT = (
+    Reason.SETUP_FAILED,
+    Reason.OVER_PLAN,
+    Reason.NO_ADDRESS_LEFT,
+    Reason.WAITING_FOR_ADDRESS,
+    Reason.PROVIDER_MISSING,
+)
 _A_RESTART_MAY_MEND = (
-    "SetupFailed",
-    "SettingUp",
-    "Connecting",
-    "Restarting",
-    "OutOfMemory",
-    "ContainerFailed",
+    Reason.SETUP_FAILED,
+    Reason.SETTING_UP,
+    Reason.CONNECTING,
+    Reason.RESTARTING,
+    Reason.OUT_OF_MEMORY,
+    Reason.CONTAINER_FAILED,
 )
 # An operator that is up begins on a pod far sooner.
 _OPERATOR_SECONDS = 10

@@ -10,6 +10,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_crds.meta import Condition
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
@@ -87,4 +88,4 @@ class Sandboxes:
 
 
 def _is_starting(ready: Condition) -> bool:
-    return ready.reason in ("Starting", "Connecting")
+    return ready.reason in (Reason.STARTING, Reason.CONNECTING)

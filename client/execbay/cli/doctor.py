@@ -13,6 +13,7 @@ from execbay.cli import options
 from execbay.cluster import connected, namespace_in
 from execbay_crds import keys
 from execbay_crds.meta import Metadata
+from execbay_crds.reasons import Reason
 from execbay_crds.text import printable
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
@@ -106,8 +107,8 @@ async def _examine(cluster: Cluster, arguments: argparse.Namespace) -> AsyncIter
 def _is_settled(workspace: Workspace) -> bool:
     status = workspace.status
     running, jail = status.condition("Running"), status.condition("SandboxReady")
-    has_jails_word = jail is not None and jail.reason not in ("Starting", "Connecting")
-    is_hopeless = running is not None and running.reason in ("NoExecutor", "VolumeUnbound")
+    has_jails_word = jail is not None and jail.reason not in (Reason.STARTING, Reason.CONNECTING)
+    is_hopeless = running is not None and running.reason in (Reason.NO_EXECUTOR, Reason.VOLUME_UNBOUND)
     return status.holds("Stalled") or is_hopeless or (status.holds("Running") and has_jails_word)
 
 
@@ -116,7 +117,7 @@ def _read(workspace: Workspace) -> list[Finding]:
     reason, message = (running.reason, running.message) if running else ("", "")
     if reason.startswith(("Volume", "PersistentVolumeClaim")):
         return [Finding("storage", False, message, _STORAGE_FIX)]
-    if isolated is None and reason != "Connecting":
+    if isolated is None and reason != Reason.CONNECTING:
         return [
             Finding("pod", False, message, "docs/resources.md lists the causes of each reason: " + reason)
         ]

@@ -8,9 +8,10 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from execbay_crds.meta import Manifest, Metadata, Model, Status
+from execbay_crds.reasons import Reason
 from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
 from execbay_kube.kinds import Kind
-from execbay_operator.core.conditions import FAILED, conditions, failure_message
+from execbay_operator.core.conditions import conditions, failure_message
 
 Item = TypeVar("Item", bound=Model)
 
@@ -61,7 +62,7 @@ async def report_invalid(
     subject, first = _Subject.model_validate(manifest), error.errors()[0]
     metadata, message = subject.metadata, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     verdicts = [
-        (name, name == "Stalled", "InvalidSpec", message) for name in ("Ready", *also_false, "Stalled")
+        (name, name == "Stalled", Reason.INVALID_SPEC, message) for name in ("Ready", *also_false, "Stalled")
     ]
     settled = conditions(verdicts, subject.status, metadata.generation, datetime.now(UTC))
     after = Status(observed_generation=metadata.generation, conditions=settled)
@@ -73,7 +74,7 @@ async def _report(cluster: Cluster, kind: Kind, found: Model | Manifest, error: 
     manifest = found.manifest() if isinstance(found, Model) else found
     subject = _Subject.model_validate(manifest)
     before, metadata = subject.status, subject.metadata
-    verdict = ("Ready", False, FAILED, failure_message(error, "a request", before))
+    verdict = ("Ready", False, Reason.RECONCILE_FAILED, failure_message(error, "a request", before))
     (ready,) = conditions([verdict], before, metadata.generation, datetime.now(UTC))
     if ready != before.condition("Ready"):
         settled = [ready, *(each for each in before.conditions if each.type != "Ready")]

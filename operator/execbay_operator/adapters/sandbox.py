@@ -4,6 +4,7 @@ import asyncio
 
 from execbay_crds.executor import Executor
 from execbay_crds.network import closed_range
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_kube.pods import SANDBOX, Pod
@@ -17,11 +18,11 @@ from execbay_operator.model.reports import SANDBOX_CONDITION, SandboxReport
 _REPLY_SECONDS = 5
 _WITHOUT_JAILS = {
     "off": (
-        "TurnedOff",
+        Reason.TURNED_OFF,
         "The chart's sandbox.profile is off. Set it to unconfined or localhost, and restart.",
     ),
     "refused": (
-        "ProfileRefused",
+        Reason.PROFILE_REFUSED,
         "The namespace's Pod Security level, or another admission rule, refuses the sandbox's profile. "
         "Set the chart's sandbox.profile to localhost, or the namespace's level to privileged, and restart.",
     ),
@@ -37,11 +38,13 @@ async def configure(
     settings: Settings,
 ) -> SandboxReport:
     if pod.sandbox is None:
-        return SandboxReport("RestartRequired", "The pod is from before the sandbox. Restart the executor.")
+        return SandboxReport(
+            Reason.RESTART_REQUIRED, "The pod is from before the sandbox. Restart the executor."
+        )
     if not pod.sandbox.state.running:
         waiting = pod.sandbox.state.waiting
         return SandboxReport(
-            "Starting", f"The sandbox is not running. {waiting.message if waiting else ''}".strip()
+            Reason.STARTING, f"The sandbox is not running. {waiting.message if waiting else ''}".strip()
         )
     namespace = workspace.metadata.namespace
     obstacle = _WITHOUT_JAILS.get(pod.metadata.annotations.get(JAIL_ANNOTATION, ""))
@@ -61,13 +64,13 @@ async def configure(
         async with asyncio.timeout(_REPLY_SECONDS):
             reply = await (await streams.to(pod, SANDBOX)).call("configure", request)
     except (StreamError, RefusalError, TimeoutError):
-        return SandboxReport("Connecting", "The sandbox's supervisor can't be reached yet.")
+        return SandboxReport(Reason.CONNECTING, "The sandbox's supervisor can't be reached yet.")
     if failure := reply.get("failure"):
         message = (
             f"A trial jail failed: {str(failure)[:300]} The node must let an unprivileged user make user "
             "namespaces (docs/jail.md has the settings). Restart the executor once it does."
         )
-        return SandboxReport("JailFailed", message, receipt)
+        return SandboxReport(Reason.JAIL_FAILED, message, receipt)
     return SandboxReport(*(obstacle or ("Ready", "Jails can run.")), receipt)
 
 

@@ -1,18 +1,19 @@
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from execbay_crds.meta import Condition, Status
 from execbay_kube.cluster import KubeError
 
-# The reason of a pass that did not get through.
-FAILED = "ReconcileFailed"
 _CAUSE_CHARACTERS = 1000
 
 # A condition's type, whether it holds, its reason and its message.
 Verdict = tuple[str, bool, str, str]
 
 
-def conditions(verdicts: list[Verdict], before: Status, generation: int, now: datetime) -> list[Condition]:
+def conditions(
+    verdicts: Sequence[Verdict], before: Status, generation: int, now: datetime
+) -> list[Condition]:
     def since(condition_type: str, holds: bool) -> datetime:
         old = before.condition(condition_type)
         return old.last_transition_time if old and old.status == str(holds) else now.replace(microsecond=0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from execbay_crds.network import Address, EgressValues
+from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_operator.decisions import metering
 from execbay_operator.manifests.ledger import ledger_entries
@@ -23,7 +24,7 @@ def held(seen: Observed, values: EgressValues) -> Address | None:
 def allot(seen: Observed, values: EgressValues) -> Iterator[Action]:
     ledger = seen.ledger
     # A mistyped plan must not cost a workspace its address.
-    is_plan_refused = seen.terms.refusal and seen.terms.refusal.reason != "OverPlan"
+    is_plan_refused = seen.terms.refusal and seen.terms.refusal.reason != Reason.OVER_PLAN
     if ledger is None or is_plan_refused or held(seen, values):
         return
     if seen.wants_address and (address := _next(seen, values)):

@@ -8,11 +8,12 @@ from execbay_crds import passwords
 from execbay_crds.executor_state import budget_used
 from execbay_crds.ledger import config_map_name
 from execbay_crds.meta import Status
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
-from execbay_operator.core.conditions import FAILED, cause_of, failure_message
+from execbay_operator.core.conditions import cause_of, failure_message
 from execbay_operator.decisions import metering
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import STOPPED_ANNOTATION
@@ -31,9 +32,9 @@ NOT_ENFORCED = (
     "network.allowUnenforced runs workspaces all the same."
 )
 _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
-_STOPS = {
-    "Idle": "The executor was idle, and was stopped.",
-    "PlanChanged": "The plan changed, which stops the executor.",
+_STOPS: dict[str, str] = {
+    Reason.IDLE: "The executor was idle, and was stopped.",
+    Reason.PLAN_CHANGED: "The plan changed, which stops the executor.",
 }
 
 
@@ -74,7 +75,7 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
     if outcome.report and outcome.report.withheld:
         return _not_isolated(seen.pod, seen)
     if outcome.report and outcome.report.ready and not metering.is_metered(seen):
-        return Finding("Starting", "Starting", "The start is being recorded in the ledger.")
+        return Finding("Starting", Reason.STARTING, "The start is being recorded in the ledger.")
     if outcome.report:
         return _from_supervisor(outcome.report)
     return _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
@@ -94,31 +95,33 @@ def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | No
     claim, wanted_class = seen.claim, seen.workspace.spec.storage.storage_class_name
     if claim and claim.metadata.deletion_timestamp and not claim.empty:
         message = f"The claim {claim.metadata.name} was deleted. Copy its files out before the pod stops."
-        return Finding("Failed", "VolumeDeleted", message)
+        return Finding("Failed", Reason.VOLUME_DELETED, message)
     if claim and not claim.empty and wanted_class not in (None, claim.storage_class):
         message = (
             f"The files are on a volume of class {claim.storage_class}, which can't become {wanted_class}."
         )
-        return Finding("Failed", "StorageClassDiffers", message)
+        return Finding("Failed", Reason.STORAGE_CLASS_DIFFERS, message)
     return _unusable_passwords(seen)
 
 
 def _off(seen: Observed) -> Finding:
     name, plan = seen.workspace.metadata.name, seen.terms.name
     if any(not pod.files_only for pod in seen.pods):
-        return Finding("Stopping", "Stopping", "The pod is shutting down.")
+        return Finding("Stopping", Reason.STOPPING, "The pod is shutting down.")
     if seen.terms.refusal:
         return Finding("Failed", *seen.terms.refusal)
     if not seen.terms.plan.executor:
-        return Finding("Stopped", "NoExecutor", f"The plan {plan} has no executor. Files and links work.")
+        return Finding(
+            "Stopped", Reason.NO_EXECUTOR, f"The plan {plan} has no executor. Files and links work."
+        )
     if seen.ledger is None:
         message = f"The ConfigMap {config_map_name(name)} does not hold a ledger. Restore it, or delete it."
-        return Finding("Failed", "LedgerUnreadable", message)
+        return Finding("Failed", Reason.LEDGER_UNREADABLE, message)
     if seen.workspace.spec.suspend:
-        return Finding("Stopped", "Suspended", "The workspace is suspended. Set spec.suspend to false.")
+        return Finding("Stopped", Reason.SUSPENDED, "The workspace is suspended. Set spec.suspend to false.")
     budget = metering.budget_status(seen)
     if budget and budget.renews_at and not budget.seconds_left:
-        return Finding("Stopped", "BudgetUsed", budget_used(plan, budget.renews_at))
+        return Finding("Stopped", Reason.BUDGET_USED, budget_used(plan, budget.renews_at))
     noted = seen.executor.metadata.annotations.get(STOPPED_ANNOTATION, "") if seen.executor else ""
     cause = _STOPS.get(noted, "The executor is off.")
     namespace = seen.workspace.metadata.namespace
@@ -133,14 +136,14 @@ def _unusable_passwords(seen: Observed) -> Finding | None:
     if stored is None and seen.workspace.spec.passwords_secret is None:
         return None
     if stored is None:
-        return Finding("Starting", "PasswordsMissing", f"The Secret {name} does not exist.")
+        return Finding("Starting", Reason.PASSWORDS_MISSING, f"The Secret {name} does not exist.")
     if stored.metadata.labels.get(passwords.PASSWORDS_LABEL) != "true":
         message = f'The Secret {name} lacks the label {passwords.PASSWORDS_LABEL}: "true".'
     elif not stored.hashes or not all(map(passwords.Hash.parse, stored.hashes.values())):
         message = f"The Secret {name} must hold hashes from `execbay password`, as agent or owner."
     else:
         return None
-    return Finding("Failed", "PasswordsUnusable", message)
+    return Finding("Failed", Reason.PASSWORDS_UNUSABLE, message)
 
 
 def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
@@ -149,8 +152,8 @@ def _without_pod(seen: Observed, outcome: Outcome) -> Finding:
             return from_refusal(action, error)
     if seen.pods:
         name = seen.pods[0].metadata.name
-        return Finding("Starting", "WaitingForOldPod", f"The pod {name} still holds the volume.")
-    return Finding("Starting", "Starting", "The pod is being created.")
+        return Finding("Starting", Reason.WAITING_FOR_OLD_POD, f"The pod {name} still holds the volume.")
+    return Finding("Starting", Reason.STARTING, "The pod is being created.")
 
 
 def awaits_isolation(pod: Pod, now: datetime) -> bool:
@@ -161,17 +164,17 @@ def awaits_isolation(pod: Pod, now: datetime) -> bool:
 
 def _not_isolated(pod: Pod, seen: Observed) -> Finding:
     if not awaits_isolation(pod, seen.now):
-        return Finding("Failed", "NotIsolated", NOT_ENFORCED)
-    return Finding("Starting", "WaitingForIsolation", "The NetworkPolicy is not in force yet.")
+        return Finding("Failed", Reason.NOT_ISOLATED, NOT_ENFORCED)
+    return Finding("Starting", Reason.WAITING_FOR_ISOLATION, "The NetworkPolicy is not in force yet.")
 
 
 def from_refusal(action: Action, error: KubeError) -> Finding:
     cause = cause_of(error)
     if "quota" in cause:
-        reason = "QuotaExceeded"
+        reason: str = Reason.QUOTA_EXCEEDED
     elif _is_resize(action):
         message = f"The volume can't grow, so set storage.size back, or let its class expand: {cause}"
-        return Finding("Failed", "VolumeResizeRefused", message)
+        return Finding("Failed", Reason.VOLUME_RESIZE_REFUSED, message)
     else:
         reason = f"{action.kind.name}Refused"
     return Finding("Failed", reason, f"Kubernetes refused the {action.kind.name}: {cause}")
@@ -179,9 +182,11 @@ def from_refusal(action: Action, error: KubeError) -> Finding:
 
 def from_failure(action: Action, error: KubeError, before: Status, now: datetime) -> Finding:
     old = before.condition("Ready")
-    is_lasting = old and old.reason == FAILED and now - old.last_transition_time > _FAILURE_DELAY
+    is_lasting = (
+        old and old.reason == Reason.RECONCILE_FAILED and now - old.last_transition_time > _FAILURE_DELAY
+    )
     message = failure_message(error, f"a request for the {action.kind.name}", before)
-    return Finding("Failed" if is_lasting else "Starting", FAILED, message)
+    return Finding("Failed" if is_lasting else "Starting", Reason.RECONCILE_FAILED, message)
 
 
 def _is_resize(action: Action) -> bool:
@@ -190,12 +195,14 @@ def _is_resize(action: Action) -> bool:
 
 def _from_supervisor(report: Report) -> Finding:
     if report.ready:
-        return Finding("Running", "Running", "Commands can run.")
+        return Finding("Running", Reason.RUNNING, "Commands can run.")
     if report.failure:
-        return Finding("Failed", "SetupFailed", report.failure)
+        return Finding("Failed", Reason.SETUP_FAILED, report.failure)
     if report.unreachable:
-        return Finding("Starting", "Connecting", f"The supervisor can't be reached yet: {report.unreachable}")
-    return Finding("Starting", "SettingUp", "setup is running.")
+        return Finding(
+            "Starting", Reason.CONNECTING, f"The supervisor can't be reached yet: {report.unreachable}"
+        )
+    return Finding("Starting", Reason.SETTING_UP, "setup is running.")
 
 
 def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
@@ -203,18 +210,20 @@ def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
         return None
     name = claim.metadata.name
     if claim.phase == "Lost":
-        return Finding("Failed", "VolumeLost", f"The volume behind the claim {name} no longer exists.")
+        return Finding("Failed", Reason.VOLUME_LOST, f"The volume behind the claim {name} no longer exists.")
     if outcome.warning:
         return Finding(
-            "Failed", "VolumeUnbound", f"The claim {name} has no volume: {outcome.warning.message}"
+            "Failed", Reason.VOLUME_UNBOUND, f"The claim {name} has no volume: {outcome.warning.message}"
         )
     # A class that binds on first use waits for the pod to find a node, and then that is the cause.
     if seen.pod and seen.pod.cause and not _waits_for_claim(seen.pod):
         return None
     if claim.storage_class is None:
         message = f"The claim {name} has no volume, and the cluster no default class. Set storageClassName."
-        return Finding("Starting", "VolumeUnbound", message)
-    return Finding("Starting", "VolumePending", f"The claim {name} waits for a {claim.storage_class} volume.")
+        return Finding("Starting", Reason.VOLUME_UNBOUND, message)
+    return Finding(
+        "Starting", Reason.VOLUME_PENDING, f"The claim {name} waits for a {claim.storage_class} volume."
+    )
 
 
 def _waits_for_claim(pod: Pod) -> bool:
@@ -224,26 +233,28 @@ def _waits_for_claim(pod: Pod) -> bool:
 def from_pod(pod: Pod, warning: Cause | None) -> Finding:
     # The scheduler's word on a claim outlasts the moment at which the claim is bound.
     if pod.cause and not _waits_for_claim(pod):
-        return Finding("Starting", pod.cause.reason or "Unschedulable", pod.cause.message)
+        return Finding("Starting", pod.cause.reason or Reason.UNSCHEDULABLE, pod.cause.message)
     if finding := _from_container(pod.installer) or _from_container(pod.shell):
         return finding
     # The kubelet's Event about a pull comes just before the container's state, which says more.
     if warning and warning.reason not in ("Failed", "BackOff"):
         return Finding("Starting", warning.reason, warning.message)
-    return Finding("Starting", "Starting", "The pod is starting.")
+    return Finding("Starting", Reason.STARTING, "The pod is starting.")
 
 
 def _from_container(container: Container) -> Finding | None:
     waiting, ending = container.state.waiting, container.ending
     if waiting and waiting.reason in _PULL_FAILURES:
-        return Finding("Failed", "ImagePullFailed", f"The image can't be pulled: {waiting.message}")
+        return Finding("Failed", Reason.IMAGE_PULL_FAILED, f"The image can't be pulled: {waiting.message}")
     if waiting and waiting.reason in _START_FAILURES:
-        return Finding("Failed", "ContainerFailed", f"The container can't start: {waiting.message}")
+        return Finding("Failed", Reason.CONTAINER_FAILED, f"The container can't start: {waiting.message}")
     if ending is None or container.state.running or (container.name == INSTALLER and ending.exit_code == 0):
         return None
     if ending.reason == "OOMKilled":
-        return Finding("Starting", "OutOfMemory", "The container ran out of memory, and is restarting.")
+        return Finding(
+            "Starting", Reason.OUT_OF_MEMORY, "The container ran out of memory, and is restarting."
+        )
     if ending.reason == "StartError":
-        return Finding("Failed", "ContainerFailed", f"The container can't start: {ending.message}")
+        return Finding("Failed", Reason.CONTAINER_FAILED, f"The container can't start: {ending.message}")
     message = f"The container {container.name} ended with code {ending.exit_code}, and is restarting."
-    return Finding("Starting", "Restarting", f"{message} {ending.message[-300:]}".strip())
+    return Finding("Starting", Reason.RESTARTING, f"{message} {ending.message[-300:]}".strip())

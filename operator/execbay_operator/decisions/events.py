@@ -3,16 +3,17 @@
 from datetime import datetime
 
 from execbay_crds.meta import API_VERSION, Manifest, rfc3339
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace, WorkspaceStatus
 
 _ROUTINE = (
-    "Starting",
-    "Connecting",
-    "VolumePending",
-    "Stopping",
-    "SettingUp",
-    "WaitingForOldPod",
-    "WaitingForIsolation",
+    Reason.STARTING,
+    Reason.CONNECTING,
+    Reason.VOLUME_PENDING,
+    Reason.STOPPING,
+    Reason.SETTING_UP,
+    Reason.WAITING_FOR_OLD_POD,
+    Reason.WAITING_FOR_ISOLATION,
 )
 
 

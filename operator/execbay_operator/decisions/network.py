@@ -8,6 +8,7 @@ from typing import NamedTuple
 from execbay_crds import gateway
 from execbay_crds.meta import Manifest
 from execbay_crds.network import Address
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State
 from execbay_kube import kinds
 from execbay_kube.credentials import Credentials
@@ -63,9 +64,9 @@ class Network:
     def obstacle(self) -> Obstacle | None:
         """Why no command may run."""
         if not self.is_fenced:
-            return Obstacle("Starting", "Starting", "The NetworkPolicy is being made.")
+            return Obstacle("Starting", Reason.STARTING, "The NetworkPolicy is being made.")
         if self.is_proxied and not self._signing_key:
-            return Obstacle("Starting", "Starting", "The password for the gateway is being made.")
+            return Obstacle("Starting", Reason.STARTING, "The password for the gateway is being made.")
         return self.missing_address
 
     @property
@@ -80,14 +81,16 @@ class Network:
                 f"All {len(values.addresses)} fixed addresses are in use. Add one to egress.addresses in the "
                 "chart's values, or turn spec.egress.fixedIP off here or in another workspace."
             )
-            return Obstacle("Failed", "NoAddressLeft", message)
+            return Obstacle("Failed", Reason.NO_ADDRESS_LEFT, message)
         name = f"{provider.kind.name} execbay-{self._address.slug}"
         if not seen.routes:
             return Obstacle(
-                "Failed", "ProviderMissing", f"The {name} can't be made. Is {values.provider} installed?"
+                "Failed",
+                Reason.PROVIDER_MISSING,
+                f"The {name} can't be made. Is {values.provider} installed?",
             )
         message = f"The {name} does not report {self._address.source} on a node yet."
-        return Obstacle("Starting", "WaitingForAddress", message)
+        return Obstacle("Starting", Reason.WAITING_FOR_ADDRESS, message)
 
     def fence(self) -> Iterator[Action]:
         yield from _converge(kinds.POLICY, self.seen.policy, self._policy)

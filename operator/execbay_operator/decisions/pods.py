@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from execbay_crds.executor import FILES_ANNOTATION
 from execbay_crds.meta import GROUP, Manifest
+from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
 from execbay_operator.core.settings import Settings
@@ -35,7 +36,7 @@ def switch(seen: Observed) -> Iterator[Action]:
     workspace, executor, reason = seen.workspace, seen.executor, seen.stop_reason
     if seen.found_executor is None:
         metadata = {**metadata_for(workspace, owner=workspace), "name": workspace.metadata.name}
-        metadata["annotations"] = {STOPPED_ANNOTATION: reason} if reason == "NoExecutor" else {}
+        metadata["annotations"] = {STOPPED_ANNOTATION: reason} if reason == Reason.NO_EXECUTOR else {}
         spec = {"replicas": int(seen.terms.starts_at_creation)}
         yield Create(kinds.EXECUTOR, {"metadata": metadata, "spec": spec})
         return
@@ -44,9 +45,9 @@ def switch(seen: Observed) -> Iterator[Action]:
         return
     before = executor.metadata.annotations
     replicas, notes = executor.spec.replicas, dict[str, str | None]()
-    if reason and (replicas or reason == "NoExecutor"):
+    if reason and (replicas or reason == Reason.NO_EXECUTOR):
         replicas, notes[STOPPED_ANNOTATION] = 0, reason
-    elif replicas or (before.get(STOPPED_ANNOTATION) == "NoExecutor" and seen.terms.starts_at_creation):
+    elif replicas or (before.get(STOPPED_ANNOTATION) == Reason.NO_EXECUTOR and seen.terms.starts_at_creation):
         replicas, notes[STOPPED_ANNOTATION] = 1, None
     if not _wants_files_pod(seen):
         notes[FILES_ANNOTATION] = None
@@ -101,7 +102,7 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     if pod.finished or (STOP_AT_ANNOTATION in pod.metadata.annotations and seen.run is None):
         return True
     running = seen.workspace.status.condition("Running")
-    if pod.serving and not (running and running.reason == "SetupFailed"):
+    if pod.serving and not (running and running.reason == Reason.SETUP_FAILED):
         return False
     if is_overlooked(pod, [seen.claim, seen.work_claim], seen.now):
         return True

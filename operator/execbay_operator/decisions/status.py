@@ -5,6 +5,7 @@ from datetime import datetime
 from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_crds.reasons import Reason
 from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
 from execbay_operator.core.conditions import Verdict, conditions
@@ -39,7 +40,7 @@ def settle(
     verdicts = _verdicts(finding, flaw, _pending_change(seen, outcome, settings))
     verdicts += _isolation(outcome)
     if jail := outcome.sandbox:
-        verdicts.append((SANDBOX_CONDITION, jail.reason == "Ready", jail.reason, jail.message))
+        verdicts.append((SANDBOX_CONDITION, jail.reason == Reason.READY, jail.reason, jail.message))
     if missing := outcome.missing_secrets:
         message = f'No Secret with the label {VAULT_LABEL}: "true" holds {", ".join(missing[:5])}.'
         verdicts.append(("SecretsFound", False, "SecretMissing", message))

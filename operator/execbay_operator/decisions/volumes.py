@@ -8,6 +8,7 @@ from execbay_crds.executor import FILES_ANNOTATION
 from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.plans import Plan
 from execbay_crds.quantity import amount
+from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import handover
@@ -27,7 +28,7 @@ def erase_work(seen: Observed) -> Iterator[Action]:
     for claim in seen.work_claims:
         changed_plan = claim.metadata.annotations.get(PLAN_ANNOTATION) != terms.name
         stopped = not seen.wanted and seen.executor is not None and not terms.plan.keep_work
-        if (changed_plan or stopped or seen.stop_reason == "BudgetUsed") and not claim.is_going:
+        if (changed_plan or stopped or seen.stop_reason == Reason.BUDGET_USED) and not claim.is_going:
             yield Delete(kinds.CLAIM, claim.metadata)
 
 

@@ -11,6 +11,7 @@ from execbay_crds.keys import KEY_ENTRY, URL_ENTRY, workspace_of
 from execbay_crds.ledger import ENTRY, Ledger, Run
 from execbay_crds.meta import Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
 from execbay_kube import secrets
 from execbay_kube.credentials import Stored
@@ -20,7 +21,9 @@ from execbay_operator.manifests.pod import PLAN_ANNOTATION
 from execbay_operator.model.claims import Claim
 from execbay_operator.model.warm_pods import WarmPod
 
-StopReason = Literal["NoExecutor", "PlanChanged", "LedgerUnreadable", "BudgetUsed", "Idle"]
+StopReason = Literal[
+    Reason.NO_EXECUTOR, Reason.PLAN_CHANGED, Reason.LEDGER_UNREADABLE, Reason.BUDGET_USED, Reason.IDLE
+]
 
 
 class KeySecret(Model):
@@ -135,17 +138,17 @@ class Observed:
         """Why the executor must be off, whatever its switch says."""
         terms, ledger, pod = self.terms, self.ledger, self.pod
         if not terms.plan.executor:
-            return "NoExecutor"
+            return Reason.NO_EXECUTOR
         if pod and pod.metadata.annotations.get(PLAN_ANNOTATION, terms.name) != terms.name:
-            return "PlanChanged"
+            return Reason.PLAN_CHANGED
         if ledger is None:
-            return "LedgerUnreadable"
+            return Reason.LEDGER_UNREADABLE
         if ledger.run:
             if ledger.run.stop_at <= self.now:
-                return "BudgetUsed"
+                return Reason.BUDGET_USED
         elif terms.plan.budget and not ledger.left(terms.name, terms.plan.budget, self.now):
-            return "BudgetUsed"
-        return "Idle" if pod and pod.metadata.uid == self.retired else None
+            return Reason.BUDGET_USED
+        return Reason.IDLE if pod and pod.metadata.uid == self.retired else None
 
     @property
     def wanted(self) -> bool:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from execbay_crds.meta import Metadata
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool, WorkspacePoolStatus
+from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
 from execbay_kube.pods import Pod
@@ -151,9 +152,9 @@ class PoolReconciler:
             supervisor.is_isolated(self._streams, pod, self._settings), sandbox.warm_up(self._streams, pod)
         )
         if isolated is None or not has_sandbox:
-            return Finding("Starting", "Connecting", "A supervisor can't be reached yet.")
+            return Finding("Starting", Reason.CONNECTING, "A supervisor can't be reached yet.")
         if not (isolated or self._settings.network.allow_unenforced):
-            return Finding("Starting", "WaitingForIsolation", NOT_ENFORCED)
+            return Finding("Starting", Reason.WAITING_FOR_ISOLATION, NOT_ENFORCED)
         proven.add(pod.container_id)
         return None
 
@@ -193,7 +194,7 @@ def _status(pool: WorkspacePool, replicas: int, ready: int, finding: Finding | N
     if ready >= size:
         verdicts = [("Ready", True, "Full", f"{ready} pods wait.")]
     else:
-        state, reason, message = finding or Finding("Starting", "Starting", "Pods are being made.")
+        state, reason, message = finding or Finding("Starting", Reason.STARTING, "Pods are being made.")
         verdicts = [
             ("Ready", False, reason, message),
             *([("Stalled", True, reason, message)] * (state == "Failed")),

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from execbay_crds.duration import length
 from execbay_crds.meta import Metadata, Status
 from execbay_crds.plans import Terms
+from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace, WorkspaceStatus
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
@@ -36,7 +37,7 @@ from execbay_operator.workspaces import metrics
 from execbay_operator.workspaces.cleanup import Cleanup
 
 _ROUNDS = 6
-_MOMENTARY = ("Connecting", "WaitingForIsolation")
+_MOMENTARY = (Reason.CONNECTING, Reason.WAITING_FOR_ISOLATION)
 _UNANSWERED = timedelta(seconds=5)
 
 log = logging.getLogger(__name__)
@@ -232,7 +233,7 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
         if not outcome.refused and any(not pod.serving for pod in seen.pods):
             # Events do tell of a pod that comes or goes, except of one that the scheduler overlooks.
             seconds = min(max(waited, 5), 60)
-    elif (jail := settled.condition(SANDBOX_CONDITION)) and jail.reason == "Connecting":
+    elif (jail := settled.condition(SANDBOX_CONDITION)) and jail.reason == Reason.CONNECTING:
         seconds = min(max((now - jail.last_transition_time).total_seconds() / 10, 0.1), 15)
     elif seen.files_pod and not seen.files_pod.serving:
         seconds = 60
