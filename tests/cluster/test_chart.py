@@ -115,7 +115,6 @@ def test_an_uninstall_keeps_what_holds_data():
         ("namespacePlans.team.allowed={solo}", "namespacePlans.team: the default"),
         ("namespacePlans.workspaces.default=sol", "namespacePlans.workspaces names sol"),
         ("namespacePlans.workspaces.allowed={premium,sol}", "namespacePlans.workspaces names sol"),
-        ("namespacePlans.workspace.default=solo", "namespacePlans.workspace is not in workspaceNamespaces"),
         ("defaultPlan=sol", "defaultPlan names sol"),
     ],
 )
@@ -126,9 +125,13 @@ def test_a_mistaken_value_is_named(value, named):
     assert named in result.stderr
 
 
-@pytest.mark.parametrize("value", ["clusterWide=true", "namespacePlans.workspaces.default=pro"])
-def test_plans_for_another_releases_namespace_pass_where_no_typo_could_hide(value):
-    assert helm_template("namespacePlans.elsewhere.default=solo", value).returncode == 0
+@pytest.mark.parametrize(("namespace", "is_named"), [("workspace", True), ("workspaces", False)])
+def test_plans_for_a_namespace_that_is_not_served_get_a_warning(namespace, is_named):
+    command = ["helm", "install", "trial", "charts/execbay", "--dry-run=client"]
+
+    notes = subprocess.check_output([*command, f"--set=namespacePlans.{namespace}.default=solo"], text=True)
+
+    assert (f"WARNING: namespacePlans.{namespace} is not" in notes) == is_named
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,6 @@
 {{- if not (hasKey $plans .Values.defaultPlan) }}
 {{- fail (printf "defaultPlan names %s, which is not under plans: %s." .Values.defaultPlan $known) }}
 {{- end }}
-{{- $unlisted := list }}
-{{- range ternary (list) .Values.workspaceNamespaces .Values.clusterWide }}
-{{- if not (hasKey $.Values.namespacePlans .) }}{{ $unlisted = append $unlisted . }}{{ end }}
-{{- end }}
 {{- range $namespace, $choice := .Values.namespacePlans }}
 {{- range concat ($choice.allowed | default (list)) (compact (list $choice.default)) }}
 {{- if not (hasKey $plans .) }}
@@ -28,10 +24,6 @@
 {{- $default := $choice.default | default $.Values.defaultPlan }}
 {{- if and $choice.allowed (not (has $default $choice.allowed)) }}
 {{- fail (printf "namespacePlans.%s: the default, %s, is not among the allowed plans." $namespace $default) }}
-{{- end }}
-{{- /* A mistyped namespace would leave the one that was meant with every plan. */}}
-{{- if and $unlisted (not (has $namespace $.Values.workspaceNamespaces)) }}
-{{- fail (printf "namespacePlans.%s is not in workspaceNamespaces, while %s has no entry and so allows every plan. Correct the name, or if it is another release's, give each of those an entry, such as {}." $namespace (join ", " $unlisted)) }}
 {{- end }}
 {{- end }}
 {{- toJson (dict "plans" $plans "defaultPlan" .Values.defaultPlan "namespacePlans" .Values.namespacePlans) }}
