@@ -18,7 +18,7 @@ async def vital_tasks() -> AsyncIterator[Launch]:
     tasks: list[asyncio.Task[None]] = []
 
     def launch(loop: Coroutine[Any, Any, None]) -> None:
-        tasks.append(task := asyncio.create_task(loop, name=loop.__qualname__))
+        tasks.append(task := asyncio.create_task(loop, name=getattr(loop, "__qualname__", None)))
         task.add_done_callback(_end_process)
 
     try:

@@ -59,5 +59,5 @@ class RefusalError(Exception):
 
 def too_old(what: str = "this") -> RefusalError:
     return RefusalError(
-        "restart_required", f"The executor is too old for {what}. POST /v1/restart renews it."
+        Refusal.RESTART_REQUIRED, f"The executor is too old for {what}. POST /v1/restart renews it."
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from execbay_api.core.fields import NoNul, ReplyBody, RequestBody, Time
-from execbay_api.executors import boot_id
+from execbay_api.executors.boot_id import PATTERN as BOOT_ID_PATTERN
 
 EXEC_WAIT_SECONDS = 10
 READ_WAIT_SECONDS = 20
@@ -70,7 +70,7 @@ class ExecRequest(RequestBody):
     """Also returns `stdout` and `stderr` apart."""
     lossless: bool = False
     """Holds the command back while over 1 MiB of its output is unread, so that none is discarded."""
-    boot_id: Annotated[str, Field(pattern=f"^{boot_id.PATTERN}$")] | None = None
+    boot_id: Annotated[str, Field(pattern=f"^{BOOT_ID_PATTERN}$")] | None = None
     """From an earlier reply. After a restart nothing runs: the reply is the kept result, or `lost`."""
 
     @field_validator("user", mode="before", json_schema_input_type=str | int | None)
