@@ -8,8 +8,19 @@ from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
 from execbay_executor.network.probe import Probe
+from execbay_executor.protocol.calls.activity import Hold, Retire
+from execbay_executor.protocol.calls.files import ReadAnywhere, WriteAnywhere
+from execbay_executor.protocol.calls.sessions import (
+    CancelSession,
+    ListSessions,
+    ReadSession,
+    RecallSession,
+    SendInput,
+    StartSession,
+)
+from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork, SwapNote
 from execbay_executor.server.activity import Activity
-from execbay_executor.server.streams import Handler
+from execbay_executor.server.routes import Route, route
 from execbay_executor.shell.configuration import Configuration
 from execbay_executor.shell.essentials import Essentials
 from execbay_executor.shell.keeper import Keeper
@@ -21,39 +32,34 @@ from execbay_executor.system.tasks import in_background
 _FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 
 
-def handlers(
+def routes(
     runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activity, keeper: Keeper, files_only: bool
-) -> dict[str, Handler]:
+) -> list[Route]:
     _set_first_modes()
     configuration = Configuration(runner, watchdog, activity)
     essentials = Essentials()
     sessions = Sessions(runner, configuration, watchdog, memory, activity, keeper, essentials)
-    work: dict[str, Handler] = {
-        "note.swap": Notes().swap,
-        "session.recall": sessions.recall,
-        **files.HANDLERS,
-    }
+    work = [route(SwapNote, Notes().swap), route(RecallSession, sessions.recall), *files.ROUTES]
     # These come whether or not anyone uses the workspace, so they don't keep it from idling out.
-    upkeep: dict[str, Handler] = {
-        "session.list": sessions.list,
-        "file.peek_list": files.HANDLERS["file.list"],
-        "file.peek_describe": files.HANDLERS["file.describe"],
-        "hold": activity.hold,
-        "retire": activity.retire,
-    }
+    upkeep = [
+        route(ListSessions, sessions.list),
+        route(Hold, activity.hold),
+        route(Retire, activity.retire),
+        *files.PEEKING_ROUTES,
+    ]
     if not files_only:
         in_background(essentials.watch())
         in_background(keeper.load())
-        upkeep |= {"configure": configuration.configure, "network.probe": Probe().run}
-        work |= {
-            "session.start": sessions.start,
-            "session.read": sessions.read,
-            "session.input": sessions.input,
-            "fs.read": anywhere.read,
-            "fs.write": anywhere.write,
-            "session.cancel": sessions.cancel,
-        }
-    return upkeep | {kind: activity.counting(handler) for kind, handler in work.items()}
+        upkeep += [route(ConfigureShell, configuration.configure), route(ProbeNetwork, Probe().run)]
+        work += [
+            route(StartSession, sessions.start),
+            route(ReadSession, sessions.read),
+            route(SendInput, sessions.input),
+            route(CancelSession, sessions.cancel),
+            route(ReadAnywhere, anywhere.read),
+            route(WriteAnywhere, anywhere.write),
+        ]
+    return upkeep + [Route(call, activity.counting(handler)) for call, handler in work]
 
 
 def _set_first_modes() -> None:

@@ -36,13 +36,13 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
     if sandbox:
         from execbay_executor import sandbox_container
 
-        handlers = sandbox_container.handlers(runner, watchdog, memory, activity)
+        routes = sandbox_container.routes(runner, watchdog, memory, activity)
     else:
         from execbay_executor import shell_container
         from execbay_executor.shell.keeper import Keeper
 
         keeper = Keeper()
-        handlers = shell_container.handlers(runner, watchdog, memory, activity, keeper, files_only)
+        routes = shell_container.routes(runner, watchdog, memory, activity, keeper, files_only)
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -52,7 +52,7 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     async with asyncio.TaskGroup() as group:
-        parts = [group.create_task(streams.serve(handlers, hello)), group.create_task(watchdog.watch())]
+        parts = [group.create_task(streams.serve(routes, hello)), group.create_task(watchdog.watch())]
         await stop.wait()
         activity.stopping = True
         for command in list(runner.running.values()):

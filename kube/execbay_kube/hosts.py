@@ -12,6 +12,7 @@ from execbay_crds.hosts import Hosts
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.routes import Table
 from execbay_crds.text import printable
+from execbay_executor.protocol.calls.files import Describe, ListFolder, PeekDescribe, PeekListFolder
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import INLINE_BYTES, LISTING_ENTRIES
 from execbay_kube.stream import Stream
@@ -54,9 +55,9 @@ async def proposed(stream: Stream) -> Hosts:
 
 async def table_of(stream: Stream, listed: list[Document], is_activity: bool = True) -> Hosts:
     contents: dict[str, bytes | None] = {}
+    describe = Describe if is_activity else PeekDescribe
     for entry in listed:
-        with stream.open("file.describe" if is_activity else "file.peek_describe") as channel:
-            await channel.send_message({"path": entry.name, "content": True, "properties": False})
+        with await stream.open(describe(path=entry.name, content=True, properties=False)) as channel:
             channel.close()
             size = Document.model_validate(await channel.receive_reply()).size
             content = await channel.receive_block(INLINE_BYTES)
@@ -78,11 +79,10 @@ def difference(before: Hosts, after: Hosts) -> list[str]:
 async def documents(stream: Stream, is_activity: bool = True) -> list[Document]:
     found: list[Document] = []
     after = ""
+    list_folder = ListFolder if is_activity else PeekListFolder
     for _ in range(_PAGES):
-        request = {"path": "", "after": after, "limit": LISTING_ENTRIES, "properties": False}
-        page = _Page.model_validate(
-            await stream.call("file.list" if is_activity else "file.peek_list", request)
-        )
+        call = list_folder(path="", after=after, limit=LISTING_ENTRIES, properties=False)
+        page = _Page.model_validate(await stream.call(call))
         found += [
             entry
             for entry in page.entries

@@ -9,9 +9,10 @@ import aiohttp
 
 from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.channels import Channel, Message, Multiplexer
-from execbay_executor.protocol.errors import ProtocolError, StreamError, too_old
+from execbay_executor.protocol.errors import ProtocolError, StreamError
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.protocol.limits import MESSAGE_BYTES
+from execbay_executor.protocol.requests import Call, encode
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import FILES_CONTAINER, SHELL, Pod, runtime_command
 
@@ -61,18 +62,18 @@ class Stream:
     def busy(self) -> bool:
         return self._multiplexer.open_channels > 0
 
-    def require(self, capability: Capability) -> None:
-        """For a new field that has no older behaviour to fall back on."""
-        if capability not in self.capabilities:
-            raise too_old()
-
-    def open(self, kind: str) -> Channel:
+    async def open(self, call: Call) -> Channel:
+        """The channel on which `call` has been sent, for a `with` block."""
+        message = encode(call, self.capabilities)
         self.used_at = time.monotonic()
-        return self._multiplexer.open(kind)
+        with contextlib.ExitStack() as on_failure:
+            channel = on_failure.enter_context(self._multiplexer.open(call.kind))
+            await channel.send_message(message)
+            on_failure.pop_all()
+        return channel
 
-    async def call(self, kind: str, request: Message) -> Message:
-        with self.open(kind) as channel:
-            await channel.send_message(request)
+    async def call(self, call: Call) -> Message:
+        with await self.open(call) as channel:
             channel.close()
             return await channel.receive_reply(MESSAGE_BYTES)
 

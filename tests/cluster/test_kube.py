@@ -7,6 +7,7 @@ import secrets
 import pytest
 
 from execbay_crds.meta import Metadata
+from execbay_executor.protocol.calls.sandbox import DescribeSandbox
 from execbay_kube import cluster as kube
 from execbay_kube.kinds import Kind
 from execbay_kube.pods import SANDBOX, Pod
@@ -69,7 +70,7 @@ async def test_a_stream_that_opened_too_late_waits_for_the_next_try(workspace):
     async with kube.connect() as cluster, asyncio.TaskGroup() as group:
         streams = Streams(cluster, idle_seconds=0.2)
         unused, used = await streams.to(pod), await streams.to(pod, SANDBOX)
-        await used.call("jail.describe", {})
+        await used.call(DescribeSandbox())
         closing = group.create_task(streams.run())
         await asyncio.to_thread(eventually, lambda: used.broken)
         assert not unused.broken

@@ -2,16 +2,48 @@
 
 import pytest
 
+from execbay_executor.protocol.calls.launch import Launch
+from execbay_executor.protocol.calls.sandbox import Layout, RunJail
+from execbay_executor.protocol.calls.sessions import ListSessions, StartSession
 from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.errors import RefusalError
 from execbay_kube import cluster as kube
 from execbay_kube.pods import SANDBOX, SHELL, Pod
 from execbay_kube.stream import Stream
 
-NEWER_CALLS = {
-    "session.start": (SHELL, {"id": "a", "launch": {"command": "true", "novelty": 1}}),
-    "jail.run": (SANDBOX, {"id": "a", "agent": False, "layout": {"argv": ["true"], "novelty": 1}}),
-}
+
+class NewerLaunch(Launch):
+    novelty: int = 1
+
+
+class NewerLayout(Layout):
+    novelty: int = 1
+
+
+class NewerListing(ListSessions):
+    novelty: int = 1
+
+
+START = StartSession(
+    id="a",
+    owner="",
+    fingerprint="",
+    launch=NewerLaunch(command="true"),
+    timeout=None,
+    close_stdin=True,
+    until_output=False,
+    wait=0,
+)
+RUN = RunJail(
+    id="a",
+    layout=NewerLayout(argv=["true"]),
+    timeout=None,
+    terminal=None,
+    split=False,
+    agent=False,
+    most_output=None,
+)
+NEWER_CALLS = [(SHELL, START), (SANDBOX, RUN), (SHELL, NewerListing(owner=None))]
 
 
 @pytest.fixture
@@ -27,12 +59,10 @@ async def connect(workspace):
             await stream.close()
 
 
-@pytest.mark.parametrize("call", NEWER_CALLS)
-async def test_an_unknown_field_asks_for_a_restart(workspace, connect, call):
+@pytest.mark.parametrize(("container", "call"), NEWER_CALLS, ids=[call.kind for _, call in NEWER_CALLS])
+async def test_an_unknown_field_asks_for_a_restart(workspace, connect, container, call):
     workspace.await_condition("SandboxReady")
-    container, request = NEWER_CALLS[call]
-    with (await connect(container)).open(call) as channel:
-        await channel.send_message(request)
+    with await (await connect(container)).open(call) as channel:
         await channel.send_block(b"")
         with pytest.raises(RefusalError, match="novelty") as refusal:
             await channel.receive_reply()

@@ -11,6 +11,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.files.paths import FilePath
 from execbay_api.features.files.service import Files
+from execbay_executor.protocol.calls.shell import SwapNote
 
 LOCKS = 256
 OWNER_BYTES = 1024
@@ -56,15 +57,15 @@ class Locks:
         self._files = files
 
     async def read(self, caller: Caller) -> list[Lock]:
-        return (await self._files.change(caller, "note.swap", {"name": _NOTE}, _Note)).locks
+        return (await self._files.change(caller, SwapNote(name=_NOTE), _Note)).locks
 
     async def update(self, caller: Caller, change: Callable[[list[Lock]], list[Lock]]) -> None:
-        note = await self._files.change(caller, "note.swap", {"name": _NOTE}, _Note)
+        note = await self._files.change(caller, SwapNote(name=_NOTE), _Note)
         for _ in range(_ATTEMPTS):
             if len(locks := change(note.locks)) > LOCKS:
                 break
-            request = {"name": _NOTE, "version": note.version, "value": [lock.model_dump() for lock in locks]}
-            if (note := await self._files.change(caller, "note.swap", request, _Note)).stored:
+            swap = SwapNote(name=_NOTE, version=note.version, value=[lock.model_dump() for lock in locks])
+            if (note := await self._files.change(caller, swap, _Note)).stored:
                 return
         raise ApiError(Code.TOO_MANY_REQUESTS, f"Too many locks at once: a workspace may have {LOCKS}.")
 

@@ -17,6 +17,7 @@ from execbay_api.executors.boot_id import BootId, Loss
 from execbay_api.executors.losses import Losses
 from execbay_api.executors.pod_finder import PodFinder
 from execbay_crds.executor_state import ExecutorState
+from execbay_executor.protocol.calls.activity import Hold
 from execbay_executor.protocol.errors import ProtocolError, Refusal, RefusalError, StreamError
 from execbay_kube.cluster import Cluster
 from execbay_kube.pods import Pod
@@ -149,8 +150,7 @@ class Executors:
 
             async def hold(connection: Connection) -> Connection:
                 with contextlib.ExitStack() as on_failure:
-                    channel = on_failure.enter_context(connection.stream.open("hold"))
-                    await channel.send_message({})
+                    channel = on_failure.enter_context(await connection.stream.open(Hold()))
                     await channel.receive_reply()
                     held.push(on_failure.pop_all())
                 return connection

@@ -12,6 +12,8 @@ from execbay_api.executors.calls import Connection, Executors
 from execbay_crds.meta import Condition
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
+from execbay_executor.protocol.calls.activity import Hold
+from execbay_executor.protocol.calls.sandbox import TakeTurn
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_kube.pods import SANDBOX, Pod
@@ -66,11 +68,9 @@ class Sandboxes:
                 with contextlib.ExitStack() as on_failure:
                     container, turn = await self.connect(caller.workspace, shell.pod, needs_jail), None
                     # The shell's supervisor is the one that judges idleness.
-                    busy = on_failure.enter_context(shell.stream.open("hold"))
-                    await busy.send_message({"is_activity": True})
+                    busy = on_failure.enter_context(await shell.stream.open(Hold(is_activity=True)))
                     if in_turn:
-                        channel = on_failure.enter_context(container.stream.open("job.turn"))
-                        await channel.send_message({})
+                        channel = on_failure.enter_context(await container.stream.open(TakeTurn()))
                         turn = Turn(channel, (await channel.receive_reply()).get("queued") is True)
                     await busy.receive_reply()
                     held.push(on_failure.pop_all())

@@ -19,6 +19,7 @@ from execbay_crds.executor_state import ExecutorState
 from execbay_crds.job import OUTPUT_BYTES
 from execbay_crds.quantity import amount
 from execbay_crds.workspace import Start
+from execbay_executor.protocol.calls.sandbox import DescribeSandbox
 from execbay_executor.protocol.jail import QUEUED_JOBS, RUNNING_JOBS, WORK
 
 _ANSWER_SECONDS = 5
@@ -132,7 +133,7 @@ async def describe(view: WorkspaceView, sandboxes: Sandboxes, caller: Caller) ->
         with contextlib.suppress(ApiError, *FAILURES):
             async with asyncio.timeout(_ANSWER_SECONDS):
                 container = await sandboxes.connect(workspace, pod, needs_jail=False)
-                measured = _Measured.model_validate(await container.stream.call("jail.describe", {}))
+                measured = _Measured.model_validate(await container.stream.call(DescribeSandbox()))
     shares = measured.shares_workspace
     return Sandbox(
         executor=ExecutorReply.of(standing),

@@ -12,6 +12,7 @@ from execbay_api.web.file_replies import BYTES, body_size
 from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.sign_in import SignIn
 from execbay_api.web.streaming import Streamed
+from execbay_executor.protocol.calls.files import ReadAnywhere, WriteAnywhere
 
 
 class Place(BaseModel):
@@ -32,7 +33,7 @@ def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
 
     @routes.get("/v1/fs", summary="Read any file, as a user", responses={200: {"content": BYTES}})
     async def read_anywhere(request: Request, place: Annotated[Place, Query()]) -> Response:
-        source = transfers.read_anywhere(caller_of(request), place.model_dump())
+        source = transfers.read_anywhere(caller_of(request), ReadAnywhere(path=place.path, user=place.user))
         return Streamed(source, 200, file_headers.attachment(place.path.rpartition("/")[2].encode()))
 
     @routes.put(
@@ -40,9 +41,7 @@ def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
     )
     async def write_anywhere(request: Request, place: Annotated[Place, Query()]) -> Written:
         """Once the body has come it writes in place, as a shell's `>` does. It makes missing folders."""
-        size = body_size(request)
-        return await transfers.write_anywhere(
-            caller_of(request), place.model_dump(), request.stream(), size, Written
-        )
+        call, size = WriteAnywhere(path=place.path, user=place.user), body_size(request)
+        return await transfers.write_anywhere(caller_of(request), call, request.stream(), size, Written)
 
     return routes

@@ -22,7 +22,8 @@ from execbay_api.features.vault.patterns import Patterns
 from execbay_api.features.vault.service import Vault
 from execbay_api.sshd import agent, commands
 from execbay_api.sshd.commands import Prepared
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.sandbox import ServeAgent, SteerJail, Terminal
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
 from execbay_executor.system.tasks import first_of, in_background
@@ -34,6 +35,9 @@ from execbay_kube.stream import Stream
 _REFUSED = 126
 _VARIABLES = ("GIT_PROTOCOL", "COLORTERM", "NO_COLOR")
 _LARGEST_TERMINAL = 10_000
+
+# From the jail's id, which is not known yet when a client first steers.
+_Steering = Callable[[str], SteerJail]
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +57,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
         self._has_input = asyncio.Event()
         self._may_write = asyncio.Event()
         self._may_write.set()
-        self._steering: asyncio.Queue[Message] = asyncio.Queue(64)
+        self._steering: asyncio.Queue[_Steering] = asyncio.Queue(64)
 
     def connection_made(self, chan: asyncssh.SSHServerChannel[bytes]) -> None:
         self._chan = chan
@@ -95,15 +99,16 @@ class Session(asyncssh.SSHServerSession[bytes]):
 
     def signal_received(self, signal_name: str) -> None:
         if "SIG" + signal_name in signal.Signals.__members__:
-            self._steer({"signal": signal_name})
+            self._steer(lambda jail_id: SteerJail(id=jail_id, signal=signal_name))
 
     def terminal_size_changed(self, width: int, height: int, pixwidth: int, pixheight: int) -> None:
-        self._steer({"cols": min(width, _LARGEST_TERMINAL), "rows": min(height, _LARGEST_TERMINAL)})
+        cols, rows = min(width, _LARGEST_TERMINAL), min(height, _LARGEST_TERMINAL)
+        self._steer(lambda jail_id: SteerJail(id=jail_id, cols=cols, rows=rows))
 
-    def _steer(self, request: Message) -> None:
+    def _steer(self, steering: _Steering) -> None:
         if self._steering.full():
             self._steering.get_nowait()
-        self._steering.put_nowait(request)
+        self._steering.put_nowait(steering)
 
     async def _serve(self) -> None:
         code, complaint = _REFUSED, None
@@ -178,7 +183,8 @@ class Session(asyncssh.SSHServerSession[bytes]):
             run.split = True
         else:
             cols, rows, _, _ = (min(each, _LARGEST_TERMINAL) for each in chan.get_terminal_size())
-            run.terminal, variables["TERM"] = (cols or 80, rows or 24), terminal.encode() or b"dumb"
+            run.terminal = Terminal(cols=cols or 80, rows=rows or 24)
+            variables["TERM"] = terminal.encode() or b"dumb"
         for name, value in variables.items():
             run.set(name, value.partition(b"\0")[0][:256])
         return prepared
@@ -197,11 +203,11 @@ class Session(asyncssh.SSHServerSession[bytes]):
 
     async def _pass_steering(self, stream: Stream, run: Run) -> NoReturn:
         while True:
-            await stream.call("jail.steer", {"id": run.id, **await self._steering.get()})
+            steering = await self._steering.get()
+            await stream.call(steering(run.id))
 
 
 async def _open_agent(stream: Stream, run: Run, held: contextlib.AsyncExitStack) -> Channel:
-    channel = held.enter_context(stream.open("jail.agent"))
-    await channel.send_message({"id": run.id})
+    channel = held.enter_context(await stream.open(ServeAgent(id=run.id)))
     await channel.receive_reply()
     return channel

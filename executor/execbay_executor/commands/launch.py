@@ -8,14 +8,12 @@ import os
 import struct
 import subprocess
 import termios
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from execbay_executor.commands import accounts, environment
 from execbay_executor.commands.family import Family, new_mark
+from execbay_executor.protocol.calls.launch import WORKSPACE, Launch
 from execbay_executor.protocol.errors import Refusal, RefusalError
-
-WORKSPACE = "/workspace"
 
 # Linux refuses a single argument of 128 KiB.
 _LONGEST_ARGUMENT = 100_000
@@ -24,32 +22,6 @@ _LONGEST_ARGUMENT = 100_000
 _NICENESS = 19
 _SHELLS = ("/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh")
 _BUSYBOX = "/bin/busybox"
-
-
-@dataclass
-class Launch:
-    """With neither `command` nor `argv`, it is an interactive shell."""
-
-    command: str | None = None
-    argv: list[str] | None = None
-    cwd: str = WORKSPACE
-    env: dict[str, str] = field(default_factory=dict)
-    user: str | None = None
-    tty: bool = False
-    cols: int = 80
-    rows: int = 24
-    split: bool = False
-    # The caller has closed the input without sending any.
-    no_input: bool = False
-
-    @property
-    def interactive(self) -> bool:
-        return self.command is None and not self.argv
-
-    @property
-    def attended(self) -> bool:
-        """A shell whose caller names a terminal, as `execbay shell` does, has a person at it."""
-        return self.interactive and self.env.get("TERM", "dumb") != "dumb"
 
 
 class Child(NamedTuple):
@@ -67,7 +39,8 @@ class Wiring(NamedTuple):
     far_ends: dict[str, Any]
 
 
-def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
+def start(launch: Launch, workspace_env: dict[str, str], no_input: bool) -> Child:
+    """With `no_input`, the caller has closed the input without sending any."""
     account = accounts.find(launch.user) if launch.user else accounts.ROOT
     first, _, rest = launch.cwd.partition("/")
     cwd = os.path.join(WORKSPACE, launch.cwd)
@@ -80,7 +53,7 @@ def start(launch: Launch, workspace_env: dict[str, str]) -> Child:
     unattended = environment.for_unattended_terminal(chosen) if launch.tty and not launch.attended else {}
     env = environment.for_account(account) | unattended | chosen
     try:
-        return _spawn(launch, account, cwd, env)
+        return _spawn(launch, account, cwd, env, no_input)
     except OSError as error:
         raise _explain(error, launch) from error
 
@@ -135,12 +108,12 @@ def yield_processor(leader: int) -> None:
         os.setpriority(os.PRIO_PGRP, leader, _NICENESS)
 
 
-def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, str]) -> Child:
+def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, str], no_input: bool) -> Child:
     with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
         size = (launch.cols, launch.rows) if launch.tty else None
         wiring = wire(size, launch.split, account.uid, ours, theirs)
         argv, inherited = _arguments(launch, theirs)
-        if launch.no_input and not launch.tty:
+        if no_input and not launch.tty:
             # A program such as rg takes any pipe for its input, even an empty one.
             wiring.far_ends["stdin"] = null_device()
         if launch.interactive and not launch.attended and launch.tty:

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 from execbay_executor.commands import launch
 from execbay_executor.commands.command import Command, Failure
 from execbay_executor.commands.family import Family, Sweeper
+from execbay_executor.protocol.calls.launch import Launch
 from execbay_executor.server.activity import Activity
 from execbay_executor.system.memory import Memory
 
@@ -41,10 +42,12 @@ class Runner:
         self._sweeper = Sweeper()
         launch.null_device()
 
-    def start(self, request: launch.Launch, timeout: float | None, is_activity: bool = True) -> Command:
+    def start(
+        self, request: Launch, timeout: float | None, no_input: bool, is_activity: bool = True
+    ) -> Command:
         def start() -> Command:
-            command = Command(launch.start(request, self.env), request.tty, timeout, self._finished)
-            if request.no_input:
+            command = Command(launch.start(request, self.env, no_input), request.tty, timeout, self._finished)
+            if no_input:
                 command.send(b"", eof=True)
             return command
 

@@ -10,10 +10,11 @@ import weakref
 from collections.abc import Iterator
 
 from execbay_executor.commands import accounts
-from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.files import paths
 from execbay_executor.files.rewriting import Spool, rewrite
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.files import AnywhereCall, ReadAnywhere, WriteAnywhere
+from execbay_executor.protocol.calls.launch import WORKSPACE
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import MIB
 from execbay_executor.system.descriptors import readable
@@ -32,7 +33,7 @@ _WRITING = os.O_WRONLY | os.O_CREAT
 _writers: weakref.WeakValueDictionary[tuple[int, int], asyncio.Lock] = weakref.WeakValueDictionary()
 
 
-async def read(request: Message, channel: Channel) -> None:
+async def read(request: ReadAnywhere, channel: Channel) -> None:
     with _explained(request), paths.closing(await _open(*_place(request), os.O_RDONLY)) as descriptor:
         data = await asyncio.to_thread(os.read, descriptor, MIB)
         await channel.send_message({})
@@ -45,7 +46,7 @@ async def read(request: Message, channel: Channel) -> None:
             raise StreamError(str(error)) from error
 
 
-async def write(request: Message, channel: Channel) -> None:
+async def write(request: WriteAnywhere, channel: Channel) -> None:
     """The file is not touched until the whole of its new content has come."""
     with _explained(request):
         account, path = _place(request)
@@ -90,7 +91,7 @@ def _remove_if_same(path: str, status: os.stat_result) -> None:
 
 
 @contextlib.contextmanager
-def _explained(request: Message) -> Iterator[None]:
+def _explained(request: AnywhereCall) -> Iterator[None]:
     with paths.explained():
         try:
             yield
@@ -98,14 +99,14 @@ def _explained(request: Message) -> Iterator[None]:
             if error.errno not in _CODES:
                 raise
             raise RefusalError(
-                _CODES[error.errno], f"{request['path']!r}: {os.strerror(error.errno)}."
+                _CODES[error.errno], f"{request.path!r}: {os.strerror(error.errno)}."
             ) from None
 
 
-def _place(request: Message) -> tuple[accounts.Account, str]:
+def _place(request: AnywhereCall) -> tuple[accounts.Account, str]:
     """As in a shell, `~/` is the user's home, and `~name/` that of a user who exists."""
-    account = accounts.find(request["user"]) if request["user"] else accounts.ROOT
-    first, slash, rest = request["path"].partition("/")
+    account = accounts.find(request.user) if request.user else accounts.ROOT
+    first, slash, rest = request.path.partition("/")
     if first == "~":
         first = account.home
     elif first.startswith("~") and slash and not first[1:].isdecimal():

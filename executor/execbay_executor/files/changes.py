@@ -8,30 +8,42 @@ import stat
 from execbay_executor.files import entries, owners, paths
 from execbay_executor.files.draft import NAMES, Draft, copy_attributes, temporary_name
 from execbay_executor.files.paths import Path
+from execbay_executor.protocol.calls.files import (
+    Conditional,
+    Copy,
+    Delete,
+    Join,
+    MakeFolder,
+    Move,
+    SetModified,
+    SetProperties,
+    TwoPathCall,
+    Writing,
+)
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 
 
-def make_folder(request: Message) -> Message:
-    path = paths.from_wire(request["path"])
+def make_folder(request: MakeFolder) -> Message:
+    path = paths.from_wire(request.path)
     with NAMES:
         entries.check_conditions(request, path, old := paths.find(path))
         with paths.folder(path, create=True) as folder:
             return {**entries.describe(path[-1] if path else "", os.fstat(folder)), "created": old is None}
 
 
-def delete(request: Message) -> Message:
-    path = paths.from_wire(request["path"])
+def delete(request: Delete) -> Message:
+    path = paths.from_wire(request.path)
     with paths.parent(path) as folder:
         with NAMES:
             status = _existing(folder, path, request)
-            doomed = _remove(folder, path, status, request["recursive"])
+            doomed = _remove(folder, path, status, request.recursive)
         _purge(folder, doomed)
     return entries.describe(path[-1], status)
 
 
-def move(request: Message) -> Message:
+def move(request: Move) -> Message:
     source, target = _two_paths(request)
     with paths.parent(source) as source_folder:
         with NAMES:
@@ -46,23 +58,30 @@ def move(request: Message) -> Message:
     return {**entries.describe(target[-1], status), "created": old is None}
 
 
-def copy(request: Message) -> Message:
+def copy(request: Copy) -> Message:
     """The copy is made under a hidden name, so one that fails replaces nothing."""
     source, target = _two_paths(request)
     _replaceable(target, request)
     hidden = [*target[:-1], temporary_name()]
     try:
         with paths.opened(source) as original:
-            _copy(original, hidden, request["recursive"])
-        return move({**request, "path": _to_wire(hidden)})
+            _copy(original, hidden, request.recursive)
+        return move(
+            Move(
+                path=_to_wire(hidden),
+                to=request.to,
+                overwrite=request.overwrite,
+                recursive_overwrite=request.recursive_overwrite,
+            )
+        )
     finally:
         if paths.find(hidden):
-            delete({"path": _to_wire(hidden), "recursive": True})
+            delete(Delete(path=_to_wire(hidden), recursive=True))
 
 
-def join(request: Message) -> Message:
-    with Draft(paths.from_wire(request["path"]), request) as draft:
-        for part in map(paths.from_wire, request["parts"]):
+def join(request: Join) -> Message:
+    with Draft(paths.from_wire(request.path), request) as draft:
+        for part in map(paths.from_wire, request.parts):
             with paths.opened(part) as descriptor:
                 if not stat.S_ISREG(os.fstat(descriptor).st_mode):
                     raise RefusalError(Refusal.IS_A_FOLDER, f"{paths.shown(part)} is a folder.")
@@ -71,19 +90,17 @@ def join(request: Message) -> Message:
         return draft.commit()
 
 
-def set_properties(request: Message) -> Message:
-    with paths.opened(paths.from_wire(request["path"])) as descriptor:
-        os.setxattr(descriptor, entries.PROPERTIES, bytes.fromhex(request["properties"]))
+def set_properties(request: SetProperties) -> Message:
+    with paths.opened(paths.from_wire(request.path)) as descriptor:
+        os.setxattr(descriptor, entries.PROPERTIES, bytes.fromhex(request.properties))
         return entries.describe("", os.fstat(descriptor))
 
 
-def set_modified(request: Message) -> Message:
-    with paths.opened(paths.from_wire(request["path"])) as descriptor:
+def set_modified(request: SetModified) -> Message:
+    with paths.opened(paths.from_wire(request.path)) as descriptor:
         status = os.fstat(descriptor)
         # The fraction stays, since it tells two versions of one second apart in the ETag.
-        os.utime(
-            descriptor, ns=(status.st_atime_ns, request["modified"] * 10**9 + status.st_mtime_ns % 10**9)
-        )
+        os.utime(descriptor, ns=(status.st_atime_ns, request.modified * 10**9 + status.st_mtime_ns % 10**9))
         return entries.describe("", os.fstat(descriptor))
 
 
@@ -117,7 +134,7 @@ def _rename(
 
 def _copy(original: int, target: Path, recursive: bool) -> None:
     if stat.S_ISREG(os.fstat(original).st_mode):
-        with Draft(target, {}) as draft:
+        with Draft(target, Writing()) as draft:
             while data := os.read(original, MIB):
                 draft.write(data)
             draft.commit(original)
@@ -138,8 +155,8 @@ def _to_wire(path: Path) -> str:
     return os.fsencode("/".join(path)).hex()
 
 
-def _two_paths(request: Message) -> tuple[Path, Path]:
-    source, target = paths.from_wire(request["path"]), paths.from_wire(request["to"])
+def _two_paths(request: TwoPathCall) -> tuple[Path, Path]:
+    source, target = paths.from_wire(request.path), paths.from_wire(request.to)
     if source[: len(target)] == target[: len(source)]:
         raise RefusalError(
             Refusal.INVALID_PATH, "The source and the destination are the same, or one holds the other."
@@ -147,18 +164,18 @@ def _two_paths(request: Message) -> tuple[Path, Path]:
     return source, target
 
 
-def _existing(folder: int, path: Path, request: Message) -> os.stat_result:
+def _existing(folder: int, path: Path, request: Conditional) -> os.stat_result:
     if (status := paths.look(folder, path)) is None:
         raise paths.not_found(path)
     entries.check_conditions(request, path, status)
     return status
 
 
-def _replaceable(target: Path, request: Message) -> os.stat_result | None:
+def _replaceable(target: Path, request: TwoPathCall) -> os.stat_result | None:
     old = paths.find(target)
-    if old and not request["overwrite"]:
+    if old and not request.overwrite:
         raise RefusalError(Refusal.ALREADY_EXISTS, f"{paths.shown(target)} already exists.")
-    if old and stat.S_ISDIR(old.st_mode) and not request["recursive_overwrite"]:
+    if old and stat.S_ISDIR(old.st_mode) and not request.recursive_overwrite:
         raise RefusalError(
             Refusal.IS_A_FOLDER, f"{paths.shown(target)} is a folder. Name a path inside it, or delete it."
         )

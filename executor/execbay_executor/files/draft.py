@@ -10,6 +10,7 @@ from typing import Self
 
 from execbay_executor.files import entries, owners, paths
 from execbay_executor.files.paths import Path
+from execbay_executor.protocol.calls.files import Writing
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
@@ -45,7 +46,7 @@ def write_all(descriptor: int, data: bytes) -> None:
 class Draft:
     """It has no name until it is complete, so even a container that is killed leaves no litter."""
 
-    def __init__(self, path: Path, request: Message) -> None:
+    def __init__(self, path: Path, request: Writing, size: int | None = None) -> None:
         self._path = path
         self._request = request
         self._written = self._flushed = 0
@@ -53,7 +54,7 @@ class Draft:
         # Missing folders are made only at the end: they would be litter too.
         with contextlib.ExitStack() as cleanup:
             self._folder = cleanup.enter_context(paths.nearest_folder(path[:-1]))
-            paths.require_room(self._folder, request.get("size") or 0)
+            paths.require_room(self._folder, size or 0)
             self._file, self._name = create_hidden(self._folder, 0o666)
             cleanup.callback(os.close, self._file)
             self._cleanup = cleanup.pop_all()
@@ -78,7 +79,7 @@ class Draft:
         """It takes the mode, owner and properties of `model`, or else of the file that it replaces."""
         # The kernel's own timestamps are coarse enough to give two versions one ETag.
         now = time.time_ns()
-        modified = self._request.get("modified")
+        modified = self._request.modified
         os.utime(self._file, ns=(now, now if modified is None else modified * 10**9 + now % 10**9))
         if model is not None:
             copy_attributes(model, self._file)
@@ -87,7 +88,7 @@ class Draft:
                 copy_attributes(replaced, self._file)
         else:
             owners.inherit(self._file, self._folder)
-        if (mode := self._request.get("mode")) is not None:
+        if (mode := self._request.mode) is not None:
             os.fchmod(self._file, mode)
         os.fsync(self._file)
         with contextlib.ExitStack() as cleanup:

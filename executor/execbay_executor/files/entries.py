@@ -7,6 +7,7 @@ import stat
 
 from execbay_executor.files import paths
 from execbay_executor.files.paths import Path
+from execbay_executor.protocol.calls.files import Conditional, DescribeSpace, ListFolder
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import PROPERTY_BYTES
@@ -42,36 +43,36 @@ def properties_of(target: int | str) -> bytes:
     return value if len(value) <= PROPERTY_BYTES else b""
 
 
-def check_conditions(request: Message, path: Path, status: os.stat_result | None) -> None:
+def check_conditions(request: Conditional, path: Path, status: os.stat_result | None) -> None:
     def matches(tags: list[str]) -> bool:
         return status is not None and ("*" in tags or etag(status) in tags)
 
-    if request.get("if_match") is not None and not matches(request["if_match"]):
+    if request.if_match is not None and not matches(request.if_match):
         state = "has changed since you read it" if status else "does not exist"
         raise RefusalError(Refusal.PRECONDITION_FAILED, f"{paths.shown(path)} {state}.")
-    if status and (since := request.get("if_unmodified_since")) is not None and int(status.st_mtime) > since:
+    if status and (since := request.if_unmodified_since) is not None and int(status.st_mtime) > since:
         raise RefusalError(Refusal.PRECONDITION_FAILED, f"{paths.shown(path)} has changed since that time.")
-    if matches(request.get("if_none_match") or []):
+    if matches(request.if_none_match or []):
         raise RefusalError(Refusal.PRECONDITION_FAILED, f"{paths.shown(path)} already exists.")
 
 
-def describe_space(request: Message) -> Message:
+def describe_space(request: DescribeSpace) -> Message:
     with paths.folder([]) as folder:
         volume = os.fstatvfs(folder)
     used = max(0, volume.f_blocks - volume.f_bfree)
     return {"used": used * volume.f_frsize, "available": volume.f_bavail * volume.f_frsize}
 
 
-def list_page(request: Message) -> Message:
+def list_page(request: ListFolder) -> Message:
     """The first names after `after`. Only that many are held, however large the folder."""
-    after, limit = os.fsdecode(bytes.fromhex(request["after"])), request["limit"]
+    after, limit = os.fsdecode(bytes.fromhex(request.after)), request.limit
     entries = []
-    with paths.folder(paths.from_wire(request["path"])) as folder:
+    with paths.folder(paths.from_wire(request.path)) as folder:
         with os.scandir(folder) as found:
             names = heapq.nsmallest(limit + 1, (entry.name for entry in found if entry.name > after))
         for name in names[:limit]:
             with contextlib.suppress(FileNotFoundError):
                 entries.append(describe(name, os.stat(name, dir_fd=folder, follow_symlinks=False)))
-                if request["properties"]:
+                if request.properties:
                     entries[-1]["properties"] = properties_of(f"/proc/self/fd/{folder}/{name}").hex()
     return {"entries": entries, "next": os.fsencode(names[limit - 1]).hex() if len(names) > limit else None}

@@ -9,21 +9,41 @@ from collections.abc import Callable, Iterator
 from execbay_executor.files import archive, changes, entries, paths, search
 from execbay_executor.files.draft import Draft
 from execbay_executor.files.unpacking import Unpacking
+from execbay_executor.protocol.calls.files import (
+    Copy,
+    Delete,
+    Describe,
+    DescribeSpace,
+    Download,
+    DownloadArchive,
+    Join,
+    ListFolder,
+    MakeFolder,
+    Move,
+    Pack,
+    PeekDescribe,
+    PeekListFolder,
+    SearchFiles,
+    SetModified,
+    SetProperties,
+    Unpack,
+    Upload,
+)
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import INLINE_BYTES, MIB
-from execbay_executor.server.streams import Handler
+from execbay_executor.server.routes import C, Handler, route
 
 
-async def describe(request: Message, channel: Channel) -> None:
+async def describe(request: Describe, channel: Channel) -> None:
     def read() -> tuple[Message, bytes]:
-        path = paths.from_wire(request["path"])
+        path = paths.from_wire(request.path)
         with paths.opened(path) as descriptor:
             status = os.fstat(descriptor)
             entry = entries.describe(path[-1] if path else "", status)
-            if request["properties"]:
+            if request.properties:
                 entry["properties"] = entries.properties_of(descriptor).hex()
-            small = request["content"] and stat.S_ISREG(status.st_mode) and status.st_size <= INLINE_BYTES
+            small = request.content and stat.S_ISREG(status.st_mode) and status.st_size <= INLINE_BYTES
             return entry, os.read(descriptor, status.st_size) if small else b""
 
     with paths.explained():
@@ -32,19 +52,19 @@ async def describe(request: Message, channel: Channel) -> None:
     await channel.send_block(content)
 
 
-async def download(request: Message, channel: Channel) -> None:
+async def download(request: Download, channel: Channel) -> None:
     """Sends a part of the file that the caller saw. A file may grow meanwhile, but not change."""
 
     def check(descriptor: int) -> None:
         status = os.fstat(descriptor)
-        grew = status.st_ino == request["inode"] and status.st_size > request["size"]
-        if not (grew or entries.etag(status) == request["etag"]):
+        grew = status.st_ino == request.inode and status.st_size > request.size
+        if not (grew or entries.etag(status) == request.etag):
             raise RefusalError(
                 Refusal.FILE_CHANGED, f"{paths.shown(path)} changed while it was read. Try again."
             )
 
-    path = paths.from_wire(request["path"])
-    position, end = request["start"], request["end"]
+    path = paths.from_wire(request.path)
+    position, end = request.start, request.end
     with paths.explained(), await to_thread(paths.opened, path) as descriptor:
         await to_thread(check, descriptor)
         await channel.send_message({})
@@ -59,25 +79,25 @@ async def download(request: Message, channel: Channel) -> None:
                 await channel.send(data)
 
 
-async def download_archive(request: Message, channel: Channel) -> None:
-    path = paths.from_wire(request["path"])
+async def download_archive(request: DownloadArchive, channel: Channel) -> None:
+    path = paths.from_wire(request.path)
     await _send_archive(
         path, lambda top: archive.named_and_gzipped(top, (path or ["workspace"])[-1]), channel
     )
 
 
-async def pack(request: Message, channel: Channel) -> None:
-    path = paths.from_wire(request["path"])
-    if request["members"] is None:
+async def pack(request: Pack, channel: Channel) -> None:
+    path = paths.from_wire(request.path)
+    if request.members is None:
         await _send_archive(path, archive.contents, channel)
     else:
-        members = [paths.from_wire(each) for each in request["members"] if each]
+        members = [paths.from_wire(each) for each in request.members if each]
         await _send_archive(path, lambda _: archive.selection(path, members), channel)
 
 
-async def unpack(request: Message, channel: Channel) -> None:
+async def unpack(request: Unpack, channel: Channel) -> None:
     with paths.explained():
-        unpacking = await to_thread(Unpacking, paths.from_wire(request["path"]))
+        unpacking = await to_thread(Unpacking, paths.from_wire(request.path))
         try:
             while data := await channel.receive():
                 await to_thread(unpacking.write, data)
@@ -87,8 +107,11 @@ async def unpack(request: Message, channel: Channel) -> None:
     await channel.send_message(reply)
 
 
-async def upload(request: Message, channel: Channel) -> None:
-    with paths.explained(), await to_thread(Draft, paths.from_wire(request["path"]), request) as draft:
+async def upload(request: Upload, channel: Channel) -> None:
+    with (
+        paths.explained(),
+        await to_thread(Draft, paths.from_wire(request.path), request, request.size) as draft,
+    ):
         # This ends only at the caller's length-checked close; a stream that breaks raises.
         while data := await channel.receive():
             await to_thread(draft.write, data)
@@ -106,8 +129,8 @@ async def _send_archive(path: paths.Path, make: Callable[[int], archive.Pieces],
                 await channel.send(piece)
 
 
-def _in_a_thread(work: Callable[[Message], Message]) -> Handler:
-    async def handle(request: Message, channel: Channel) -> None:
+def _in_a_thread(work: Callable[[C], Message]) -> Handler[C]:
+    async def handle(request: C, channel: Channel) -> None:
         with paths.explained():
             reply = await to_thread(work, request)
         await channel.send_message(reply)
@@ -125,21 +148,22 @@ def _abandoning() -> Iterator[None]:
         raise StreamError(refusal.message) from refusal
 
 
-HANDLERS: dict[str, Handler] = {
-    "file.describe": describe,
-    "file.download": download,
-    "file.archive": download_archive,
-    "file.pack": pack,
-    "file.unpack": unpack,
-    "file.upload": upload,
-    "file.space": _in_a_thread(entries.describe_space),
-    "file.set_modified": _in_a_thread(changes.set_modified),
-    "file.list": _in_a_thread(entries.list_page),
-    "file.search": search.search,
-    "file.make_folder": _in_a_thread(changes.make_folder),
-    "file.delete": _in_a_thread(changes.delete),
-    "file.move": _in_a_thread(changes.move),
-    "file.copy": _in_a_thread(changes.copy),
-    "file.join": _in_a_thread(changes.join),
-    "file.set_properties": _in_a_thread(changes.set_properties),
-}
+ROUTES = [
+    route(Describe, describe),
+    route(Download, download),
+    route(DownloadArchive, download_archive),
+    route(Pack, pack),
+    route(Unpack, unpack),
+    route(Upload, upload),
+    route(DescribeSpace, _in_a_thread(entries.describe_space)),
+    route(SetModified, _in_a_thread(changes.set_modified)),
+    route(ListFolder, _in_a_thread(entries.list_page)),
+    route(SearchFiles, search.search),
+    route(MakeFolder, _in_a_thread(changes.make_folder)),
+    route(Delete, _in_a_thread(changes.delete)),
+    route(Move, _in_a_thread(changes.move)),
+    route(Copy, _in_a_thread(changes.copy)),
+    route(Join, _in_a_thread(changes.join)),
+    route(SetProperties, _in_a_thread(changes.set_properties)),
+]
+PEEKING_ROUTES = [route(PeekDescribe, describe), route(PeekListFolder, _in_a_thread(entries.list_page))]

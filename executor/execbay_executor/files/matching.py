@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from execbay_executor.files import paths
 from execbay_executor.files.globs import compile_glob
 from execbay_executor.files.paths import Path
+from execbay_executor.protocol.calls.files import SearchFiles
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import KIB, MIB
@@ -28,13 +29,13 @@ class TimeUpError(Exception):
 
 
 class Search:
-    def __init__(self, request: Message) -> None:
-        self._root = paths.from_wire(request["path"])
-        self._limit = request["limit"]
-        self._pattern = _compile(request["pattern"], request["literal"], request["ignore_case"])
-        self._include = compile_glob(request["glob"]) if request["glob"] else None
-        self._exclude = compile_glob(request["exclude"]) if request["exclude"] else None
-        self._start = max((self._root, 1), (paths.from_wire(request["from_path"]), request["from_line"]))
+    def __init__(self, request: SearchFiles) -> None:
+        self._root = paths.from_wire(request.path)
+        self._limit = request.limit
+        self._pattern = _compile(request.pattern, request.literal, request.ignore_case)
+        self._include = compile_glob(request.glob) if request.glob else None
+        self._exclude = compile_glob(request.exclude) if request.exclude else None
+        self._start = max((self._root, 1), (paths.from_wire(request.from_path), request.from_line))
         # Every line before this one has been searched.
         self._place = self._start
 

@@ -10,8 +10,8 @@ import os
 import stat
 from collections.abc import Iterator
 
-from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.files import owners
+from execbay_executor.protocol.calls.launch import WORKSPACE
 from execbay_executor.protocol.errors import Refusal, RefusalError
 
 Path = list[str]

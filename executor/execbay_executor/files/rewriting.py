@@ -4,9 +4,9 @@ import contextlib
 import os
 import pathlib
 
-from execbay_executor.commands.launch import WORKSPACE
 from execbay_executor.files import paths
 from execbay_executor.files.draft import create_hidden, write_all
+from execbay_executor.protocol.calls.launch import WORKSPACE
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from execbay_executor.files import paths
 from execbay_executor.files.matching import Search, TimeUpError
+from execbay_executor.protocol.calls.files import SearchFiles
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
@@ -23,7 +24,7 @@ _MEMORY_BYTES = 96 * MIB
 _turns = asyncio.Semaphore(4)
 
 
-async def search(request: Message, channel: Channel) -> None:
+async def search(request: SearchFiles, channel: Channel) -> None:
     try:
         await asyncio.wait_for(_turns.acquire(), SECONDS)
     except TimeoutError:
@@ -38,7 +39,7 @@ async def search(request: Message, channel: Channel) -> None:
     await channel.send_message(reply)
 
 
-async def in_a_process(request: Message, seconds: float) -> Message:
+async def in_a_process(request: SearchFiles, seconds: float) -> Message:
     ours, theirs = os.pipe()
     with paths.closing(ours):
         with paths.closing(theirs):
@@ -66,7 +67,7 @@ async def _read_all(descriptor: int) -> bytes:
         received += data
 
 
-def _serve(request: Message, seconds: float, sink: int) -> NoReturn:
+def _serve(request: SearchFiles, seconds: float, sink: int) -> NoReturn:
     try:
         _leave_the_supervisor(sink)
         with open(sink, "w") as file:
@@ -90,7 +91,7 @@ def _leave_the_supervisor(sink: int) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 
 
-def _answer(request: Message, seconds: float) -> Message:
+def _answer(request: SearchFiles, seconds: float) -> Message:
     def time_up(*_: object) -> None:
         raise TimeUpError
 

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import os
 
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.sandbox import ServeAgent
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.jail import AGENT_MESSAGE_BYTES, AGENTS_FOLDER
 
@@ -15,7 +16,7 @@ def path(jail_id: str) -> str:
     return f"{AGENTS_FOLDER}/{jail_id}"
 
 
-async def serve(request: Message, channel: Channel) -> None:
+async def serve(request: ServeAgent, channel: Channel) -> None:
     turn = asyncio.Lock()
     writers: set[asyncio.StreamWriter] = set()
 
@@ -33,10 +34,10 @@ async def serve(request: Message, channel: Channel) -> None:
                 await writer.drain()
         writers.discard(writer)
 
-    server = await asyncio.start_unix_server(converse, path(request["id"]))
+    server = await asyncio.start_unix_server(converse, path(request.id))
     try:
         await channel.send_message({})
         await channel.failure()
     finally:
         server.close()
-        os.unlink(path(request["id"]))
+        os.unlink(path(request.id))

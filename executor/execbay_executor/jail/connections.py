@@ -7,7 +7,8 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from execbay_executor.jail.layout import Surroundings
 from execbay_executor.network.dial import dial
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.sandbox import OpenConnection
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import FRAME_BYTES
 from execbay_executor.system.tasks import first_of
@@ -22,7 +23,7 @@ class Connections:
     def restrict(self, closed: list[str], refusal: str) -> None:
         self._closed, self._refusal = list(map(ip_network, closed)), refusal
 
-    async def open(self, request: Message, channel: Channel) -> None:
+    async def open(self, request: OpenConnection, channel: Channel) -> None:
         loop = asyncio.get_running_loop()
 
         async def outward() -> None:
@@ -33,7 +34,7 @@ class Connections:
             while data := await loop.sock_recv(connection, FRAME_BYTES):
                 await channel.send(data)
 
-        with await asyncio.to_thread(self._dial, request["host"], request["port"]) as connection:
+        with await asyncio.to_thread(self._dial, request.host, request.port) as connection:
             connection.setblocking(False)
             await channel.send_message({})
             with contextlib.suppress(OSError):

@@ -9,10 +9,10 @@ from execbay_executor.commands.command import Failure
 from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.jail import agents
-from execbay_executor.jail.layout import Layout, Surroundings, shares_workspace
+from execbay_executor.jail.layout import Surroundings, shares_workspace
 from execbay_executor.jail.process import Jail
-from execbay_executor.protocol import requests
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.sandbox import DescribeSandbox, Layout, RunJail, SteerJail, Terminal
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import JAILS, WORK
 from execbay_executor.protocol.limits import MIB
@@ -42,7 +42,7 @@ class Jails:
 
         if not self._proven:
             try:
-                async with self._started(Layout(_PROBE, network=False), None, split=False) as jail:
+                async with self._started(Layout(argv=_PROBE, network=False)) as jail:
                     await jail.relay_output(keep)
             except RefusalError as refusal:
                 return refusal.message
@@ -53,7 +53,7 @@ class Jails:
         self._proven = True
         return None
 
-    async def run(self, request: Message, channel: Channel) -> None:
+    async def run(self, request: RunJail, channel: Channel) -> None:
         self._activity.require_open()
         if not self._proven:
             raise RefusalError(
@@ -61,30 +61,29 @@ class Jails:
             )
         if len(self._by_id) >= JAILS:
             raise RefusalError(Refusal.TOO_MANY_JAILS, f"{JAILS} jails are running. Wait for one to end.")
-        agent = agents.path(request["id"]) if request["agent"] else None
-        layout = requests.build(Layout, {**request["layout"], "agent": agent})
-        async with self._started(layout, request["terminal"], request["split"]) as jail:
-            self._by_id[request["id"]] = jail
-            late = Failure("timed_out", f"The command was killed after {request['timeout'] or 0:g} seconds.")
-            timer = asyncio.get_running_loop().call_later(request["timeout"] or 10**9, jail.abort, late)
+        agent = agents.path(request.id) if request.agent else None
+        async with self._started(request.layout, agent, request.terminal, request.split) as jail:
+            self._by_id[request.id] = jail
+            late = Failure("timed_out", f"The command was killed after {request.timeout or 0:g} seconds.")
+            timer = asyncio.get_running_loop().call_later(request.timeout or 10**9, jail.abort, late)
             try:
                 await channel.send_message({})
-                await jail.serve(channel, request["most_output"])
+                await jail.serve(channel, request.most_output)
             finally:
                 timer.cancel()
-                del self._by_id[request["id"]]
+                del self._by_id[request.id]
         await channel.send_block(jail.ending())
 
-    async def steer(self, request: Message, channel: Channel) -> None:
+    async def steer(self, request: SteerJail, channel: Channel) -> None:
         """A call of its own, so that it does not wait behind input which the command is not reading."""
-        if jail := self._by_id.get(request["id"]):
-            if "signal" in request:
-                jail.signal(request["signal"])
+        if jail := self._by_id.get(request.id):
+            if request.signal is not None:
+                jail.signal(request.signal)
             else:
-                jail.resize(request["cols"], request["rows"])
+                jail.resize(request.cols, request.rows)
         await channel.send_message({})
 
-    async def describe(self, _: Message, channel: Channel) -> None:
+    async def describe(self, _: DescribeSandbox, channel: Channel) -> None:
         volume = await asyncio.to_thread(os.statvfs, WORK)
         await channel.send_message(
             {
@@ -98,8 +97,10 @@ class Jails:
         )
 
     @contextlib.asynccontextmanager
-    async def _started(self, layout: Layout, terminal: Message | None, split: bool) -> AsyncIterator[Jail]:
-        jail = self._runner.track(lambda: Jail(layout, self.around, terminal, split))
+    async def _started(
+        self, layout: Layout, agent: str | None = None, terminal: Terminal | None = None, split: bool = False
+    ) -> AsyncIterator[Jail]:
+        jail = self._runner.track(lambda: Jail(layout, self.around, agent, terminal, split))
         self._watchdog.alert()
         try:
             yield jail

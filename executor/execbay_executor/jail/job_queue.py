@@ -2,7 +2,8 @@
 
 import asyncio
 
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.sandbox import TakeTurn
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import QUEUED_JOBS, RUNNING_JOBS
 from execbay_executor.server.activity import Activity
@@ -15,7 +16,7 @@ class JobQueue:
         self._slots = asyncio.Semaphore(RUNNING_JOBS)
         self._takers = 0
 
-    async def take(self, _: Message, channel: Channel) -> None:
+    async def take(self, _: TakeTurn, channel: Channel) -> None:
         """Says whether the job must wait, then that its turn has come. That lasts until the caller leaves."""
         self._activity.require_open()
         if self._takers >= RUNNING_JOBS + QUEUED_JOBS:

@@ -7,10 +7,11 @@ the caller's, such as LD_PRELOAD, acts on bubblewrap itself.
 import contextlib
 import functools
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from execbay_executor.jail import seccomp
 from execbay_executor.network import clients
+from execbay_executor.protocol.calls.sandbox import Layout
 from execbay_executor.protocol.jail import AGENT_SOCKET, SECRETS_FOLDER, WORK
 from execbay_executor.system import processors
 
@@ -38,23 +39,10 @@ class Surroundings:
     proxy_command: list[str] | None = None
 
 
-@dataclass
-class Layout:
-    argv: list[str]
-    network: bool = True
-    work: bool = True
-    # Values and contents are in hexadecimal, since a secret need not be text.
-    env: dict[str, str] = field(default_factory=dict, repr=False)
-    files: dict[str, str] = field(default_factory=dict, repr=False)
-    agent: str | None = None
-    # Without any it gets /dev/null: given an empty pipe, a program such as rg would search that.
-    has_input: bool = True
-
-
 def command_line(
-    layout: Layout, around: Surroundings, tty: bool, cleanup: contextlib.ExitStack
+    layout: Layout, around: Surroundings, agent: str | None, tty: bool, cleanup: contextlib.ExitStack
 ) -> tuple[list[str], list[int]]:
-    """The arguments, and the descriptors that they refer to."""
+    """The arguments, and the descriptors that they refer to. `agent` is the path of its socket."""
     descriptors: list[int] = []
 
     def passed(content: bytes) -> str:
@@ -78,7 +66,7 @@ def command_line(
         *("--ro-bind-data", passed(_accounts()), "/etc/passwd"),
         *(["--bind", WORK, WORK] if layout.work else scratch(WORK)),
         *(["--ro-bind", SHARED, SHARED] if layout.work and shares_workspace() else []),
-        *(["--bind", layout.agent, AGENT_SOCKET] if layout.agent else []),
+        *(["--bind", agent, AGENT_SOCKET] if agent else []),
     ]
     if proxy and around.proxy_command:
         settings = passed(clients.ssh_settings(around.proxy_command).encode())

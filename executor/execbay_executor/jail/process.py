@@ -11,7 +11,8 @@ from collections.abc import Awaitable, Callable
 from execbay_executor.commands import family, launch
 from execbay_executor.commands.command import Failure
 from execbay_executor.jail import layout
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.sandbox import Layout, Terminal
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import ENDING, STDERR, STDOUT
 from execbay_executor.protocol.limits import FRAME_BYTES
@@ -24,17 +25,22 @@ _END_OF_FILE = b"\x04"
 
 class Jail:
     def __init__(
-        self, wanted: layout.Layout, around: layout.Surroundings, terminal: Message | None, split: bool
+        self,
+        wanted: Layout,
+        around: layout.Surroundings,
+        agent: str | None,
+        terminal: Terminal | None,
+        split: bool,
     ) -> None:
         self.failure: Failure | None = None
         self._tty = terminal is not None
         self._ended = asyncio.Event()
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
-            size = (terminal["cols"], terminal["rows"]) if terminal else None
+            size = (terminal.cols, terminal.rows) if terminal else None
             wiring = launch.wire(size, split, 0, ours, theirs)
             if not wanted.has_input:
                 wiring.far_ends["stdin"] = launch.null_device()
-            argv, inherited = layout.command_line(wanted, around, self._tty, theirs)
+            argv, inherited = layout.command_line(wanted, around, agent, self._tty, theirs)
             try:
                 with family.new_mark() as mark:
                     self._process = subprocess.Popen(
@@ -75,7 +81,7 @@ class Jail:
         else:
             self.abort(None)
 
-    def resize(self, cols: int, rows: int) -> None:
+    def resize(self, cols: int | None, rows: int | None) -> None:
         if self._tty and self._input is not None:
             launch.resize(self._input, cols, rows)
 

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import socket
 
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.shell import ProbeNetwork
+from execbay_executor.protocol.channels import Channel
 
 # Several attempts, so that one lost packet is not taken for a policy. The kernel completes a handshake by
 # itself, so a busy listener or a busy supervisor does not look like one either.
@@ -15,9 +16,9 @@ class Probe:
     def __init__(self) -> None:
         self._blocked = False
 
-    async def run(self, request: Message, channel: Channel) -> None:
+    async def run(self, request: ProbeNetwork, channel: Channel) -> None:
         """Once it has been blocked, this container dials no more."""
-        self._blocked = self._blocked or not await reaches(request["addresses"], request["port"])
+        self._blocked = self._blocked or not await reaches(request.addresses, request.port)
         await channel.send_message({"blocked": self._blocked})
 
 

@@ -5,9 +5,10 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.activity import Hold, Retire
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
-from execbay_executor.server.streams import Handler
+from execbay_executor.server.routes import C, Handler
 
 # If the operator has not ended the pod by then, it has failed, and work is taken again.
 _RETIREMENT_SECONDS = 30
@@ -40,10 +41,10 @@ class Activity:
         if self.stopping or self.retired:
             raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The workspace's container is being stopped.")
 
-    def counting(self, handler: Handler) -> Handler:
+    def counting(self, handler: Handler[C]) -> Handler[C]:
         """The call is activity, unless it is refused."""
 
-        async def counted(request: Message, channel: Channel) -> None:
+        async def counted(request: C, channel: Channel) -> None:
             with self.occupied():
                 try:
                     await handler(request, channel)
@@ -54,7 +55,7 @@ class Activity:
 
         return counted
 
-    async def hold(self, request: Message, channel: Channel) -> None:
+    async def hold(self, request: Hold, channel: Channel) -> None:
         """Keeps the container up until the caller leaves, for work that could not be repeated elsewhere."""
         self.require_open()
         try:
@@ -62,14 +63,14 @@ class Activity:
                 await channel.send_message({})
                 await channel.receive()
         finally:
-            if request.get("is_activity"):
+            if request.is_activity:
                 self.touch()
 
-    async def retire(self, request: Message, channel: Channel) -> None:
+    async def retire(self, request: Retire, channel: Channel) -> None:
         """Checks and closes in one step, so that no call slips in between and dies with the pod."""
         now = time.monotonic()
         idle_seconds = 0 if self._busy else now - self._active_at
-        if idle_seconds >= request["after_seconds"]:
+        if idle_seconds >= request.after_seconds:
             self._retired_until = now + _RETIREMENT_SECONDS
         await channel.send_message({"idle_seconds": idle_seconds})
 

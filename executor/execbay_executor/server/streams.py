@@ -7,17 +7,17 @@ import fcntl
 import os
 import socket
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Iterable, Mapping
 
 from execbay_executor import attach
 from execbay_executor.protocol.channels import Channel, Message, Multiplexer
 from execbay_executor.protocol.errors import RefusalError, StreamError, too_old
 from execbay_executor.protocol.limits import FRAME_BYTES, MIB
+from execbay_executor.protocol.requests import decode
+from execbay_executor.server.routes import Route
 from execbay_executor.system import processes
 from execbay_executor.system.descriptors import readable, write_all
 from execbay_executor.system.tasks import in_background
-
-Handler = Callable[[Message, Channel], Awaitable[None]]
 
 # Callers ping far more often than this, so a stream this silent has lost its other end.
 _SILENCE_SECONDS = 120
@@ -26,7 +26,8 @@ _HANDOVER_SECONDS = 10
 _FULL_PIPE_SECONDS = 0.003
 
 
-async def serve(handlers: Mapping[str, Handler], hello: Message) -> None:
+async def serve(routes: Iterable[Route], hello: Message) -> None:
+    by_kind = {route.call.kind: route for route in routes}
     with socket.socket(socket.AF_UNIX) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         listener.setblocking(False)
@@ -34,10 +35,10 @@ async def serve(handlers: Mapping[str, Handler], hello: Message) -> None:
         listener.listen()
         while True:
             connection, _ = await asyncio.get_running_loop().sock_accept(listener)
-            in_background(_take_over(connection, handlers, hello))
+            in_background(_take_over(connection, by_kind, hello))
 
 
-async def _take_over(connection: socket.socket, handlers: Mapping[str, Handler], hello: Message) -> None:
+async def _take_over(connection: socket.socket, routes: Mapping[str, Route], hello: Message) -> None:
     with connection, contextlib.ExitStack() as received, contextlib.suppress(OSError):
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         connection.send(b".")
@@ -51,7 +52,7 @@ async def _take_over(connection: socket.socket, handlers: Mapping[str, Handler],
         for descriptor in descriptors:
             received.callback(os.close, descriptor)
         if len(descriptors) == 2 and _came_from_outside(*attach.sender_of(ancillary)):
-            await _Stream(handlers, descriptors[0], descriptors[1]).run(hello, connection)
+            await _Stream(routes, descriptors[0], descriptors[1]).run(hello, connection)
 
 
 def _came_from_outside(pid: int, uid: int) -> bool:
@@ -61,8 +62,8 @@ def _came_from_outside(pid: int, uid: int) -> bool:
 
 
 class _Stream:
-    def __init__(self, handlers: Mapping[str, Handler], source: int, sink: int) -> None:
-        self._handlers = handlers
+    def __init__(self, routes: Mapping[str, Route], source: int, sink: int) -> None:
+        self._routes = routes
         self._source = source
         self._sink = sink
         self._multiplexer = Multiplexer(self._dispatch)
@@ -116,9 +117,9 @@ class _Stream:
     async def _answer(self, kind: str, channel: Channel) -> None:
         with channel, contextlib.suppress(StreamError):
             try:
-                if kind not in self._handlers:
+                if (route := self._routes.get(kind)) is None:
                     raise too_old()
-                await self._handlers[kind](await channel.receive_message(), channel)
+                await route.handler(decode(route.call, await channel.receive_message()), channel)
             except RefusalError as refusal:
                 await channel.refuse(refusal)
             channel.close()

@@ -3,11 +3,12 @@
 import asyncio
 
 from execbay_executor.commands.command import Command
-from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.network import clients
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.launch import Launch
+from execbay_executor.protocol.calls.shell import ConfigureShell
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.server.activity import Activity
 from execbay_executor.system.tasks import in_background
@@ -29,27 +30,27 @@ class Configuration:
         self._failure: str | None = None
         self._setup: asyncio.Task[None] | None = None
 
-    async def configure(self, request: Message, channel: Channel) -> None:
+    async def configure(self, request: ConfigureShell, channel: Channel) -> None:
         """Safe to repeat. Once a script has succeeded, another waits for the container's next start."""
-        if request.get("proxy") != self.proxy:
-            self.proxy = request.get("proxy")
-            clients.configure_ssh(request.get("proxy_command"))
-        env = clients.environment(self.proxy, request["env"])
-        changed = (request["setup"], env) != (self._script, self._runner.env)
+        if request.proxy != self.proxy:
+            self.proxy = request.proxy
+            clients.configure_ssh(request.proxy_command)
+        env = clients.environment(self.proxy, request.env)
+        changed = (request.setup, env) != (self._script, self._runner.env)
         self._runner.env = env
-        self._watchdog.max_processes = request["max_processes"]
+        self._watchdog.max_processes = request.max_processes
         if not self.ready and (changed or self._setup is None):
             if self._setup:
                 self._setup.cancel()
-            self._script, self._failure = request["setup"], None
+            self._script, self._failure = request.setup, None
             self._setup = in_background(self._set_up())
         if self._setup and not self.ready and not self._failure:
-            await asyncio.wait([self._setup], timeout=request["wait"])
+            await asyncio.wait([self._setup], timeout=request.wait)
         await channel.send_message(
             {
                 "ready": self.ready,
                 "failure": self._failure,
-                "setup_outdated": request["setup"] != self._script,
+                "setup_outdated": request.setup != self._script,
             }
         )
 
@@ -69,8 +70,8 @@ class Configuration:
 
     async def _attempt(self) -> str | None:
         try:
-            launch = Launch(command=f"set -e; {self._script}", no_input=True)
-            command = self._runner.start(launch, _SETUP_SECONDS, is_activity=False)
+            launch = Launch(command=f"set -e; {self._script}")
+            command = self._runner.start(launch, _SETUP_SECONDS, no_input=True, is_activity=False)
         except RefusalError as refusal:
             return f"setup could not start: {refusal.message}"
         self._watchdog.alert()

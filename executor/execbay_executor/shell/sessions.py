@@ -9,11 +9,18 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from execbay_executor.commands.command import Command
-from execbay_executor.commands.launch import Launch
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
-from execbay_executor.protocol import requests
+from execbay_executor.protocol.calls.sessions import (
+    CancelSession,
+    ListSessions,
+    ReadSession,
+    RecallSession,
+    SendInput,
+    SessionCall,
+    StartSession,
+)
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS, RUNNING_COMMANDS
@@ -93,87 +100,86 @@ class Sessions:
         self._memory = memory
         self._records: dict[str, Session] = {}
 
-    async def start(self, request: Message, channel: Channel) -> None:
+    async def start(self, request: StartSession, channel: Channel) -> None:
         stdin = await channel.receive_block(INPUT_BYTES)
-        if request.get("token") and (page := await self._done_in_an_earlier_boot(request)):
+        if request.token and (page := await self._done_in_an_earlier_boot(request)):
             await _send(page, channel)
             return
-        session = self._records.get(request["id"]) or self._create(request, stdin)
-        if (session.owner, session.fingerprint) != (request["owner"], request["fingerprint"]):
+        session = self._records.get(request.id) or self._create(request, stdin)
+        if (session.owner, session.fingerprint) != (request.owner, request.fingerprint):
             raise _conflict()
-        if request["until_output"]:
-            await _await_prompt(session.command, request["wait"])
+        if request.until_output:
+            await _await_prompt(session.command, request.wait)
         else:
-            await session.command.wait(request["wait"])
+            await session.command.wait(request.wait)
         await _send(session.page(0, _size(request)), channel)
 
-    async def read(self, request: Message, channel: Channel) -> None:
-        session, offset = self._find(request), request["offset"]
+    async def read(self, request: ReadSession, channel: Channel) -> None:
+        session, offset = self._find(request), request.offset
         if offset > (available := session.command.output.ring.end):
             raise RefusalError(
                 Refusal.INVALID_REQUEST, f"offset: {offset} is past available_offset, {available}."
             )
-        if session.hold is not None and request.get("hold") is not None:
-            session.hold = request["hold"]
+        if session.hold is not None and request.hold is not None:
+            session.hold = request.hold
         if session.lossless:
             session.command.acknowledge(offset, session.hold)
-        await session.command.wait(request["wait"], offset)
+        await session.command.wait(request.wait, offset)
         await _send(session.page(offset, _size(request)), channel)
 
-    async def recall(self, request: Message, channel: Channel) -> None:
+    async def recall(self, request: RecallSession, channel: Channel) -> None:
         """Reads a session of any boot, without waiting."""
-        session, offset, size = self._records.get(request["id"]), request["offset"], _size(request)
-        page = session.page(offset, size) if session else await self._keeper.page(request["id"], offset, size)
-        if page is None or page.summary["owner"] != request["owner"]:
+        session, offset, size = self._records.get(request.id), request.offset, _size(request)
+        page = session.page(offset, size) if session else await self._keeper.page(request.id, offset, size)
+        if page is None or page.summary["owner"] != request.owner:
             raise _not_found()
-        if request["fingerprint"] not in (None, page.summary["fingerprint"]):
+        if request.fingerprint not in (None, page.summary["fingerprint"]):
             raise _conflict()
         await _send(page, channel)
 
-    async def input(self, request: Message, channel: Channel) -> None:
+    async def input(self, request: SendInput, channel: Channel) -> None:
         data = await channel.receive_block(INPUT_BYTES)
         session = self._find(request)
-        if request["input_id"] not in session.recent_inputs:
-            await session.command.await_room(len(data), request.get("wait", 0))
-        if request["input_id"] not in session.recent_inputs:
+        if request.input_id not in session.recent_inputs:
+            await session.command.await_room(len(data), request.wait)
+        if request.input_id not in session.recent_inputs:
             if not session.command.running:
                 raise RefusalError(Refusal.NOT_RUNNING, "The command has ended. Read its result instead.")
-            if request["cols"] or request["rows"]:
-                session.command.resize(request["cols"], request["rows"])
-            session.command.send(data, request["eof"])
-            if request["signal"]:
-                session.command.signal(signal.Signals["SIG" + request["signal"]])
-            session.recent_inputs.append(request["input_id"])
+            if request.cols or request.rows:
+                session.command.resize(request.cols, request.rows)
+            session.command.send(data, request.eof)
+            if request.signal:
+                session.command.signal(signal.Signals["SIG" + request.signal])
+            session.recent_inputs.append(request.input_id)
         await channel.send_message(session.summary())
 
-    async def cancel(self, request: Message, channel: Channel) -> None:
+    async def cancel(self, request: CancelSession, channel: Channel) -> None:
         session = self._find(request)
         session.command.cancel()
         await channel.send_message(session.summary())
 
-    async def list(self, request: Message, channel: Channel) -> None:
-        """With no owner, everyone's."""
-        earlier = await self._keeper.earlier() if request.get("earlier") else []
+    async def list(self, request: ListSessions, channel: Channel) -> None:
+        earlier = await self._keeper.earlier() if request.earlier else []
         summaries = earlier + [each.summary() for each in self._records.values()]
         await channel.send_message(
-            {"sessions": [each for each in summaries[-RECORDS:] if request["owner"] in (None, each["owner"])]}
+            {"sessions": [each for each in summaries[-RECORDS:] if request.owner in (None, each["owner"])]}
         )
 
-    async def _done_in_an_earlier_boot(self, request: Message) -> Page | None:
+    async def _done_in_an_earlier_boot(self, request: StartSession) -> Page | None:
         """A command that was lost runs again, and a key that comes with another body is free again."""
         for each in await self._keeper.earlier():
-            is_same = (each["token"], each["fingerprint"]) == (request["token"], request["fingerprint"])
-            if is_same and each["error"] != "executor_stopped" and request["id"] not in self._records:
+            is_same = (each["token"], each["fingerprint"]) == (request.token, request.fingerprint)
+            if is_same and each["error"] != "executor_stopped" and request.id not in self._records:
                 return await self._keeper.page(each["id"], 0, _size(request))
         return None
 
-    def _find(self, request: Message) -> Session:
-        session = self._records.get(request["id"])
-        if session is None or session.owner != request["owner"]:
+    def _find(self, request: SessionCall) -> Session:
+        session = self._records.get(request.id)
+        if session is None or session.owner != request.owner:
             raise _not_found()
         return session
 
-    def _create(self, request: Message, stdin: bytes) -> Session:
+    def _create(self, request: StartSession, stdin: bytes) -> Session:
         self._activity.require_open()
         if not self._configuration.ready:
             raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The workspace's container is being set up.")
@@ -182,24 +188,23 @@ class Sessions:
                 Refusal.TOO_MANY_COMMANDS,
                 f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it.",
             )
-        launch = requests.build(Launch, request["launch"])
-        launch.no_input = request["close_stdin"] and not stdin
+        launch, no_input = request.launch, request.close_stdin and not stdin
         self._essentials.mend_null()
-        command = self._runner.start(launch, request["timeout"])
+        command = self._runner.start(launch, request.timeout, no_input)
         self._watchdog.alert()
-        if request["close_stdin"] and not launch.no_input:
+        if request.close_stdin and not no_input:
             command.send(stdin, eof=True)
         self._evict()
         title = (launch.command or " ".join(launch.argv or ["(interactive shell)"]))[:_TITLE_CHARACTERS]
         session = Session(
-            request["id"],
-            request["owner"],
-            request.get("token", ""),
-            request["fingerprint"],
+            request.id,
+            request.owner,
+            request.token,
+            request.fingerprint,
             title,
             command,
-            request.get("lossless", False),
-            request.get("hold"),
+            request.lossless,
+            request.hold,
         )
         if session.lossless:
             command.acknowledge(0, session.hold)
@@ -235,9 +240,8 @@ async def _send(page: Page, channel: Channel) -> None:
         await channel.send_block(excerpt.data)
 
 
-def _size(request: Message) -> int:
-    size: int = request.get("size", PAGE_BYTES)
-    return min(size, PAGE_BYTES)
+def _size(request: StartSession | ReadSession | RecallSession) -> int:
+    return min(request.size, PAGE_BYTES)
 
 
 def _conflict() -> RefusalError:

@@ -6,10 +6,11 @@ from execbay_crds.executor import Executor
 from execbay_crds.network import closed_range
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
+from execbay_executor.protocol.calls.sandbox import ConfigureSandbox
 from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.streams import Streams
-from execbay_operator.adapters.supervisor import proxy_settings
+from execbay_operator.adapters.supervisor import proxy_command, settings_in
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
 from execbay_operator.manifests.pod import JAIL_ANNOTATION
@@ -48,21 +49,22 @@ async def configure(
         )
     namespace = workspace.metadata.namespace
     obstacle = _WITHOUT_JAILS.get(pod.metadata.annotations.get(JAIL_ANNOTATION, ""))
-    request = {
-        "jails": obstacle is None,
-        "max_processes": workspace.spec.max_processes,
-        "closed": [str(each) for each in settings.network.closed_to(namespace)],
-        "refusal": closed_range(namespace, "{host}"),
-        **proxy_settings(proxy),
-    }
-    receipt = fingerprint(pod.metadata.uid, pod.sandbox.restart_count, request)
+    call = ConfigureSandbox(
+        jails=obstacle is None,
+        max_processes=workspace.spec.max_processes,
+        closed=[str(each) for each in settings.network.closed_to(namespace)],
+        refusal=closed_range(namespace, "{host}"),
+        proxy=proxy or None,
+        proxy_command=proxy_command(proxy),
+    )
+    receipt = fingerprint(pod.metadata.uid, pod.sandbox.restart_count, settings_in(call))
     if executor.status.sandbox_configured == receipt and (
         known := executor.status.condition(SANDBOX_CONDITION)
     ):
         return SandboxReport(known.reason, known.message, receipt)
     try:
         async with asyncio.timeout(_REPLY_SECONDS):
-            reply = await (await streams.to(pod, SANDBOX)).call("configure", request)
+            reply = await (await streams.to(pod, SANDBOX)).call(call)
     except (StreamError, RefusalError, TimeoutError):
         return SandboxReport(Reason.CONNECTING, "The sandbox's supervisor can't be reached yet.")
     if failure := reply.get("failure"):
@@ -77,10 +79,10 @@ async def configure(
 async def warm_up(streams: Streams, pod: Pod) -> bool:
     """Opens the stream and makes the trial jail ahead of time, with every address closed."""
     has_jails = pod.metadata.annotations.get(JAIL_ANNOTATION) not in _WITHOUT_JAILS
-    request = {"jails": has_jails, "max_processes": 16, "closed": ["0.0.0.0/0", "::/0"], "refusal": ""}
+    call = ConfigureSandbox(jails=has_jails, max_processes=16, closed=["0.0.0.0/0", "::/0"], refusal="")
     try:
         async with asyncio.timeout(_REPLY_SECONDS):
-            await (await streams.to(pod, SANDBOX)).call("configure", request)
+            await (await streams.to(pod, SANDBOX)).call(call)
     except (StreamError, RefusalError, TimeoutError):
         return False
     return True

@@ -8,7 +8,13 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from execbay_crds.workspace import WorkspaceSpec
+from execbay_executor.protocol.calls.activity import Retire
+from execbay_executor.protocol.calls.sandbox import ConfigureSandbox
+from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork
+from execbay_executor.protocol.capabilities import Capability
+from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
+from execbay_executor.protocol.requests import encode
 from execbay_kube.pods import Pod, runtime_command
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
@@ -33,13 +39,15 @@ async def configure(
     configured: str | None,
     settings: Settings,
 ) -> Report:
-    request: dict[str, object] = {
-        "env": {variable.name: variable.value for variable in spec.env or []},
-        "setup": spec.setup or "",
-        "max_processes": spec.max_processes,
-        **proxy_settings(proxy),
-    }
-    current = fingerprint(pod.container_id, request)
+    call = ConfigureShell(
+        env={variable.name: variable.value for variable in spec.env or []},
+        setup=spec.setup or "",
+        max_processes=spec.max_processes,
+        wait=_WAIT_SECONDS,
+        proxy=proxy or None,
+        proxy_command=proxy_command(proxy),
+    )
+    current = fingerprint(pod.container_id, settings_in(call))
     acceptable = [True, None, *([False] if settings.network.allow_unenforced else [])]
     for setup_outdated, isolated in itertools.product((False, True), acceptable):
         known = Report(ready=True, setup_outdated=setup_outdated, isolated=isolated, configured=configured)
@@ -50,7 +58,7 @@ async def configure(
             stream = await streams.to(pod)
             if (isolated := await _probe(stream, settings)) not in acceptable:
                 return Report(isolated=False, withheld=True)
-            reply = await stream.call("configure", {**request, "wait": _WAIT_SECONDS})
+            reply = await stream.call(call)
         report = Report.model_validate(
             {
                 "isolated": isolated,
@@ -65,10 +73,13 @@ async def configure(
     return report
 
 
-def proxy_settings(proxy: str | None) -> dict[str, object]:
-    return (
-        {"proxy": proxy, "proxy_command": runtime_command("execbay_executor.network.tunnel")} if proxy else {}
-    )
+def proxy_command(proxy: str | None) -> list[str] | None:
+    return runtime_command("execbay_executor.network.tunnel") if proxy else None
+
+
+def settings_in(call: ConfigureShell | ConfigureSandbox) -> Message:
+    """What a receipt covers. Statuses keep receipts, so an upgrade must not change this."""
+    return {name: value for name, value in encode(call, frozenset(Capability)).items() if name != "wait"}
 
 
 async def is_isolated(streams: Streams, pod: Pod, settings: Settings) -> bool | None:
@@ -82,9 +93,7 @@ async def is_isolated(streams: Streams, pod: Pod, settings: Settings) -> bool | 
 
 async def _probe(stream: Stream, settings: Settings) -> bool | None:
     try:
-        reply = await stream.call(
-            "network.probe", {"addresses": settings.pod_ips, "port": settings.probe_port}
-        )
+        reply = await stream.call(ProbeNetwork(addresses=settings.pod_ips, port=settings.probe_port))
     except RefusalError as refusal:
         # An upgrade stops no workspace, so it must go on serving one whose supervisor has no probe.
         if refusal.code != Refusal.RESTART_REQUIRED:
@@ -98,7 +107,7 @@ async def idle_for(streams: Streams, pod: Pod, timeout: timedelta) -> timedelta 
     try:
         async with asyncio.timeout(_REPLY_SECONDS):
             stream = await streams.to(pod)
-            reply = await stream.call("retire", {"after_seconds": timeout.total_seconds()})
+            reply = await stream.call(Retire(after_seconds=timeout.total_seconds()))
         return timedelta(seconds=_Idleness.model_validate(reply).idle_seconds)
     except (StreamError, RefusalError, TimeoutError, ValidationError):
         return None

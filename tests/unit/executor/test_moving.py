@@ -4,6 +4,7 @@ import os
 import pytest
 
 from execbay_executor.files import changes, paths
+from execbay_executor.protocol.calls.files import Move
 
 
 @pytest.mark.parametrize("old", ["target", "target/inside"])
@@ -18,7 +19,7 @@ def test_a_move_that_fails_leaves_what_it_would_have_replaced(tmp_path, monkeypa
     (tmp_path / old).write_text("old")
     monkeypatch.setattr(paths, "WORKSPACE", str(tmp_path))
     monkeypatch.setattr(os, "rename", rename)
-    request = {"path": b"source".hex(), "to": b"target".hex(), "overwrite": True, "recursive_overwrite": True}
+    request = Move(path=b"source".hex(), to=b"target".hex(), overwrite=True, recursive_overwrite=True)
 
     with pytest.raises(OSError, match="across a mount"):
         changes.move(request)

@@ -6,6 +6,7 @@ import pytest
 from execbay_executor.files import paths, search
 from execbay_executor.files.globs import compile_glob
 from execbay_executor.files.matching import Search
+from execbay_executor.protocol.calls.files import SearchFiles
 from execbay_executor.protocol.errors import RefusalError
 
 
@@ -23,7 +24,7 @@ def write(root, files):
 
 def request(pattern, **options):
     defaults = {"path": "", "literal": False, "ignore_case": False, "glob": "", "exclude": "", "limit": 100}
-    return {**defaults, "from_path": "", "from_line": 1, "pattern": pattern, **options}
+    return SearchFiles(**defaults | options, from_path="", from_line=1, pattern=pattern)
 
 
 def places(reply):

@@ -7,6 +7,7 @@ from execbay_api.executors.calls import BootOverError, Connection, Executors
 from execbay_api.features.commands import handles
 from execbay_api.features.commands.models import Page, Session
 from execbay_api.features.commands.replies import lost_page, lost_to, receive_page
+from execbay_executor.protocol.calls.sessions import RecallSession
 from execbay_executor.protocol.limits import PAGE_BYTES
 
 _NOT_KEPT = (Code.SESSION_NOT_FOUND, Code.RESTART_REQUIRED)
@@ -27,17 +28,12 @@ class Past:
         fingerprint: str | None = None,
         size: int = PAGE_BYTES,
     ) -> Page:
+        call = RecallSession(
+            id=handle, owner=caller.identity, offset=offset, fingerprint=fingerprint, size=size
+        )
+
         async def exchange(connection: Connection) -> Page:
-            with connection.stream.open("session.recall") as channel:
-                await channel.send_message(
-                    {
-                        "id": handle,
-                        "owner": caller.identity,
-                        "offset": offset,
-                        "fingerprint": fingerprint,
-                        "size": size,
-                    }
-                )
+            with await connection.stream.open(call) as channel:
                 channel.close()
                 return await receive_page(channel, over.boot, offset)
 

@@ -14,20 +14,18 @@ from execbay_api.features.commands import handles
 from execbay_api.features.commands.models import ExecRequest, InputRequest, Page, Session, SessionList
 from execbay_api.features.commands.past import Past
 from execbay_api.features.commands.replies import Record, Records, receive_page
-from execbay_executor.protocol.capabilities import Capability
-from execbay_executor.protocol.channels import Message
+from execbay_executor.protocol.calls.launch import Launch
+from execbay_executor.protocol.calls.sessions import (
+    CancelSession,
+    ListSessions,
+    ReadSession,
+    SendInput,
+    StartSession,
+)
 from execbay_executor.protocol.limits import PAGE_BYTES
 
 T = TypeVar("T")
 
-_LAUNCH_FIELDS = {"command", "argv", "cwd", "env", "user", "cols", "rows", "split"}
-# An older supervisor does without these.
-_NEWER_FIELDS = {
-    "token": Capability.KEPT_RECORDS,
-    "earlier": Capability.KEPT_RECORDS,
-    "hold": Capability.LIMITED_HOLD,
-    "size": Capability.PAGE_SIZE,
-}
 _NOT_FOUND = 127
 _REMEMBERED_ENDS = 10_000
 
@@ -50,23 +48,25 @@ class Commands:
         """Nothing runs if `is_over` after a wait for the executor. A retry with the key then starts it."""
         token = handles.token_for(caller.identity, idempotency_key)
         fingerprint = request.fingerprint() if idempotency_key else ""
-        message = {
-            "owner": caller.identity,
-            "fingerprint": fingerprint,
-            "launch": {**request.model_dump(include=_LAUNCH_FIELDS), "tty": request.on_terminal},
-            "timeout": request.timeout,
-            "lossless": request.lossless,
-            "close_stdin": request.stdin is not None,
-            # A shell that waits for input never ends, so its prompt is all there is to wait for.
-            "until_output": request.interactive and request.stdin is None,
-        }
         remaining = _countdown(request.wait)
 
         async def exchange(connection: Connection) -> Page:
-            handle = handles.build(connection.boot, token, caller.identity)
-            newer = _known_to(connection, hold=hold, size=size, token=token if idempotency_key else "")
-            with connection.stream.open("session.start") as channel:
-                await channel.send_message({**message, **newer, "id": handle, "wait": remaining()})
+            call = StartSession(
+                id=handles.build(connection.boot, token, caller.identity),
+                owner=caller.identity,
+                fingerprint=fingerprint,
+                launch=_launch(request),
+                timeout=request.timeout,
+                lossless=request.lossless,
+                close_stdin=request.stdin is not None,
+                # A shell that waits for input never ends, so its prompt is all there is to wait for.
+                until_output=request.interactive and request.stdin is None,
+                wait=remaining(),
+                token=token if idempotency_key else "",
+                hold=hold,
+                size=size,
+            )
+            with await connection.stream.open(call) as channel:
                 await channel.send_block((request.stdin or "").encode())
                 channel.close()
                 return await receive_page(channel, connection.boot, 0)
@@ -95,14 +95,13 @@ class Commands:
         size: int = PAGE_BYTES,
         hold: float | None = None,
     ) -> Page:
-        message = {"id": handle, "owner": caller.identity, "offset": offset}
         remaining = _countdown(wait)
 
         async def exchange(connection: Connection) -> Page:
-            with connection.stream.open("session.read") as channel:
-                await channel.send_message(
-                    {**message, **_known_to(connection, hold=hold, size=size), "wait": remaining()}
-                )
+            call = ReadSession(
+                id=handle, owner=caller.identity, offset=offset, wait=remaining(), hold=hold, size=size
+            )
+            with await connection.stream.open(call) as channel:
                 channel.close()
                 return await receive_page(channel, connection.boot, offset)
 
@@ -120,18 +119,20 @@ class Commands:
     async def send_input(
         self, caller: Caller, handle: str, request: InputRequest, idempotency_key: str | None = None
     ) -> Session:
-        message = {
-            "id": handle,
-            "owner": caller.identity,
-            "input_id": handles.token_for(caller.identity, idempotency_key),
-            **request.model_dump(include={"eof", "signal", "cols", "rows", "wait"}),
-        }
-
+        call = SendInput(
+            id=handle,
+            owner=caller.identity,
+            input_id=handles.token_for(caller.identity, idempotency_key),
+            eof=request.eof,
+            signal=request.signal,
+            cols=request.cols,
+            rows=request.rows,
+            wait=request.wait,
+        )
         data = request.data()
 
         async def exchange(connection: Connection) -> Session:
-            with connection.stream.open("session.input") as channel:
-                await channel.send_message(message)
+            with await connection.stream.open(call) as channel:
                 await channel.send_block(data)
                 channel.close()
                 return Record.model_validate(await channel.receive_reply()).session(connection.boot)
@@ -147,7 +148,7 @@ class Commands:
 
     async def cancel(self, caller: Caller, handle: str) -> Session:
         async def exchange(connection: Connection) -> Session:
-            reply = await connection.stream.call("session.cancel", {"id": handle, "owner": caller.identity})
+            reply = await connection.stream.call(CancelSession(id=handle, owner=caller.identity))
             return Record.model_validate(reply).session(connection.boot)
 
         boot = _boot_of(caller, handle)
@@ -171,7 +172,7 @@ class Commands:
 
     async def list_own(self, caller: Caller) -> SessionList:
         async def exchange(connection: Connection) -> SessionList:
-            records = await _records(connection, caller.identity, **_known_to(connection, earlier=True))
+            records = await _records(connection, caller.identity, earlier=True)
             sessions = [self._past.listed(caller, record.session(connection.boot)) for record in records]
             return SessionList(sessions=sessions, boot_id=str(connection.boot))
 
@@ -198,14 +199,23 @@ class Commands:
         return result
 
 
-async def _records(connection: Connection, identity: str | None, **more: object) -> list[Record]:
-    reply = await connection.stream.call("session.list", {"owner": identity, **more})
+async def _records(connection: Connection, identity: str | None, earlier: bool = False) -> list[Record]:
+    reply = await connection.stream.call(ListSessions(owner=identity, earlier=earlier))
     return Records.model_validate(reply).sessions
 
 
-def _known_to(connection: Connection, **fields: object) -> Message:
-    listed = connection.stream.capabilities
-    return {name: value for name, value in fields.items() if _NEWER_FIELDS[name] in listed}
+def _launch(request: ExecRequest) -> Launch:
+    return Launch(
+        command=request.command,
+        argv=request.argv,
+        cwd=request.cwd,
+        env=request.env,
+        user=request.user,
+        tty=request.on_terminal,
+        cols=request.cols,
+        rows=request.rows,
+        split=request.split,
+    )
 
 
 def _boot_of(caller: Caller, handle: str) -> BootId:

@@ -5,14 +5,14 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_api.features.files.paths import TILDE, FilePath
+from execbay_executor.protocol.calls.files import Describe
 
 
 async def refuse_new_tilde(executors: Executors, caller: Caller, path: FilePath) -> None:
     """For a path that is about to be made."""
 
     async def look(connection: Connection) -> None:
-        request = {"path": TILDE.hex(), "content": False, "properties": False}
-        await connection.stream.call("file.describe", request)
+        await connection.stream.call(Describe(path=TILDE.hex(), content=False, properties=False))
 
     if not path.may_mean_home:
         return

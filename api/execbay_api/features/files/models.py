@@ -1,5 +1,5 @@
 from datetime import UTC, datetime
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self, TypedDict
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
@@ -60,12 +60,26 @@ class Unpacked(ReplyBody):
     """Of the files."""
 
 
+class _ConditionFields(TypedDict):
+    if_match: list[str] | None
+    if_none_match: list[str] | None
+    if_unmodified_since: int | None
+
+
 class Conditions(NamedTuple):
     """ETags, or `*`, that the file must or must not have, and a second that it must not be newer than."""
 
     if_match: list[str] | None = None
     if_none_match: list[str] | None = None
     if_unmodified_since: int | None = None
+
+    @property
+    def wire(self) -> _ConditionFields:
+        return {
+            "if_match": self.if_match,
+            "if_none_match": self.if_none_match,
+            "if_unmodified_since": self.if_unmodified_since,
+        }
 
 
 class Entry(ReplyBody):
@@ -113,12 +127,17 @@ Mode = Annotated[str, Field(pattern="^0?[0-7]{3}$", description="In octal, such 
 Second = Annotated[int, Field(ge=0, lt=2**33, description="The file's time, in seconds since 1970.")]
 
 
+class _AttributeFields(TypedDict):
+    modified: int | None
+    mode: int | None
+
+
 class Attributes(NamedTuple):
     modified: int | None = None
     mode: str | None = None
 
     @property
-    def wire(self) -> dict[str, int | None]:
+    def wire(self) -> _AttributeFields:
         return {"modified": self.modified, "mode": None if self.mode is None else int(self.mode, 8)}
 
 

@@ -9,6 +9,7 @@ from execbay_api.core.fields import ReplyBody, RequestBody
 from execbay_api.executors.calls import Connection, Executors
 from execbay_api.features.files.models import Hex
 from execbay_api.features.files.paths import FilePath
+from execbay_executor.protocol.calls.files import SearchFiles
 
 _MATCHES = 1000
 
@@ -86,15 +87,20 @@ class Matches(ReplyBody):
 async def search(executors: Executors, caller: Caller, wish: SearchRequest) -> Found:
     caller.require("files")
     from_path, _, from_line = wish.cursor.partition("-")
-    request = {
-        **wish.model_dump(exclude={"cursor"}),
-        "path": FilePath.from_text(wish.path).wire,
-        "from_path": from_path,
-        "from_line": int(from_line or 1),
-    }
+    call = SearchFiles(
+        path=FilePath.from_text(wish.path).wire,
+        pattern=wish.pattern,
+        literal=wish.literal,
+        ignore_case=wish.ignore_case,
+        glob=wish.glob,
+        exclude=wish.exclude,
+        limit=wish.limit,
+        from_path=from_path,
+        from_line=int(from_line or 1),
+    )
 
     async def exchange(connection: Connection) -> Found:
-        return Found.model_validate(await connection.stream.call("file.search", request))
+        return Found.model_validate(await connection.stream.call(call))
 
     found = await executors.call_for_files(caller, exchange)
     # A key that was revoked during a long search gets none of what came of it.

@@ -15,8 +15,22 @@ from execbay_api.executors.calls import FAILURES, Connection, Exchange, Executor
 from execbay_api.features.files.home import refuse_new_tilde
 from execbay_api.features.files.models import Attributes, Conditions, JoinRequest, Space, Stat, StatPage
 from execbay_api.features.files.paths import FilePath
-from execbay_executor.protocol.channels import Message
+from execbay_executor.protocol.calls.files import (
+    Copy,
+    Delete,
+    Describe,
+    DescribeSpace,
+    Join,
+    ListFolder,
+    MakeFolder,
+    Move,
+    PathCall,
+    SetModified,
+    SetProperties,
+    TwoPathCall,
+)
 from execbay_executor.protocol.limits import INLINE_BYTES
+from execbay_executor.protocol.requests import Call
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -34,10 +48,10 @@ class Files:
         self, caller: Caller, path: FilePath, content: bool = False, properties: bool = False
     ) -> tuple[Stat, bytes | None]:
         """A file's or folder's description and, if that was asked for and it is small, its content."""
+        call = Describe(path=path.wire, content=content, properties=properties)
 
         async def exchange(connection: Connection) -> tuple[Stat, bytes | None]:
-            with connection.stream.open("file.describe") as channel:
-                await channel.send_message({"path": path.wire, "content": content, "properties": properties})
+            with await connection.stream.open(call) as channel:
                 channel.close()
                 stat = Stat.model_validate(await channel.receive_reply())
                 data = await channel.receive_block(INLINE_BYTES)
@@ -68,10 +82,10 @@ class Files:
         limit: int = PAGE_ENTRIES,
         properties: bool = False,
     ) -> StatPage:
-        request = {"path": path.wire, "after": after.hex(), "limit": limit, "properties": properties}
+        call = ListFolder(path=path.wire, after=after.hex(), limit=limit, properties=properties)
 
         async def exchange(connection: Connection) -> StatPage:
-            return StatPage.model_validate(await connection.stream.call("file.list", request))
+            return StatPage.model_validate(await connection.stream.call(call))
 
         return await self._repeatable(caller, exchange)
 
@@ -84,19 +98,17 @@ class Files:
 
     async def space(self, caller: Caller) -> Space:
         async def exchange(connection: Connection) -> Space:
-            return Space.model_validate(await connection.stream.call("file.space", {}))
+            return Space.model_validate(await connection.stream.call(DescribeSpace()))
 
         return await self._repeatable(caller, exchange)
 
     async def make_folder(self, caller: Caller, path: FilePath, conditions: Conditions) -> Stat:
         await refuse_new_tilde(self._executors, caller, path)
-        return await self.change(
-            caller, "file.make_folder", {"path": path.wire, **conditions._asdict()}, Stat
-        )
+        return await self.change(caller, MakeFolder(path=path.wire, **conditions.wire), Stat)
 
     async def delete(self, caller: Caller, path: FilePath, recursive: bool, conditions: Conditions) -> Stat:
-        request = {"path": path.wire, "recursive": recursive, **conditions._asdict()}
-        return await self.change(caller, "file.delete", request, Stat)
+        call = Delete(path=path.wire, recursive=recursive, **conditions.wire)
+        return await self.change(caller, call, Stat)
 
     async def move(
         self,
@@ -108,48 +120,63 @@ class Files:
         overwrite_folder: bool = False,
     ) -> Stat:
         await refuse_new_tilde(self._executors, caller, to)
-        request = {
-            "path": path.wire,
-            "to": to.wire,
-            "overwrite": overwrite,
-            "recursive_overwrite": overwrite_folder,
-        }
-        return await self.change(caller, "file.move", {**request, **conditions._asdict()}, Stat)
+        call = Move(
+            path=path.wire,
+            to=to.wire,
+            overwrite=overwrite,
+            recursive_overwrite=overwrite_folder,
+            **conditions.wire,
+        )
+        return await self.change(caller, call, Stat)
 
     async def copy(
         self, caller: Caller, path: FilePath, to: FilePath, overwrite: bool, recursive: bool
     ) -> Stat:
-        request = {"path": path.wire, "to": to.wire, "overwrite": overwrite, "recursive_overwrite": overwrite}
-        return await self.change(caller, "file.copy", {**request, "recursive": recursive}, Stat)
+        call = Copy(
+            path=path.wire,
+            to=to.wire,
+            overwrite=overwrite,
+            recursive_overwrite=overwrite,
+            recursive=recursive,
+        )
+        return await self.change(caller, call, Stat)
 
     async def join(self, caller: Caller, path: FilePath, wish: JoinRequest, conditions: Conditions) -> Stat:
         await refuse_new_tilde(self._executors, caller, path)
-        request = {"path": path.wire, "parts": [FilePath.from_text(part).wire for part in wish.parts]}
-        attributes = Attributes(wish.modified, wish.mode).wire
-        return await self.change(caller, "file.join", {**request, **attributes, **conditions._asdict()}, Stat)
+        parts = [FilePath.from_text(part).wire for part in wish.parts]
+        call = Join(
+            path=path.wire, parts=parts, **Attributes(wish.modified, wish.mode).wire, **conditions.wire
+        )
+        return await self.change(caller, call, Stat)
 
     async def set_properties(self, caller: Caller, path: FilePath, properties: bytes) -> None:
-        await self.change(
-            caller, "file.set_properties", {"path": path.wire, "properties": properties.hex()}, Stat
-        )
+        await self.change(caller, SetProperties(path=path.wire, properties=properties.hex()), Stat)
 
     async def set_modified(self, caller: Caller, path: FilePath, second: int) -> None:
-        await self.change(caller, "file.set_modified", {"path": path.wire, "modified": second}, Stat)
+        await self.change(caller, SetModified(path=path.wire, modified=second), Stat)
 
-    async def change(self, caller: Caller, kind: str, request: Message, reply: type[M]) -> M:
+    async def change(self, caller: Caller, call: Call, reply: type[M]) -> M:
         """Never repeated: after a broken stream, only the caller can tell whether it should be."""
-        paths = {name: str(FilePath.from_wire(request[name])) for name in ("path", "to") if name in request}
-        with audit.recording(caller, kind, **paths) if paths else contextlib.nullcontext():
+        with _audited(caller, call):
             caller.require("files")
             try:
                 async with (
                     self._executors.holding_files(caller) as connection,
                     asyncio.timeout(_CHANGE_SECONDS),
                 ):
-                    return reply.model_validate(await connection.stream.call(kind, request))
+                    return reply.model_validate(await connection.stream.call(call))
             except FAILURES as error:
                 raise explain(error) from None
 
     async def _repeatable(self, caller: Caller, exchange: Exchange[T]) -> T:
         caller.require("files")
         return await self._executors.call_for_files(caller, exchange)
+
+
+def _audited(caller: Caller, call: Call) -> contextlib.AbstractContextManager[object]:
+    if not isinstance(call, PathCall):
+        return contextlib.nullcontext()
+    paths = {"path": call.path} | ({"to": call.to} if isinstance(call, TwoPathCall) else {})
+    return audit.recording(
+        caller, call.kind, **{name: str(FilePath.from_wire(path)) for name, path in paths.items()}
+    )

@@ -20,9 +20,20 @@ from execbay_api.features.files.models import Attributes, Conditions, Stat, Unpa
 from execbay_api.features.files.paths import FilePath
 from execbay_crds.workspace import Permission
 from execbay_executor.protocol import tar
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.calls.files import (
+    AnywhereCall,
+    Download,
+    DownloadArchive,
+    Pack,
+    ReadAnywhere,
+    Unpack,
+    Upload,
+    WriteAnywhere,
+)
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
+from execbay_executor.protocol.requests import Call
 from execbay_kube.cluster import Cluster
 from execbay_kube.stream import Stream
 
@@ -56,52 +67,53 @@ class Transfers:
         attributes: Attributes,
     ) -> Stat:
         """Nothing is replaced unless `body` ends properly."""
-        request = {"path": path.wire, "size": size, **attributes.wire, **conditions._asdict()}
-        with audit.recording(caller, "file.upload", path=str(path)):
+        call = Upload(path=path.wire, size=size, **attributes.wire, **conditions.wire)
+        with audit.recording(caller, call.kind, path=str(path)):
             await refuse_new_tilde(self._executors, caller, path)
-            return await self._send(caller, "file.upload", request, body, size, Stat)
+            return await self._send(caller, call, body, size, Stat)
 
     async def unpack(self, caller: Caller, path: FilePath, body: Chunks, size: int | None) -> Unpacked:
         """Nothing is replaced unless the whole archive is sound."""
-        with audit.recording(caller, "file.unpack", path=str(path)):
+        with audit.recording(caller, Unpack.kind, path=str(path)):
             if (size or 0) > tar.ARCHIVE_BYTES:
                 raise ApiError.from_refusal(tar.too_many_bytes())
             await refuse_new_tilde(self._executors, caller, path)
-            return await self._send(caller, "file.unpack", {"path": path.wire}, body, size, Unpacked)
+            return await self._send(caller, Unpack(path=path.wire), body, size, Unpacked)
 
     def pack(
         self, caller: Caller, path: FilePath, members: list[FilePath] | None
     ) -> contextlib.AbstractAsyncContextManager[Chunks]:
         chosen = None if members is None else [each.wire for each in members]
-        return self._receive(caller, "file.pack", {"path": path.wire, "members": chosen}, None)
+        return self._receive(caller, Pack(path=path.wire, members=chosen), None)
 
     async def write_anywhere(
-        self, caller: Caller, place: Message, body: Chunks, size: int | None, reply: type[M]
+        self, caller: Caller, call: WriteAnywhere, body: Chunks, size: int | None, reply: type[M]
     ) -> M:
-        with audit.recording(caller, "fs.write", **place):
-            return await self._send(caller, "fs.write", place, body, size, reply)
+        with audit.recording(caller, call.kind, path=call.path, user=call.user):
+            return await self._send(caller, call, body, size, reply)
 
-    def read_anywhere(self, caller: Caller, place: Message) -> contextlib.AbstractAsyncContextManager[Chunks]:
-        return self._receive(caller, "fs.read", place, None)
+    def read_anywhere(
+        self, caller: Caller, call: ReadAnywhere
+    ) -> contextlib.AbstractAsyncContextManager[Chunks]:
+        return self._receive(caller, call, None)
 
     def download(
         self, caller: Caller, path: FilePath, stat: Stat, part: range
     ) -> contextlib.AbstractAsyncContextManager[Chunks]:
-        request = {"path": path.wire, "start": part.start, "end": part.stop}
-        request |= stat.model_dump(include={"inode", "size", "etag"})
-        return self._receive(caller, "file.download", request, len(part))
+        call = Download(
+            path=path.wire, start=part.start, end=part.stop, inode=stat.inode, size=stat.size, etag=stat.etag
+        )
+        return self._receive(caller, call, len(part))
 
     def archive(self, caller: Caller, path: FilePath) -> contextlib.AbstractAsyncContextManager[Chunks]:
-        return self._receive(caller, "file.archive", {"path": path.wire}, None)
+        return self._receive(caller, DownloadArchive(path=path.wire), None)
 
-    async def _send(
-        self, caller: Caller, kind: str, request: Message, body: Chunks, size: int | None, reply: type[M]
-    ) -> M:
-        async with self._channel(caller, kind, request, size) as channel:
+    async def _send(self, caller: Caller, call: Call, body: Chunks, size: int | None, reply: type[M]) -> M:
+        async with self._channel(caller, call, size) as channel:
             # A supervisor that refuses stops listening, and its reply says why.
             with contextlib.suppress(StreamError):
                 while chunk := await _next_in_time(body):
-                    caller.current().require(_permission(kind))
+                    caller.current().require(_permission(call))
                     async with asyncio.timeout(STALL_SECONDS):
                         await channel.send(chunk)
                 channel.close()
@@ -109,13 +121,11 @@ class Transfers:
                 return reply.model_validate(await channel.receive_reply())
 
     @contextlib.asynccontextmanager
-    async def _receive(
-        self, caller: Caller, kind: str, request: Message, size: int | None
-    ) -> AsyncIterator[Chunks]:
+    async def _receive(self, caller: Caller, call: Call, size: int | None) -> AsyncIterator[Chunks]:
         async def chunks(channel: Channel) -> AsyncGenerator[bytes, None]:
             received = 0
             while chunk := await asyncio.wait_for(channel.receive(), STALL_SECONDS):
-                caller.current().require(_permission(kind))
+                caller.current().require(_permission(call))
                 received += len(chunk)
                 if size is not None and received > size:
                     break
@@ -123,17 +133,15 @@ class Transfers:
             if size not in (None, received):
                 raise bad_reply("a download has the wrong length")
 
-        async with self._channel(caller, kind, request, size) as channel:
+        async with self._channel(caller, call, size) as channel:
             channel.close()
             await asyncio.wait_for(channel.receive_reply(), STALL_SECONDS)
             async with contextlib.aclosing(chunks(channel)) as body:
                 yield body
 
     @contextlib.asynccontextmanager
-    async def _channel(
-        self, caller: Caller, kind: str, request: Message, size: int | None
-    ) -> AsyncIterator[Channel]:
-        caller.require(permission := _permission(kind))
+    async def _channel(self, caller: Caller, call: Call, size: int | None) -> AsyncIterator[Channel]:
+        caller.require(permission := _permission(call))
         workspace_ref = caller.workspace_ref
         if self._open[workspace_ref] >= TRANSFERS or self._open.total() >= _ALL_TRANSFERS:
             raise ApiError(
@@ -145,20 +153,19 @@ class Transfers:
                 holding = self._executors.holding_files(caller, in_the_shell=permission == "exec")
                 pod, stream, _ = await cleanup.enter_async_context(holding)
                 # Most files that are read by any path are small, and a new stream would be all of their cost.
-                size = 0 if kind == "fs.read" else size
+                size = 0 if isinstance(call, ReadAnywhere) else size
                 if (size is None or size > _SHARED_BYTES) and self._own_streams[workspace_ref] < _OWN_STREAMS:
                     cleanup.enter_context(counted(self._own_streams, workspace_ref))
                     stream = await Stream.connect(self._cluster, pod)
                     cleanup.push_async_callback(stream.close)
-                with stream.open(kind) as channel:
-                    await channel.send_message(request)
+                with await stream.open(call) as channel:
                     yield channel
         except FAILURES as error:
             raise explain(error) from None
 
 
-def _permission(kind: str) -> Permission:
-    return "exec" if kind.startswith("fs.") else "files"
+def _permission(call: Call) -> Permission:
+    return "exec" if isinstance(call, AnywhereCall) else "files"
 
 
 async def _next_in_time(body: Chunks) -> bytes:

@@ -12,7 +12,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.vault.service import Secret
 from execbay_crds import vault
-from execbay_executor.protocol.capabilities import Capability
+from execbay_executor.protocol.calls.sandbox import Layout, RunJail, Terminal
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import ENDING, SECRETS_FOLDER, STDERR
@@ -38,8 +38,7 @@ class Run:
     network: bool = True
     work: bool = True
     timeout: float | None = None
-    # Columns and rows.
-    terminal: tuple[int, int] | None = None
+    terminal: Terminal | None = None
     split: bool = False
     has_agent: bool = False
     has_input: bool = True
@@ -78,27 +77,24 @@ class Run:
     @contextlib.asynccontextmanager
     async def started(self, stream: Stream) -> AsyncIterator[Channel]:
         """What is sent on the channel is the jail's input. Leaving early kills the jail."""
-        layout = {
-            "argv": self.argv,
-            "network": self.network,
-            "work": self.work,
-            "env": {name: value.hex() for name, value in self._env.items()},
-            "files": {name: content.hex() for name, content in self._files.items()},
-        }
-        if Capability.JAIL_WITHOUT_INPUT in stream.capabilities:
-            layout["has_input"] = self.has_input
-        with stream.open("jail.run") as channel:
-            await channel.send_message(
-                {
-                    "id": self.id,
-                    "layout": layout,
-                    "timeout": self.timeout,
-                    "terminal": self.terminal and dict(zip(("cols", "rows"), self.terminal, strict=True)),
-                    "split": self.split,
-                    "agent": self.has_agent,
-                    "most_output": self.most_output,
-                }
-            )
+        layout = Layout(
+            argv=self.argv,
+            network=self.network,
+            work=self.work,
+            env={name: value.hex() for name, value in self._env.items()},
+            files={name: content.hex() for name, content in self._files.items()},
+            has_input=self.has_input,
+        )
+        call = RunJail(
+            id=self.id,
+            layout=layout,
+            timeout=self.timeout,
+            terminal=self.terminal,
+            split=self.split,
+            agent=self.has_agent,
+            most_output=self.most_output,
+        )
+        with await stream.open(call) as channel:
             try:
                 await channel.receive_reply()
             except RefusalError as refusal:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 from execbay_api.core.job_error import JobError
 from execbay_crds.target import Hop
+from execbay_executor.protocol.calls.sandbox import OpenConnection
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import FRAME_BYTES
@@ -23,10 +24,9 @@ _DIAL_ERRORS = {
 @contextlib.asynccontextmanager
 async def dialled(stream: Stream, hop: Hop) -> AsyncIterator[socket.socket]:
     """A socket whose other end is a connection from the workspace's pod."""
-    with stream.open("tcp.open") as channel:
+    with await stream.open(OpenConnection(host=hop.host, port=hop.port)) as channel:
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                await channel.send_message({"host": hop.host, "port": hop.port})
                 await channel.receive_reply()
         except RefusalError as refusal:
             raise JobError(_DIAL_ERRORS.get(refusal.code, refusal.code), refusal.message[:1000]) from None
