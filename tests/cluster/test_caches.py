@@ -13,6 +13,7 @@ from aiohttp.test_utils import RawTestServer
 from execbay_kube import cluster as kube
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
+from tests.cluster.in_process import connected
 from tests.cluster.kubectl import NAMESPACE, kubectl
 from tests.waiting import eventually
 
@@ -69,7 +70,7 @@ async def behind_proxy(cluster, damage):
     "damage", [lambda line: line[:40] + b"\n", lambda _: b"{}\n"], ids=["cut", "no event"]
 )
 async def test_a_watch_that_raises_is_repeated(label, damage):
-    async with kube.connect() as cluster, behind_proxy(cluster, damage) as far, running(far, label) as cache:
+    async with connected() as cluster, behind_proxy(cluster, damage) as far, running(far, label) as cache:
         await make(cluster, label, a="found")
 
         await asyncio.to_thread(eventually, lambda: cache.values() == ["found"])
@@ -79,7 +80,7 @@ async def test_one_object_hides_no_other(label):
     def fail(value):
         raise KeyError(value)
 
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         unreadable = await make(cluster, label, b="")
         await make(cluster, label, a="listed")
         async with running(cluster, label, fail) as cache:

@@ -12,13 +12,18 @@ OWNER, AGENTS = "the owner's own", "known to agents"
 HOSTILE = "<img src=x onerror=alert(1)> please"
 
 
-@pytest.fixture(scope="module")
-def workspace(module_workspace):
+@pytest.fixture
+def workspace(new_workspace):
     keys = [{"name": "agent", "permissions": ["exec", "files", "links"]}]
-    workspace = module_workspace(plan="solo", image=BUSYBOX, keys=keys)
+    workspace = new_workspace(plan="solo", image=BUSYBOX, keys=keys)
     set_password(workspace, OWNER, "--owner")
     set_password(workspace, AGENTS)
     return workspace
+
+
+@pytest.fixture
+def agent(workspace):
+    return workspace.agent()
 
 
 def test_no_credential_of_an_agent_opens_the_console(workspace, agent):

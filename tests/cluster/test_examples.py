@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -16,6 +17,8 @@ from tests.cluster.workspaces import Workspace, manifest
 from tests.pages import PAGES, ROOT, blocks
 
 PASSWORD = "an example's password"
+# test_gitops.py may be using the example's own name meanwhile.
+SHOP = "store"
 # test_story.py, test_restore.py and test_shards.py run the first three. The others replace the release.
 LEFT_OUT = {"README.md", "docs/backup.md", "docs/scale.md"}
 LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/upgrading.md"}
@@ -40,6 +43,7 @@ PLACEHOLDERS = {
     r"curl http://example.org": "true",
     r"\| grep status=403": "",
     r"python:3\.13": "localhost/busybox:dev",
+    r"workspace/shop": f"workspace/{SHOP}",
     r"--replicas=10": "--replicas=0",
     r"executor/research": "executor/demo",
 }
@@ -88,7 +92,15 @@ def workspace(module_workspace, refs):
     cluster.kubectl("delete", "secrets", "git", "ovh", "--ignore-not-found")
     cluster.kubectl("delete", "sharelinks", "weekly-report", "--ignore-not-found")
     cluster.kubectl("delete", "workspacepools", "python", "--ignore-not-found")
-    for name in ("task-2", "scratch", "shop"):
+    cluster.kubectl(
+        "delete",
+        "secrets,sharelinks,sshtargets",
+        SHOP,
+        f"{SHOP}-report",
+        f"{SHOP}-web1",
+        "--ignore-not-found",
+    )
+    for name in ("task-2", "scratch", SHOP):
         Workspace(name).remove_all()
 
 
@@ -114,7 +126,8 @@ def test_a_pages_commands_work(page, workspace, refs, tmp_path):
     )
     for placeholder, meant in PLACEHOLDERS.items():
         script = re.sub(placeholder, meant.format(secret=refs.key.split("/")[2]), script)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for file in shutil.copytree(ROOT / "examples", tmp_path / "examples").glob("gitops/*"):
+        file.write_text(file.read_text().replace("shop", SHOP))
     url, key = workspace.credentials()
     workspace.agent().sh("true")
 

@@ -18,6 +18,8 @@ from tests.cluster.workspaces import BUSYBOX
 
 EXAMPLES = int(os.environ.get("FUZZ_ROUNDS", "1000")) // 50
 
+schemathesis.serializer.alias("application/x-tar", "application/octet-stream")
+
 
 @pytest.fixture(scope="module")
 def workspace(module_workspace):
@@ -34,7 +36,9 @@ def test_generated_requests_get_no_5xx_and_no_undocumented_reply(workspace):
         checks.content_type_conformance,
         checks.response_schema_conformance,
     ]
-    operations, statuses = [each.ok() for each in schema.get_all_operations()], collections.Counter()
+    # Each restart would take seconds, and it has no input to get wrong.
+    operations = [each.ok() for each in schema.exclude(path="/v1/restart").get_all_operations()]
+    statuses = collections.Counter()
 
     def generate(operation, mode):
         @given(operation.as_strategy(generation_mode=mode))

@@ -33,11 +33,13 @@ def health(kind, name):
     return subprocess.check_output(["lua5.1", "-"], input=script, text=True).strip()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def shop():
     yield (workspace := Workspace("shop"))
     cluster.kubectl("delete", "--filename", FOLDER, "--ignore-not-found")
     workspace.remove_all()
+    # The next test uses the same names.
+    eventually(lambda: not workspace.children("pods,pvc"), 60, 0.5)
 
 
 def test_the_chart_renders_the_same_bytes_twice():
@@ -76,6 +78,8 @@ def test_a_folder_converges_in_any_order_and_use_changes_nothing_in_it(shop):
 
 
 def test_pruning_keeps_the_files_and_a_failure_is_degraded(shop):
+    cluster.kubectl("apply", "--filename", FOLDER)
+    shop.running().agent().sh("echo kept >report.txt")
     shop.delete()
     cluster.kubectl("apply", "--filename", FOLDER)
     assert shop.running().agent().sh("cat report.txt") == "kept"

@@ -8,10 +8,10 @@ import pytest
 
 from execbay_crds.meta import Metadata
 from execbay_executor.protocol.calls.sandbox import DescribeSandbox
-from execbay_kube import cluster as kube
 from execbay_kube.kinds import Kind
 from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.streams import Streams
+from tests.cluster.in_process import connected
 from tests.cluster.kubectl import NAMESPACE, kubectl
 from tests.waiting import eventually
 
@@ -36,7 +36,7 @@ def _lists_from_etcd():
 
 
 async def test_a_recent_list_has_each_own_write_and_costs_etcd_nothing(label):
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         assert await cluster.find_recent(TEMPLATE, NAMESPACE, label) == []
         before = _lists_from_etcd()
         for _ in range(50):
@@ -51,7 +51,7 @@ async def test_a_recent_list_has_each_own_write_and_costs_etcd_nothing(label):
 
 
 async def test_a_write_whose_reply_was_lost_is_found_and_so_is_a_predecessors(label):
-    async with kube.connect() as cluster, kube.connect() as other:
+    async with connected() as cluster, connected() as other:
         for _ in range(2):
             version = (await other.create(TEMPLATE, _template(label)))["metadata"]["resourceVersion"]
             assert await cluster.versions.latest(TEMPLATE, NAMESPACE) == int(version)
@@ -59,7 +59,7 @@ async def test_a_write_whose_reply_was_lost_is_found_and_so_is_a_predecessors(la
 
 
 async def test_a_server_whose_memory_lags_is_asked_for_a_live_list(label):
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         await cluster.create(TEMPLATE, _template(label))
         cluster.versions.note(TEMPLATE, str(2**60))
         assert len(await cluster.find_recent(TEMPLATE, NAMESPACE, label)) == 1
@@ -67,7 +67,7 @@ async def test_a_server_whose_memory_lags_is_asked_for_a_live_list(label):
 
 async def test_a_stream_that_opened_too_late_waits_for_the_next_try(workspace):
     pod = Pod.read(workspace.pod())
-    async with kube.connect() as cluster, asyncio.TaskGroup() as group:
+    async with connected() as cluster, asyncio.TaskGroup() as group:
         streams = Streams(cluster, idle_seconds=0.2)
         unused, used = await streams.to(pod), await streams.to(pod, SANDBOX)
         await used.call(DescribeSandbox())

@@ -10,6 +10,7 @@ from execbay_kube import cluster as kube
 from execbay_kube import kinds
 from execbay_kube.lease import Lease, LeaseLostError
 from execbay_kube.swap import ContendedError, compare_and_swap, put
+from tests.cluster.in_process import connected
 from tests.cluster.kubectl import NAMESPACE, kubectl
 
 
@@ -21,7 +22,7 @@ def name():
 
 async def test_a_holder_that_stalls_stops_writing_before_its_rival_starts(name):
     manifest = {"metadata": {"namespace": NAMESPACE, "name": name}}
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         first, second = (Lease(cluster, NAMESPACE, name, holder, seconds=6) for holder in "ab")
         await first.acquire()
         first.require()
@@ -38,7 +39,7 @@ async def test_a_holder_that_stalls_stops_writing_before_its_rival_starts(name):
 
 
 async def test_a_released_lease_is_free_at_once_and_so_is_ones_own(name):
-    async with kube.connect() as cluster, asyncio.timeout(60):
+    async with connected() as cluster, asyncio.timeout(60):
         first, restarted, second = (Lease(cluster, NAMESPACE, name, each, seconds=3600) for each in "aab")
         await first.acquire()
         await restarted.acquire()
@@ -60,7 +61,7 @@ async def test_rival_swaps_all_count_and_a_hopeless_one_gives_up(name):
         manifest = {"metadata": {"namespace": NAMESPACE, "name": name}, "data": data}
         return await put(cluster, kinds.CONFIG_MAP, seen, manifest)
 
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         await asyncio.gather(*(compare_and_swap(None, add_one, read) for _ in range(8)))
         assert (await read())["data"] == {"count": "8"}
 

@@ -37,11 +37,11 @@ def test_the_file_cache_is_not_taken_for_a_hog(agent):
 
 def test_when_the_kernel_kills_the_container_handles_say_out_of_memory(new_workspace):
     agent = new_workspace(resources={"limits": {"memory": "128Mi"}}).running().agent()
-    # One system call takes the memory faster than anyone can watch. The score makes the supervisor the
-    # kernel's first victim, as all of the container is on cgroup v2.
-    exhaust = "import os; os.posix_fallocate(os.memfd_create('x'), 0, 2**30)"
+    # A debugger holds the supervisor, so its watchdog can't come first. The score makes it the kernel's
+    # first victim, as all of the container is on cgroup v2.
+    exhaust = "import ctypes; assert ctypes.CDLL(None).ptrace(16, 1, 0, 0) == 0; b'x' * 2**30"
     bystander = agent.start("sleep 300")
-    agent.exec(f'echo 1000 >/proc/1/oom_score_adj; fallocate -l 60M /dev/shm/a; python -c "{exhaust}"')
+    agent.exec(f'echo 1000 >/proc/1/oom_score_adj; python -c "{exhaust}"')
 
     result = eventually(lambda: (page := agent.read(bystander, wait=1))["state"] == "lost" and page, 60)
     assert result["error"] == "out_of_memory"

@@ -10,7 +10,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.core.settings import Settings
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.services import BaseServices, Services
-from execbay_kube import cluster as kube
+from tests.cluster.in_process import connected
 from tests.cluster.kubectl import NAMESPACE
 
 SETTINGS = Settings(public_url="http://localhost", release_namespace="execbay", namespaces=[NAMESPACE])
@@ -18,7 +18,7 @@ SETTINGS = Settings(public_url="http://localhost", release_namespace="execbay", 
 
 @contextlib.asynccontextmanager
 async def running():
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         services = BaseServices(cluster, SETTINGS)
         watching = asyncio.create_task(services.caches.run())
         try:

@@ -7,9 +7,9 @@ from execbay_executor.protocol.calls.sandbox import Layout, RunJail
 from execbay_executor.protocol.calls.sessions import ListSessions, StartSession
 from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.errors import RefusalError
-from execbay_kube import cluster as kube
 from execbay_kube.pods import SANDBOX, SHELL, Pod
 from execbay_kube.stream import Stream
+from tests.cluster.in_process import connected
 
 
 class NewerLaunch(Launch):
@@ -53,7 +53,7 @@ async def connect(workspace):
         return streams[-1]
 
     streams = []
-    async with kube.connect() as cluster:
+    async with connected() as cluster:
         yield opened
         for stream in streams:
             await stream.close()

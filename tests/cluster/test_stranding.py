@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from execbay_kube import cluster as kube
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
+from tests.cluster.in_process import connected
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
@@ -38,7 +38,7 @@ async def test_a_new_stream_opens_after(workspace, agent, sabotage):
     try:
         enter = ("exec", pod.metadata.name, "--", "true")
         eventually(lambda: cluster.attempt(*enter).returncode == 0, 15, every=0.3)
-        async with kube.connect() as connection:
+        async with connected() as connection:
             await (await Stream.connect(connection, pod)).close()
     finally:
         agent.run("rm -rf /etc/passwd /etc/group; cp /tmp/passwd /tmp/group /etc; chmod 755 /workspace")

@@ -6,17 +6,17 @@ import pytest
 
 from execbay_crds.hosts import Hosts
 from execbay_crds.workspace import Workspace
-from execbay_kube import cluster as kube
 from execbay_kube import owner, records
 from tests.cluster import kubectl as cluster
 from tests.cluster.admission import broken_webhook
+from tests.cluster.in_process import connected
 from tests.waiting import eventually
 
 
 def with_records(workspace):
     async def write():
         found = Workspace.model_validate(workspace.get())
-        async with kube.connect() as client:
+        async with connected() as client:
             await records.change(client, found, lambda old: old.model_copy(update={"uses": {"a": {"b": 1}}}))
             await owner.accept_hosts(client, found, Hosts())
 
