@@ -24,7 +24,7 @@ LEFT_OUT = {"README.md", "docs/backup.md", "docs/scale.md"}
 LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/upgrading.md"}
 # What a page takes for granted.
 BEFORE = {
-    "docs/files.md": "echo text >report.pdf",
+    "docs/files.md": "echo text >report.pdf; mkdir project; touch project/a",
     "docs/jobs.md": """JOB_ID=$(curl -H "Authorization: Bearer $EXECBAY_KEY" --json '{"command": "true"}' \\
         $EXECBAY_URL/api/v1/projects/demo/executor/run | jq -r .job_id)""",
     "docs/vault.md": 'cp "$OUTSIDE_SSH_KEY" id_ed25519',

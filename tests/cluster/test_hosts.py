@@ -27,9 +27,14 @@ TABLE = f"""# Infrastructure
 """.replace("\n", "\r\n")
 
 
-@pytest.fixture(scope="module")
-def workspace(module_workspace, store):
-    return module_workspace(image=BUSYBOX, **vault.granted(keys=[store(key=vault.outside_key()).key]))
+@pytest.fixture
+def workspace(new_workspace, store):
+    return new_workspace(image=BUSYBOX, **vault.granted(keys=[store(key=vault.outside_key()).key]))
+
+
+@pytest.fixture
+def agent(workspace):
+    return workspace.agent()
 
 
 def hosts_of(agent):
@@ -87,6 +92,9 @@ def test_no_agent_accepts(agent):
 
 
 def test_an_edit_counts_once_it_is_accepted_also_while_the_executor_is_off(workspace, agent):
+    ok(agent.put("files/infra.md", content=TABLE))
+    as_owner("hosts", "accept", workspace.name)
+    printed(agent.ssh_run("web1", "true"))
     pins = as_owner("pins", "list", workspace.name)
     ok(agent.put("files/infra.md", content=TABLE.replace("gate", "door")))
     ok(agent.put("files/another.md", content=TABLE))

@@ -36,7 +36,7 @@ def test_an_unknown_query_parameter_is_named_in_a_warning(agent, url, named):
 @pytest.mark.parametrize(
     ("method", "url", "allowed"),
     [
-        ("GET", "v1/exec", "POST"),
+        ("GET", "v1/exec", "POST, DELETE"),
         ("PUT", "v1/links", "GET, POST"),
         ("POST", "v1/sessions/x", "GET, DELETE"),
         ("DELETE", "v1/fs", "GET, PUT"),

@@ -1,5 +1,6 @@
 """A warm pod is given out once, and is then a workspace's pod like any other."""
 
+import contextlib
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,12 +38,26 @@ class Pool:
         return eventually(settled, 90, every=0.3)[0]
 
 
-@pytest.fixture(scope="module")
-def pool():
+@contextlib.contextmanager
+def pool_of_two():
     pool = Pool()
     pool.apply(2)
-    yield pool
-    cluster.kubectl("delete", "workspacepool", pool.name, "--ignore-not-found")
+    try:
+        yield pool
+    finally:
+        cluster.kubectl("delete", "workspacepool", pool.name, "--ignore-not-found")
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with pool_of_two() as pool:
+        yield pool
+
+
+@pytest.fixture
+def own_pool():
+    with pool_of_two() as pool:
+        yield pool
 
 
 def cold_reason(workspace):
@@ -116,7 +131,8 @@ def test_another_template_or_a_missing_pool_says_why(pool, new_workspace):
     assert any("resources, storage" in each["message"] for each in other.running().events())
 
 
-def test_a_pool_follows_its_template_scales_and_leaves_what_it_gave(pool, new_workspace):
+def test_a_pool_follows_its_template_scales_and_leaves_what_it_gave(own_pool, new_workspace):
+    pool = own_pool
     before, workspace = pool.full(), new_workspace(pool=pool.name, image=BUSYBOX).running()
 
     cluster.kubectl("scale", f"workspacepool/{pool.name}", "--replicas=1")
