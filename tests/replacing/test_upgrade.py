@@ -57,7 +57,6 @@ def store_everything(make, refs, folder):
         lock=agent.request("LOCK", "dav/locked", content=LOCK).headers["Lock-Token"],
         link=ok(agent.post("v1/links", json={"path": "kept/a"})),
         job=agent.jail("echo worked | tee result", env={"A": refs.counted}),
-        ended=agent.run("echo >>once; echo ended", headers={"Idempotency-Key": "old"}),
         login=Login(agent, folder),
         executor=agent.executor(),
         targets=agent.targets()["targets"],
@@ -73,7 +72,7 @@ def refs(store):
 @pytest.fixture(scope="module")
 def old(module_workspace, refs, tmp_path_factory):
     old = store_everything(module_workspace, refs, tmp_path_factory.mktemp("ssh"))
-    old.counting = old.workspace.agent().start(COUNTER)
+    old.counting = old.workspace.agent().start(COUNTER, headers={"Idempotency-Key": "old"})
     image = cluster.component_pods("api")[0]["spec"]["containers"][0]["image"]
 
     with traffic(old.workspace) as old.traffic:
@@ -98,7 +97,8 @@ def test_no_call_fails_and_the_pod_stays(old, agent):
 
 
 def test_a_command_runs_throughout(old, agent):
-    assert agent.read(old.counting)["state"] == "running"
+    retried = agent.start(COUNTER, headers={"Idempotency-Key": "old"})
+    assert (retried["state"], retried["started_at"]) == ("running", old.counting["started_at"])
     agent.sh("touch enough")
 
     result = agent.finish(old.counting)
@@ -123,8 +123,6 @@ def test_records_open(old, agent, refs, tmp_path):
     executor = agent.executor()
 
     assert old.job.items() <= agent.job(old.job).items()
-    assert agent.run("echo >>once; echo ended", headers={"Idempotency-Key": "old"})["id"] == old.ended["id"]
-    assert agent.sh("wc -l <once") == "1"
     assert [executor[name] for name in ("stop_at", "budget", "outgoing_ip")] == [
         old.executor[name] for name in ("stop_at", "budget", "outgoing_ip")
     ]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from execbay_api.core.codes import Code
-from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.errors import Refusal, RefusalError
 
 
 class ErrorReply(BaseModel):
@@ -23,6 +23,10 @@ class ApiError(Exception):
 
     @classmethod
     def from_refusal(cls, refusal: RefusalError) -> "ApiError":
+        if refusal.code is Refusal.RESTART_REQUIRED:
+            # Said here, since a supervisor that is too old may not know the route.
+            cause = refusal.message[:900].removesuffix(" Restart it.")
+            return cls(Code.RESTART_REQUIRED, f"{cause} POST /v1/restart renews it.")
         code = Code.__members__.get(refusal.code.name)
         return cls(code, refusal.message[:1000]) if code else bad_reply("its refusal is out of place")
 

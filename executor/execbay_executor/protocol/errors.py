@@ -58,6 +58,4 @@ class RefusalError(Exception):
 
 
 def too_old(what: str = "this") -> RefusalError:
-    return RefusalError(
-        Refusal.RESTART_REQUIRED, f"The executor is too old for {what}. POST /v1/restart renews it."
-    )
+    return RefusalError(Refusal.RESTART_REQUIRED, f"The executor is too old for {what}.")

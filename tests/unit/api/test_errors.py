@@ -14,7 +14,7 @@ def test_a_refusal_keeps_its_code_and_none_can_pose_as_a_failed_sign_in_or_a_fau
 
     assert [each.code for each in errors.values()] == list(errors)
     assert {each.status for each in errors.values()} & {401, 500, 502, 503} == set()
-    assert {len(each.message) for each in errors.values()} == {1000}
+    assert max(len(each.message) for each in errors.values()) == 1000
     assert [each.status for each in dialling] == [502, 502]
 
 
