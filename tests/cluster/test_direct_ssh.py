@@ -255,7 +255,12 @@ def test_the_command_does_the_steps(workspace):
     assert len(workspace.children("sshsessions")) == before
 
 
-def test_a_stop_closes_connections_and_the_next_start_has_another_port(workspace, agent, login):
+def test_a_stop_closes_connections_and_the_next_start_has_another_port(new_workspace, tmp_path):
+    workspace = new_workspace(image=BUSYBOX, start="OnDemand").running()
+    agent = workspace.agent()
+    login = Login(agent, tmp_path)
+    login.sh("echo ours >whose")
+
     with login.connected() as process:
         workspace.scale(0)
         assert process.wait(2) != 0

@@ -172,8 +172,12 @@ def test_with_the_gateway_down_nothing_leaves(pair, agent):
 def test_an_allow_list_narrows_a_fixed_address(workspace, agent):
     workspace.patch(egress={"allow": ["outside.test"]})
 
-    eventually(lambda: fetch(agent, "http://other.test")[0] == 403, 5)
-    assert fetch(agent, "https://outside.test") == (200, address(workspace))
+    try:
+        eventually(lambda: fetch(agent, "http://other.test")[0] == 403, 5)
+        assert fetch(agent, "https://outside.test") == (200, address(workspace))
+    finally:
+        workspace.patch(egress={"allow": None})
+        eventually(lambda: fetch(agent, "http://other.test") == (200, address(workspace)))
 
 
 def test_a_plan_without_fixed_addresses_gets_none(new_workspace):
