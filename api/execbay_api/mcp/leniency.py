@@ -9,6 +9,8 @@ from execbay_api.mcp.schemas import Schema
 
 # What clients add to every call of their own accord.
 _ADDED = {"toolCallId", "tool", "sessionId", "chatInput", "action", "random_string", "wait_for_previous"}
+# Agents' own shell tools ask for a label for the user, and models send it out of habit.
+_LABELS = {"description", "explanation"}
 _NULL_WORDS = ("null", "None", "undefined")
 # Here such a word may be meant, unless the client also wrote one where it can't be.
 _FREE_TEXT = {"stdin", "text", "cwd", "path"}
@@ -25,7 +27,7 @@ def tidy(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     for name, value in given.items():
         if name not in properties:
             # Any other may be a wish, such as dry_run, that must not be dropped in silence.
-            if not (name in _ADDED or name.startswith("_") or _is_empty(value) or value is None):
+            if not (name in _ADDED | _LABELS or name.startswith("_") or _is_empty(value) or value is None):
                 tidied[name] = value
         elif name in required:
             tidied[name] = _converted(name, value, properties[name])
@@ -53,6 +55,8 @@ def _is_empty(value: Any) -> bool:
 def _is_unused(name: str, value: Any, schema: Schema) -> bool:
     if name == "stdin" and value == "":
         return False
+    if name == "end_line" and value == -1:
+        return True
     is_zero = type(value) in (int, float) and value == 0
     return _is_empty(value) or (is_zero and (name == "timeout" or schema.get("minimum", 0) > 0))
 
@@ -64,6 +68,8 @@ def _converted(name: str, value: Any, schema: Schema) -> Any:
         case "string" if name == "content" and isinstance(value, dict):
             # The client took a JSON file's text for an object.
             return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+        case "string" if name in ("glob", "exclude") and _is_words(value):
+            return ",".join(value)
         case "string":
             return str(value) if type(value) is int else value
         case "boolean":
@@ -74,8 +80,14 @@ def _converted(name: str, value: Any, schema: Schema) -> Any:
             return [_word(each) for each in value]
         case "object" if isinstance(value := _parsed(value), dict):
             return {key: _word(each) for key, each in value.items() if each is not None}
+        case "object" if name == "env" and _is_words(value) and all("=" in each for each in value):
+            return dict(each.split("=", 1) for each in value)
         case _:
             return value
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def _spelling(choice: str) -> str:

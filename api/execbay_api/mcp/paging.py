@@ -19,6 +19,11 @@ _APART = {"stdout", "stderr"}
 # Room for a character that each stream carries over from the page before.
 _SPLIT_SLACK_BYTES = 64
 
+_BLOCKED = (
+    "It waits for input. Send that or end it with exec_input, then call exec_read with offset={offset}. "
+    'A command that is started with stdin="" never waits.'
+)
+
 ReadPage = Callable[[int, int], Awaitable[Page]]
 
 
@@ -62,6 +67,8 @@ def _first_page(page: Page, most: int) -> Page:
 def _told(page: Page, leaving_out: set[str] | None = None) -> Fields:
     has_more = page.state == "running" or page.next_offset < page.available_offset
     fields = page.model_dump(mode="json", exclude=leaving_out)
+    if page.waiting_for_input and page.next_offset == page.available_offset:
+        return fields | {"read_on": _BLOCKED.format(offset=page.next_offset)}
     return reading_on(fields, "exec_read", "offset", page.next_offset if has_more else None)
 
 

@@ -9,6 +9,23 @@ _MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:
 
 
 def compile_glob(glob: str) -> re.Pattern[str]:
+    """Commas outside braces may be part of a name, or stand between globs, so both readings fit."""
+    if glob.startswith("!"):
+        raise RefusalError(Refusal.INVALID_REQUEST, f"The glob {glob!r} starts with `!`. Use exclude.")
+    listed, depth = [""], 0
+    for token in _TOKEN.findall(glob):
+        depth += (token == "{") - (token == "}")
+        if token == "," and not depth:
+            listed.append("")
+        else:
+            listed[-1] += token
+    try:
+        return re.compile("|".join(map(_expression, {glob, *map(str.strip, listed)})), re.DOTALL)
+    except re.error:
+        raise RefusalError(Refusal.INVALID_REQUEST, f"The glob {glob!r} has a bad brace or range.") from None
+
+
+def _expression(glob: str) -> str:
     glob = glob.removeprefix("/workspace/").rstrip("/")
     parts, depth = ["" if "/" in glob else _MEANINGS["**/"]], 0
     for token in _TOKEN.findall(glob.removeprefix("./")):
@@ -20,7 +37,4 @@ def compile_glob(glob: str) -> re.Pattern[str]:
             parts.append(f"[{'^' * is_negated}{'-'.join(map(re.escape, members.split('-')))}]")
         else:
             parts.append(_MEANINGS.get(token) or re.escape(token[-1]))
-    try:
-        return re.compile("".join(parts), re.DOTALL)
-    except re.error:
-        raise RefusalError(Refusal.INVALID_REQUEST, f"The glob {glob!r} has a bad brace or range.") from None
+    return "".join(parts)

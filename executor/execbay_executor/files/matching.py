@@ -22,6 +22,7 @@ _SHOWN_CHARACTERS = 400
 _REPLY_BYTES = MIB
 # What the other file calls can reach.
 _PATH_BYTES = 4000
+_POSIX_CLASS = re.compile(r"\[:(alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper):]")
 
 
 class TimeUpError(Exception):
@@ -98,6 +99,11 @@ class Search:
 
 
 def _compile(pattern: str, literal: bool, ignore_case: bool) -> re.Pattern[str]:
+    if "\n" in pattern:
+        raise RefusalError(Refusal.INVALID_REQUEST, "pattern: has a line break, but is tried on each line.")
+    if not literal and (named := _POSIX_CLASS.search(pattern)):
+        message = rf"pattern: Python's syntax has no {named[0]}. Write a range such as a-z, or \w, \d or \s."
+        raise RefusalError(Refusal.INVALID_REQUEST, message)
     try:
         return re.compile(re.escape(pattern) if literal else pattern, re.IGNORECASE if ignore_case else 0)
     except (re.error, OverflowError, RecursionError, ValueError) as error:

@@ -54,6 +54,12 @@ def test_a_supervisor_with_one_size_of_page_gives_a_model_both_streams_in_one():
     assert structured == whole.model_dump(mode="json")
 
 
+def test_a_model_is_not_told_to_poll_a_command_that_waits_for_input():
+    page = page_of(b"Name? ", 0, waiting_for_input=True).model_copy(update={"state": "running"})
+
+    assert "exec_input" in asyncio.run(paging.command(page, 4096, None)).shown["read_on"]
+
+
 def test_what_has_no_pages_is_clipped_and_says_so():
     shorter = clipped({"error": "code", "message": "\1" * 9000, "items": [{"a": "b"}] * 9000}, MOST)
 

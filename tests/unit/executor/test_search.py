@@ -48,6 +48,7 @@ def in_a_process(pattern, seconds):
         ("*.py", ["a.py", "b/c/.py"], ["a.pyc", "apy"]),
         ("src/*.py", ["src/a.py"], ["src/b/a.py", "x/src/a.py"]),
         ("./src/**/*.{ts,tsx}", ["src/a.ts", "src/b/c/a.tsx"], ["a.ts", "src/a.js"]),
+        ("*.py, src/*.{c,h}", ["a/b.py", "src/a.h"], ["a.c", "h"]),
         ("[!a-c]?,", ["d1,"], ["b1,", "d/,"]),
         (r"\[id\]/", ["app/[id]"], ["i"]),
     ],
@@ -89,7 +90,11 @@ def test_a_huge_line_is_one_short_match(root):
     assert ("needle" in (text := reply["matches"][0]["text"]), len(text)) == (True, 402)
 
 
-@pytest.mark.parametrize("options", [{"pattern": "("}, {"pattern": "a", "glob": "{a"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"pattern": each} for each in ("(", "[[:alpha:]]+", "one\ntwo")]
+    + [{"pattern": "a", "glob": each} for each in ("{a", "!*.txt")],
+)
 def test_a_bad_pattern_is_refused(root, options):
     with pytest.raises(RefusalError) as refusal:
         found(**options)
