@@ -24,9 +24,8 @@ class JSONRequest(Request):
 
     @classmethod
     async def read(cls, original: Request) -> "JSONRequest":
-        untyped = ApiError(
-            Code.UNSUPPORTED_MEDIA_TYPE, "Send a JSON body with `Content-Type: application/json`."
-        )
+        advice = "Send a JSON body with `Content-Type: application/json`. Files and archives go by PUT."
+        untyped = ApiError(Code.UNSUPPORTED_MEDIA_TYPE, advice)
         is_typed = original.headers.get("content-type", "").partition(";")[0].strip().lower() == _JSON
         if not is_typed:
             # A page on another site can make a browser post a form, but never this type.

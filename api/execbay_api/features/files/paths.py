@@ -36,7 +36,9 @@ class FilePath:
     @classmethod
     def from_typed(cls, path: bytes) -> Self:
         """As a person or an agent would write it, also from the root or with `./`."""
-        return cls.from_bytes(_FROM_THE_ROOT.sub(b"", path))._written_as(path)
+        if (relative := _FROM_THE_ROOT.sub(b"", path)).startswith(b"/"):
+            raise ApiError(Code.INVALID_PATH, "A path is relative to /workspace, or absolute and under it.")
+        return cls.from_bytes(relative)._written_as(path)
 
     @classmethod
     def from_typed_url(cls, encoded: str) -> Self:

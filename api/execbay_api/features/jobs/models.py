@@ -121,7 +121,7 @@ class Job(JobSummary):
             if (start := offset or 0) <= len(known):
                 output = known[start:].decode()
                 return cls(**_summary(job), output=output, next_offset=len(known), truncated=status.truncated)
-        message = f"offset: {offset} is inside a character, or past the {len(known)} bytes of output so far."
+        message = f"offset: {offset} is inside a character, or past the {len(known)} bytes shown so far."
         raise ApiError(Code.INVALID_REQUEST, f"{message} Send 0, or a reply's next_offset.")
 
 
