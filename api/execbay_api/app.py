@@ -80,7 +80,7 @@ def _rest(services: Services) -> list[APIRouter]:
         commands.router(sign_in, services.commands),
         anywhere.router(sign_in, transfers),
         files.router(sign_in, services.files, transfers),
-        archives.router(sign_in, transfers),
+        archives.router(sign_in, services.files, transfers),
         restart.router(sign_in, services.restarts),
         jobs.router(sign_in, services.jobs, services.view, services.sandboxes),
         *links.routers(sign_in, services.links, services.files, transfers),

@@ -34,8 +34,13 @@ def local_path(path: str | os.PathLike[str]) -> Path:
     return Path(text).absolute()
 
 
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def is_same(status: os.stat_result, entry: Entry) -> bool:
-    """By size and time, as rsync has it."""
+    """By size and time, as rsync has it. That misses an edit within the same second."""
     if not (entry.type == "file" and stat.S_ISREG(status.st_mode)):
         return False
     return (status.st_size, int(status.st_mtime)) == (entry.size, entry.modified_at.timestamp())

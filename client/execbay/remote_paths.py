@@ -13,13 +13,21 @@ def file_route(path: str, is_folder: bool = False) -> str:
 
 
 def archive_route(path: str) -> str:
-    encoded = _encoded(path)
-    return "v1/archive?path=" + ("./" if encoded.startswith("%7E") else "") + encoded
+    return f"v1/archive?{_query(path)}"
+
+
+def checksums_route(path: str) -> str:
+    return f"v1/checksums?{_query(path)}"
 
 
 def inside(folder: str, name: str) -> str:
     """With `./` for /workspace, so that a name of `~` is not taken for a home folder."""
     return posixpath.join(folder or ".", name) if name else folder
+
+
+def _query(path: str) -> str:
+    encoded = _encoded(path)
+    return "path=" + ("./" if encoded.startswith("%7E") else "") + encoded
 
 
 def _encoded(path: str) -> str:

@@ -166,6 +166,7 @@ def test_archives_need_files_and_no_executor(new_workspace):
         assert sorted(archive.getnames()) == ["b", "shut", "shut/a"]
     refused(put(runner, tar()), 403, "forbidden")
     refused(runner.get("v1/archive"), 403, "forbidden")
+    refused(runner.post("v1/checksums", json={"members": ["a"]}), 403, "forbidden")
 
 
 def test_cp_keeps_links_and_modes_both_ways(workspace, agent, tree, tmp_path):
@@ -195,6 +196,39 @@ def test_a_second_copy_moves_only_what_differs(client, agent, tree, tmp_path):
     up, down = client.files.upload_folder(tree, "to"), client.files.download_folder("to", back)
     assert [(each.files, each.bytes, each.unchanged) for each in (up, down)] == [(2, 6, 4), (1, 6, 5)]
     assert facts(back) == facts(tree)
+
+
+def test_an_edit_that_keeps_size_and_time_is_copied(workspace, client, tmp_path):
+    url, key = workspace.credentials()
+    env = {"PATH": os.environ["PATH"], "EXECBAY_URL": url, "EXECBAY_KEY": key}
+    local = tmp_path / ODD
+    copies = [
+        lambda: client.files.upload_folder(tmp_path, "same"),
+        lambda: client.files.download_folder("same", tmp_path),
+        lambda: execbay("cp", local, ":same/", env=env),
+        lambda: execbay("cp", f":same/{ODD}", local, env=env),
+    ]
+
+    for copy, winner in zip(copies, [b"here", b"yond"] * 2, strict=True):
+        local.write_text("here")
+        os.utime(local, (1000, 1000))
+        client.files.write(f"same/{ODD}", "yond", mode=local.stat().st_mode & 0o777, modified=1000)
+        copy()
+        assert local.read_bytes() == client.files.read(f"same/{ODD}") == winner
+
+    assert client.files.upload_folder(tmp_path, "same").unchanged == 1
+    assert execbay("files", "sha256", f"same/{ODD}", env=env).stdout.strip() == disk.sha256(local)
+
+
+def test_only_small_ordinary_files_have_checksums(client, agent):
+    made = "echo a >a; ln -s a link; mkfifo pipe; truncate -s 8M full; truncate -s 8388609 over"
+    expected = agent.sh(f"cd to; {made}; sha256sum a full").split()[::2]
+
+    found = client.files.checksums("to", ["a", "full", "link", "pipe", "over", "absent", ""])
+
+    assert found == [*expected, *[None] * 5]
+    assert client.files.checksums("to", ["full"] * 17) == [*[expected[1]] * 16, None]
+    refused(agent.post("v1/checksums", json={"members": ["../etc/passwd"]}), 400, "invalid_path")
 
 
 def test_a_large_file_in_a_folder_is_resumed(client, agent, tmp_path):

@@ -1,4 +1,4 @@
-"""`/v1/archive`: a folder as a tar stream. The API only passes the bytes on."""
+"""Copying folders: `/v1/archive` passes tar on, and `/v1/checksums` tells what needs no copy."""
 
 from typing import Annotated
 from urllib.parse import parse_qsl, unquote_to_bytes
@@ -7,8 +7,9 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from execbay_api.core.fields import RequestBody
-from execbay_api.features.files.models import Unpacked
+from execbay_api.features.files.models import Checksums, Unpacked
 from execbay_api.features.files.paths import FilePath
+from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
 from execbay_api.web import file_headers
 from execbay_api.web.file_replies import body_size
@@ -23,10 +24,13 @@ Folder = Annotated[str, Query(description="A folder: relative to /workspace, or 
 
 class Selection(RequestBody):
     members: Annotated[list[str], Field(min_length=1, max_length=10_000)]
-    """URL-encoded, as in an entry's `href`, and relative to the folder. A folder comes empty."""
+    """URL-encoded, as in an entry's `href`, and relative to the folder."""
+
+    def paths(self) -> list[FilePath]:
+        return [FilePath.from_bytes(unquote_to_bytes(each)) for each in self.members]
 
 
-def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
+def router(sign_in: SignIn, files: Files, transfers: Transfers) -> APIRouter:
     routes = guarded_router(sign_in.agent, "Files")
 
     @routes.get("/v1/archive", summary="Download a folder as tar", responses={200: {"content": _TAR}})
@@ -38,8 +42,8 @@ def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
         "/v1/archive", summary="Download parts of a folder as tar", responses={200: {"content": _TAR}}
     )
     async def download_members(request: Request, body: Selection, path: Folder = "") -> Response:
-        """Changes nothing. A member that does not exist is left out."""
-        return _packed(request, [FilePath.from_bytes(unquote_to_bytes(each)) for each in body.members])
+        """Changes nothing. A folder comes empty, and a member that does not exist is left out."""
+        return _packed(request, body.paths())
 
     @routes.put(
         "/v1/archive", summary="Unpack tar into a folder", openapi_extra={"requestBody": {"content": _TAR}}
@@ -48,6 +52,11 @@ def router(sign_in: SignIn, transfers: Transfers) -> APIRouter:
         """Plain or gzipped. It merges into the folder, and a bad or cut archive replaces nothing."""
         size = body_size(request, may_be_gzip=True)
         return await transfers.unpack(caller_of(request), _folder(request), request.stream(), size)
+
+    @routes.post("/v1/checksums", summary="Get the SHA-256 of small files in a folder")
+    async def checksums(request: Request, body: Selection, path: Folder = "") -> Checksums:
+        """Changes nothing."""
+        return await files.checksums(caller_of(request), _folder(request), body.paths())
 
     def _packed(request: Request, members: list[FilePath] | None) -> Response:
         caller, folder = caller_of(request), _folder(request)

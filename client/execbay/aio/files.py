@@ -1,5 +1,5 @@
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -9,7 +9,7 @@ from execbay.aio.transport import AsyncPatience, AsyncTransport
 from execbay.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, UnreachableError
 from execbay.folders.plan import Copied
 from execbay.models import Entry, Link, Unpacked
-from execbay.remote_paths import archive_route, file_route
+from execbay.remote_paths import archive_route, checksums_route, file_route
 
 # Told of each number of bytes that has been moved, or that need not be.
 Progress = Callable[[int], object]
@@ -177,6 +177,11 @@ class AsyncFiles:
                 yield piece
 
         return Unpacked(**await self._transport.call("PUT", archive_route(path), body=body, timeout=400))
+
+    async def checksums(self, folder: str, names: Sequence[str]) -> Sequence[str | None]:
+        """The SHA-256 of each. None for what is no file, is over 8 MiB, or is past 128 MiB in all."""
+        body = {"members": [quote(os.fsencode(name)) for name in names]}
+        return list((await self._transport.call("POST", checksums_route(folder), json=body))["sha256"])
 
     async def stat(self, path: str) -> Entry:
         return Entry(**await self._transport.call("GET", file_route(path), params={"describe": True}))

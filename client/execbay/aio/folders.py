@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
@@ -11,12 +11,12 @@ from execbay import disk
 from execbay.aio.transport import AsyncPatience, AsyncTransport
 from execbay.errors import ApiError, BusyError, ConflictError, NotFoundError, UnreachableError
 from execbay.folders import incoming, outgoing
-from execbay.folders.plan import Copied, Item, Plan, batches
+from execbay.folders.plan import Copied, Item, Plan, batches, in_doubt
 from execbay.models import Entry
 from execbay.remote_paths import archive_route, inside
 
-# From an executor or an API that is older than archives.
-_NO_ARCHIVES = ("restart_required", "not_found", "method_not_allowed")
+# From an executor or an API that is older than archives and checksums.
+_TOO_OLD = ("restart_required", "not_found", "method_not_allowed")
 
 
 class AsyncFileCalls(Protocol):
@@ -24,6 +24,7 @@ class AsyncFileCalls(Protocol):
 
     def list(self, path: str) -> AsyncIterator[Entry]: ...
     async def stat(self, path: str) -> Entry: ...
+    async def checksums(self, folder: str, names: Sequence[str]) -> Sequence[str | None]: ...
     async def make_folder(self, path: str) -> Entry: ...
     async def upload(self, source: Path, path: str, progress: Callable[[int], object]) -> Entry: ...
     async def download(self, entry: Entry, target: Path, progress: Callable[[int], object]) -> None: ...
@@ -45,14 +46,14 @@ class AsyncFolderCopy:
         self._progress = progress
 
     async def upload(self, expect: Callable[[int], object]) -> Copied:
-        plan = Plan(await self._local_items())
+        plan = Plan(await self._verified(await self._local_items()))
         expect(plan.size)
         archives = list(batches([*plan.folders, *plan.small]))
         try:
             for batch in archives:
                 await self._send(batch)
         except ApiError as error:
-            if error.code not in _NO_ARCHIVES:
+            if error.code not in _TOO_OLD:
                 raise
             for folder in plan.folders:
                 await self._files.make_folder(inside(self._remote, folder.member.name))
@@ -65,7 +66,7 @@ class AsyncFolderCopy:
         return plan.result()
 
     async def download(self, expect: Callable[[int], object]) -> Copied:
-        plan = Plan(items := await self._remote_items())
+        plan = Plan(items := await self._verified(await self._remote_items()))
         expect(plan.size)
         incoming.prepare(self._local, items)
         archives = list(batches(plan.small))
@@ -74,7 +75,7 @@ class AsyncFolderCopy:
             for batch in archives:
                 await self._fetch(batch, plan.skipped, is_everything)
         except ApiError as error:
-            if error.code not in _NO_ARCHIVES:
+            if error.code not in _TOO_OLD:
                 raise
             await self._download_each(_only_files(plan.small, plan))
         await self._download_each(plan.large)
@@ -100,6 +101,18 @@ class AsyncFolderCopy:
                 there = await self._entries(member.name)
                 items += [incoming.child(self._local, member.name, *each) for each in there.items()]
         return items
+
+    async def _verified(self, items: list[Item]) -> list[Item]:
+        """Takes the mark of unchanged from each small file whose content is not known to be the same."""
+        differing = set()
+        for batch in batches(in_doubt(items)):
+            names = [item.member.name for item in batch]
+            theirs = await checksums_if_any(self._files, self._remote, names)
+            pairs = zip(names, theirs, strict=True)
+            differing |= {name for name, checksum in pairs if checksum != disk.sha256(self._local / name)}
+        return [
+            item._replace(is_unchanged=False) if item.member.name in differing else item for item in items
+        ]
 
     async def _entries(self, folder: str) -> dict[str, Entry]:
         listed = self._files.list(inside(self._remote, folder))
@@ -154,6 +167,15 @@ class AsyncFolderCopy:
         for member, entry, _, _ in items:
             assert entry is not None
             await self._files.download(entry, self._local / member.name, self._progress)
+
+
+async def checksums_if_any(files: AsyncFileCalls, folder: str, names: Sequence[str]) -> Sequence[str | None]:
+    try:
+        return await files.checksums(folder, names)
+    except ApiError as error:
+        if error.code not in _TOO_OLD:
+            raise
+        return [None] * len(names)
 
 
 def _only_files(items: list[Item], plan: Plan) -> list[Item]:

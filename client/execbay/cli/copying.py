@@ -15,7 +15,9 @@ from execbay.cli import options
 from execbay.cli.text import report
 from execbay.models import Entry
 from execbay.remote_paths import inside
+from execbay.sync.folders import checksums_if_any
 from execbay_crds.text import printable
+from execbay_executor.protocol.limits import CHECKSUM_FILE_BYTES
 
 _AT_ONCE = 4
 
@@ -79,7 +81,9 @@ def _transfer(client: Client, pairs: list[_Pair], is_upload: bool) -> Counter[st
             done = client.files.download_folder(pair.remote, pair.local, advance, expect=expect)
         counts.update(copied=done.files, bytes=done.bytes, unchanged=done.unchanged, links=done.links)
         for name in done.skipped:
-            _skip(str(pair.local / name) if is_upload else inside(pair.remote, name))
+            path = str(pair.local / name) if is_upload else inside(pair.remote, name)
+            cause = _why_left_out(pair.local / name, is_upload)
+            print(f"execbay: {printable(path)} is left out: {cause}.", file=sys.stderr)
 
     def expect(count: int) -> None:
         bar.total = (bar.total or 0) + count
@@ -90,7 +94,7 @@ def _transfer(client: Client, pairs: list[_Pair], is_upload: bool) -> Counter[st
         bar.update(count)
 
     files = [pair for pair in pairs if not pair.is_folder]
-    needed = [pair for pair in files if not _is_same(pair)]
+    needed = [pair for pair in files if not _is_same(client, pair)]
     size = sum(
         pair.entry.size if pair.entry and not is_upload else pair.local.stat().st_size for pair in needed
     )
@@ -109,8 +113,12 @@ def _transfer(client: Client, pairs: list[_Pair], is_upload: bool) -> Counter[st
     return counts
 
 
-def _is_same(pair: _Pair) -> bool:
-    return pair.entry is not None and pair.local.is_file() and disk.is_same(pair.local.stat(), pair.entry)
+def _is_same(client: Client, pair: _Pair) -> bool:
+    if not (pair.entry and pair.local.is_file() and disk.is_same(pair.local.stat(), pair.entry)):
+        return False
+    if pair.entry.size > CHECKSUM_FILE_BYTES:
+        return True
+    return checksums_if_any(client.files, "", [disk.exact_path(pair.entry)])[0] == disk.sha256(pair.local)
 
 
 def _outward(client: Client, source: str, target: str, several: bool) -> _Pair:
@@ -141,6 +149,9 @@ def _last_name(path: str) -> str:
     return "" if name in (".", "..") else name
 
 
-def _skip(path: str) -> None:
-    cause = "it is a special file, or a link is in its way, or links need a restart of the workspace"
-    print(f"execbay: {printable(path)} is left out: {cause}.", file=sys.stderr)
+def _why_left_out(local: Path, is_upload: bool) -> str:
+    if is_upload:
+        return "links need a restart of the workspace" if local.is_symlink() else "it is a special file"
+    if os.path.lexists(local):
+        return f"{printable(str(local))} is in its way"
+    return "it is a special file, or a link that needs a restart of the workspace or can't be made here"

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from execbay import Client, UsageError
+from execbay import Client, UsageError, disk
 from execbay.cli import options
 from execbay.cli.text import print_table, report
 from execbay.models import Entry
@@ -20,6 +20,7 @@ def add_parsers(commands: options.Commands) -> None:
         ("ls", _list, "list a folder"),
         ("stat", _describe, "describe a file or a folder"),
         ("cat", _print, "print a file"),
+        ("sha256", _checksum, "print the SHA-256 of a file of up to 8 MiB"),
         ("mkdir", _make_folder, "make a folder, with those above it"),
         ("mv", _move, "move a file or a folder"),
         ("rm", _delete, "delete a file or a folder"),
@@ -76,6 +77,15 @@ def _print(arguments: argparse.Namespace) -> None:
         for piece in client.files.stream(path):
             sys.stdout.buffer.write(piece)
     sys.stdout.flush()
+
+
+def _checksum(arguments: argparse.Namespace) -> None:
+    client, path = _open(arguments)
+    with client:
+        [checksum] = client.files.checksums("", [disk.exact_path(client.files.stat(path))])
+    if checksum is None:
+        raise UsageError(f"{path!r} is not a file of up to 8 MiB. Run sha256sum in the workspace.")
+    report(arguments, checksum, path=path, sha256=checksum)
 
 
 def _make_folder(arguments: argparse.Namespace) -> None:

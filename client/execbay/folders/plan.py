@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from execbay.models import Entry
-from execbay_executor.protocol.limits import MIB
+from execbay_executor.protocol.limits import CHECKSUM_FILE_BYTES, MIB
 from execbay_executor.protocol.tar import Member
 
 # A larger file goes alone, so that it can be resumed.
@@ -56,6 +56,12 @@ class Plan:
         left_out = set(self.skipped)
         links = sum(item.member.name not in left_out for item in self._links)
         return Copied(self._files, self.size, links, self.unchanged, tuple(self.skipped))
+
+
+def in_doubt(items: list[Item]) -> list[Item]:
+    """Files that look unchanged, and are small enough to make sure."""
+    alike = (item for item in items if item.is_unchanged and item.member.kind == "file")
+    return [item._replace(identity=None) for item in alike if item.member.size <= CHECKSUM_FILE_BYTES]
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:

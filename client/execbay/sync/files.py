@@ -1,6 +1,6 @@
 # Written by hack/generate from execbay/aio. Do not edit.
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -8,7 +8,7 @@ from execbay import disk
 from execbay.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, UnreachableError
 from execbay.folders.plan import Copied
 from execbay.models import Entry, Link, Unpacked
-from execbay.remote_paths import archive_route, file_route
+from execbay.remote_paths import archive_route, checksums_route, file_route
 from execbay.sync.folders import FolderCopy
 from execbay.sync.transport import Patience, Transport
 
@@ -166,6 +166,11 @@ class Files:
                 yield piece
 
         return Unpacked(**self._transport.call("PUT", archive_route(path), body=body, timeout=400))
+
+    def checksums(self, folder: str, names: Sequence[str]) -> Sequence[str | None]:
+        """The SHA-256 of each. None for what is no file, is over 8 MiB, or is past 128 MiB in all."""
+        body = {"members": [quote(os.fsencode(name)) for name in names]}
+        return list((self._transport.call("POST", checksums_route(folder), json=body))["sha256"])
 
     def stat(self, path: str) -> Entry:
         return Entry(**self._transport.call("GET", file_route(path), params={"describe": True}))

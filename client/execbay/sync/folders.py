@@ -3,7 +3,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
@@ -11,13 +11,13 @@ from urllib.parse import quote
 from execbay import disk
 from execbay.errors import ApiError, BusyError, ConflictError, NotFoundError, UnreachableError
 from execbay.folders import incoming, outgoing
-from execbay.folders.plan import Copied, Item, Plan, batches
+from execbay.folders.plan import Copied, Item, Plan, batches, in_doubt
 from execbay.models import Entry
 from execbay.remote_paths import archive_route, inside
 from execbay.sync.transport import Patience, Transport
 
-# From an executor or an API that is older than archives.
-_NO_ARCHIVES = ("restart_required", "not_found", "method_not_allowed")
+# From an executor or an API that is older than archives and checksums.
+_TOO_OLD = ("restart_required", "not_found", "method_not_allowed")
 
 
 class FileCalls(Protocol):
@@ -25,6 +25,7 @@ class FileCalls(Protocol):
 
     def list(self, path: str) -> Iterator[Entry]: ...
     def stat(self, path: str) -> Entry: ...
+    def checksums(self, folder: str, names: Sequence[str]) -> Sequence[str | None]: ...
     def make_folder(self, path: str) -> Entry: ...
     def upload(self, source: Path, path: str, progress: Callable[[int], object]) -> Entry: ...
     def download(self, entry: Entry, target: Path, progress: Callable[[int], object]) -> None: ...
@@ -46,14 +47,14 @@ class FolderCopy:
         self._progress = progress
 
     def upload(self, expect: Callable[[int], object]) -> Copied:
-        plan = Plan(self._local_items())
+        plan = Plan(self._verified(self._local_items()))
         expect(plan.size)
         archives = list(batches([*plan.folders, *plan.small]))
         try:
             for batch in archives:
                 self._send(batch)
         except ApiError as error:
-            if error.code not in _NO_ARCHIVES:
+            if error.code not in _TOO_OLD:
                 raise
             for folder in plan.folders:
                 self._files.make_folder(inside(self._remote, folder.member.name))
@@ -66,7 +67,7 @@ class FolderCopy:
         return plan.result()
 
     def download(self, expect: Callable[[int], object]) -> Copied:
-        plan = Plan(items := self._remote_items())
+        plan = Plan(items := self._verified(self._remote_items()))
         expect(plan.size)
         incoming.prepare(self._local, items)
         archives = list(batches(plan.small))
@@ -75,7 +76,7 @@ class FolderCopy:
             for batch in archives:
                 self._fetch(batch, plan.skipped, is_everything)
         except ApiError as error:
-            if error.code not in _NO_ARCHIVES:
+            if error.code not in _TOO_OLD:
                 raise
             self._download_each(_only_files(plan.small, plan))
         self._download_each(plan.large)
@@ -101,6 +102,18 @@ class FolderCopy:
                 there = self._entries(member.name)
                 items += [incoming.child(self._local, member.name, *each) for each in there.items()]
         return items
+
+    def _verified(self, items: list[Item]) -> list[Item]:
+        """Takes the mark of unchanged from each small file whose content is not known to be the same."""
+        differing = set()
+        for batch in batches(in_doubt(items)):
+            names = [item.member.name for item in batch]
+            theirs = checksums_if_any(self._files, self._remote, names)
+            pairs = zip(names, theirs, strict=True)
+            differing |= {name for name, checksum in pairs if checksum != disk.sha256(self._local / name)}
+        return [
+            item._replace(is_unchanged=False) if item.member.name in differing else item for item in items
+        ]
 
     def _entries(self, folder: str) -> dict[str, Entry]:
         listed = self._files.list(inside(self._remote, folder))
@@ -153,6 +166,15 @@ class FolderCopy:
         for member, entry, _, _ in items:
             assert entry is not None
             self._files.download(entry, self._local / member.name, self._progress)
+
+
+def checksums_if_any(files: FileCalls, folder: str, names: Sequence[str]) -> Sequence[str | None]:
+    try:
+        return files.checksums(folder, names)
+    except ApiError as error:
+        if error.code not in _TOO_OLD:
+            raise
+        return [None] * len(names)
 
 
 def _only_files(items: list[Item], plan: Plan) -> list[Item]:

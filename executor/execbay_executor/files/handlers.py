@@ -6,10 +6,11 @@ import stat
 from asyncio import to_thread
 from collections.abc import Callable, Iterator
 
-from execbay_executor.files import archive, changes, entries, paths, search
+from execbay_executor.files import archive, changes, checksums, entries, paths, search
 from execbay_executor.files.draft import Draft
 from execbay_executor.files.unpacking import Unpacking
 from execbay_executor.protocol.calls.files import (
+    Checksum,
     Copy,
     Delete,
     Describe,
@@ -155,6 +156,7 @@ ROUTES = [
     route(Pack, pack),
     route(Unpack, unpack),
     route(Upload, upload),
+    route(Checksum, _in_a_thread(checksums.of_members)),
     route(DescribeSpace, _in_a_thread(entries.describe_space)),
     route(SetModified, _in_a_thread(changes.set_modified)),
     route(ListFolder, _in_a_thread(entries.list_page)),

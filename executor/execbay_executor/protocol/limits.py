@@ -22,4 +22,7 @@ LEAD_BYTES = 3
 # A file up to this size comes with its description, so that reading it is one round trip.
 INLINE_BYTES = 256 * KIB
 LISTING_ENTRIES = 5000
+# Of one file, and of all that one call reads.
+CHECKSUM_FILE_BYTES = 8 * MIB
+CHECKSUM_CALL_BYTES = 128 * MIB
 PROPERTY_BYTES = 3 * KIB

@@ -60,6 +60,11 @@ class Unpacked(ReplyBody):
     """Of the files."""
 
 
+class Checksums(ReplyBody):
+    sha256: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None]
+    """One for each member. Null for what is no file, is over 8 MiB, or is past 128 MiB in all."""
+
+
 class _ConditionFields(TypedDict):
     if_match: list[str] | None
     if_none_match: list[str] | None

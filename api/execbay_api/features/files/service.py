@@ -10,12 +10,21 @@ from pydantic import BaseModel
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.core.codes import Code
-from execbay_api.core.errors import ApiError
+from execbay_api.core.errors import ApiError, bad_reply
 from execbay_api.executors.calls import FAILURES, Connection, Exchange, Executors, explain
 from execbay_api.features.files.home import refuse_new_tilde
-from execbay_api.features.files.models import Attributes, Conditions, JoinRequest, Space, Stat, StatPage
+from execbay_api.features.files.models import (
+    Attributes,
+    Checksums,
+    Conditions,
+    JoinRequest,
+    Space,
+    Stat,
+    StatPage,
+)
 from execbay_api.features.files.paths import FilePath
 from execbay_executor.protocol.calls.files import (
+    Checksum,
     Copy,
     Delete,
     Describe,
@@ -95,6 +104,16 @@ class Files:
             page = await self.list_page(caller.current(), path, after, properties=True)
             yield page.entries
             after = page.next
+
+    async def checksums(self, caller: Caller, folder: FilePath, members: list[FilePath]) -> Checksums:
+        call = Checksum(path=folder.wire, members=[each.wire for each in members])
+
+        async def exchange(connection: Connection) -> Checksums:
+            return Checksums.model_validate(await connection.stream.call(call))
+
+        if len((found := await self._repeatable(caller, exchange)).sha256) != len(members):
+            raise bad_reply("a wrong number of checksums")
+        return found
 
     async def space(self, caller: Caller) -> Space:
         async def exchange(connection: Connection) -> Space:

@@ -88,6 +88,12 @@ class Pack(PathCall):
     members: list[str] | None
 
 
+class Checksum(PathCall):
+    kind = "file.checksum"
+
+    members: list[str]
+
+
 class Unpack(PathCall):
     kind = "file.unpack"
 
