@@ -1,0 +1,1 @@
+"""The parts of hack/lab, one module each, and what they share."""
