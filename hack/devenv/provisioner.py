@@ -15,7 +15,7 @@ from typing import Any
 
 Manifest = dict[str, Any]
 
-NAME = "execbay.dev/local"
+NAME = os.environ.get("PROVISIONER_NAME", "execbay.dev/local")
 VOLUMES = Path("/var/lib/volumes")
 VOLUMES_API = "/api/v1/persistentvolumes"
 CLAIMS_API = "/api/v1/persistentvolumeclaims"
