@@ -36,6 +36,7 @@ class Reason(StrEnum):
     IMAGE_PULL_FAILED = "ImagePullFailed"
     CONTAINER_FAILED = "ContainerFailed"
     OUT_OF_MEMORY = "OutOfMemory"
+    NODE_LOST = "NodeLost"
     SETUP_FAILED = "SetupFailed"
     QUOTA_EXCEEDED = "QuotaExceeded"
     VOLUME_UNBOUND = "VolumeUnbound"

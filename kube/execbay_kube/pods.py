@@ -1,5 +1,6 @@
 """An executor's pod, reduced to what the operator and the API ask of it."""
 
+from datetime import datetime, timedelta
 from typing import Self
 
 from pydantic import AwareDatetime
@@ -15,6 +16,9 @@ RUNTIME_PATH = "/execbay"
 # A files-only pod has this one container. It runs our own image, and the runtime where that keeps it.
 FILES_CONTAINER = "files"
 IMAGE_RUNTIME_PATH = "/opt/runtime"
+
+# After the grace period, a node that is up confirms a pod's end far sooner.
+_CONFIRMATION = timedelta(minutes=1)
 
 
 def runtime_command(module: str, files_only: bool = False) -> list[str]:
@@ -64,6 +68,9 @@ class Pod(Model):
     cause: Cause | None = None
     # Why Kubernetes is ending it or has ended it: a limit, a node's shortage, a drain or a preemption.
     eviction: Cause | None = None
+    node_name: str | None = None
+    # When Kubernetes gave up waiting for its node. The containers' states are then only the last known.
+    node_lost_at: AwareDatetime | None = None
     claim_name: str | None = None
     work_claim_name: str | None = None
     files_only: bool = False
@@ -106,6 +113,8 @@ class Pod(Model):
                 "phase": status.get("phase", "Pending"),
                 "cause": status if status.get("reason") else next(iter(unscheduled), None),
                 "eviction": status if status.get("reason") == "Evicted" else next(iter(disruptions), None),
+                "node_name": manifest["spec"].get("nodeName"),
+                "node_lost_at": _node_lost_at(status.get("conditions", [])),
                 "claim_name": claims.get("files"),
                 "work_claim_name": claims.get("work"),
                 "files_only": files_only,
@@ -130,7 +139,33 @@ class Pod(Model):
     @property
     def serving(self) -> bool:
         """Whether there is a supervisor to talk to."""
-        return bool(self.shell.state.running) and not self.finished and not self.metadata.deletion_timestamp
+        is_over = self.finished or self.metadata.deletion_timestamp
+        return bool(self.shell.state.running) and not is_over and not self.node_lost_at
+
+    def out_of_reach_since(self, now: datetime) -> datetime | None:
+        """Kubernetes marks only pods that were ready. Of the others, an unconfirmed end is the one sign."""
+        if self.finished:
+            return None
+        due = self.metadata.deletion_timestamp
+        return self.node_lost_at or (due if due and self.node_name and now > due + _CONFIRMATION else None)
+
+    @property
+    def lost_node_message(self) -> str:
+        return (
+            f"The node {self.node_name} does not answer, and the pod {self.metadata.name} may still run "
+            "there. No other pod starts until the node is back, or an administrator who knows that it is off "
+            "deletes the Node or taints it node.kubernetes.io/out-of-service."
+        )
+
+
+def _node_lost_at(conditions: list[Manifest]) -> str | None:
+    """The node controller turns Ready alone to False. A kubelet that does so gives a reason."""
+    by_type = {each["type"]: each for each in conditions}
+    ready, containers = by_type.get("Ready", {}), by_type.get("ContainersReady", {})
+    is_marked = (
+        ready.get("status") == "False" and not ready.get("reason") and containers.get("status") == "True"
+    )
+    return ready.get("lastTransitionTime") if is_marked else None
 
 
 def _is_unfinished(container: Manifest) -> bool:

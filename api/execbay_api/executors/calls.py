@@ -118,10 +118,13 @@ class Executors:
     async def look(self, caller: Caller, exchange: Exchange[T], for_files: bool = False) -> T | None:
         """One attempt, which starts nothing. None if there is no pod for commands, or for files."""
         find = self._pod_finder.pod_for_files if for_files else self._pod_finder.pod_for_commands
-        pod = find(self._view.executor_state(caller.workspace))
+        standing = self._view.executor_state(caller.workspace)
+        if (pod := find(standing)) is None:
+            self._pod_finder.require_node(standing)
+            return None
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                return await exchange(await self._connect(pod)) if pod else None
+                return await exchange(await self._connect(pod))
         except FAILURES as error:
             raise explain(error) from None
 
@@ -200,6 +203,8 @@ class Executors:
                 raise BootOverError(boot, loss)
         pod = self._view.pod(workspace)
         assert pod is not None
+        if not pod.serving:
+            self._pod_finder.require_node(self._view.executor_state(workspace))
         if (connection := await self._connect(pod)).boot == boot:
             return connection
         raise BootOverError(boot, await self.losses.await_past(caller, boot))

@@ -64,6 +64,15 @@ class PodFinder:
         pods = (self._view.pod(standing.workspace, files_only) for files_only in (False, True))
         return next((pod for pod in pods if pod and pod.serving), None)
 
+    def require_node(self, standing: ExecutorState) -> None:
+        """No wait would help. The pod tells too, since the operator may have gone with the same node."""
+        for pod in (self._view.pod(standing.workspace, files_only) for files_only in (False, True)):
+            if pod and pod.out_of_reach_since(standing.now):
+                raise ApiError(Code.EXECUTOR_UNREACHABLE, pod.lost_node_message)
+        running = standing.workspace.status.condition("Running")
+        if running and running.reason == Reason.NODE_LOST:
+            raise ApiError(Code.EXECUTOR_UNREACHABLE, running.message)
+
     async def await_pod_for_commands(self, caller: Caller) -> Pod:
         return await self._await(caller, self.pod_for_commands, self._change_for_commands)
 
@@ -94,6 +103,7 @@ class PodFinder:
             caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
         )
         while (pod := find(standing := self._view.executor_state(caller.current().workspace))) is None:
+            self.require_node(standing)
             if (change := needed_change(standing)) and standing.executor:
                 await self._ask(standing.executor, change)
             if time.monotonic() > deadline:

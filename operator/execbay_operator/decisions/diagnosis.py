@@ -66,6 +66,8 @@ class Outcome:
 
 def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
     """Whether commands can run."""
+    if lost := seen.lost_pod:
+        return Finding("Starting" if seen.wanted else "Stopping", Reason.NODE_LOST, lost.lost_node_message)
     if not seen.wanted:
         return _off(seen)
     if obstacle := network.obstacle:

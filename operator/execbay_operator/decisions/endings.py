@@ -43,6 +43,9 @@ def record(seen: Observed) -> Iterator[Action]:
 
 def _ending(pod: Pod, seen: Observed) -> EndedPod | None:
     uid = pod.metadata.uid
+    if pod.node_lost_at and pod.metadata.deletion_timestamp:
+        message = f"The pod was given up, since its node {pod.node_name} had stopped answering."
+        return EndedPod(uid=uid, reason=EVICTED, message=message)
     if cause := pod.eviction:
         message = f"Kubernetes evicted the pod: {cause.message.strip() or cause.reason}"
         return EndedPod(uid=uid, reason=EVICTED, message=message[:_MESSAGE_CHARACTERS])

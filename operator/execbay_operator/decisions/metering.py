@@ -4,7 +4,7 @@ A run is recorded, and the pod given its deadline, before the status lets any co
 when the pod no longer serves. So wherever the operator dies, no second is served and not charged.
 
 A restart on request leaves the run open. So it moves the stop neither way, whatever runs while the old pod
-ends or the new one is set up.
+ends or the new one is set up. The loss of a node closes it, as of the earliest that it may have been.
 """
 
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def meter(seen: Observed) -> Iterator[Action]:
         yield from store(seen, ledger.pass_to(pod.container_id if pod and is_ready else ""))
         return
     if run is None:
-        ledger = ledger.end(seen.now)
+        ledger = ledger.end(seen.served_until)
     is_fresh = pod is not None and STOP_AT_ANNOTATION not in pod.metadata.annotations
     if pod and is_fresh and seen.wanted:
         if run and pod.started_at:

@@ -101,6 +101,9 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     # A deadline can't be moved back, so a container that restarts gets its unused time in a new pod.
     if pod.finished or (STOP_AT_ANNOTATION in pod.metadata.annotations and seen.run is None):
         return True
+    # Its commands may be running, and the node may come back.
+    if pod.node_lost_at:
+        return False
     running = seen.workspace.status.condition("Running")
     if pod.serving and not (running and running.reason == Reason.SETUP_FAILED):
         return False

@@ -1,7 +1,7 @@
 """Everything that exists for one Workspace, and what follows from it. Pure."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, Self
 
 from pydantic import ValidationError
@@ -24,6 +24,9 @@ from execbay_operator.model.warm_pods import WarmPod
 StopReason = Literal[
     Reason.NO_EXECUTOR, Reason.PLAN_CHANGED, Reason.LEDGER_UNREADABLE, Reason.BUDGET_USED, Reason.IDLE
 ]
+
+# With its default settings, Kubernetes takes up to this long to notice that a node has gone.
+_UNNOTICED = timedelta(minutes=1)
 
 
 class KeySecret(Model):
@@ -116,6 +119,17 @@ class Observed:
         return run if run and pod and pod.serving and pod.container_id == run.container else None
 
     @property
+    def lost_pod(self) -> Pod | None:
+        """One whose node does not answer."""
+        return next((pod for pod in self.pods if pod.out_of_reach_since(self.now)), None)
+
+    @property
+    def served_until(self) -> datetime:
+        """The end of the time that may be charged."""
+        since = self.lost_pod.out_of_reach_since(self.now) if self.lost_pod else None
+        return since - _UNNOTICED if since else self.now
+
+    @property
     def restart_uid(self) -> str | None:
         """The pod that was last asked to be replaced."""
         return self.executor.metadata.annotations.get(RESTART_ANNOTATION) if self.executor else None
@@ -124,7 +138,7 @@ class Observed:
     def carried_run(self) -> Run | None:
         """The ledger's open run, while a restart has left it without a container."""
         run = self.ledger.run if self.ledger else None
-        if run is None or self.run or not self.wanted or run.plan != self.terms.name:
+        if run is None or self.run or self.lost_pod or not self.wanted or run.plan != self.terms.name:
             return None
         is_restarting = run.container.partition("/")[0] in ("", self.restart_uid)
         return run if is_restarting and self.terms.plan.budget else None
@@ -144,7 +158,7 @@ class Observed:
         if ledger is None:
             return Reason.LEDGER_UNREADABLE
         if ledger.run:
-            if ledger.run.stop_at <= self.now:
+            if ledger.run.stop_at <= self.served_until:
                 return Reason.BUDGET_USED
         elif terms.plan.budget and not ledger.left(terms.name, terms.plan.budget, self.now):
             return Reason.BUDGET_USED

@@ -49,7 +49,7 @@ class _Slot:
         is_ours = all(
             each.controller_uid == pool.metadata.uid and not each.deletion_timestamp for _, each in self.parts
         )
-        if not (pod and files and work and is_ours) or pod.finished:
+        if not (pod and files and work and is_ours) or pod.finished or pod.node_lost_at:
             return None
         is_current = pod.metadata.annotations.get(pooled.MADE_FOR_ANNOTATION) == made_for
         is_stuck = is_overlooked(pod, [files, work], datetime.now(UTC))
