@@ -1,6 +1,7 @@
+{{- /* On OpenShift, changing an object's owner takes the right to delete it. */}}
 {{- define "execbay.rules.operator" -}}
 - {apiGroups: [execbay.dev], resources: [workspaces, workspacepools], verbs: [get, list, watch]}
-- {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status], verbs: [patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions], verbs: [list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
@@ -20,7 +21,7 @@
 - {apiGroups: [execbay.dev], resources: [sharelinks, sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}
