@@ -7,15 +7,19 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from execbay_crds.meta import Manifest
+from execbay_kube.backoff import Pauses
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.kinds import Kind
 
 T = TypeVar("T")
 
 STALE_SECONDS = 60
-_RETRY_SECONDS = 0.5
+_SHORT_WATCH_SECONDS = 1
+_LONGEST_ASKED_SECONDS = STALE_SECONDS / 2
 # An API server that has just started refuses everyone for a moment, and so may one during an install.
 _REFUSED_SECONDS = 10
+# A refusal costs the server little, and no event tells of rights that are back.
+_REFUSED_PAUSE_SECONDS = 3
 _LOOK_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
@@ -52,6 +56,8 @@ class Cache(Generic[T]):
         self._groups: dict[tuple[str, str], set[str]] = {}
         self._versions: dict[tuple[str, str], str] = {}
         self._contact: dict[str | None, float] = {}
+        # The version from which each scope's next watch goes on. Without one, it must be listed.
+        self._positions: dict[str | None, str] = {}
 
     @property
     def scopes(self) -> list[str | None]:
@@ -93,51 +99,63 @@ class Cache(Generic[T]):
 
     async def _follow(self, scope: str | None) -> None:
         last_complaint, refused_since = None, None
+        pauses = iter(Pauses())
         while True:
+            asked_pause = 0.0
             try:
-                version = await self._load(scope)
-                last_complaint = refused_since = None
-                while True:
-                    version = await self._watch(scope, version)
+                if scope not in self._positions:
+                    await self._load(scope)
+                    last_complaint = refused_since = None
+                began = time.monotonic()
+                await self._watch(scope)
+                # A list alone shows no recovery, and neither does a watch that is ended at once.
+                if time.monotonic() - began > _SHORT_WATCH_SECONDS:
+                    last_complaint, pauses = None, iter(Pauses())
+                    continue
             except KubeError as error:
                 if error.status != 410 and error.message != last_complaint:
                     log.warning("Watching %s in %s: %s", self.kind.plural, scope or "the cluster", error)
                     last_complaint = error.message
                 refused_since = (refused_since or time.monotonic()) if error.status == 403 else None
+                asked_pause = min(error.retry_after, _LONGEST_ASKED_SECONDS)
+                # A server that is too busy for a watch is spared a list.
+                if error.status != 429:
+                    self._positions.pop(scope, None)
             except Exception as error:
                 # Only its kind is logged: the rest may quote a Secret.
                 if (complaint := type(error).__name__) != last_complaint:
                     log.error("Watching %s in %s: %s", self.kind.plural, scope or "the cluster", complaint)
                 last_complaint, refused_since = complaint, None
+                self._positions.pop(scope, None)
             if scope and refused_since and time.monotonic() - refused_since > _REFUSED_SECONDS:
                 self._unserved.add(scope)
                 self._keep_only(scope, set())
-            await asyncio.sleep(_RETRY_SECONDS * (6 if scope in self._unserved else 1))
+            pause = min(next(pauses), _REFUSED_PAUSE_SECONDS) if refused_since else next(pauses)
+            await asyncio.sleep(asked_pause + pause)
 
-    async def _load(self, scope: str | None) -> str:
+    async def _load(self, scope: str | None) -> None:
         found = set()
         async for page in self._cluster.pages(self.kind, scope, **self._selectors):
             found |= set(map(self._store, page["items"]))
         self._keep_only(scope, found)
         self._unserved.discard(scope)
         self._contact[scope] = time.monotonic()
-        return str(page["metadata"]["resourceVersion"])
+        self._positions[scope] = page["metadata"]["resourceVersion"]
 
     def _keep_only(self, scope: str | None, kept: set[tuple[str, str]]) -> None:
         for key in [key for key in self._versions if scope in (None, key[0]) and key not in kept]:
             self._remove(*key)
 
-    async def _watch(self, scope: str | None, version: str) -> str:
-        async for event in self._cluster.watch(self.kind, scope, version, **self._selectors):
+    async def _watch(self, scope: str | None) -> None:
+        async for event in self._cluster.watch(self.kind, scope, self._positions[scope], **self._selectors):
             metadata = event["object"]["metadata"]
             if event["type"] == "DELETED":
                 self._remove(metadata["namespace"], metadata["name"])
             elif event["type"] != "BOOKMARK":
                 self._store(event["object"])
-            version = metadata["resourceVersion"]
+            self._positions[scope] = metadata["resourceVersion"]
             self._contact[scope] = time.monotonic()
         self._contact[scope] = time.monotonic()
-        return version
 
     def _store(self, manifest: Manifest) -> tuple[str, str]:
         namespace, name = key = manifest["metadata"]["namespace"], manifest["metadata"]["name"]

@@ -17,6 +17,7 @@ from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 
 from execbay_crds.meta import Manifest, Metadata
+from execbay_kube import proxy
 from execbay_kube.kinds import POD, Kind
 from execbay_kube.versions import Versions
 
@@ -33,10 +34,12 @@ _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 class KubeError(Exception):
     """The API server refused a request; status 0 means that it did not answer."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.status = status
         self.message = message
+        # The seconds for which it asked to be left alone.
+        self.retry_after = retry_after
 
 
 class Cluster:
@@ -164,7 +167,9 @@ class Cluster:
                 async for line in response.content:
                     event = json.loads(line)
                     if event["type"] == "ERROR":
-                        raise KubeError(event["object"]["code"], event["object"]["message"])
+                        status = event["object"]
+                        pause = status.get("details", {}).get("retryAfterSeconds", 0)
+                        raise KubeError(status["code"], status["message"], pause)
                     if event["type"] != "BOOKMARK":
                         self.versions.note(kind, event["object"]["metadata"]["resourceVersion"])
                     yield event
@@ -227,7 +232,8 @@ class Cluster:
                 **options,
             ) as response:
                 if not response.ok:
-                    raise KubeError(response.status, _message_in(await response.text(errors="replace")))
+                    message = _message_in(await response.text(errors="replace"))
+                    raise KubeError(response.status, message, _retry_after(response))
                 yield response
 
     async def _authorization(self) -> dict[str, str]:
@@ -254,11 +260,19 @@ def _message_in(body: str) -> str:
         return body
 
 
+def _retry_after(response: aiohttp.ClientResponse) -> float:
+    """The API server gives seconds, never a date."""
+    text = response.headers.get("Retry-After", "")
+    return float(text) if text.isdecimal() else 0
+
+
 @contextlib.contextmanager
 def _as_kube_error() -> Iterator[None]:
     # The library's own errors are not chained: they carry the request's headers, and with them the token.
     try:
         yield
+    except proxy.FAILURES as error:
+        raise KubeError(0, proxy.describe(error)) from None
     except aiohttp.ClientResponseError as error:
         raise KubeError(error.status, f"Kubernetes answered {error.status} ({error.message})") from None
     except (aiohttp.ClientError, TimeoutError) as error:
@@ -283,6 +297,5 @@ async def connect() -> AsyncIterator[Cluster]:
         namespace = config.list_kube_config_contexts()[1]["context"].get("namespace")
     official = RESTClientObject(configuration)
     await official.close()
-    connector = aiohttp.TCPConnector(limit=0, ssl=official.ssl_context)
-    async with aiohttp.ClientSession(connector=connector) as session:
+    async with proxy.session_through(configuration.proxy, official.ssl_context) as session:
         yield Cluster(configuration, session, namespace)

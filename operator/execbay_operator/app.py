@@ -1,6 +1,5 @@
 """kopf's part: it watches, and every event only wakes the reconciler."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import kopf
 
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_kube import kinds
+from execbay_kube.backoff import Pauses
 from execbay_kube.versions import Versions
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import WorkQueue
@@ -67,7 +67,7 @@ def build_settings() -> kopf.OperatorSettings:
     settings.queueing.idle_timeout = 0.1
     settings.queueing.error_delays = [1, 2, 5]
     # kopf would otherwise end the operator over one namespace that was deleted, or a minute's outage.
-    settings.networking.error_backoffs = itertools.repeat(3)
+    settings.networking.error_backoffs = Pauses()
     for kind in _BY_LABEL:
         settings.watching.label_selectors[kind.api_version, kind.plural] = WORKSPACE_LABEL
     return settings

@@ -1,9 +1,11 @@
-"""A cache goes on after a broken answer, and after an object that it can't read."""
+"""A cache goes on after a broken answer or an object that it can't read, and spares a busy server."""
 
 import asyncio
 import contextlib
 import copy
+import itertools
 import secrets
+import time
 
 import aiohttp
 import pytest
@@ -42,11 +44,13 @@ async def running(cluster, label, on_change=lambda _: None):
 
 
 @contextlib.asynccontextmanager
-async def behind_proxy(cluster, damage):
-    """The real API server, but that the first event of a watch is damaged."""
-    damages = [damage]
+async def behind_proxy(cluster, damage=None, intercept=lambda _: None):
+    """The real API server, but that a watch's first event is damaged, or `intercept` answers in its place."""
+    damages = [damage] if damage else []
 
     async def relay(request):
+        if (answer := intercept(request)) is not None:
+            return answer
         async with cluster._request("GET", request.path, params=request.query) as real:
             reply = web.StreamResponse(headers={"Content-Type": "application/json"})
             await reply.prepare(request)
@@ -74,6 +78,47 @@ async def test_a_watch_that_raises_is_repeated(label, damage):
         await make(cluster, label, a="found")
 
         await asyncio.to_thread(eventually, lambda: cache.values() == ["found"])
+
+
+async def requests_until_recovery(label, watches, answers):
+    """The first watches, or else the first lists, get these answers. Returns the requests and the gaps."""
+    kinds_asked, times = [], []
+
+    def intercept(request):
+        kinds_asked.append("watch" if "watch" in request.query else "list")
+        times.append(time.monotonic())
+        return answers.pop(0) if answers and ("watch" in request.query) == watches else None
+
+    async with (
+        connected() as cluster,
+        behind_proxy(cluster, intercept=intercept) as far,
+        running(far, label) as cache,
+    ):
+        await asyncio.to_thread(eventually, lambda: not answers)
+        await make(cluster, label, a="found")
+        await asyncio.to_thread(eventually, lambda: cache.values() == ["found"])
+    return kinds_asked, [later - earlier for earlier, later in itertools.pairwise(times)]
+
+
+async def test_a_busy_server_gets_the_pause_that_it_asks_for_and_no_second_list(label):
+    busy = web.Response(status=429, headers={"Retry-After": "1"})
+
+    asked, gaps = await requests_until_recovery(label, True, [busy])
+
+    assert asked == ["list", "watch", "watch"]
+    assert gaps[1] >= 1
+
+
+@pytest.mark.parametrize(
+    ("watches", "status"), [(False, 503), (True, 503), (True, 200)], ids=["lists", "watches", "empty watches"]
+)
+async def test_pauses_grow_while_requests_fail(label, watches, status):
+    asked, gaps = await requests_until_recovery(
+        label, watches, [web.Response(status=status) for _ in range(3)]
+    )
+
+    failed = [index for index, each in enumerate(asked) if (each == "watch") == watches]
+    assert gaps[failed[2]] >= 1
 
 
 async def test_one_object_hides_no_other(label):

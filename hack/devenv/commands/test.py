@@ -13,8 +13,9 @@ from devenv.paths import CACHE, ROOT, VENV
 from devenv.steps import reporting_errors, say
 
 # The Debian packages that tests need, each with a program that shows it is there.
-TEST_PACKAGES = {"openssh-client": "ssh"} | {
-    name: name for name in ("chromium", "curl", "git", "jq", "litmus", "lua5.1", "rclone", "rsync")
+TEST_PACKAGES = {"openssh-client": "ssh", "tinyproxy-bin": "tinyproxy"} | {
+    name: name
+    for name in ("chromium", "curl", "git", "jq", "litmus", "lua5.1", "microsocks", "rclone", "rsync")
 }
 # For promtool. It is unpacked, since installing it would start a server.
 PROMETHEUS = CACHE / "prometheus"
