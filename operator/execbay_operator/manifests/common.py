@@ -4,6 +4,8 @@ import json
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
 
 MANAGED = {"app.kubernetes.io/managed-by": "execbay"}
+# Kubernetes cuts a longer generateName.
+_LONGEST_PREFIX = 58
 
 
 def pod_labels(workspace: str) -> dict[str, str]:
@@ -17,6 +19,16 @@ def metadata_for(workspace: Resource, owner: Resource | None, **labels: str) -> 
         "labels": {**pod_labels(workspace.metadata.name), **labels},
         "ownerReferences": [owner.as_owner()] if owner else [],
     }
+
+
+def pod_name_prefix(label: str, owner: str) -> str:
+    """The start of a pod's name, whose rest must have no dash. Nobody may be able to choose `owner`.
+
+    The network policy agent of Amazon's VPC CNI gives one set of rules to all pods whose names are equal up
+    to the last dash.
+    """
+    suffix = f"-{fingerprint(owner)[:10]}-"
+    return label[: _LONGEST_PREFIX - len(suffix)].rstrip("-.") + suffix
 
 
 def fingerprint(*values: object) -> str:

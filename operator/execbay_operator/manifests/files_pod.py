@@ -5,7 +5,7 @@ from execbay_crds.meta import Manifest
 from execbay_crds.template import PodTemplate
 from execbay_kube.pods import FILES_CONTAINER, runtime_command
 from execbay_operator.core.settings import Settings
-from execbay_operator.manifests.common import metadata_for
+from execbay_operator.manifests.common import metadata_for, pod_name_prefix
 from execbay_operator.manifests.pod import (
     STATE_MOUNT,
     TEMPLATE_ANNOTATION,
@@ -20,7 +20,7 @@ def build_files_pod(
     return {
         "metadata": {
             **metadata_for(executor, owner=executor),
-            "generateName": f"{executor.metadata.name}-files-",
+            "generateName": pod_name_prefix(f"{executor.metadata.name}-files", executor.metadata.uid),
             "annotations": {TEMPLATE_ANNOTATION: template_fingerprint(template, settings)},
         },
         "spec": {

@@ -18,7 +18,7 @@ from execbay_kube.pods import (
     runtime_command,
 )
 from execbay_operator.core.settings import Settings
-from execbay_operator.manifests.common import fingerprint, metadata_for
+from execbay_operator.manifests.common import fingerprint, metadata_for, pod_name_prefix
 from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
 
 TEMPLATE_ANNOTATION = f"{GROUP}/template"
@@ -45,7 +45,8 @@ _PING_SOCKETS = {"name": "net.ipv4.ping_group_range", "value": "0 2147483647"}
 
 class Claims(NamedTuple):
     files: str
-    work: str
+    # A pod without jails needs none.
+    work: str | None
 
 
 def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
@@ -63,7 +64,7 @@ def build_pod(
 ) -> Manifest:
     metadata = {
         **metadata_for(executor, owner=executor),
-        "generateName": f"{executor.metadata.name}-",
+        "generateName": pod_name_prefix(executor.metadata.name, executor.metadata.uid),
         "annotations": {PLAN_ANNOTATION: plan},
     }
     return pod_for(metadata, template, claims, settings, profile_refused)
@@ -103,7 +104,7 @@ def build_pod_spec(template: PodTemplate, claims: Claims, settings: Settings) ->
         **common,
         "volumes": [
             {"name": "files", "persistentVolumeClaim": {"claimName": claims.files}},
-            {"name": "work", "persistentVolumeClaim": {"claimName": claims.work}},
+            _work_volume(claims.work),
             {"name": "supervisor", "emptyDir": {}},
             {"name": "agents", "emptyDir": {}},
             {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": shared_memory}},
@@ -135,6 +136,12 @@ def pod_settings(template: PodTemplate, settings: Settings) -> Manifest:
             if name in chosen
         },
     }
+
+
+def _work_volume(claim_name: str | None) -> Manifest:
+    if claim_name is None:
+        return {"name": "work", "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}}
+    return {"name": "work", "persistentVolumeClaim": {"claimName": claim_name}}
 
 
 def _installer(template: PodTemplate, settings: Settings) -> Manifest:

@@ -4,12 +4,14 @@ from execbay_crds.meta import Manifest
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK, claim_for, work_size
-from execbay_operator.manifests.common import MANAGED, fingerprint
+from execbay_operator.manifests.common import MANAGED, fingerprint, pod_name_prefix
 from execbay_operator.manifests.pod import Claims, pod_for, template_fingerprint
 
 POLICY_NAME = "execbay.warm"
 # Covers all that goes into a warm pod, so that one from before an upgrade is never given out.
 MADE_FOR_ANNOTATION = f"{POOL_LABEL}-template"
+# In that fingerprint too: pods with the names from before `pod_name_prefix` could share their network rules.
+_NAME_ENDING = "warm"
 
 
 def made_for(pool: WorkspacePool, settings: Settings) -> str:
@@ -20,6 +22,7 @@ def made_for(pool: WorkspacePool, settings: Settings) -> str:
         template.storage.manifest(),
         images,
         settings.sandbox.manifest(),
+        _NAME_ENDING,
     )
 
 
@@ -27,16 +30,17 @@ def build_claims(pool: WorkspacePool, slot: str, settings: Settings) -> list[Man
     storage = pool.spec.template.storage
     sizes = {FILES: storage.size, WORK: work_size(storage, settings.sandbox.work_size)}
     return [
-        claim_for(_metadata(pool, slot, f"-{volume}", **{VOLUME_LABEL: volume}), size, storage)
-        for volume, size in sizes.items()
+        claim_for(_metadata(pool, slot, name, **{VOLUME_LABEL: volume}), sizes[volume], storage)
+        for volume, name in _claim_names(pool, slot).items()
     ]
 
 
 def build_warm_pod(
     pool: WorkspacePool, slot: str, settings: Settings, profile_refused: bool = False
 ) -> Manifest:
-    metadata = {**_metadata(pool, slot, ""), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings)}}
-    claims = Claims(f"{metadata['name']}-{FILES}", f"{metadata['name']}-{WORK}")
+    name, names = pod_name_prefix(pool.metadata.name, slot) + _NAME_ENDING, _claim_names(pool, slot)
+    metadata = {**_metadata(pool, slot, name), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings)}}
+    claims = Claims(names[FILES], names.get(WORK))
     return pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
 
 
@@ -49,10 +53,15 @@ def build_warm_policy(namespace: str) -> Manifest:
     }
 
 
-def _metadata(pool: WorkspacePool, slot: str, suffix: str, **labels: str) -> Manifest:
+def _claim_names(pool: WorkspacePool, slot: str) -> dict[str, str]:
+    volumes = (FILES, WORK)
+    return {volume: pod_name_prefix(pool.metadata.name, slot) + volume for volume in volumes}
+
+
+def _metadata(pool: WorkspacePool, slot: str, name: str, **labels: str) -> Manifest:
     return {
         "namespace": pool.metadata.namespace,
-        "name": f"{pool.metadata.name[:50].rstrip('-')}-{slot}{suffix}",
+        "name": name,
         "labels": {**MANAGED, POOL_LABEL: pool.metadata.name, WARM_LABEL: slot, **labels},
         "ownerReferences": [pool.as_owner()],
     }
