@@ -1,5 +1,8 @@
+"""With no arguments it enforces here. With NODE COMMAND… it runs nft on that node, through the command."""
+
 import json
 import subprocess
+import sys
 import threading
 import time
 
@@ -33,18 +36,19 @@ def follow(path: str) -> None:
                 changed.set()
 
 
-def main() -> None:
+def main(node: str | None = None, *through: str) -> None:
     for path in PATHS:
         threading.Thread(target=follow, args=(path,), daemon=True).start()
     applied = None
     while changed.wait():
         changed.clear()
         if len(known) == len(PATHS):
-            ruleset = Cluster(*(list(known[path].values()) for path in PATHS)).ruleset()
+            pods, namespaces, policies = (list(known[path].values()) for path in PATHS)
+            ruleset = Cluster(pods, namespaces, policies, node).ruleset()
             if ruleset != applied:
-                subprocess.run(["nft", "-f", "-"], input=ruleset, text=True, check=True)
+                subprocess.run([*through, "nft", "-f", "-"], input=ruleset, text=True, check=True)
                 applied = ruleset
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

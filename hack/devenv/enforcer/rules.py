@@ -30,6 +30,8 @@ class Cluster:
     pods: list[Manifest]
     namespaces: list[Manifest]
     policies: list[Manifest]
+    # With a name, only that node's pods get rules.
+    node: str | None = None
 
     def __post_init__(self) -> None:
         self.pods = [
@@ -47,7 +49,7 @@ class Cluster:
     def ruleset(self) -> str:
         chains: list[str] = []
         jumps: dict[str, list[str]] = {direction: [] for direction in _DIRECTIONS}
-        for pod in self.pods:
+        for pod in (each for each in self.pods if not self.node or each["spec"]["nodeName"] == self.node):
             for direction, (_, own_end, _) in _DIRECTIONS.items():
                 if policies := self._isolating(pod, direction):
                     name = f"{direction}-{pod['metadata']['uid']}"
