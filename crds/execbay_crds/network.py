@@ -18,6 +18,8 @@ NOT_PUBLIC = [
         # Private, and used as private by providers and clusters.
         *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fec0::/10"),
         *("100.64.0.0/10", "198.18.0.0/15", "240.0.0.0/4"),
+        # GKE's Services, by default.
+        "34.118.224.0/20",
         # Link-local, and the other places where clouds keep a metadata service.
         *("169.254.0.0/16", "fe80::/10", "192.0.0.0/24", "168.63.129.16/32"),
         # Multicast.
@@ -40,7 +42,9 @@ class NetworkValues(Model):
     @property
     def closed(self) -> list[Range]:
         """What is closed to a namespace that has no open ranges."""
-        return [*LOOPBACK, *NOT_PUBLIC, *self.closed_ranges]
+        always = [*LOOPBACK, *NOT_PUBLIC]
+        more = [each for each in self.closed_ranges if not any(within(each, whole) for whole in always)]
+        return [*always, *dict.fromkeys(more)]
 
     def opened(self, namespace: str) -> list[Range]:
         return without(self.open_ranges.get(namespace, []), LOOPBACK)

@@ -52,12 +52,18 @@ def _direct(workspace: Workspace, settings: Settings) -> list[Manifest]:
     resolvers = dict.fromkeys([*map(ip_network, settings.nameservers), *network.resolvers])
     # The probe's listener stays closed even inside an open range, or nothing could be proved there.
     listener = [ip_network(each) for each in settings.pod_ips]
+    # Azure's Network Policy Manager ignores a whole policy that has an IPv6 block.
+    has_ipv6 = any(each.version == 6 for each in listener)
+
+    def usable(ranges: Iterable[Range]) -> list[Range]:
+        return [each for each in ranges if has_ipv6 or each.version == 4]
+
     blocks = [
-        *_blocks(internet, network.closed),
-        *_blocks(network.opened(workspace.metadata.namespace), listener),
+        *_blocks(usable(internet), network.closed),
+        *_blocks(usable(network.opened(workspace.metadata.namespace)), listener),
     ]
     return [
-        {"to": [_RESOLVER_PODS, *_blocks(resolvers, [])], "ports": _tcp_and_udp(53)},
+        {"to": [_RESOLVER_PODS, *_blocks(usable(resolvers), [])], "ports": _tcp_and_udp(53)},
         {"to": [_OPENSHIFT_RESOLVERS], "ports": _tcp_and_udp(5353)},
         # A rule with an empty `to` would open everything.
         *([{"to": blocks}] if blocks else []),

@@ -1,3 +1,5 @@
+import json
+import re
 from dataclasses import replace
 from ipaddress import ip_address, ip_network
 
@@ -58,6 +60,40 @@ def test_values_open_and_close_ranges_but_never_open_the_probes_listener():
     candidates = ["10.244.0.4", "10.244.0.5", "fd00::5", "172.16.0.1", "203.0.113.9", "198.51.100.9"]
 
     assert [each for each in candidates if is_open(each, **values)] == ["10.244.0.4", "198.51.100.9"]
+
+
+def test_gkes_services_are_closed_but_for_its_resolver():
+    assert not is_open("34.118.239.255")
+    assert is_open("34.118.240.0")
+    assert is_open("34.118.224.10", 53, resolvers=["34.118.224.10"])
+    assert NetworkValues().refusal("team", "kubernetes.default", ip_address("34.118.224.1"))
+
+
+def test_a_range_that_is_closed_already_changes_no_policy():
+    once = NetworkValues(closed_ranges=["192.0.2.0/24"])
+    again = NetworkValues(closed_ranges=["192.0.2.0/24", "10.96.0.0/12", "34.118.224.0/20", "192.0.2.0/24"])
+
+    assert again.closed == once.closed
+
+
+@pytest.mark.parametrize(
+    ("pod_ips", "has_ipv6"), [(["10.244.0.5"], False), (["10.244.0.5", "fd00::5"], True), (["fd00::5"], True)]
+)
+def test_a_policy_names_ipv6_only_where_pods_have_it(pod_ips, has_ipv6):
+    values = {
+        "openRanges": {"team": ["fd01::/64"]},
+        "closedRanges": ["2001:db8::/32"],
+        "resolvers": ["fd02::a"],
+    }
+    settings = SETTINGS.model_copy(
+        update={"pod_ips": pod_ips, "network": NetworkValues.model_validate(values)}
+    )
+
+    named = set(re.findall(r"[\w.:]+/\d+", json.dumps(build_policy(workspace(), "direct", settings))))
+
+    assert "0.0.0.0/0" in named
+    assert any(":" in each for each in named) == has_ipv6
+    assert ({"::/0", "fd01::/64", "fd02::a/128", "2001:db8::/32"} <= named) == has_ipv6
 
 
 def test_closing_everything_leaves_no_rule_that_matches_everything():
