@@ -13,6 +13,7 @@ from execbay_api.core.settings import Settings
 from execbay_api.core.shutdown import shutting_down
 from execbay_api.services import Services
 from execbay_api.web.observing import Observing
+from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_kube import cluster as kube
 from execbay_kube import logs, metrics
 
@@ -62,6 +63,7 @@ async def _serve_http(app: FastAPI, settings: Settings) -> None:
 
 
 if __name__ == "__main__":
+    raise_open_file_limit()
     # The first logs every command, and the second every call.
     logs.configure(quiet=["asyncssh", "mcp"], below=logging.ERROR)
     metrics.serve()

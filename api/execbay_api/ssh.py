@@ -10,6 +10,7 @@ from execbay_api.core.settings import Settings
 from execbay_api.services import BaseServices
 from execbay_api.sshd.parts import Parts
 from execbay_api.sshd.server import Server
+from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_kube import cluster as kube
 from execbay_kube import logs
 from execbay_kube.background import vital_tasks
@@ -35,6 +36,7 @@ async def serve(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
+    raise_open_file_limit()
     # It logs every command.
     logs.configure(quiet=["asyncssh"], below=logging.ERROR)
     uvloop.run(serve(Settings()))

@@ -1,7 +1,6 @@
 """Process 1 of an executor's container: puts the parts together, and stops them in order."""
 
 import asyncio
-import resource
 import signal
 import time
 
@@ -13,10 +12,10 @@ from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.server import streams
 from execbay_executor.server.activity import Activity
+from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_executor.system.memory import Memory
 from execbay_executor.system.tasks import in_background
 
-_DESCRIPTORS = 65536
 # Time for the last replies to pass through the container runtime, which drops them when we exit.
 _LAST_REPLIES_SECONDS = 0.1
 # After an idle stop, an API replica that has not yet heard of it must get a refusal, not a broken stream.
@@ -27,7 +26,8 @@ _DRAIN_SECONDS = 8
 
 async def supervise(files_only: bool, sandbox: bool) -> None:
     hello = {"version": VERSION, "started_ms": time.time_ns() // 1_000_000, "capabilities": list(Capability)}
-    _raise_descriptor_limit()
+    # Each detached process may keep a pipe of ours open.
+    raise_open_file_limit()
     memory, activity = Memory(), Activity()
     runner = Runner(memory, activity)
     watchdog = Watchdog(runner, memory)
@@ -69,9 +69,3 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         await asyncio.sleep(_LATE_CALLS_SECONDS if activity.retired else _LAST_REPLIES_SECONDS)
         for part in parts:
             part.cancel()
-
-
-def _raise_descriptor_limit() -> None:
-    """Each detached process may keep a pipe of ours open."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))

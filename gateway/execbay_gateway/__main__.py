@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_gateway.gateway import Gateway
 from execbay_gateway.settings import Settings
 from execbay_kube import cluster as kube
@@ -33,6 +34,7 @@ async def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
+    raise_open_file_limit()
     logs.configure()
     _check_address(settings := Settings())
     asyncio.run(main(settings))

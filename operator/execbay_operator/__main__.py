@@ -3,10 +3,12 @@ import contextlib
 import logging
 import signal
 import socket
+from ipaddress import ip_address
 
 import kopf
 
 from execbay_crds.generate import RESOURCES
+from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_kube import cluster as kube
 from execbay_kube import kinds, logs, metrics, services
 from execbay_kube.background import vital_tasks
@@ -26,6 +28,7 @@ async def operate(settings: Settings) -> None:
     _end_on_sigterm()
     # A workspace behind the gateway has no DNS.
     settings = settings.model_copy(update={"gateway_host": await services.address_of(settings.gateway_host)})
+    _warn_of_public_services(settings)
     probed = await listener.listen(settings.probe_port)
     async with probed, kube.connect() as direct, vital_tasks() as launch:
         await _await_definitions(direct)
@@ -40,12 +43,27 @@ async def operate(settings: Settings) -> None:
             standalone=True,
             clusterwide=not settings.namespaces,
             namespaces=settings.namespaces,
-            liveness_endpoint=f"http://0.0.0.0:{settings.health_port}/healthz",
+            liveness_endpoint=_health_url(settings),
         )
         # kopf has put in its own handler, which would let passes go on for seconds.
         launch(kopf.run_tasks(watchers, ignored=[_end_on_sigterm()]))
         await lease.acquire(await release.owners(direct, settings))
         await _lead(lease, parts)
+
+
+def _health_url(settings: Settings) -> str:
+    """kopf listens in one family, and the kubelet dials the pod's first address."""
+    everywhere = "[::]" if ":" in settings.pod_ips[0] else "0.0.0.0"
+    return f"http://{everywhere}:{settings.health_port}/healthz"
+
+
+def _warn_of_public_services(settings: Settings) -> None:
+    if not any(ip_address(settings.gateway_host) in each for each in settings.network.closed):
+        log.warning(
+            "The Service address %s is in no closed range, so workspaces can reach Services through the "
+            "gateway. Add the Services' range to network.closedRanges in the chart's values.",
+            settings.gateway_host,
+        )
 
 
 async def _lead(lease: Lease, parts: wiring.Parts) -> None:
@@ -78,6 +96,7 @@ async def _await_definitions(cluster: kube.Cluster) -> None:
 
 
 if __name__ == "__main__":
+    raise_open_file_limit()
     logs.configure(quiet=["kopf.objects", "kopf.activities.probe", "aiohttp.access"])
     metrics.serve()
     with contextlib.suppress(asyncio.CancelledError):

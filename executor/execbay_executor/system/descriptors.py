@@ -1,7 +1,16 @@
-"""Waiting on plain file descriptors, whatever the container runtime made them of."""
+"""Plain file descriptors: having enough, and waiting on them whatever the container runtime made them of."""
 
 import asyncio
 import os
+import resource
+
+_OPEN_FILES = 65536
+
+
+def raise_open_file_limit() -> None:
+    """containerd 2 passes on systemd's soft limit of 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 async def readable(descriptor: int) -> None:
