@@ -5,13 +5,15 @@ One runs for each open stream, so it imports next to nothing.
 """
 
 import _socket
-import os
 import sys
 
 
 def address() -> bytes:
-    # Containers of one pod share abstract sockets, but each has its own PID namespace.
-    return b"\0execbay-%d" % os.stat("/proc/self/ns/pid").st_ino
+    """Containers of one pod share abstract sockets, and differ in their supervisor's last argument.
+
+    The PID namespace won't do: until 2025, gVisor gave it another number at each look."""
+    with open("/proc/1/cmdline", "rb", buffering=0) as file:
+        return b"\0execbay " + file.read().rstrip(b"\0").rpartition(b"\0")[2]
 
 
 def sender_of(ancillary: list[tuple[int, int, bytes]]) -> tuple[int, int]:

@@ -1,4 +1,5 @@
 import json
+import os
 import secrets
 from datetime import datetime
 
@@ -8,6 +9,8 @@ from tests.cluster.kubectl import NAMESPACE
 from tests.waiting import eventually
 
 BUSYBOX = "localhost/busybox:dev"
+# hack/lab gvisor sets it.
+RUNTIME_CLASS = os.environ.get("TEST_RUNTIME_CLASS")
 
 
 def manifest(name, **spec):
@@ -15,7 +18,7 @@ def manifest(name, **spec):
         "apiVersion": "execbay.dev/v1alpha1",
         "kind": "Workspace",
         "metadata": {"name": name},
-        "spec": spec,
+        "spec": {"runtimeClassName": RUNTIME_CLASS, **spec} if RUNTIME_CLASS else spec,
     }
 
 

@@ -6,6 +6,7 @@ import os
 
 from execbay_executor.commands.accounts import ROOT, Account
 from execbay_executor.protocol.image import VARIABLES_FILE
+from execbay_executor.protocol.limits import CORES_VARIABLE, MEMORY_VARIABLE
 from execbay_executor.system import processors
 
 # Programs that look no further than their own variable, or at their configuration first, need one each.
@@ -15,6 +16,7 @@ _NO_PAGER = {
 }
 # Readline's usual settings, but that a tab is a tab.
 _NO_COMPLETION = {"INPUTRC": "/execbay/inputrc"}
+_NOT_FOR_COMMANDS = ("KUBERNETES_", CORES_VARIABLE, MEMORY_VARIABLE)
 
 
 def for_account(account: Account) -> dict[str, str]:
@@ -40,7 +42,7 @@ def for_unattended_terminal(chosen: dict[str, str]) -> dict[str, str]:
 
 def parse(environ: bytes) -> dict[str, str]:
     entries = [os.fsdecode(entry).partition("=") for entry in environ.split(b"\0")]
-    return {name: value for name, _, value in entries if name and not name.startswith("KUBERNETES_")}
+    return {name: value for name, _, value in entries if name and not name.startswith(_NOT_FOR_COMMANDS)}
 
 
 def of_container() -> dict[str, str]:

@@ -26,3 +26,6 @@ LISTING_ENTRIES = 5000
 CHECKSUM_FILE_BYTES = 8 * MIB
 CHECKSUM_CALL_BYTES = 128 * MIB
 PROPERTY_BYTES = 3 * KIB
+
+# Kubernetes sets these to the container's limits, in bytes and in whole cores, which gVisor's cgroups hide.
+MEMORY_VARIABLE, CORES_VARIABLE = "EXECBAY_MEMORY_LIMIT", "EXECBAY_CPU_LIMIT"

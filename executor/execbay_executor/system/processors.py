@@ -6,6 +6,8 @@ import math
 import os
 from pathlib import Path
 
+from execbay_executor.protocol.limits import CORES_VARIABLE
+
 # GNU nproc, OpenBLAS, MKL and PyTorch follow the first. A variable of their own would defeat a script's
 # `OMP_NUM_THREADS=1`. MAKEFLAGS is left alone, since `-j` breaks a Makefile with missing dependencies.
 _THREAD_VARIABLES = (
@@ -29,11 +31,11 @@ def thread_variables() -> dict[str, str]:
 
 
 def limit(cgroups: Path = Path("/sys/fs/cgroup")) -> int | None:
-    """The cgroup's quota in cores, rounded up."""
+    """The cgroup's quota in cores, rounded up, or else the limit that the pod declares."""
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         # No limit reads `max` in cgroup v2, and -1 in v1.
         with contextlib.suppress(OSError, ValueError):
             quota, period = (int(word) for name in files for word in (cgroups / name).read_text().split())
             if quota > 0:
                 return math.ceil(quota / period)
-    return None
+    return int(declared) if (declared := os.environ.get(CORES_VARIABLE)) else None

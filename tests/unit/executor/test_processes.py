@@ -61,6 +61,41 @@ def test_no_limit_is_known_without_one_or_without_cgroups(tmp_path):
     assert Memory(tmp_path).limit is None
 
 
+@pytest.fixture
+def under_gvisor(tmp_path, monkeypatch):
+    """Its cgroup has no memory.stat, and the limit of the whole pod."""
+    monkeypatch.setenv("EXECBAY_MEMORY_LIMIT", str(512 * MIB))
+    (tmp_path / "memory").mkdir()
+    (tmp_path / "memory" / "memory.limit_in_bytes").write_text(f"{1024 * MIB}\n")
+
+    def memory(anonymous_kib, shared_kib):
+        rows = {"MemTotal": 2**20, "Cached": 900_000, "AnonPages": anonymous_kib, "Shmem": shared_kib}
+        (tmp_path / "meminfo").write_text("".join(f"{name}: {kib:8} kB\n" for name, kib in rows.items()))
+        return Memory(tmp_path, tmp_path / "meminfo")
+
+    return memory
+
+
+def test_under_gvisor_the_limit_is_the_declared_one_and_caches_do_not_count(under_gvisor):
+    memory = under_gvisor(anonymous_kib=1000, shared_kib=0)
+
+    assert (memory.limit, memory.held(), memory.kernel_kills()) == (512 * MIB, 1000 * 1024, 0)
+
+
+@pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="needs Linux")
+def test_under_gvisor_files_in_memory_count_and_another_containers_processes_do_not(under_gvisor):
+    assert under_gvisor(anonymous_kib=500_000, shared_kib=500_000).held() == 500_000 * 1024
+    assert 0 < under_gvisor(anonymous_kib=2**50, shared_kib=0).held() < 2**60
+
+
+def test_a_cgroup_that_counts_is_believed_over_the_declared_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("EXECBAY_MEMORY_LIMIT", "5")
+    (tmp_path / "memory.max").write_text("1000\n")
+    (tmp_path / "memory.stat").write_text("anon 100\n")
+
+    assert Memory(tmp_path).limit == 1000
+
+
 @pytest.mark.parametrize(("limit", "threshold"), [(128, 112), (640, 576), (2560, 2432)])
 def test_the_supervisor_acts_a_little_below_the_memory_limit(limit, threshold):
     assert memory_threshold(limit * MIB) == threshold * MIB

@@ -20,3 +20,10 @@ def test_the_limit_is_read_from_either_kind_of_cgroup(tmp_path, files, cores):
         (tmp_path / name).write_text(text)
 
     assert processors.limit(tmp_path) == cores
+
+
+def test_without_a_quota_the_declared_limit_counts(tmp_path, monkeypatch):
+    monkeypatch.setenv("EXECBAY_CPU_LIMIT", "3")
+    assert processors.limit(tmp_path) == 3
+    (tmp_path / "cpu.max").write_text("100000 100000\n")
+    assert processors.limit(tmp_path) == 1
