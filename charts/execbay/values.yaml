@@ -55,6 +55,57 @@ defaultPlan: premium
 # Such as `interns: {default: solo, allowed: [free, solo]}`. A namespace that is not listed allows every plan.
 namespacePlans: {}
 
+workspacePods:
+  # For executors', files and warm pods, like all under `workspacePods`. A change applies at the next start.
+  annotations: {}
+  # Laid over `annotations` while a pod waits in a pool. An empty value leaves one off.
+  warmAnnotations: {}
+  # Beside execbay's own.
+  labels: {}
+  # As in a pod. A template can add to it, but not contradict it.
+  nodeSelector: {}
+  # As in a pod, beside a template's.
+  tolerations: []
+  # As in a pod. It holds together with a template's.
+  affinity: {}
+  # As in a pod. Without a `labelSelector`, all of execbay's pods in the namespace count.
+  topologySpreadConstraints: []
+  # For a template that names none.
+  priorityClassName: ""
+  allowed:
+    # The keys that a template's `podAnnotations` may have, whole or as `example.com/*`.
+    annotations: []
+    # The same for `podLabels`. List none by which a policy or a Service selects pods.
+    labels: []
+    # What a template's `priorityClassName` may be.
+    priorityClassNames: []
+
+upstreamProxy:
+  # `http://host:port`. Workspaces without a fixed address, and the webhook, then go out through it.
+  url: ""
+  # A Secret in the release's namespace, with `username` and `password` for the proxy.
+  secretName: ""
+  # Names, each with those below it, and addresses or ranges that are reached without the proxy.
+  noProxy: []
+  # Passes on names that the cluster can't resolve. The proxy must then keep private ranges closed itself.
+  resolvesNames: false
+  # More proxies, each with the four values above, from which `spec.egress.upstreamProxy` may choose.
+  named: {}
+
+caBundle:
+  # Certificate authorities that workspaces, jails and the webhook trust beside the public ones.
+  pem: ""
+  # Instead, a ConfigMap in the release's namespace that has them.
+  configMapName: ""
+  # Their key in that ConfigMap.
+  key: ca.crt
+
+# The user and group of the API, the operator and the gateway. null lets the cluster choose, as OpenShift must.
+serverUser: 65532
+openshift:
+  # Makes a SecurityContextConstraints that admits workspace pods, and lets only execbay use it.
+  createSCC: false
+
 # How long the pod that serves a stopped workspace's files stays after the last call.
 filesIdleTimeout: 2m
 
@@ -101,6 +152,16 @@ gateway:
   nodeSelector: {}
   # As in a pod.
   tolerations: []
+  # As in a pod.
+  affinity: {}
+  # As in a pod, instead of a loose spread over nodes. The chart fills in a missing `labelSelector`.
+  topologySpreadConstraints: []
+  # As in a pod.
+  priorityClassName: ""
+  # Beside the chart's own.
+  podLabels: {}
+  # Likewise.
+  podAnnotations: {}
 
 sandbox:
   # For the container in which jails run: `unconfined`, `localhost` or `off`. docs/jail.md says what each
@@ -194,6 +255,16 @@ api:
   nodeSelector: {}
   # As in a pod.
   tolerations: []
+  # As in a pod.
+  affinity: {}
+  # As in a pod, instead of a loose spread over nodes. The chart fills in a missing `labelSelector`.
+  topologySpreadConstraints: []
+  # As in a pod.
+  priorityClassName: ""
+  # Beside the chart's own.
+  podLabels: {}
+  # Likewise.
+  podAnnotations: {}
 
 operator:
   # As in a container.
@@ -204,3 +275,13 @@ operator:
   nodeSelector: {}
   # As in a pod.
   tolerations: []
+  # As in a pod.
+  affinity: {}
+  # As in a pod. The chart fills in a missing `labelSelector`.
+  topologySpreadConstraints: []
+  # As in a pod.
+  priorityClassName: ""
+  # Beside the chart's own.
+  podLabels: {}
+  # Likewise.
+  podAnnotations: {}

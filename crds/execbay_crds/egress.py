@@ -5,9 +5,9 @@ import re
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from execbay_crds.meta import Model, rules
+from execbay_crds.meta import Label, Model, rules
 
 Range = IPv4Network | IPv6Network
 
@@ -34,19 +34,30 @@ Destination = Annotated[
 
 
 class Egress(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "!(has(self.upstreamProxy) && self.fixedIP)",
+                "can't have both fixedIP and upstreamProxy: the world would see the proxy's address",
+            )
+        )
+    )
+
     fixed_ip: Annotated[bool, Field(alias="fixedIP")] = False
     """Everything leaves from one address, which no other workspace has. The plan must allow it."""
     allow: Annotated[list[Destination], Field(max_length=256)] | None = None
     """The only hosts, wildcards and ranges that can be reached. Empty means none; absent, the internet."""
+    upstream_proxy: Label | None = None
+    """A proxy under the chart's `upstreamProxy.named`, to go through instead of the usual one."""
 
     def refusal(self, host: str) -> str | None:
         """Why `allow` keeps a name or an address closed. It never resolves: a query can carry data out."""
-        if self.allow is None or any(_admits(entry, host) for entry in self.allow):
+        if self.allow is None or any(admits(entry, host) for entry in self.allow):
             return None
         return f"{host} is not on the allow-list. Adding it to spec.egress.allow in the Workspace opens it."
 
 
-def _admits(entry: str, host: str) -> bool:
+def admits(entry: str, host: str) -> bool:
     entry, host = _plain(entry), _plain(host)
     if allowed := _range(entry):
         try:

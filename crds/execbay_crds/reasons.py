@@ -33,6 +33,7 @@ class Reason(StrEnum):
     OVER_PLAN = "OverPlan"
     LEDGER_UNREADABLE = "LedgerUnreadable"
     # The pod and its volumes
+    SETTING_REFUSED = "SettingRefused"
     IMAGE_PULL_FAILED = "ImagePullFailed"
     CONTAINER_FAILED = "ContainerFailed"
     OUT_OF_MEMORY = "OutOfMemory"

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from execbay_crds.meta import Model, ObjectName, rules
 from execbay_crds.quantity import Quantity, at_least
+from execbay_crds.scheduling import AS_IN_A_POD, Affinity, LabelValue, ShortText, Spread
 
-ShortText = Annotated[str, Field(max_length=317)]
-LabelValue = Annotated[str, Field(max_length=63, pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$")]
+AnnotationValue = Annotated[str, Field(max_length=4096)]
 Request = Annotated[Quantity, Field(json_schema_extra=rules(at_least("0")))]
 
 
@@ -66,6 +66,18 @@ class PodTemplate(Model):
     """Labels that the pod's node must have."""
     tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
     """Taints that the pod's node may have."""
+    affinity: Annotated[Affinity | None, Field(json_schema_extra=AS_IN_A_POD)] = None
+    """As in a pod, but without `namespaces` and `namespaceSelector`. The chart's holds too."""
+    topology_spread_constraints: Annotated[
+        Annotated[list[Spread], Field(max_length=8)] | None, Field(json_schema_extra=AS_IN_A_POD)
+    ] = None
+    """As in a pod, beside the chart's. Without a `labelSelector`, all of execbay's pods count."""
+    priority_class_name: ObjectName | None = None
+    """A PriorityClass that the chart's `workspacePods.allowed` lists."""
+    pod_labels: Annotated[dict[str, LabelValue], Field(max_length=32)] | None = None
+    """Labels for the pod, whose keys the chart's `workspacePods.allowed` lists."""
+    pod_annotations: Annotated[dict[str, AnnotationValue], Field(max_length=32)] | None = None
+    """Annotations for the pod, whose keys the chart's `workspacePods.allowed` lists."""
     runtime_class_name: ObjectName | None = None
     """A RuntimeClass, such as one for gVisor or Kata Containers."""
     image_pull_secrets: Annotated[list[PullSecret], Field(max_length=16)] | None = None

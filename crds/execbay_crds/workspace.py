@@ -28,6 +28,10 @@ State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
 Start = Literal["OnDemand", "OnApproval"]
 
 _NO_NUL = r"^[^\x00]*$"
+_CERTIFICATES = rules(
+    ("self.contains('-----BEGIN CERTIFICATE-----')", "must hold certificates in PEM form"),
+    ("!self.contains('PRIVATE KEY-----')", "holds a private key, which must stay out of a Workspace"),
+)
 
 
 class Key(Model):
@@ -84,6 +88,8 @@ class WorkspaceSpec(PodTemplate):
     """A shell script, run with `set -e` whenever the container starts, before the workspace is Running."""
     env: Annotated[list[Variable], Field(max_length=100, json_schema_extra=keyed_by("name"))] | None = None
     """Environment variables of `setup` and of every command. A change reaches the next command."""
+    ca_bundle: Annotated[str, Field(max_length=65536, json_schema_extra=_CERTIFICATES)] | None = None
+    """Certificate authorities to trust beside the chart's, in PEM form. A change reaches the next command."""
     max_processes: Annotated[int, Field(ge=16, le=65536)] = 512
     """Past this many processes, the command that has the most is killed."""
     storage: Storage = Storage()

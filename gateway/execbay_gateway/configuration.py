@@ -4,11 +4,13 @@ import shutil
 import sys
 from ipaddress import collapse_addresses, ip_network
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 
 from execbay_crds.egress import Range
 from execbay_crds.network import closed_range, without
+from execbay_crds.upstream import LoginError, UpstreamProxy
 from execbay_gateway import handover
 from execbay_gateway.settings import Settings
 
@@ -21,6 +23,12 @@ _PAGES = {
     "UNAVAILABLE": "%H was refused. %o",
     "CLOSED": closed_range("@Squid{%{namespace_}note}", "%H"),
     "UNRESOLVED": "The name %H does not resolve.",
+    "UNRESOLVED_HERE": "The name %H does not resolve in the cluster. If only the upstream proxy can resolve "
+    "it, set upstreamProxy.resolvesNames in the values of the chart.",
+    "ECHO": "%H was refused: TRACE does not pass the upstream proxy.",
+    "UPSTREAM_LOGIN": "The upstream proxy refused the gateway's login. Check upstreamProxy.secretName in "
+    "the values of the chart.",
+    "UPSTREAM_FAILED": "%H can't be reached: the upstream proxy refused it, could not reach it, or is down.",
     "PROTOCOL": "%H was refused: the gateway carries http:// requests and CONNECT tunnels only.",
     # Here %H is the next hop, which for a fixed address is its exit.
     "ERR_CONNECT_FAIL": "@Squid{%>rd} port %p can't be reached. Connecting to %H failed: %E",
@@ -56,12 +64,21 @@ def render(folder: Path, settings: Settings, exits: dict[str, str]) -> str:
         folder=folder,
         helper=f"{sys.executable} -I -S {handover.__file__} {folder / 'judge'}",
         exits=exits,
+        logins={name: _login(proxy) for name, proxy in settings.upstream_proxies.items()},
         closed=_disjoint([*network.closed, *own]),
         closed_to={
             namespace: _disjoint([*network.closed_to(namespace), *without(own, network.opened(namespace))])
             for namespace in network.open_ranges
         },
     )
+
+
+def _login(proxy: UpstreamProxy) -> str:
+    """Escaped, so that it is one word to Squid, which would log a line that it can't read."""
+    try:
+        return ":".join(quote(each, safe="") for each in proxy.read_login() or ())
+    except LoginError as error:
+        sys.exit(str(error))
 
 
 def _disjoint(ranges: list[Range]) -> list[Range]:

@@ -5,7 +5,7 @@ import base64
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeVar
 
-from execbay_crds import gateway, signing
+from execbay_crds import gateway, signing, upstream
 from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_gateway.settings import Settings
@@ -27,6 +27,8 @@ class Verdict:
     workspace: str = ""
     # The fixed address that the request must leave from.
     address: str = ""
+    # The name of the upstream proxy that it must go through.
+    upstream: str = ""
 
 
 @dataclass
@@ -56,7 +58,12 @@ class Judge:
             )
         if self.settings.exit_for not in (None, address):
             return Verdict("unavailable", "This address belongs to another workspace.", namespace, name)
-        return Verdict("allowed", "", namespace, name, address)
+        proxies = self.settings.upstream_proxies
+        if refusal := upstream.refusal(workspace.spec.egress, proxies):
+            return Verdict("unavailable", refusal, namespace, name)
+        chosen = upstream.name_for(workspace.spec.egress, proxies)
+        through = chosen if chosen and proxies[chosen].carries(host) else ""
+        return Verdict("allowed", "", namespace, name, address, through)
 
     def address_of(self, namespace: str, name: str) -> str:
         workspace, executor = self.workspaces.get(namespace, name), self.executors.get(namespace, name)

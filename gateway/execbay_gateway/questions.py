@@ -21,6 +21,7 @@ def answer(line: str, judge: Callable[[str, str], Verdict]) -> str:
         "namespace_": verdict.namespace,
         "workspace_": verdict.workspace,
         "address_": verdict.address,
+        "upstream_": verdict.upstream,
     }
     pairs = " ".join(f"{name}={quote(value, safe='')}" for name, value in notes.items() if value)
     return f"{channel} OK {pairs}\n"

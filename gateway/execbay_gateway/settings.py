@@ -3,6 +3,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from execbay_crds import gateway
 from execbay_crds.network import Address, EgressValues, NetworkValues
+from execbay_crds.upstream import UpstreamProxy
 
 
 class Settings(BaseSettings):
@@ -14,6 +15,8 @@ class Settings(BaseSettings):
     namespaces: list[str] = []
     network: NetworkValues = NetworkValues()
     egress: EgressValues = EgressValues()
+    # An exit has none: it goes out from its own address.
+    upstream_proxies: dict[str, UpstreamProxy] = {}
     # The Service of each address's exit, with {} for the address's slug.
     exit_host: str
     # In an exit, the public address that it serves.

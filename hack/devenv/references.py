@@ -43,6 +43,8 @@ def _resources() -> str:
 
 
 def _field_rows(schema: Manifest, path: str) -> Iterator[str]:
+    if "externalDocs" in schema:
+        return
     if "items" in schema:
         yield from _field_rows(schema["items"], f"{path}[]")
     for name, field in schema.get("properties", {}).items():

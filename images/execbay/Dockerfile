@@ -31,5 +31,8 @@ COPY images/execbay/inputrc /opt/runtime/
 COPY pyproject.toml api crds executor gateway kube operator /opt/execbay/
 RUN python -m compileall -q --invalidation-mode unchecked-hash /opt/execbay \
  && python /opt/build/add_metadata.py /opt/execbay \
- && python /opt/build/add_supervisor.py /opt/execbay/execbay_executor /opt/runtime
+ && python /opt/build/add_supervisor.py /opt/execbay/execbay_executor /opt/runtime \
+ && cp /etc/ssl/certs/ca-certificates.crt /opt/runtime/public-roots.pem
+# A cluster may choose a user that /etc/passwd lacks, and asyncssh needs a name.
+ENV LOGNAME=execbay
 USER 65532:65532

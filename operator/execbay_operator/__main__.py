@@ -16,6 +16,7 @@ from execbay_kube.lease import Lease
 from execbay_kube.streams import Streams
 from execbay_operator import app, wiring
 from execbay_operator.adapters import listener, release
+from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 
 # The operator needs a stream only while a container is being set up.
@@ -26,6 +27,8 @@ log = logging.getLogger("execbay_operator")
 
 async def operate(settings: Settings) -> None:
     _end_on_sigterm()
+    # A bundle that can't be read ends the operator here, where an upgrade notices.
+    certificates.trusted(settings.ca_bundle_file)
     # A workspace behind the gateway has no DNS.
     settings = settings.model_copy(update={"gateway_host": await services.address_of(settings.gateway_host)})
     _warn_of_public_services(settings)

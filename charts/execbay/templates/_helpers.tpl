@@ -55,12 +55,20 @@ enableServiceLinks: false
 shareProcessNamespace: true
 securityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
+  {{- with $root.Values.serverUser }}
+  runAsUser: {{ int . }}
+  runAsGroup: {{ int . }}
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
 imagePullSecrets: {{ toJson $root.Values.imagePullSecrets }}
 nodeSelector: {{ toJson $values.nodeSelector }}
 tolerations: {{ toJson $values.tolerations }}
+{{- with $values.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
+{{- with $values.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
 {{- end }}
 
 {{/* Takes (list $ component). */}}

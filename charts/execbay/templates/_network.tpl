@@ -16,7 +16,10 @@
 {{- $root := .root }}
 {{- $onNode := and .address (eq $root.Values.egress.provider "gateway") }}
 {{- $pod := include "execbay.podSettings" (list $root "gateway") | fromYaml }}
+{{- $logins := ternary (list) (include "execbay.logins" $root | fromJsonArray) (hasKey . "address") }}
 {{- if $onNode }}
+{{- /* Only the node that holds the address will do. */}}
+{{- $_ := unset $pod "affinity" }}
 {{- $_ := set $pod "nodeSelector" (.address.nodeSelector | default dict) }}
 {{- $_ := merge $pod (dict "hostNetwork" true "dnsPolicy" "ClusterFirstWithHostNet") }}
 {{- end }}
@@ -50,20 +53,17 @@ spec:
   selector:
     matchLabels: {{- .selector | nindent 6 }}
   template:
-    metadata:
-      labels: {{- .selector | nindent 8 }}
+    metadata: {{- include "execbay.podMetadata" (list $root "gateway" .selector dict) | nindent 6 }}
     spec:
       {{- toYaml $pod | nindent 6 }}
       {{- if not .address }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- .selector | nindent 14 }}
+      topologySpreadConstraints: {{ include "execbay.spread" (list $root "gateway") }}
       {{- end }}
       volumes:
         - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
+        {{- with $logins }}
+        - {name: logins, projected: {sources: {{ toJson . }}}}
+        {{- end }}
       containers:
         - name: gateway
           {{- include "execbay.containerSettings" (list $root "gateway") | nindent 10 }}
@@ -74,6 +74,8 @@ spec:
               value: "{{ include "execbay.exitPrefix" $root }}{}.{{ $root.Release.Namespace }}.svc"
             {{- with .address }}
             - {name: EXECBAY_EXIT_FOR, value: {{ quote .public }}}
+            {{- else }}
+            - {name: EXECBAY_UPSTREAM_PROXIES, value: {{ include "execbay.upstreamProxies" $root | quote }}}
             {{- end }}
             - {name: EXECBAY_PORT, value: {{ quote .port }}}
             - {name: EXECBAY_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
@@ -82,6 +84,9 @@ spec:
             - {name: proxy, containerPort: {{ .port }}}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if $logins }}
+            - {name: logins, mountPath: {{ include "execbay.loginsFolder" $root }}, readOnly: true}
+            {{- end }}
           startupProbe:
             tcpSocket: {port: proxy}
             periodSeconds: 1

@@ -11,20 +11,13 @@ spec:
   selector:
     matchLabels: {{- include "execbay.selector" (list . "api") | nindent 6 }}
   template:
-    metadata:
-      labels: {{- include "execbay.selector" (list . "api") | nindent 8 }}
-      annotations:
-        kubectl.kubernetes.io/default-container: api
+    {{- $selector := include "execbay.selector" (list . "api") }}
+    metadata: {{- include "execbay.podMetadata" (list . "api" $selector (dict "kubectl.kubernetes.io/default-container" "api")) | nindent 6 }}
     spec:
       {{- include "execbay.podSettings" (list . "api") | nindent 6 }}
       # A pod ends as soon as its calls, jobs and SSH connections have.
       terminationGracePeriodSeconds: 365
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "execbay.selector" (list . "api") | nindent 14 }}
+      topologySpreadConstraints: {{ include "execbay.spread" (list . "api") }}
       containers:
         - name: api
           {{- include "execbay.containerSettings" (list . "api") | nindent 10 }}

@@ -175,6 +175,529 @@ spec:
                 maxItems: 32
                 type: array
                 description: Taints that the pod's node may have.
+              affinity:
+                properties:
+                  nodeAffinity:
+                    properties:
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        properties:
+                          nodeSelectorTerms:
+                            description: One of these must hold.
+                            items:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label or field.
+                                        maxLength: 317
+                                        type: string
+                                      operator:
+                                        description: How it is compared.
+                                        enum: &id001
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                        - Gt
+                                        - Lt
+                                        type: string
+                                      values:
+                                        items:
+                                          maxLength: 317
+                                          type: string
+                                        maxItems: 64
+                                        type: array
+                                        description: What it is compared with.
+                                    required: &id002
+                                    - key
+                                    - operator
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  description: On the node's labels. All must hold.
+                                matchFields:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label or field.
+                                        maxLength: 317
+                                        type: string
+                                      operator:
+                                        description: How it is compared.
+                                        enum: *id001
+                                        type: string
+                                      values:
+                                        items:
+                                          maxLength: 317
+                                          type: string
+                                        maxItems: 64
+                                        type: array
+                                        description: What it is compared with.
+                                    required: *id002
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  description: On the node's fields. All must hold.
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                        required:
+                        - nodeSelectorTerms
+                        type: object
+                        description: What must hold.
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        items:
+                          properties:
+                            weight:
+                              description: How much it counts.
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                            preference:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label or field.
+                                        maxLength: 317
+                                        type: string
+                                      operator:
+                                        description: How it is compared.
+                                        enum: *id001
+                                        type: string
+                                      values:
+                                        items:
+                                          maxLength: 317
+                                          type: string
+                                        maxItems: 64
+                                        type: array
+                                        description: What it is compared with.
+                                    required: *id002
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  description: On the node's labels. All must hold.
+                                matchFields:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label or field.
+                                        maxLength: 317
+                                        type: string
+                                      operator:
+                                        description: How it is compared.
+                                        enum: *id001
+                                        type: string
+                                      values:
+                                        items:
+                                          maxLength: 317
+                                          type: string
+                                        maxItems: 64
+                                        type: array
+                                        description: What it is compared with.
+                                    required: *id002
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  description: On the node's fields. All must hold.
+                              type: object
+                              description: The nodes that are preferred.
+                          required:
+                          - weight
+                          - preference
+                          type: object
+                        maxItems: 16
+                        type: array
+                        description: What should hold.
+                    type: object
+                    description: The nodes to run on.
+                  podAffinity:
+                    properties:
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        items:
+                          properties:
+                            topologyKey:
+                              description: The label that nodes near each other share.
+                              maxLength: 317
+                              type: string
+                            labelSelector:
+                              properties:
+                                matchLabels:
+                                  additionalProperties:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxProperties: 16
+                                  type: object
+                                  description: Labels that the pods have.
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label or field.
+                                        maxLength: 317
+                                        type: string
+                                      operator:
+                                        description: How it is compared.
+                                        enum: *id001
+                                        type: string
+                                      values:
+                                        items:
+                                          maxLength: 317
+                                          type: string
+                                        maxItems: 64
+                                        type: array
+                                        description: What it is compared with.
+                                    required: *id002
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  description: On the pods' labels. All must hold.
+                              type: object
+                              description: The pods, in this namespace.
+                            matchLabelKeys:
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 64
+                              type: array
+                              description: Labels in which they equal this pod.
+                            mismatchLabelKeys:
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 64
+                              type: array
+                              description: Labels in which they differ from this pod.
+                          required: &id003
+                          - topologyKey
+                          type: object
+                        maxItems: 16
+                        type: array
+                        description: What must hold.
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        items:
+                          properties:
+                            weight:
+                              description: How much it counts.
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                            podAffinityTerm:
+                              properties:
+                                topologyKey:
+                                  description: The label that nodes near each other share.
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 16
+                                      type: object
+                                      description: Labels that the pods have.
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the pods' labels. All must hold.
+                                  type: object
+                                  description: The pods, in this namespace.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they equal this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they differ from this pod.
+                              required: *id003
+                              type: object
+                              description: The pods.
+                          required: &id004
+                          - weight
+                          - podAffinityTerm
+                          type: object
+                        maxItems: 16
+                        type: array
+                        description: What should hold.
+                    type: object
+                    description: The pods to run near.
+                  podAntiAffinity:
+                    properties:
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        items:
+                          properties:
+                            topologyKey:
+                              description: The label that nodes near each other share.
+                              maxLength: 317
+                              type: string
+                            labelSelector:
+                              properties:
+                                matchLabels:
+                                  additionalProperties:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxProperties: 16
+                                  type: object
+                                  description: Labels that the pods have.
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label or field.
+                                        maxLength: 317
+                                        type: string
+                                      operator:
+                                        description: How it is compared.
+                                        enum: *id001
+                                        type: string
+                                      values:
+                                        items:
+                                          maxLength: 317
+                                          type: string
+                                        maxItems: 64
+                                        type: array
+                                        description: What it is compared with.
+                                    required: *id002
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  description: On the pods' labels. All must hold.
+                              type: object
+                              description: The pods, in this namespace.
+                            matchLabelKeys:
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 64
+                              type: array
+                              description: Labels in which they equal this pod.
+                            mismatchLabelKeys:
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 64
+                              type: array
+                              description: Labels in which they differ from this pod.
+                          required: *id003
+                          type: object
+                        maxItems: 16
+                        type: array
+                        description: What must hold.
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        items:
+                          properties:
+                            weight:
+                              description: How much it counts.
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                            podAffinityTerm:
+                              properties:
+                                topologyKey:
+                                  description: The label that nodes near each other share.
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 16
+                                      type: object
+                                      description: Labels that the pods have.
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the pods' labels. All must hold.
+                                  type: object
+                                  description: The pods, in this namespace.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they equal this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they differ from this pod.
+                              required: *id003
+                              type: object
+                              description: The pods.
+                          required: *id004
+                          type: object
+                        maxItems: 16
+                        type: array
+                        description: What should hold.
+                    type: object
+                    description: The pods to run away from.
+                type: object
+                description: As in a pod, but without `namespaces` and `namespaceSelector`. The chart's holds too.
+                externalDocs:
+                  url: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/
+              topologySpreadConstraints:
+                items:
+                  properties:
+                    topologyKey:
+                      description: The label whose values are the domains.
+                      maxLength: 317
+                      type: string
+                    maxSkew:
+                      description: How many more pods one domain may have than another.
+                      minimum: 1
+                      type: integer
+                    whenUnsatisfiable:
+                      description: What happens past that.
+                      enum:
+                      - DoNotSchedule
+                      - ScheduleAnyway
+                      type: string
+                    labelSelector:
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxProperties: 16
+                          type: object
+                          description: Labels that the pods have.
+                        matchExpressions:
+                          items:
+                            properties:
+                              key:
+                                description: The label or field.
+                                maxLength: 317
+                                type: string
+                              operator:
+                                description: How it is compared.
+                                enum: *id001
+                                type: string
+                              values:
+                                items:
+                                  maxLength: 317
+                                  type: string
+                                maxItems: 64
+                                type: array
+                                description: What it is compared with.
+                            required: *id002
+                            type: object
+                          maxItems: 16
+                          type: array
+                          description: On the pods' labels. All must hold.
+                      type: object
+                      description: The pods that count. By default, all of execbay's in the namespace.
+                    matchLabelKeys:
+                      items:
+                        maxLength: 317
+                        type: string
+                      maxItems: 64
+                      type: array
+                      description: Labels in which they equal this pod.
+                    minDomains:
+                      minimum: 1
+                      type: integer
+                      description: With fewer domains, the emptiest counts as having no pod.
+                    nodeAffinityPolicy:
+                      enum:
+                      - Honor
+                      - Ignore
+                      type: string
+                      description: Whether only nodes that the pod's affinity admits count.
+                    nodeTaintsPolicy:
+                      enum:
+                      - Honor
+                      - Ignore
+                      type: string
+                      description: Whether only nodes whose taints the pod tolerates count.
+                  required:
+                  - topologyKey
+                  - maxSkew
+                  - whenUnsatisfiable
+                  type: object
+                maxItems: 8
+                type: array
+                description: As in a pod, beside the chart's. Without a `labelSelector`, all of execbay's pods count.
+                externalDocs:
+                  url: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/
+              priorityClassName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                description: A PriorityClass that the chart's `workspacePods.allowed` lists.
+              podLabels:
+                additionalProperties:
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                maxProperties: 32
+                type: object
+                description: Labels for the pod, whose keys the chart's `workspacePods.allowed` lists.
+              podAnnotations:
+                additionalProperties:
+                  maxLength: 4096
+                  type: string
+                maxProperties: 32
+                type: object
+                description: Annotations for the pod, whose keys the chart's `workspacePods.allowed` lists.
               runtimeClassName:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -250,6 +773,16 @@ spec:
                 - name
                 x-kubernetes-list-type: map
                 description: Environment variables of `setup` and of every command. A change reaches the next command.
+              caBundle:
+                maxLength: 65536
+                type: string
+                x-kubernetes-validations:
+                - message: must hold certificates in PEM form
+                  rule: self.contains('-----BEGIN CERTIFICATE-----')
+                - message: holds a private key, which must stay out of a Workspace
+                  rule: '!self.contains(''PRIVATE KEY-----'')'
+                description: Certificate authorities to trust beside the chart's, in PEM form. A change reaches
+                  the next command.
               maxProcesses:
                 description: Past this many processes, the command that has the most is killed.
                 maximum: 65536
@@ -313,7 +846,16 @@ spec:
                     type: array
                     description: The only hosts, wildcards and ranges that can be reached. Empty means none; absent,
                       the internet.
+                  upstreamProxy:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: A proxy under the chart's `upstreamProxy.named`, to go through instead of the usual
+                      one.
                 type: object
+                x-kubernetes-validations:
+                - message: 'can''t have both fixedIP and upstreamProxy: the world would see the proxy''s address'
+                  rule: '!(has(self.upstreamProxy) && self.fixedIP)'
                 description: What commands may reach, and from which address. A change needs no restart.
                 default: {}
               keys:
@@ -1714,6 +2256,531 @@ spec:
                     maxItems: 32
                     type: array
                     description: Taints that the pod's node may have.
+                  affinity:
+                    properties:
+                      nodeAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            properties:
+                              nodeSelectorTerms:
+                                description: One of these must hold.
+                                items:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: &id001
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: &id002
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's labels. All must hold.
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's fields. All must hold.
+                                  type: object
+                                maxItems: 16
+                                minItems: 1
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much it counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                preference:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's labels. All must hold.
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's fields. All must hold.
+                                  type: object
+                                  description: The nodes that are preferred.
+                              required:
+                              - weight
+                              - preference
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: The nodes to run on.
+                      podAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  description: The label that nodes near each other share.
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 16
+                                      type: object
+                                      description: Labels that the pods have.
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the pods' labels. All must hold.
+                                  type: object
+                                  description: The pods, in this namespace.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they equal this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they differ from this pod.
+                              required: &id003
+                              - topologyKey
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much it counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      description: The label that nodes near each other share.
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 16
+                                          type: object
+                                          description: Labels that the pods have.
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it is compared.
+                                                enum: *id001
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 64
+                                                type: array
+                                                description: What it is compared with.
+                                            required: *id002
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: On the pods' labels. All must hold.
+                                      type: object
+                                      description: The pods, in this namespace.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they equal this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they differ from this pod.
+                                  required: *id003
+                                  type: object
+                                  description: The pods.
+                              required: &id004
+                              - weight
+                              - podAffinityTerm
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: The pods to run near.
+                      podAntiAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  description: The label that nodes near each other share.
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 16
+                                      type: object
+                                      description: Labels that the pods have.
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the pods' labels. All must hold.
+                                  type: object
+                                  description: The pods, in this namespace.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they equal this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they differ from this pod.
+                              required: *id003
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much it counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      description: The label that nodes near each other share.
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 16
+                                          type: object
+                                          description: Labels that the pods have.
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it is compared.
+                                                enum: *id001
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 64
+                                                type: array
+                                                description: What it is compared with.
+                                            required: *id002
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: On the pods' labels. All must hold.
+                                      type: object
+                                      description: The pods, in this namespace.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they equal this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they differ from this pod.
+                                  required: *id003
+                                  type: object
+                                  description: The pods.
+                              required: *id004
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: The pods to run away from.
+                    type: object
+                    description: As in a pod, but without `namespaces` and `namespaceSelector`. The chart's holds
+                      too.
+                    externalDocs:
+                      url: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/
+                  topologySpreadConstraints:
+                    items:
+                      properties:
+                        topologyKey:
+                          description: The label whose values are the domains.
+                          maxLength: 317
+                          type: string
+                        maxSkew:
+                          description: How many more pods one domain may have than another.
+                          minimum: 1
+                          type: integer
+                        whenUnsatisfiable:
+                          description: What happens past that.
+                          enum:
+                          - DoNotSchedule
+                          - ScheduleAnyway
+                          type: string
+                        labelSelector:
+                          properties:
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxProperties: 16
+                              type: object
+                              description: Labels that the pods have.
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    description: The label or field.
+                                    maxLength: 317
+                                    type: string
+                                  operator:
+                                    description: How it is compared.
+                                    enum: *id001
+                                    type: string
+                                  values:
+                                    items:
+                                      maxLength: 317
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                    description: What it is compared with.
+                                required: *id002
+                                type: object
+                              maxItems: 16
+                              type: array
+                              description: On the pods' labels. All must hold.
+                          type: object
+                          description: The pods that count. By default, all of execbay's in the namespace.
+                        matchLabelKeys:
+                          items:
+                            maxLength: 317
+                            type: string
+                          maxItems: 64
+                          type: array
+                          description: Labels in which they equal this pod.
+                        minDomains:
+                          minimum: 1
+                          type: integer
+                          description: With fewer domains, the emptiest counts as having no pod.
+                        nodeAffinityPolicy:
+                          enum:
+                          - Honor
+                          - Ignore
+                          type: string
+                          description: Whether only nodes that the pod's affinity admits count.
+                        nodeTaintsPolicy:
+                          enum:
+                          - Honor
+                          - Ignore
+                          type: string
+                          description: Whether only nodes whose taints the pod tolerates count.
+                      required:
+                      - topologyKey
+                      - maxSkew
+                      - whenUnsatisfiable
+                      type: object
+                    maxItems: 8
+                    type: array
+                    description: As in a pod, beside the chart's. Without a `labelSelector`, all of execbay's pods
+                      count.
+                    externalDocs:
+                      url: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/
+                  priorityClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A PriorityClass that the chart's `workspacePods.allowed` lists.
+                  podLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    description: Labels for the pod, whose keys the chart's `workspacePods.allowed` lists.
+                  podAnnotations:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    description: Annotations for the pod, whose keys the chart's `workspacePods.allowed` lists.
                   runtimeClassName:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$

@@ -13,10 +13,25 @@ spec:
   selector:
     matchLabels: {{- include "execbay.selector" (list . "operator") | nindent 6 }}
   template:
-    metadata:
-      labels: {{- include "execbay.selector" (list . "operator") | nindent 8 }}
+    {{- /* A new bundle then reaches every workspace at once. */}}
+    {{- $notes := ternary (dict) (dict "execbay.dev/ca-bundle" (sha256sum .Values.caBundle.pem)) (empty .Values.caBundle.pem) }}
+    metadata: {{- include "execbay.podMetadata" (list . "operator" (include "execbay.selector" (list . "operator")) $notes) | nindent 6 }}
     spec:
       {{- include "execbay.podSettings" (list . "operator") | nindent 6 }}
+      {{- if .Values.operator.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ include "execbay.spread" (list . "operator") }}
+      {{- end }}
+      {{- $logins := include "execbay.logins" . | fromJsonArray }}
+      {{- $bundle := include "execbay.caBundleSource" . }}
+      {{- if or $logins $bundle }}
+      volumes:
+        {{- with $logins }}
+        - {name: logins, projected: {sources: {{ toJson . }}}}
+        {{- end }}
+        {{- with $bundle }}
+        - {name: ca-bundle, configMap: {{ . }}}
+        {{- end }}
+      {{- end }}
       containers:
         - name: operator
           {{- include "execbay.containerSettings" (list . "operator") | nindent 10 }}
@@ -45,6 +60,13 @@ spec:
               value: {{ toJson $pullSecrets | quote }}
             - name: EXECBAY_CATALOGUE
               value: {{ include "execbay.catalogue" . | quote }}
+            - name: EXECBAY_WORKSPACE_PODS
+              value: {{ include "execbay.workspacePods" . | quote }}
+            - name: EXECBAY_UPSTREAM_PROXIES
+              value: {{ include "execbay.upstreamProxies" . | quote }}
+            {{- if $bundle }}
+            - {name: EXECBAY_CA_BUNDLE_FILE, value: /etc/execbay/ca-bundle/ca.crt}
+            {{- end }}
             - name: EXECBAY_FILES_IDLE_TIMEOUT
               value: {{ .Values.filesIdleTimeout | quote }}
             {{- with .Values.accessRequests.webhook }}
@@ -57,6 +79,15 @@ spec:
               value: {{ quote .url }}
             {{- end }}
             {{- end }}
+          {{- if or $logins $bundle }}
+          volumeMounts:
+            {{- if $logins }}
+            - {name: logins, mountPath: {{ include "execbay.loginsFolder" . }}, readOnly: true}
+            {{- end }}
+            {{- if $bundle }}
+            - {name: ca-bundle, mountPath: /etc/execbay/ca-bundle, readOnly: true}
+            {{- end }}
+          {{- end }}
           ports:
             - {name: health, containerPort: 8081}
             - {name: probe, containerPort: 8082}

@@ -8,9 +8,10 @@ import contextlib
 import functools
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from execbay_executor.jail import seccomp
-from execbay_executor.network import clients
+from execbay_executor.network import clients, trust
 from execbay_executor.protocol.calls.sandbox import Layout
 from execbay_executor.protocol.jail import AGENT_SOCKET, SECRETS_FOLDER, WORK
 from execbay_executor.system import processors
@@ -19,6 +20,7 @@ BUBBLEWRAP = "/usr/bin/bwrap"
 SHARED = "/workspace"
 
 _SYSTEM = ("/usr", "/etc", "/opt", "/execbay", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+_BUNDLE = trust.SYSTEM_BUNDLES[0]
 _USER = "nobody"
 _ENV = {
     "PATH": f"{WORK}/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
@@ -37,6 +39,7 @@ class Surroundings:
     tmp_bytes: int
     proxy: str | None = None
     proxy_command: list[str] | None = None
+    certificates: tuple[str, ...] = ()
 
 
 def command_line(
@@ -72,11 +75,16 @@ def command_line(
         settings = passed(clients.ssh_settings(around.proxy_command).encode())
         options += ["--tmpfs", str(clients.SSH_SETTINGS.parent)]
         options += ["--perms", "0644", "--file", settings, str(clients.SSH_SETTINGS)]
+    own_env = processors.thread_variables() | _ENV
+    if around.certificates:
+        own_env |= trust.variables(_BUNDLE)
+        for path, bundle in _bundles(around.certificates).items():
+            options += ["--perms", "0644", "--ro-bind-data", passed(bundle), path]
     for name, content in layout.files.items():
         options += ["--perms", "0600", "--file", passed(bytes.fromhex(content)), f"{SECRETS_FOLDER}/{name}"]
     options += ["--remount-ro", "/", "--chdir", WORK, "--clearenv"]
     given = {name: os.fsdecode(bytes.fromhex(value)) for name, value in layout.env.items()}
-    for name, value in clients.environment(proxy, processors.thread_variables() | _ENV | given).items():
+    for name, value in clients.environment(proxy, own_env | given).items():
         options += ["--setenv", name, value]
     listed = passed(b"".join(os.fsencode(option) + b"\0" for option in options))
     # The session is made inside, where a shell can see its leader.
@@ -103,6 +111,14 @@ def _system() -> list[str]:
             ("--symlink", os.readlink(path), path) if os.path.islink(path) else ("--ro-bind", path, path)
         )
     ]
+
+
+@functools.lru_cache(maxsize=1)
+def _bundles(certificates: tuple[str, ...]) -> dict[str, bytes]:
+    return {
+        _BUNDLE: trust.joined(Path(_BUNDLE).read_bytes(), certificates),
+        trust.ADDED_BUNDLE: trust.joined(b"", certificates),
+    }
 
 
 def _accounts() -> bytes:

@@ -16,3 +16,5 @@ class Capability(StrEnum):
     PAGE_SIZE = "page-size"
     # A jail's layout takes `has_input`.
     JAIL_WITHOUT_INPUT = "jail-without-input"
+    # Both containers' settings take `certificates`.
+    CERTIFICATES = "certificates"

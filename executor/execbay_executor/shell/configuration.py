@@ -1,11 +1,13 @@
-"""What the operator tells the supervisor: the environment, the proxy, the process limit and `setup`."""
+"""What the operator tells the supervisor: the environment, the network, the process limit and `setup`."""
 
 import asyncio
 
+from execbay_executor.commands import environment
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.network import clients
+from execbay_executor.network.trust import TrustStore
 from execbay_executor.protocol.calls.launch import Launch
 from execbay_executor.protocol.calls.shell import ConfigureShell
 from execbay_executor.protocol.channels import Channel
@@ -26,6 +28,7 @@ class Configuration:
         self._runner = runner
         self._activity = activity
         self._watchdog = watchdog
+        self._trust = TrustStore(environment.of_container())
         self._script = ""
         self._failure: str | None = None
         self._setup: asyncio.Task[None] | None = None
@@ -35,7 +38,8 @@ class Configuration:
         if request.proxy != self.proxy:
             self.proxy = request.proxy
             clients.configure_ssh(request.proxy_command)
-        env = clients.environment(self.proxy, request.env)
+        self._trust.hold(request.certificates or [])
+        env = self._trust.variables | clients.environment(self.proxy, request.env)
         changed = (request.setup, env) != (self._script, self._runner.env)
         self._runner.env = env
         self._watchdog.max_processes = request.max_processes
@@ -89,9 +93,8 @@ class Configuration:
         ring = command.output.ring
         # This text ends up in an Event. Masking comes first, so that the cut leaves no half of a value.
         output = ring.read(ring.start, ring.end)
-        for value in sorted(
-            [*self._runner.env.values(), *clients.secrets(self.proxy)], key=len, reverse=True
-        ):
+        chosen = [value for _, value in self._runner.env.items() - self._trust.variables.items()]
+        for value in sorted([*chosen, *clients.secrets(self.proxy)], key=len, reverse=True):
             if len(value) >= 6:
                 output = output.replace(value.encode(), b"***")
         tail = output[-_REPORTED_BYTES:].decode(errors="replace").strip()

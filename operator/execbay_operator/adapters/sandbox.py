@@ -11,6 +11,7 @@ from execbay_executor.protocol.errors import RefusalError, StreamError
 from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.streams import Streams
 from execbay_operator.adapters.supervisor import proxy_command, settings_in
+from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
 from execbay_operator.manifests.pod import JAIL_ANNOTATION
@@ -56,6 +57,7 @@ async def configure(
         refusal=closed_range(namespace, "{host}"),
         proxy=proxy or None,
         proxy_command=proxy_command(proxy),
+        certificates=certificates.trusted(settings.ca_bundle_file, workspace.spec.ca_bundle) or None,
     )
     receipt = fingerprint(pod.metadata.uid, pod.sandbox.restart_count, settings_in(call))
     if executor.status.sandbox_configured == receipt and (

@@ -9,6 +9,8 @@ from execbay_crds.duration import Duration
 from execbay_crds.network import EgressValues, NetworkValues
 from execbay_crds.plans import Catalogue
 from execbay_crds.ssh_values import SSHValues
+from execbay_crds.upstream import UpstreamProxy
+from execbay_operator.core.pod_values import PodValues
 from execbay_operator.core.sandbox_values import SandboxValues
 
 
@@ -34,6 +36,9 @@ class Settings(BaseSettings):
     webhook_url: SecretStr = SecretStr("")
     sandbox: SandboxValues = SandboxValues()
     ssh: SSHValues = SSHValues()
+    workspace_pods: PodValues = PodValues()
+    upstream_proxies: dict[str, UpstreamProxy] = {}
+    ca_bundle_file: Path | None = None
     # This pod's own.
     deployment: str = "execbay-operator"
     health_port: int = 8081

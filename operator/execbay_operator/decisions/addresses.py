@@ -24,7 +24,10 @@ def held(seen: Observed, values: EgressValues) -> Address | None:
 def allot(seen: Observed, values: EgressValues) -> Iterator[Action]:
     ledger = seen.ledger
     # A mistyped plan must not cost a workspace its address.
-    is_plan_refused = seen.terms.refusal and seen.terms.refusal.reason != Reason.OVER_PLAN
+    is_plan_refused = seen.terms.refusal and seen.terms.refusal.reason in (
+        Reason.UNKNOWN_PLAN,
+        Reason.PLAN_NOT_ALLOWED,
+    )
     if ledger is None or is_plan_refused or held(seen, values):
         return
     if seen.wants_address and (address := _next(seen, values)):

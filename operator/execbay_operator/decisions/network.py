@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from execbay_crds import gateway
+from execbay_crds import gateway, upstream
 from execbay_crds.meta import Manifest
 from execbay_crds.network import Address
 from execbay_crds.reasons import Reason
@@ -34,8 +34,7 @@ class Network:
 
     @property
     def is_proxied(self) -> bool:
-        egress = self.seen.workspace.spec.egress
-        return egress.allow is not None or (egress.fixed_ip and self.settings.egress.provider == "gateway")
+        return self._proxied_way is not None
 
     @property
     def is_fenced(self) -> bool:
@@ -105,13 +104,20 @@ class Network:
             if self._route:
                 yield from _converge(provider.kind, self._found_route, self._route)
 
+    @property
+    def _proxied_way(self) -> Way | None:
+        egress = self.seen.workspace.spec.egress
+        if egress.allow is not None or (egress.fixed_ip and self.settings.egress.provider == "gateway"):
+            return "gateway"
+        return "upstream" if upstream.name_for(egress, self.settings.upstream_proxies) else None
+
     @cached_property
     def _address(self) -> Address | None:
         return addresses.held(self.seen, self.settings.egress)
 
     @cached_property
     def _policy(self) -> Manifest:
-        way: Way = "gateway" if self.is_proxied else "none" if self.missing_address else "direct"
+        way: Way = self._proxied_way or ("none" if self.missing_address else "direct")
         return build_policy(self.seen.workspace, way, self.settings)
 
     @cached_property

@@ -1,16 +1,21 @@
 """Tells the owner that an access request waits: at least once, for as long as it does."""
 
 import logging
+import ssl
 from datetime import UTC, datetime
+from typing import Literal
 
 import aiohttp
+from yarl import URL
 
+from execbay_crds import upstream
 from execbay_crds.access import AccessRequest
 from execbay_crds.meta import GROUP, Manifest, rfc3339
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 
 _SENT_ANNOTATION = f"{GROUP}/webhook-sent"
@@ -34,7 +39,7 @@ class Webhook:
             live = await self._cluster.get(kinds.ACCESS, namespace, cached.metadata.name)
             if live is None or not _is_untold(request := AccessRequest.model_validate(live), now):
                 continue
-            if failure := await _post(url, _payload(request, self._settings.public_url)):
+            if failure := await post(url, _payload(request, self._settings.public_url), self._settings):
                 log.warning("%s/%s: the webhook failed: %s", namespace, request.metadata.name, failure)
                 waited = (now - (request.metadata.creation_timestamp or now)).total_seconds()
                 return min(max(waited, 1), 300)
@@ -66,13 +71,34 @@ def _payload(request: AccessRequest, public_url: str) -> Manifest:
     }
 
 
-async def _post(url: str, payload: Manifest) -> str | None:
+async def post(url: str, payload: Manifest, settings: Settings) -> str | None:
     """Returns why it failed, without the URL, which is often a credential."""
     try:
+        proxy, tls = _proxy_for(URL(url).host or "", settings), _tls(settings)
         async with (
             aiohttp.ClientSession(timeout=_TIMEOUT) as session,
-            session.post(url, json=payload, allow_redirects=False) as response,
+            session.post(url, json=payload, allow_redirects=False, proxy=proxy, ssl=tls) as response,
         ):
             return None if 200 <= response.status < 300 else f"it answered {response.status}"
-    except (aiohttp.ClientError, TimeoutError) as error:
+    except aiohttp.ClientHttpProxyError as error:
+        return f"the upstream proxy answered {error.status}"
+    except upstream.LoginError as error:
+        return str(error)
+    except (aiohttp.ClientError, OSError, ValueError) as error:
         return type(error).__name__
+
+
+def _proxy_for(host: str, settings: Settings) -> URL | None:
+    proxy = settings.upstream_proxies.get(upstream.DEFAULT)
+    if proxy is None or not proxy.carries(host):
+        return None
+    url, login = URL(proxy.url), proxy.read_login()
+    return url.with_user(login.username).with_password(login.password) if login else url
+
+
+def _tls(settings: Settings) -> ssl.SSLContext | Literal[True]:
+    if not (added := certificates.trusted(settings.ca_bundle_file)):
+        return True
+    context = ssl.create_default_context()
+    context.load_verify_locations(cadata="".join(added))
+    return context

@@ -6,23 +6,18 @@ from execbay_crds.template import PodTemplate
 from execbay_kube.pods import FILES_CONTAINER, runtime_command
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import metadata_for, pod_name_prefix
-from execbay_operator.manifests.pod import (
-    STATE_MOUNT,
-    TEMPLATE_ANNOTATION,
-    pod_settings,
-    template_fingerprint,
-)
+from execbay_operator.manifests.pod import STATE_MOUNT, pod_metadata, pod_settings
 
 
 def build_files_pod(
     executor: Executor, template: PodTemplate, claim_name: str, settings: Settings
 ) -> Manifest:
+    metadata = {
+        **metadata_for(executor, owner=executor),
+        "generateName": pod_name_prefix(f"{executor.metadata.name}-files", executor.metadata.uid),
+    }
     return {
-        "metadata": {
-            **metadata_for(executor, owner=executor),
-            "generateName": pod_name_prefix(f"{executor.metadata.name}-files", executor.metadata.uid),
-            "annotations": {TEMPLATE_ANNOTATION: template_fingerprint(template, settings)},
-        },
+        "metadata": pod_metadata(metadata, template, settings),
         "spec": {
             **pod_settings(template, settings),
             "volumes": [{"name": "files", "persistentVolumeClaim": {"claimName": claim_name}}],

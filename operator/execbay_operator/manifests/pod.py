@@ -18,6 +18,7 @@ from execbay_kube.pods import (
     runtime_command,
 )
 from execbay_operator.core.settings import Settings
+from execbay_operator.manifests import placement
 from execbay_operator.manifests.common import fingerprint, metadata_for, pod_name_prefix
 from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
 
@@ -51,7 +52,9 @@ class Claims(NamedTuple):
 
 def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
     chosen = template.model_dump(include=set(PodTemplate.model_fields), exclude_none=True)
-    return fingerprint(chosen, template.image or settings.workspace_image, settings.image_pull_secrets)
+    image_name = template.image or settings.workspace_image
+    added = placement.additions(template, settings.workspace_pods)
+    return fingerprint(chosen, image_name, settings.image_pull_secrets, *([added] if added else []))
 
 
 def build_pod(
@@ -74,20 +77,15 @@ def pod_for(
     metadata: Manifest, template: PodTemplate, claims: Claims, settings: Settings, profile_refused: bool
 ) -> Manifest:
     jail = "refused" if profile_refused else settings.sandbox.profile
+    notes = {JAIL_ANNOTATION: jail, "kubectl.kubernetes.io/default-container": SHELL}
     if profile_refused:
         settings = settings.model_copy(
             update={"sandbox": settings.sandbox.model_copy(update={"profile": "off"})}
         )
     return {
-        "metadata": {
-            **metadata,
-            "annotations": {
-                **metadata["annotations"],
-                TEMPLATE_ANNOTATION: template_fingerprint(template, settings),
-                JAIL_ANNOTATION: jail,
-                "kubectl.kubernetes.io/default-container": SHELL,
-            },
-        },
+        "metadata": pod_metadata(
+            {**metadata, "annotations": metadata["annotations"] | notes}, template, settings
+        ),
         "spec": build_pod_spec(template, claims, settings),
     }
 
@@ -118,9 +116,21 @@ def build_pod_spec(template: PodTemplate, claims: Claims, settings: Settings) ->
     }
 
 
+def pod_metadata(own: Manifest, template: PodTemplate, settings: Settings) -> Manifest:
+    """What every pod of a workspace has, around the metadata of its kind."""
+    return {
+        **own,
+        "labels": placement.labels(template, settings.workspace_pods) | own["labels"],
+        "annotations": {
+            **placement.annotations(template, settings.workspace_pods),
+            **own.get("annotations", {}),
+            TEMPLATE_ANNOTATION: template_fingerprint(template, settings),
+        },
+    }
+
+
 def pod_settings(template: PodTemplate, settings: Settings) -> Manifest:
     """What every pod of a workspace has, beside its volumes and containers."""
-    chosen = template.manifest()
     pull_secrets = [*settings.image_pull_secrets, *(each.name for each in template.image_pull_secrets or [])]
     return {
         "automountServiceAccountToken": False,
@@ -130,11 +140,8 @@ def pod_settings(template: PodTemplate, settings: Settings) -> Manifest:
         # No fsGroup: it would rewrite the modes of the workspace's files at every start.
         "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
         "imagePullSecrets": [{"name": name} for name in dict.fromkeys(pull_secrets)],
-        **{
-            name: chosen[name]
-            for name in ("nodeSelector", "tolerations", "runtimeClassName")
-            if name in chosen
-        },
+        **({"runtimeClassName": template.runtime_class_name} if template.runtime_class_name else {}),
+        **placement.scheduling(template, settings.workspace_pods),
     }
 
 

@@ -12,7 +12,8 @@ from execbay_crds.workspace import Workspace
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import metadata_for, pod_labels
 
-Way = Literal["direct", "gateway", "none"]
+# With `upstream`, only the internet lies behind the gateway.
+Way = Literal["direct", "upstream", "gateway", "none"]
 
 NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
@@ -33,7 +34,14 @@ def policy_name(workspace: str) -> str:
 
 
 def build_policy(workspace: Workspace, way: Way, settings: Settings) -> Manifest:
-    rules = {"direct": _direct(workspace, settings), "gateway": [_to_gateway(settings)], "none": []}[way]
+    # A fixed address is IPv4, so IPv6 would leave from another.
+    internet = _EVERYWHERE[:1] if workspace.spec.egress.fixed_ip else _EVERYWHERE
+    rules = {
+        "direct": _direct(workspace, internet, settings),
+        "upstream": [*_direct(workspace, [], settings), _to_gateway(settings)],
+        "gateway": [_to_gateway(settings)],
+        "none": [],
+    }[way]
     return {
         # No owner: Kubernetes would delete it with the Workspace, while the pod still runs.
         "metadata": {**metadata_for(workspace, owner=None), "name": policy_name(workspace.metadata.name)},
@@ -45,10 +53,8 @@ def build_policy(workspace: Workspace, way: Way, settings: Settings) -> Manifest
     }
 
 
-def _direct(workspace: Workspace, settings: Settings) -> list[Manifest]:
+def _direct(workspace: Workspace, internet: Sequence[Range], settings: Settings) -> list[Manifest]:
     network = settings.network
-    # A fixed address is IPv4, so IPv6 would leave from another.
-    internet = _EVERYWHERE[:1] if workspace.spec.egress.fixed_ip else _EVERYWHERE
     resolvers = dict.fromkeys([*map(ip_network, settings.nameservers), *network.resolvers])
     # The probe's listener stays closed even inside an open range, or nothing could be proved there.
     listener = [ip_network(each) for each in settings.pod_ips]

@@ -21,6 +21,7 @@ from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.conditions import conditions
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS, Key
+from execbay_operator.decisions import permission
 from execbay_operator.decisions.diagnosis import NOT_ENFORCED, Finding, from_failure, from_pod, from_refusal
 from execbay_operator.manifests import pooled
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
@@ -160,6 +161,8 @@ class PoolReconciler:
 
     async def _fill(self, pool: WorkspacePool, count: int) -> Finding | None:
         namespace, settings, actions = pool.metadata.namespace, self._settings, list[Create]()
+        if refusal := permission.refusal_of(pool.spec.template, settings):
+            return Finding("Failed", *refusal)
         if count > 0 and await self._cluster.get(kinds.POLICY, namespace, pooled.POLICY_NAME) is None:
             actions.append(Create(kinds.POLICY, pooled.build_warm_policy(namespace)))
         for slot in (secrets.token_hex(5) for _ in range(count)):

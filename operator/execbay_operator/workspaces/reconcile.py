@@ -25,7 +25,7 @@ from execbay_operator.adapters.ssh_service import SSHService
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
-from execbay_operator.decisions import events, handover, metering, status
+from execbay_operator.decisions import events, handover, metering, permission, status
 from execbay_operator.decisions.decide import decide
 from execbay_operator.decisions.diagnosis import Outcome, awaits_isolation
 from execbay_operator.decisions.network import Network
@@ -89,7 +89,7 @@ class Reconciler:
 
     async def _settle(self, workspace: Workspace, outcome: Outcome, began: datetime) -> float:
         namespace, name = workspace.metadata.namespace, workspace.metadata.name
-        terms = self._settings.catalogue.terms_for(workspace)
+        terms = permission.terms_for(workspace, self._settings)
         turn = self._allotting if workspace.spec.egress.fixed_ip else contextlib.nullcontext()
         async with turn:
             seen = await self._ask_the_pool(await self._gather(terms))

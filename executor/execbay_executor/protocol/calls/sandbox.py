@@ -17,6 +17,8 @@ class ConfigureSandbox(Call):
     refusal: str
     proxy: str | None = omissible(default=None)
     proxy_command: list[str] | None = omissible(default=None)
+    # Authorities to trust beside the image's, each in PEM form.
+    certificates: list[str] | None = newer(Capability.CERTIFICATES, default=None)
 
 
 class TakeTurn(Call):

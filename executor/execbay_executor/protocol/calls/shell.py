@@ -1,6 +1,7 @@
 """The calls of the `shell` container that concern neither commands nor files."""
 
-from execbay_executor.protocol.requests import Call, omissible
+from execbay_executor.protocol.capabilities import Capability
+from execbay_executor.protocol.requests import Call, newer, omissible
 
 
 class ConfigureShell(Call):
@@ -13,6 +14,8 @@ class ConfigureShell(Call):
     wait: float
     proxy: str | None = omissible(default=None)
     proxy_command: list[str] | None = omissible(default=None)
+    # Authorities to trust beside the image's, each in PEM form.
+    certificates: list[str] | None = newer(Capability.CERTIFICATES, default=None)
 
 
 class ProbeNetwork(Call):
