@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 
+from execbay_executor.network import routes
 from execbay_executor.protocol.calls.shell import ProbeNetwork
 from execbay_executor.protocol.channels import Channel
 
@@ -18,6 +19,10 @@ class Probe:
 
     async def run(self, request: ProbeNetwork, channel: Channel) -> None:
         """Once it has been blocked, this container dials no more."""
+        # Policies bind one interface, and dialling shows nothing about another.
+        if routes.has_second_way_out(routes.read(), request.addresses):
+            await channel.send_message({"blocked": False, "second_interface": True})
+            return
         self._blocked = self._blocked or not await reaches(request.addresses, request.port)
         await channel.send_message({"blocked": self._blocked})
 

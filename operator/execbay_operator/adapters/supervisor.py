@@ -20,11 +20,17 @@ from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
-from execbay_operator.model.reports import Report
+from execbay_operator.model.reports import Isolation, Report
 
 # Long enough that a short `setup` is over within one pass.
 _WAIT_SECONDS = 0.5
 _REPLY_SECONDS = 5
+_RECEIPT_ENDINGS = {
+    Isolation.ISOLATED: "-isolated",
+    Isolation.NOT_ENFORCED: "-unenforced",
+    Isolation.SECOND_INTERFACE: "-second-interface",
+    Isolation.NOT_PROBED: "",
+}
 
 
 class _Idleness(BaseModel):
@@ -48,20 +54,20 @@ async def configure(
         proxy_command=proxy_command(proxy),
     )
     current = fingerprint(pod.container_id, settings_in(call))
-    acceptable = [True, None, *([False] if settings.network.allow_unenforced else [])]
-    for setup_outdated, isolated in itertools.product((False, True), acceptable):
-        known = Report(ready=True, setup_outdated=setup_outdated, isolated=isolated, configured=configured)
+    acceptable = [each for each in Isolation if is_acceptable(each, settings)]
+    for setup_outdated, isolation in itertools.product((False, True), acceptable):
+        known = Report(ready=True, setup_outdated=setup_outdated, isolation=isolation, configured=configured)
         if configured == _receipt(current, known):
             return known
     try:
         async with asyncio.timeout(_REPLY_SECONDS):
             stream = await streams.to(pod)
-            if (isolated := await _probe(stream, settings)) not in acceptable:
-                return Report(isolated=False, withheld=True)
+            if (isolation := await _probe(stream, settings)) not in acceptable:
+                return Report(isolation=isolation, withheld=True)
             reply = await stream.call(call)
         report = Report.model_validate(
             {
-                "isolated": isolated,
+                "isolation": isolation,
                 **{name: reply.get(name) for name in ("ready", "failure", "setup_outdated")},
             }
         )
@@ -82,7 +88,11 @@ def settings_in(call: ConfigureShell | ConfigureSandbox) -> Message:
     return {name: value for name, value in encode(call, frozenset(Capability)).items() if name != "wait"}
 
 
-async def is_isolated(streams: Streams, pod: Pod, settings: Settings) -> bool | None:
+def is_acceptable(isolation: Isolation, settings: Settings) -> bool:
+    return settings.network.allow_unenforced or isolation in (Isolation.ISOLATED, Isolation.NOT_PROBED)
+
+
+async def isolation_of(streams: Streams, pod: Pod, settings: Settings) -> Isolation | None:
     """None if it does not tell."""
     try:
         async with asyncio.timeout(_REPLY_SECONDS):
@@ -91,15 +101,17 @@ async def is_isolated(streams: Streams, pod: Pod, settings: Settings) -> bool | 
         return None
 
 
-async def _probe(stream: Stream, settings: Settings) -> bool | None:
+async def _probe(stream: Stream, settings: Settings) -> Isolation:
     try:
         reply = await stream.call(ProbeNetwork(addresses=settings.pod_ips, port=settings.probe_port))
     except RefusalError as refusal:
         # An upgrade stops no workspace, so it must go on serving one whose supervisor has no probe.
         if refusal.code != Refusal.RESTART_REQUIRED:
             raise
-        return None
-    return reply.get("blocked") is True
+        return Isolation.NOT_PROBED
+    if reply.get("second_interface"):
+        return Isolation.SECOND_INTERFACE
+    return Isolation.ISOLATED if reply.get("blocked") is True else Isolation.NOT_ENFORCED
 
 
 async def idle_for(streams: Streams, pod: Pod, timeout: timedelta) -> timedelta | None:
@@ -114,5 +126,4 @@ async def idle_for(streams: Streams, pod: Pod, timeout: timedelta) -> timedelta 
 
 
 def _receipt(current: str, report: Report) -> str:
-    isolation = {True: "-isolated", False: "-unenforced", None: ""}[report.isolated]
-    return current + ("-setup-pending" if report.setup_outdated else "") + isolation
+    return current + ("-setup-pending" if report.setup_outdated else "") + _RECEIPT_ENDINGS[report.isolation]

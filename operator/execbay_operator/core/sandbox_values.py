@@ -19,3 +19,7 @@ class SandboxValues(Model):
     cpu: Quantity = "1"
     memory: Quantity = "2Gi"
     work_size: Quantity = "10Gi"
+
+    @property
+    def has_jails(self) -> bool:
+        return self.profile != "off"

@@ -1,5 +1,6 @@
 """What state a workspace is in and why, in words that a person can act on. Pure."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -18,19 +19,33 @@ from execbay_operator.decisions import metering
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
+from execbay_operator.model.claims import Claim
 from execbay_operator.model.observed import Observed
-from execbay_operator.model.reports import Report, SandboxReport
+from execbay_operator.model.reports import Isolation, Report, SandboxReport
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 # How long a network plugin may take to apply a policy before that counts as a failure.
 _ISOLATION_DELAY = timedelta(seconds=30)
 # How long a request may keep failing before that needs a person.
 _FAILURE_DELAY = timedelta(seconds=30)
-NOT_ENFORCED = (
-    "The pod reached a port that its NetworkPolicy closes. The cluster ignores policies or is late, another "
-    "policy opens more, or the pods' range is missing from network.closedRanges. The chart's "
-    "network.allowUnenforced runs workspaces all the same."
-)
+# How long a provisioner may keep failing. It warns of each time-out, and then tries again.
+_PROVISIONING_DELAY = timedelta(minutes=3)
+_NO_SUCH_CLASS = re.compile(r'storageclass\.storage\.k8s\.io "[^"]*" not found')
+ISOLATION_MESSAGES = {
+    Isolation.ISOLATED: "The NetworkPolicy blocked a probe from the pod.",
+    Isolation.NOT_ENFORCED: (
+        "The pod reached a port that its NetworkPolicy closes. The cluster ignores policies or is late, "
+        "another policy opens more, or the pods' range is missing from network.closedRanges. The chart's "
+        "network.allowUnenforced runs workspaces all the same."
+    ),
+    Isolation.SECOND_INTERFACE: (
+        "The pod has a route through a second network interface, which its NetworkPolicy does not bind. On "
+        "EKS, set ENABLE_V4_EGRESS and ENABLE_V6_EGRESS to false in the VPC CNI; elsewhere, attach no second "
+        "network to these pods. Then delete the pod. The chart's network.allowUnenforced runs workspaces all "
+        "the same."
+    ),
+    Isolation.NOT_PROBED: "The pod's supervisor is too old to test the NetworkPolicy. Restart the executor.",
+}
 _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 _STOPS: dict[str, str] = {
     Reason.IDLE: "The executor was idle, and was stopped.",
@@ -75,7 +90,7 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
     if seen.pod is None:
         return _without_pod(seen, outcome)
     if outcome.report and outcome.report.withheld:
-        return _not_isolated(seen.pod, seen)
+        return _not_isolated(seen.pod, outcome.report.isolation, seen.now)
     if outcome.report and outcome.report.ready and not metering.is_metered(seen):
         return Finding("Starting", Reason.STARTING, "The start is being recorded in the ledger.")
     if outcome.report:
@@ -164,9 +179,16 @@ def awaits_isolation(pod: Pod, now: datetime) -> bool:
     return not (run and run.started_at and now - run.started_at > _ISOLATION_DELAY)
 
 
-def _not_isolated(pod: Pod, seen: Observed) -> Finding:
-    if not awaits_isolation(pod, seen.now):
-        return Finding("Failed", Reason.NOT_ISOLATED, NOT_ENFORCED)
+def from_isolation(isolation: Isolation, is_overdue: bool = False) -> Finding:
+    """A policy may be late, but an interface stays."""
+    if is_overdue or isolation == Isolation.SECOND_INTERFACE:
+        return Finding("Failed", Reason.NOT_ISOLATED, ISOLATION_MESSAGES[isolation])
+    return Finding("Starting", Reason.WAITING_FOR_ISOLATION, ISOLATION_MESSAGES[isolation])
+
+
+def _not_isolated(pod: Pod, isolation: Isolation, now: datetime) -> Finding:
+    if (finding := from_isolation(isolation, not awaits_isolation(pod, now))).state == "Failed":
+        return finding
     return Finding("Starting", Reason.WAITING_FOR_ISOLATION, "The NetworkPolicy is not in force yet.")
 
 
@@ -213,10 +235,13 @@ def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
     name = claim.metadata.name
     if claim.phase == "Lost":
         return Finding("Failed", Reason.VOLUME_LOST, f"The volume behind the claim {name} no longer exists.")
-    if outcome.warning:
-        return Finding(
-            "Failed", Reason.VOLUME_UNBOUND, f"The claim {name} has no volume: {outcome.warning.message}"
-        )
+    if warning := outcome.warning:
+        if _NO_SUCH_CLASS.search(warning.message) or _has_waited_for(claim, seen) > _PROVISIONING_DELAY:
+            return Finding(
+                "Failed", Reason.VOLUME_UNBOUND, f"The claim {name} has no volume: {warning.message}"
+            )
+        message = f"The claim {name} has no volume yet, and its provisioner will try again: {warning.message}"
+        return Finding("Starting", Reason.VOLUME_PENDING, message)
     # A class that binds on first use waits for the pod to find a node, and then that is the cause.
     if seen.pod and seen.pod.cause and not _waits_for_claim(seen.pod):
         return None
@@ -226,6 +251,12 @@ def _unbound(seen: Observed, outcome: Outcome) -> Finding | None:
     return Finding(
         "Starting", Reason.VOLUME_PENDING, f"The claim {name} waits for a {claim.storage_class} volume."
     )
+
+
+def _has_waited_for(claim: Claim, seen: Observed) -> timedelta:
+    """A class that binds on first use begins only with the pod, however old the claim is."""
+    waiting = [claim.metadata, *([seen.pod.metadata] if seen.pod else [])]
+    return seen.now - max(each.creation_timestamp or seen.now for each in waiting)
 
 
 def _waits_for_claim(pod: Pod) -> bool:

@@ -47,18 +47,22 @@ def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod 
     )
 
 
+def has_claims(seen: Observed, warm: WarmPod) -> bool:
+    return seen.claim is not None and (seen.work_claim is not None or warm.work is None)
+
+
 def take_claims(seen: Observed, warm: WarmPod, settings: Settings) -> Iterator[Action]:
     if seen.claim is None:
         yield Take(
             kinds.CLAIM, warm.files.metadata, _as_ours(build_claim(seen.workspace)["metadata"], WARM_LABEL)
         )
-    if seen.work_claim is None:
+    if seen.work_claim is None and warm.work:
         wanted = build_work_claim(seen.terms, settings.sandbox.work_size)["metadata"]
         yield Take(kinds.CLAIM, warm.work.metadata, _as_ours(wanted, WARM_LABEL))
 
 
 def take_pod(seen: Observed, warm: WarmPod) -> Iterator[Action]:
-    if (executor := seen.executor) and seen.claim and seen.work_claim:
+    if (executor := seen.executor) and has_claims(seen, warm):
         wanted = {**metadata_for(executor, owner=executor), "annotations": {PLAN_ANNOTATION: seen.terms.name}}
         yield Take(kinds.POD, warm.pod.metadata, _as_ours(wanted))
 

@@ -74,8 +74,9 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
         yield from handover.take_pod(seen, seen.warm)
     elif seen.wanted and not network.obstacle:
         work = seen.work_claim
-        if work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name:
-            claims = Claims(claim.metadata.name, work.metadata.name)
+        is_current = work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name
+        if is_current or not (work or settings.sandbox.has_jails):
+            claims = Claims(claim.metadata.name, work.metadata.name if work else None)
             build = functools.partial(build_pod, executor, spec, seen.terms.name, claims, settings)
             yield Create(kinds.POD, build(), confined=build(profile_refused=True))
     elif wants_files_pod:
@@ -107,7 +108,7 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     running = seen.workspace.status.condition("Running")
     if pod.serving and not (running and running.reason == Reason.SETUP_FAILED):
         return False
-    if is_overlooked(pod, [seen.claim, seen.work_claim], seen.now):
+    if is_overlooked(pod, [seen.claim, *([seen.work_claim] if pod.work_claim_name else [])], seen.now):
         return True
     at_hand = [claim.metadata.name for claim in (seen.claim, seen.work_claim) if claim and not claim.is_going]
     lost_claim = any(name not in at_hand for name in (pod.claim_name, pod.work_claim_name) if name)

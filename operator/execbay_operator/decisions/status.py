@@ -12,7 +12,7 @@ from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import metering, volumes
 from execbay_operator.decisions.diagnosis import (
-    NOT_ENFORCED,
+    ISOLATION_MESSAGES,
     Finding,
     Outcome,
     diagnose,
@@ -22,7 +22,7 @@ from execbay_operator.decisions.diagnosis import (
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import is_outdated
 from execbay_operator.model.observed import Observed, belongs
-from execbay_operator.model.reports import SANDBOX_CONDITION
+from execbay_operator.model.reports import SANDBOX_CONDITION, Isolation
 
 _STOPPED_PODS = 4
 
@@ -102,15 +102,8 @@ def _isolation(outcome: Outcome) -> list[Verdict]:
     report = outcome.report
     if report is None or report.unreachable:
         return []
-    reason, message = {
-        True: ("Isolated", "The NetworkPolicy blocked a probe from the pod."),
-        False: ("NotEnforced", NOT_ENFORCED),
-        None: (
-            "NotProbed",
-            "The pod's supervisor is too old to test the NetworkPolicy. Restart the executor.",
-        ),
-    }[report.isolated]
-    return [("NetworkIsolated", bool(report.isolated), reason, message)]
+    isolation = report.isolation
+    return [("NetworkIsolated", isolation == Isolation.ISOLATED, isolation, ISOLATION_MESSAGES[isolation])]
 
 
 def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str | None:

@@ -53,7 +53,7 @@ def when_deleted(seen: Observed) -> Literal["Retain", "Delete"]:
 
 
 def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
-    if seen.warm and not (seen.claim and seen.work_claim):
+    if seen.warm and not handover.has_claims(seen, seen.warm):
         yield from handover.take_claims(seen, seen.warm, settings)
         return
     is_needed = seen.wanted or (seen.executor and FILES_ANNOTATION in seen.executor.metadata.annotations)
@@ -61,7 +61,9 @@ def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
         # Its volume comes with the warm pod, at the first start.
         return
     yield from _keep(seen.claim, build_claim(seen.workspace), seen)
-    if seen.work_claim or seen.wanted:
+    # Each disk takes one of a node's few slots. One that exists is kept, since jails may come back.
+    would_be_mounted = seen.pod is None or seen.pod.work_claim_name is not None
+    if seen.work_claim or (seen.wanted and settings.sandbox.has_jails and would_be_mounted):
         yield from _keep(seen.work_claim, _wanted_work_claim(seen, settings), seen)
 
 

@@ -31,14 +31,14 @@ def build_claims(pool: WorkspacePool, slot: str, settings: Settings) -> list[Man
     sizes = {FILES: storage.size, WORK: work_size(storage, settings.sandbox.work_size)}
     return [
         claim_for(_metadata(pool, slot, name, **{VOLUME_LABEL: volume}), sizes[volume], storage)
-        for volume, name in _claim_names(pool, slot).items()
+        for volume, name in _claim_names(pool, slot, settings).items()
     ]
 
 
 def build_warm_pod(
     pool: WorkspacePool, slot: str, settings: Settings, profile_refused: bool = False
 ) -> Manifest:
-    name, names = pod_name_prefix(pool.metadata.name, slot) + _NAME_ENDING, _claim_names(pool, slot)
+    name, names = pod_name_prefix(pool.metadata.name, slot) + _NAME_ENDING, _claim_names(pool, slot, settings)
     metadata = {**_metadata(pool, slot, name), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings)}}
     claims = Claims(names[FILES], names.get(WORK))
     return pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
@@ -53,8 +53,8 @@ def build_warm_policy(namespace: str) -> Manifest:
     }
 
 
-def _claim_names(pool: WorkspacePool, slot: str) -> dict[str, str]:
-    volumes = (FILES, WORK)
+def _claim_names(pool: WorkspacePool, slot: str, settings: Settings) -> dict[str, str]:
+    volumes = [FILES, WORK] if settings.sandbox.has_jails else [FILES]
     return {volume: pod_name_prefix(pool.metadata.name, slot) + volume for volume in volumes}
 
 

@@ -1,10 +1,20 @@
 """What a pod's two supervisors answered."""
 
+from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, BaseModel
 
 SANDBOX_CONDITION = "SandboxReady"
+
+
+class Isolation(StrEnum):
+    """What the probe showed, as the reason of the condition NetworkIsolated."""
+
+    ISOLATED = "Isolated"
+    NOT_ENFORCED = "NotEnforced"
+    SECOND_INTERFACE = "SecondInterface"
+    NOT_PROBED = "NotProbed"
 
 
 class SandboxReport(NamedTuple):
@@ -21,8 +31,8 @@ class Report(BaseModel):
     failure: Annotated[str, AfterValidator(lambda text: text[:1000])] | None = None
     setup_outdated: bool = False
     unreachable: str | None = None
-    # Whether the probe was blocked, and whether the settings were held back because it was not.
-    isolated: bool | None = None
+    isolation: Isolation = Isolation.NOT_PROBED
+    # Whether the settings were held back for want of isolation.
     withheld: bool = False
     # Equal to the status's `configured` for as long as there is nothing new to send.
     configured: str | None = None

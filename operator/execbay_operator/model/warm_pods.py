@@ -15,7 +15,12 @@ HANDOVER_SECONDS = 20
 class WarmPod(NamedTuple):
     pod: Pod
     files: Claim
-    work: Claim
+    # A pod without jails has none.
+    work: Claim | None
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [self.files, *([self.work] if self.work else [])]
 
     @property
     def slot(self) -> str:

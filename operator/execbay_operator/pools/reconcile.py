@@ -22,11 +22,12 @@ from execbay_operator.core.conditions import conditions
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS, Key
 from execbay_operator.decisions import permission
-from execbay_operator.decisions.diagnosis import NOT_ENFORCED, Finding, from_failure, from_pod, from_refusal
+from execbay_operator.decisions.diagnosis import Finding, from_failure, from_isolation, from_pod, from_refusal
 from execbay_operator.manifests import pooled
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
 from execbay_operator.model.actions import REFUSALS, Create
 from execbay_operator.model.claims import Claim, is_overlooked
+from execbay_operator.model.reports import Isolation
 from execbay_operator.model.warm_pods import HANDOVER_SECONDS, WarmPod, WarmPods
 
 # Starting a pod takes much of a node's processor, so a refill lets the handover that caused it finish first.
@@ -50,11 +51,14 @@ class _Slot:
         is_ours = all(
             each.controller_uid == pool.metadata.uid and not each.deletion_timestamp for _, each in self.parts
         )
-        if not (pod and files and work and is_ours) or pod.finished or pod.node_lost_at:
+        if not (pod and files and is_ours) or pod.finished or pod.node_lost_at:
             return None
+        if pod.work_claim_name and not work:
+            return None
+        warm = WarmPod(pod, files, work)
         is_current = pod.metadata.annotations.get(pooled.MADE_FOR_ANNOTATION) == made_for
-        is_stuck = is_overlooked(pod, [files, work], datetime.now(UTC))
-        return WarmPod(pod, files, work) if is_current and not is_stuck else None
+        is_stuck = is_overlooked(pod, warm.claims, datetime.now(UTC))
+        return warm if is_current and not is_stuck else None
 
 
 class PoolReconciler:
@@ -145,17 +149,17 @@ class PoolReconciler:
         """Why it is not ready."""
         pod = warm.pod
         if not (pod.serving and pod.sandbox and pod.sandbox.state.running):
-            waiting = next((each for each in (warm.files, warm.work) if each.phase != "Bound"), pod)
+            waiting = next((each for each in warm.claims if each.phase != "Bound"), pod)
             return from_pod(pod, self._warnings.latest(waiting.metadata))
         if pod.container_id in proven:
             return None
-        isolated, has_sandbox = await asyncio.gather(
-            supervisor.is_isolated(self._streams, pod, self._settings), sandbox.warm_up(self._streams, pod)
+        isolation, has_sandbox = await asyncio.gather(
+            supervisor.isolation_of(self._streams, pod, self._settings), sandbox.warm_up(self._streams, pod)
         )
-        if isolated is None or not has_sandbox:
+        if isolation is None or isolation == Isolation.NOT_PROBED or not has_sandbox:
             return Finding("Starting", Reason.CONNECTING, "A supervisor can't be reached yet.")
-        if not (isolated or self._settings.network.allow_unenforced):
-            return Finding("Starting", Reason.WAITING_FOR_ISOLATION, NOT_ENFORCED)
+        if not supervisor.is_acceptable(isolation, self._settings):
+            return from_isolation(isolation)
         proven.add(pod.container_id)
         return None
 
