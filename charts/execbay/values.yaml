@@ -125,6 +125,8 @@ network:
   openRanges: {}
   # More ranges to close: those of pods, Services and nodes, where they are not private ones.
   closedRanges: []
+  # With `installCRDs`, adds the cluster's ServiceCIDRs to those. Whoever installs must be allowed to list them.
+  closeServiceRanges: true
   # Reachable on port 53, beside the cluster's resolver. This is NodeLocal DNSCache's usual address.
   resolvers: [169.254.20.10]
 

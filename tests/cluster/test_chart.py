@@ -1,5 +1,6 @@
 """The chart's other settings render to what the API server accepts, and its rights are narrow."""
 
+import json
 import subprocess
 
 import pytest
@@ -88,6 +89,20 @@ def test_the_built_in_plans_and_a_teams_own_reach_the_operator():
         each.get("valueFrom", {}).get("secretKeyRef")
         for each in operator["spec"]["template"]["spec"]["containers"][0]["env"]
     ]
+
+
+@pytest.mark.parametrize("is_on", ["true", "false"])
+def test_an_upgrade_closes_the_clusters_service_ranges(is_on):
+    found = cluster.get("servicecidr", "kubernetes")["spec"]["cidrs"] if is_on == "true" else []
+    command = ["helm", "upgrade", "execbay", "charts/execbay", "--namespace=execbay", "--dry-run=server"]
+    values = ["--set=network.closedRanges={192.0.2.0/24}", f"--set=network.closeServiceRanges={is_on}"]
+
+    release = json.loads(subprocess.check_output([*command, *values, "--output=json"]))
+
+    servers = deployments(filter(None, yaml.safe_load_all(release["manifest"])))
+    for component in ("operator", "gateway"):
+        network = json.loads(environment(servers[component])["EXECBAY_NETWORK"])
+        assert network["closedRanges"] == ["192.0.2.0/24", *found]
 
 
 def test_cluster_wide_rights_are_an_opt_in():

@@ -1,7 +1,14 @@
 {{/* What the operator and the gateway both need to know. */}}
 {{- define "execbay.networkEnv" -}}
+{{- $network := omit .Values.network "closeServiceRanges" }}
+{{- /* With the installer's rights, so that no server needs any that are cluster-wide. */}}
+{{- if and .Values.network.closeServiceRanges .Values.installCRDs (.Capabilities.APIVersions.Has "networking.k8s.io/v1/ServiceCIDR") }}
+{{- range (lookup "networking.k8s.io/v1" "ServiceCIDR" "" "").items }}
+{{- $_ := set $network "closedRanges" (concat ($network.closedRanges | default list) .spec.cidrs) }}
+{{- end }}
+{{- end -}}
 - name: EXECBAY_NETWORK
-  value: {{ toJson .Values.network | quote }}
+  value: {{ toJson $network | quote }}
 - name: EXECBAY_EGRESS
   value: {{ toJson .Values.egress | quote }}
 {{- end }}
