@@ -19,6 +19,7 @@ from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.server.activity import Activity
 from execbay_executor.server.routes import C, Handler, Route, route
+from execbay_executor.system import kernel
 from execbay_executor.system.memory import Memory
 
 
@@ -35,7 +36,7 @@ def routes(runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activit
         connections.restrict(request.closed, request.refusal)
         failure = await jails.probe() if request.jails else None
         is_configured = True
-        await channel.send_message({"failure": failure})
+        await channel.send_message({"failure": failure, "gvisor": kernel.is_gvisor()})
 
     def once_configured(handler: Handler[C]) -> Handler[C]:
         async def guarded(request: C, channel: Channel) -> None:

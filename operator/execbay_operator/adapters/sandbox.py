@@ -70,12 +70,20 @@ async def configure(
     except (StreamError, RefusalError, TimeoutError):
         return SandboxReport(Reason.CONNECTING, "The sandbox's supervisor can't be reached yet.")
     if failure := reply.get("failure"):
-        message = (
-            f"A trial jail failed: {str(failure)[:300]} The node must let an unprivileged user make user "
-            "namespaces (docs/jail.md has the settings). Restart the executor once it does."
-        )
+        message = explain_trial(str(failure), reply.get("gvisor") is True)
         return SandboxReport(Reason.JAIL_FAILED, message, receipt)
     return SandboxReport(*(obstacle or ("Ready", "Jails can run.")), receipt)
+
+
+def explain_trial(failure: str, is_gvisor: bool) -> str:
+    advice = (
+        "The pod runs under gVisor, which lacks what bubblewrap needs, and no setting of the node helps. "
+        "For jails and direct SSH, use a workspace with another runtime (docs/gvisor.md)."
+        if is_gvisor
+        else "The node must let an unprivileged user make user namespaces (docs/jail.md has the settings). "
+        "Restart the executor once it does."
+    )
+    return f"A trial jail failed: {failure[:300].rstrip('.')}. {advice}"
 
 
 async def warm_up(streams: Streams, pod: Pod) -> bool:

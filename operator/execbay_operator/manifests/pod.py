@@ -18,7 +18,7 @@ from execbay_kube.pods import (
     runtime_command,
 )
 from execbay_operator.core.settings import Settings
-from execbay_operator.manifests import placement
+from execbay_operator.manifests import gvisor, placement
 from execbay_operator.manifests.common import fingerprint, metadata_for, pod_name_prefix
 from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
 
@@ -192,6 +192,7 @@ def _shell(template: PodTemplate, settings: Settings) -> Manifest:
         **({} if template.image else {"imagePullPolicy": settings.image_pull_policy}),
         "command": runtime_command("execbay_executor"),
         "workingDir": "/workspace",
+        "env": gvisor.LIMIT_VARIABLES,
         "resources": _resources(template),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": _ROOT_CONTEXT,
@@ -203,6 +204,7 @@ def _shell(template: PodTemplate, settings: Settings) -> Manifest:
             {"name": "shm", "mountPath": "/dev/shm"},
             *([{**_FINDINGS_MOUNT, "readOnly": True}] if template.image else []),
             *([{**WORK_MOUNT, "readOnly": True}] if template.share_with_sandbox else []),
+            *([gvisor.TMP_ON_DISK_MOUNT] if template.runtime_class_name else []),
         ],
     }
 

@@ -90,6 +90,16 @@ def test_the_whole_pod():
                 "image": "python:3.13",
                 "command": [*RUNTIME, "-m", "execbay_executor"],
                 "workingDir": "/workspace",
+                "env": [
+                    {
+                        "name": "EXECBAY_CPU_LIMIT",
+                        "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}},
+                    },
+                    {
+                        "name": "EXECBAY_MEMORY_LIMIT",
+                        "valueFrom": {"resourceFieldRef": {"resource": "limits.memory"}},
+                    },
+                ],
                 "resources": resources,
                 "terminationMessagePolicy": "FallbackToLogsOnError",
                 "securityContext": {
@@ -105,6 +115,12 @@ def test_the_whole_pod():
                     {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
                     {"name": "shm", "mountPath": "/dev/shm"},
                     {"name": "image", "mountPath": "/run/execbay/image", "readOnly": True},
+                    {
+                        "name": "supervisor",
+                        "mountPath": "/tmp/.execbay",
+                        "subPath": "empty",
+                        "readOnly": True,
+                    },
                 ],
             },
             {
