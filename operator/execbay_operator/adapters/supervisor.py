@@ -18,6 +18,7 @@ from execbay_executor.protocol.requests import encode
 from execbay_kube.pods import Pod, runtime_command
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
+from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
 from execbay_operator.model.reports import Isolation, Report
@@ -52,11 +53,18 @@ async def configure(
         wait=_WAIT_SECONDS,
         proxy=proxy or None,
         proxy_command=proxy_command(proxy),
+        certificates=certificates.trusted(settings.ca_bundle_file, spec.ca_bundle) or None,
     )
     current = fingerprint(pod.container_id, settings_in(call))
     acceptable = [each for each in Isolation if is_acceptable(each, settings)]
-    for setup_outdated, isolation in itertools.product((False, True), acceptable):
-        known = Report(ready=True, setup_outdated=setup_outdated, isolation=isolation, configured=configured)
+    for setup_outdated, lacks, isolation in itertools.product((False, True), (False, True), acceptable):
+        known = Report(
+            ready=True,
+            setup_outdated=setup_outdated,
+            lacks_certificates=lacks,
+            isolation=isolation,
+            configured=configured,
+        )
         if configured == _receipt(current, known):
             return known
     try:
@@ -68,6 +76,8 @@ async def configure(
         report = Report.model_validate(
             {
                 "isolation": isolation,
+                "lacks_certificates": bool(call.certificates)
+                and Capability.CERTIFICATES not in stream.capabilities,
                 **{name: reply.get(name) for name in ("ready", "failure", "setup_outdated")},
             }
         )
@@ -126,4 +136,5 @@ async def idle_for(streams: Streams, pod: Pod, timeout: timedelta) -> timedelta 
 
 
 def _receipt(current: str, report: Report) -> str:
-    return current + ("-setup-pending" if report.setup_outdated else "") + _RECEIPT_ENDINGS[report.isolation]
+    pending = "-setup-pending" * report.setup_outdated + "-certificates-pending" * report.lacks_certificates
+    return current + pending + _RECEIPT_ENDINGS[report.isolation]

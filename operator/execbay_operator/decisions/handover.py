@@ -11,6 +11,7 @@ from execbay_crds.meta import Manifest
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL
 from execbay_kube import kinds
 from execbay_operator.core.settings import Settings
+from execbay_operator.manifests import placement
 from execbay_operator.manifests.claim import build_claim, build_work_claim
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
@@ -61,9 +62,13 @@ def take_claims(seen: Observed, warm: WarmPod, settings: Settings) -> Iterator[A
         yield Take(kinds.CLAIM, warm.work.metadata, _as_ours(wanted, WARM_LABEL))
 
 
-def take_pod(seen: Observed, warm: WarmPod) -> Iterator[Action]:
+def take_pod(seen: Observed, warm: WarmPod, settings: Settings) -> Iterator[Action]:
     if (executor := seen.executor) and has_claims(seen, warm):
-        wanted = {**metadata_for(executor, owner=executor), "annotations": {PLAN_ANNOTATION: seen.terms.name}}
+        notes = placement.after_warmth(seen.workspace.spec, settings.workspace_pods)
+        wanted = {
+            **metadata_for(executor, owner=executor),
+            "annotations": {**notes, PLAN_ANNOTATION: seen.terms.name},
+        }
         yield Take(kinds.POD, warm.pod.metadata, _as_ours(wanted))
 
 

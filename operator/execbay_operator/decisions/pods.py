@@ -71,7 +71,7 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
     if seen.pods or claim is None or not network.is_fenced:
         return
     if seen.wanted and not network.obstacle and seen.warm:
-        yield from handover.take_pod(seen, seen.warm)
+        yield from handover.take_pod(seen, seen.warm, settings)
     elif seen.wanted and not network.obstacle:
         work = seen.work_claim
         is_current = work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name

@@ -108,7 +108,9 @@ def _isolation(outcome: Outcome) -> list[Verdict]:
 
 def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str | None:
     if seen.pod and is_outdated(seen.pod, seen, settings):
-        return "The image, a limit or the placement has changed."
+        return "The image, a limit, the placement, a label or an annotation has changed."
+    if outcome.report and outcome.report.lacks_certificates:
+        return "The pod's supervisor is too old for the CA bundle."
     return "setup has changed." if outcome.report and outcome.report.setup_outdated else None
 
 

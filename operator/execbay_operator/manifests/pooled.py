@@ -3,6 +3,7 @@
 from execbay_crds.meta import Manifest
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool
 from execbay_operator.core.settings import Settings
+from execbay_operator.manifests import placement
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK, claim_for, work_size
 from execbay_operator.manifests.common import MANAGED, fingerprint, pod_name_prefix
 from execbay_operator.manifests.pod import Claims, pod_for, template_fingerprint
@@ -17,12 +18,14 @@ _NAME_ENDING = "warm"
 def made_for(pool: WorkspacePool, settings: Settings) -> str:
     template = pool.spec.template
     images = (settings.image, settings.workspace_image)
+    warm_only = settings.workspace_pods.warm_annotations
     return fingerprint(
         template_fingerprint(template, settings),
         template.storage.manifest(),
         images,
         settings.sandbox.manifest(),
         _NAME_ENDING,
+        *([warm_only] if warm_only else []),
     )
 
 
@@ -41,7 +44,9 @@ def build_warm_pod(
     name, names = pod_name_prefix(pool.metadata.name, slot) + _NAME_ENDING, _claim_names(pool, slot, settings)
     metadata = {**_metadata(pool, slot, name), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings)}}
     claims = Claims(names[FILES], names.get(WORK))
-    return pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
+    pod = pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
+    notes = placement.while_warm(pod["metadata"]["annotations"], settings.workspace_pods)
+    return {**pod, "metadata": {**pod["metadata"], "annotations": notes}}
 
 
 def build_warm_policy(namespace: str) -> Manifest:

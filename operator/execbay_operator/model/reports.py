@@ -30,6 +30,8 @@ class Report(BaseModel):
     ready: bool = False
     failure: Annotated[str, AfterValidator(lambda text: text[:1000])] | None = None
     setup_outdated: bool = False
+    # Whether there is a CA bundle, and the supervisor is too old to take one.
+    lacks_certificates: bool = False
     unreachable: str | None = None
     isolation: Isolation = Isolation.NOT_PROBED
     # Whether the settings were held back for want of isolation.
