@@ -12,5 +12,7 @@ plans:
     ceilings: {cpu: 1, memory: 1Gi, storage: 2Gi}
 namespacePlans:
   workspaces-quota: {default: small, allowed: [free, small]}
+# One that the image does not know, as on OpenShift.
+serverUser: 54321
 filesIdleTimeout: 10s
 gateway: {replicas: 1}

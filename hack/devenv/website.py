@@ -1,8 +1,9 @@
-"""The web server of an outside host. It tells who called, and serves a git repository and a pip index.
+"""The web server of an outside host. It tells who called, and serves a git repository and packages.
 
 /                  the caller's address, as does any path that is not listed here
 /TAG/repo.git      a repository, where TAG is any word
 /TAG/simple/       an index with the package `greeting`
+/TAG/greeting.tgz  the same for npm
 /private-HASH/…    the same, only for a Basic password whose SHA-256 starts with HASH
 /TAG/callers       every address from which something else under /TAG/ was asked for, as JSON
 """
@@ -16,6 +17,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import tarfile
 import tempfile
 import threading
 import zipfile
@@ -56,6 +58,19 @@ def index() -> dict[str, bytes]:
         archive.writestr("greeting-1.0.dist-info/RECORD", "")
     page = f'<!DOCTYPE html><a href="{WHEEL}">{WHEEL}</a>'
     return {"simple/greeting/": page.encode(), f"simple/greeting/{WHEEL}": wheel.getvalue()}
+
+
+def npm_package() -> dict[str, bytes]:
+    contents = {
+        "package.json": b'{"name": "greeting", "version": "1.0.0"}',
+        "index.js": b"console.log('Hello from outside.')",
+    }
+    with tarfile.open(fileobj=(package := io.BytesIO()), mode="w:gz") as archive:
+        for name, content in contents.items():
+            entry = tarfile.TarInfo(f"package/{name}")
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return {"greeting.tgz": package.getvalue()}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -99,7 +114,7 @@ class Server(ThreadingHTTPServer):
 
 
 if __name__ == "__main__":
-    files.update(repository() | index())
+    files.update(repository() | index() | npm_package())
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(sys.argv[1])
     secure = Server(("::", 443), Handler)
