@@ -221,8 +221,10 @@ ingress:
   host: ""
   # By default, the cluster's.
   className: ""
-  # Added to, and overriding, the chart's own for long waits and large uploads.
+  # Added to, and overriding, the chart's own for long waits and large uploads. "" removes one of those.
   annotations: {}
+  # For GKE's load balancers, which otherwise cut a call after 30 s. Other clusters lack this kind of resource.
+  backendConfig: false
   tls:
     # The chart does not make the certificate.
     enabled: true
@@ -249,6 +251,10 @@ api:
   callsPerSecond: 500
   # How many calls of one key or password may be open at once, on each replica.
   openCalls: 256
+  # How long a call waits for a workspace that is starting, before it gets 503. At most 60.
+  startWaitSeconds: 60
+  # Each Origin header that MCP accepts beside publicURL's, for desktop clients that send one.
+  mcpOrigins: []
   # As in a container.
   resources:
     requests: {cpu: 100m, memory: 192Mi}

@@ -11,14 +11,29 @@
   "nginx.org/proxy-send-timeout" "3600s"
   "nginx.org/client-max-body-size" "0"
   "haproxy.org/timeout-server" "3600s"
+  "haproxy.router.openshift.io/timeout" "3600s"
+  "alb.ingress.kubernetes.io/healthcheck-path" "/api/alive"
 }}
+{{- /* Below the 620 s for which the API keeps an idle connection, or the ALB would send into one that closes. */}}
+{{- $_ := set $ours "alb.ingress.kubernetes.io/load-balancer-attributes" "idle_timeout.timeout_seconds=600" }}
+{{- if .Values.ingress.tls.enabled }}
+{{- /* Traefik takes only the certificate from `tls`, and would also accept keys over plain HTTP. */}}
+{{- $_ := set $ours "traefik.ingress.kubernetes.io/router.tls" "true" }}
+{{- end }}
+{{- range $name, $value := .Values.ingress.annotations }}
+{{- if and (hasKey $ours $name) (not $value) }}
+{{- $_ := unset $ours $name }}
+{{- else }}
+{{- $_ := set $ours $name $value }}
+{{- end }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: {{ include "execbay.name" . }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "execbay.labels" . | nindent 4 }}
-  annotations: {{- mergeOverwrite $ours .Values.ingress.annotations | toYaml | nindent 4 }}
+  annotations: {{- toYaml $ours | nindent 4 }}
 spec:
   {{- with .Values.ingress.className }}
   ingressClassName: {{ quote . }}

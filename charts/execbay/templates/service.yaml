@@ -1,10 +1,14 @@
+{{- $ours := dict }}
+{{- if .Values.ingress.backendConfig }}
+{{- $_ := set $ours "cloud.google.com/backend-config" (dict "default" (include "execbay.name" .) | toJson) }}
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata:
   name: {{ include "execbay.name" . }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "execbay.labels" . | nindent 4 }}
-  annotations: {{ toJson .Values.service.annotations }}
+  annotations: {{ mergeOverwrite $ours (.Values.service.annotations | default dict) | toJson }}
 spec:
   type: {{ .Values.service.type }}
   selector: {{- include "execbay.selector" (list . "api") | nindent 4 }}
