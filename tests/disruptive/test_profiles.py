@@ -10,6 +10,7 @@ import pytest
 from tests.cluster import kubectl as cluster
 from tests.cluster import network, vault
 from tests.cluster.agent import ok, printed, refused
+from tests.cluster.pools import pool_of_two
 from tests.cluster.workspaces import BUSYBOX
 
 NAMESPACE = "workspaces-quota"
@@ -58,3 +59,25 @@ def test_the_shipped_profile_allows_jails_under_baseline_and_a_stricter_one_is_f
         installed.write_text(json.dumps(profile))
         stricter = new_workspace(namespace=NAMESPACE, image=BUSYBOX).running()
         assert "pivot_root" in stricter.await_condition("SandboxReady", "False", "JailFailed")["message"]
+
+
+def test_without_jails_no_claim_is_made_for_work_and_none_is_lost(new_workspace):
+    def volumes(workspace):
+        return sorted(each["metadata"]["labels"]["execbay.dev/volume"] for each in workspace.children("pvc"))
+
+    earlier = new_workspace(image=BUSYBOX, shareWithSandbox=True)
+    printed(earlier.agent().jail("echo kept >file"))
+
+    with cluster.operator_with(["sandbox.profile=off"], "EXECBAY_SANDBOX"), pool_of_two() as pool:
+        ok(earlier.agent().post("v1/restart"))
+        cold, warm_pods = new_workspace(image=BUSYBOX), pool.full()
+        warm = new_workspace(image=BUSYBOX, pool=pool.name)
+
+        assert warm.agent().sh("hostname") in warm_pods
+        for each in (cold, warm, earlier):
+            each.await_condition("SandboxReady", "False", "TurnedOff")
+        assert [volumes(each) for each in (cold, warm, earlier)] == [["files"], ["files"], ["files", "work"]]
+        assert earlier.agent().sh("cat /work/file") == "kept"
+
+    ok(cold.agent().post("v1/restart"))
+    assert printed(cold.agent().jail("pwd")) == "/work"
