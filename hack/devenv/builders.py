@@ -9,15 +9,28 @@ from pathlib import Path
 
 from devenv import debian
 from devenv.paths import CACHE, CLUSTER_FILES
-from devenv.steps import Argument, exclusively, run, step, succeeds
+from devenv.steps import Argument, StepError, exclusively, run, step, succeeds, tail
 
 
 @functools.cache
-def docker_runs() -> bool:
+def docker_problem() -> str | None:
+    """Why Docker can't be used, in whole sentences."""
     # Podman's `docker` command answers too, but has none of these.
     signs = [Path("/var/run/docker.sock"), Path.home() / ".docker" / "contexts"]
     has_engine = "DOCKER_HOST" in os.environ or any(map(os.path.exists, signs))
-    return has_engine and shutil.which("docker") is not None and succeeds("docker", "info")
+    if not has_engine or not shutil.which("docker"):
+        return "Docker isn't running."
+    try:
+        run("docker", "version")
+    except StepError as error:
+        said = tail(str(error), 1)
+        remedy = "\nJoin its group with `sudo usermod -aG docker $USER`, and log in again."
+        return f"Docker can't be used: {said}{remedy if 'permission denied' in said.lower() else ''}"
+    return None
+
+
+def docker_runs() -> bool:
+    return docker_problem() is None
 
 
 class Builder(ABC):
@@ -60,7 +73,13 @@ class Docker(Builder):
     command = ("docker",)
 
     def install(self) -> None:
-        """Docker is used only where it runs already."""
+        """Docker is used only where it runs already. From version 23 on, BuildKit is a plugin."""
+        major = run("docker", "version", "--format", "{{.Client.Version}}").partition(".")[0]
+        if major.isdigit() and int(major) >= 23 and not succeeds("docker", "buildx", "version"):
+            raise StepError(
+                "Docker can't build without buildx: install the package docker-buildx, "
+                "or docker-buildx-plugin if Docker is from its maker's repository."
+            )
 
     def has(self, image: str) -> bool:
         return succeeds("docker", "image", "inspect", image)

@@ -1,14 +1,27 @@
 """Programs from conda-forge. Run as a module, in .venv where py-rattler is, it installs them."""
 
 import hashlib
+import platform
+import shutil
 import sys
 from pathlib import Path
 
 from devenv import virtualenv
 from devenv.paths import CACHE, ROOT
-from devenv.steps import exclusively, run, step
+from devenv.steps import StepError, exclusively, run, step
 
-CLIENTS = ("kubernetes-client=1.34", "kubernetes-helm=4.2")
+
+def has_kubernetes() -> bool:
+    """conda-forge builds Kubernetes neither for Linux on Arm nor for Macs with Intel's processors."""
+    return (platform.system(), platform.machine()) in (("Linux", "x86_64"), ("Darwin", "arm64"))
+
+
+def check_prerequisites() -> None:
+    if not has_kubernetes() and not shutil.which("kubectl"):
+        raise StepError("conda-forge has no kubectl for this machine: put kubectl 1.34 on the PATH.")
+
+
+CLIENTS = (*(["kubernetes-client=1.34"] if has_kubernetes() else []), "kubernetes-helm=4.2")
 
 
 class Tools:

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import socket
 import struct
 import termios
 
@@ -72,7 +71,8 @@ _LAST_KNOWN = 452
 
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _NEW_NAMESPACES = 0x7E020000
-_FAMILIES = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
+# Linux's AF_UNIX, AF_INET, AF_INET6 and AF_NETLINK. hack/generate imports this file on a Mac too.
+_FAMILIES = (1, 2, 10, 16)
 
 _LOAD, _RETURN, _IF_EQUAL, _IF_ABOVE, _IF_ANY_BIT = 0x20, 0x06, 0x15, 0x25, 0x45
 _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24

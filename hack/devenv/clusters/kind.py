@@ -4,7 +4,7 @@ import shutil
 import socket
 
 from devenv import conda
-from devenv.builders import Docker, docker_runs
+from devenv.builders import Docker, docker_problem
 from devenv.clusters.base import Cluster
 from devenv.paths import CHECKOUT_NAME, CLUSTER_FILES, STATE
 from devenv.steps import Argument, StepError, succeeds
@@ -20,8 +20,10 @@ class KindCluster(Cluster):
     builder = Docker()
 
     def check_prerequisites(self) -> None:
-        if not docker_runs():
-            raise StepError("Docker isn't running, and this checkout's cluster is in it.")
+        if problem := docker_problem():
+            raise StepError(f"{problem}\nThis checkout's cluster is in Docker.")
+        self.builder.install()
+        conda.check_prerequisites()
 
     def is_running(self) -> bool:
         return (self.folder / "ready").exists() and succeeds("docker", "exec", NODE, "true")

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from devenv import conda, debian
-from devenv.builders import Buildah
+from devenv.builders import Buildah, docker_problem
 from devenv.clusters import cgroups, process
 from devenv.clusters.base import Cluster
 from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, ROOT, STATE
@@ -51,6 +51,7 @@ class NamespacedCluster(Cluster):
     def check_prerequisites(self) -> None:
         needs: dict[str, Callable[[], bool]] = {
             "Linux": lambda: sys.platform == "linux",
+            "x86-64": conda.has_kubernetes,
             "root": lambda: os.geteuid() == 0,
             "Debian's apt-get": debian.can_install,
             "cgroup v1": cgroups.uses_v1,
@@ -63,7 +64,7 @@ class NamespacedCluster(Cluster):
         }
         for need, is_met in needs.items():
             if not is_met():
-                raise StepError(f"Docker isn't running, and a cluster without it needs {need}.")
+                raise StepError(f"{docker_problem() or ''}\nA cluster without Docker needs {need}.".strip())
 
     def is_running(self) -> bool:
         return self._ready.exists() and self._pid() is not None

@@ -24,6 +24,7 @@ def main() -> None:
         with explaining_errors(cluster, release.NAMESPACE, demo.NAMESPACE):
             reply = _run_command(credentials)
         say(f"\nPOST /v1/exec {json.dumps({'command': COMMAND})}\n{json.dumps(reply, indent=2)}")
+        say(f"\n{demo.jail_report(demo.jail_condition(cluster))}")
         say(f"\nRun one of your own:\n\n  {_curl_line(credentials)}\n")
         say(f"Set the owner's password, then sign in at {credentials.url}/console\n")
         say(f"  hack/in execbay password {demo.NAME} --owner\n")
