@@ -1,5 +1,7 @@
-"""In CI a skip is a failure, since a test that did not run would pass for one that did."""
+"""In CI a skip is a failure, since a test that did not run would pass for one that did.
+Elsewhere the run ends by saying what it left out."""
 
+import collections
 import os
 
 import pytest
@@ -24,3 +26,14 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _judge((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    yield
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = collections.Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    if reasons:
+        terminalreporter.section("This run says nothing about these tests", yellow=True, bold=True)
+        for reason, count in reasons.most_common():
+            terminalreporter.line(f"{count:4} did not run: {reason}")

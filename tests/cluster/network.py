@@ -14,7 +14,8 @@ from devenv.enforcer.rules import IGNORE_LABEL
 from tests.cluster import kubectl as cluster
 
 needs_outside = pytest.mark.skipif(
-    "OUTSIDE_URL" not in os.environ, reason="only the cluster in namespaces has the test network"
+    "OUTSIDE_URL" not in os.environ,
+    reason="kind lacks the test network, which most tests of isolation, allow-lists and SSH need",
 )
 
 FAR, NEAR = "203.0.113.80", "198.51.100.80"

@@ -21,8 +21,6 @@ from tests.cluster.network import (
 from tests.cluster.workspaces import manifest
 from tests.waiting import eventually
 
-pytestmark = needs_outside
-
 CLOSED = ["private.test", "mixed.test", "link-local.test", "loopback.test", "opened.test"]
 # As people type them, and overlapping.
 ALLOW = [
@@ -51,11 +49,13 @@ def workspace(pair):
     "url",
     ["http://outside.test", "https://OUTSIDE.test.", "https://deep.down.outside.test", f"http://{NEAR}"],
 )
+@needs_outside
 def test_what_is_listed_is_reached(agent, url):
     assert fetch(agent, url) == (200, "198.51.100.1" if NEAR in url else SHARED)
 
 
 @pytest.mark.parametrize("host", ["other.test", "www.outside.test", "down.outside.test", FAR, "near.test"])
+@needs_outside
 def test_a_refusal_names_the_host_and_is_logged(workspace, agent, host):
     status, body = fetch(agent, f"http://{host}/secret-path")
 
@@ -66,11 +66,13 @@ def test_a_refusal_names_the_host_and_is_logged(workspace, agent, host):
     assert "secret-path" not in eventually(lambda: line in (log := network.gateway_log()) and log)
 
 
+@needs_outside
 def test_tunnels_are_refused_too(agent):
     assert "403" in agent.run("curl -sSk https://other.test")["output"]
     assert "other.test is not on the allow-list" in agent.run(f"{SSH} visitor@other.test true")["output"]
 
 
+@needs_outside
 def test_ssh_reaches_a_listed_host_and_one_behind_it(agent):
     network.give_ssh_key(agent)
 
@@ -79,6 +81,7 @@ def test_ssh_reaches_a_listed_host_and_one_behind_it(agent):
 
 
 @pytest.mark.parametrize("host", [*CLOSED, PRIVATE, f"[::ffff:{PRIVATE}]", "180944976"])
+@needs_outside
 def test_an_allowed_host_in_a_closed_range_stays_closed(agent, host):
     tag = network.new_tag()
 
@@ -90,6 +93,7 @@ def test_an_allowed_host_in_a_closed_range_stays_closed(agent, host):
     assert network.callers(tag, NEAR) == []
 
 
+@needs_outside
 def test_there_is_no_way_around_the_gateway(agent):
     assert network.reached(agent, (FAR, 80), (NEAR, 80), (FAR, 22)) == []
     assert not network.resolves(agent)
@@ -97,6 +101,7 @@ def test_there_is_no_way_around_the_gateway(agent):
     assert fetch(agent, "http://outside.test:3128/squid-internal-mgr/config")[0] == 403
 
 
+@needs_outside
 def test_a_refused_name_never_reaches_the_resolver(agent):
     refused, allowed = f"{network.new_tag()}.other.test", f"{network.new_tag()}.down.outside.test"
 
@@ -106,6 +111,7 @@ def test_a_refused_name_never_reaches_the_resolver(agent):
     assert refused not in eventually(lambda: allowed in (log := network.queries()) and log)
 
 
+@needs_outside
 def test_changes_apply_to_a_running_workspace(pair):
     workspace = pair[1]
     agent, pod = workspace.agent(), workspace.pod()["metadata"]["uid"]
@@ -157,6 +163,7 @@ def test_a_value_that_is_no_destination_is_refused(value, cause):
     assert cause in result.stderr
 
 
+@needs_outside
 def test_nothing_of_a_workspace_is_in_the_configuration_or_a_log(workspace, agent):
     password = agent.sh("echo $https_proxy").split("@")[0].rpartition(":")[2]
     pod = cluster.component_pods("gateway")[0]["metadata"]["name"]

@@ -49,8 +49,6 @@ PLACEHOLDERS = {
 }
 HOSTS = "## Hosts\n\n| ref | host | user |\n|---|---|---|\n| web1 | 203.0.113.80 | visitor |\n"
 
-pytestmark = network.needs_outside
-
 
 @pytest.mark.parametrize(
     "text",
@@ -119,6 +117,7 @@ def script_of(block):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "console", "python") and page not in LEFT_OUT]
 )
+@network.needs_outside
 def test_a_pages_commands_work(page, workspace, refs, tmp_path):
     examples = map(script_of, blocks(page, "sh", "console", "python", "yaml"))
     script = "\n".join(

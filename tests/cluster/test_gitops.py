@@ -1,6 +1,7 @@
 """What Argo CD and Flux rely on."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tests.waiting import eventually
 FOLDER = "examples/gitops"
 TRACKING = {"app.kubernetes.io/instance": "shop-app", "argocd.argoproj.io/instance": "shop-app"}
 TEMPLATE = ["helm", "template", "execbay", "charts/execbay", "--namespace=execbay"]
+
+needs_lua = pytest.mark.skipif(not shutil.which("lua5.1"), reason="lua5.1 is not installed")
 
 
 def health(kind, name):
@@ -48,6 +51,7 @@ def test_the_chart_renders_the_same_bytes_twice():
     assert subprocess.check_output(everything) == subprocess.check_output(everything)
 
 
+@needs_lua
 def test_a_folder_converges_in_any_order_and_use_changes_nothing_in_it(shop):
     target, workspace, secret = sorted(Path(FOLDER).iterdir())
     cluster.kubectl("apply", "--filename", target)
@@ -77,6 +81,7 @@ def test_a_folder_converges_in_any_order_and_use_changes_nothing_in_it(shop):
     assert not any(TRACKING.keys() & each["metadata"]["labels"].keys() for each in children)
 
 
+@needs_lua
 def test_pruning_keeps_the_files_and_a_failure_is_degraded(shop):
     cluster.kubectl("apply", "--filename", FOLDER)
     shop.running().agent().sh("echo kept >report.txt")

@@ -11,8 +11,6 @@ from tests.cluster.network import FAR, LINK_LOCAL, OPEN_NAMESPACE, OPENED, PRIVA
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
-pytestmark = needs_outside
-
 SETUP = f"curl -s -m 0.3 http://{PRIVATE} >/tmp/private || true; curl -s http://{FAR} >/tmp/public"
 
 
@@ -31,6 +29,7 @@ def api_pod():
     return cluster.component_pods("api")[0]
 
 
+@needs_outside
 def test_only_the_resolver_and_the_internet_are_open(workspace, agent):
     api = (api_pod()["status"]["podIP"], 8080)
     inside = [api, ("execbay.execbay.svc", 80), ("kubernetes.default.svc", 443)]
@@ -42,10 +41,24 @@ def test_only_the_resolver_and_the_internet_are_open(workspace, agent):
     assert "outgoingIP" not in workspace.get("executor")["status"]
 
 
+def test_the_cluster_is_closed_to_a_workspace_and_open_to_other_pods(new_workspace):
+    agent, api = new_workspace().running().agent(), api_pod()
+    dial = network.dial_command((api["status"]["podIP"], 8080), ("kubernetes.default.svc", 443))
+
+    from_api = cluster.kubectl(
+        "exec", api["metadata"]["name"], "--", *dial, namespace=cluster.RELEASE_NAMESPACE
+    )
+
+    assert (json.loads(from_api), json.loads(agent.run(argv=dial)["output"])) == ([True] * 2, [False] * 2)
+    assert agent.run("getent hosts kubernetes.default.svc")["exit_code"] == 0
+
+
+@needs_outside
 def test_setup_is_already_isolated(agent):
     assert agent.sh("cat /tmp/private /tmp/public") == SHARED
 
 
+@needs_outside
 def test_nothing_comes_in(workspace, agent):
     server = agent.start("python -u -m http.server 8000")
     agent.await_output(server, "Serving")
@@ -58,6 +71,7 @@ def test_nothing_comes_in(workspace, agent):
     agent.cancel(server)
 
 
+@needs_outside
 def test_the_chart_opens_ranges_for_one_namespace(pair):
     api = (api_pod()["status"]["podIP"], 8080)
     targets = [(OPENED, 80), api, (PRIVATE, 80), (LINK_LOCAL, 80)]
@@ -66,6 +80,7 @@ def test_the_chart_opens_ranges_for_one_namespace(pair):
     assert pair[1].conditions()["NetworkIsolated"]["status"] == "True"
 
 
+@needs_outside
 def test_a_changed_or_deleted_policy_is_put_back(workspace, agent):
     (policy,) = workspace.children("networkpolicies")
     name = f"networkpolicy/{policy['metadata']['name']}"

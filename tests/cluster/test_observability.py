@@ -20,8 +20,6 @@ from tests.waiting import eventually
 MONITORING = Path("charts/execbay/monitoring")
 TYPED = "typed-by-the-agent"
 
-pytestmark = network.needs_outside
-
 
 @pytest.fixture(scope="module")
 def refs(store):
@@ -45,6 +43,7 @@ def queries():
     return [target["expr"] for panel in panels for target in panel["targets"]]
 
 
+@network.needs_outside
 def test_the_audit_trail_tells_who_what_where_and_the_result(workspace, agent, refs):
     set_password(workspace, "the owner's own", "--owner")
     reply = agent.exec(f"echo {TYPED}; exit 3")
@@ -121,6 +120,7 @@ def test_typed_lines_a_cancel_and_one_end_are_in_the_trail_and_a_pasted_word_is_
     assert [text for text in (TYPED, "pasted-password") if text in log()] == []
 
 
+@network.needs_outside
 def test_every_metric_of_the_alerts_and_the_dashboard_is_served(workspace):
     slices = cluster.items(
         "endpointslices", "kubernetes.io/service-name=execbay-metrics", namespace="execbay"
@@ -138,6 +138,7 @@ def test_every_metric_of_the_alerts_and_the_dashboard_is_served(workspace):
     refused(workspace.agent().get("metrics"), 404, "file_not_found")
 
 
+@pytest.mark.skipif(not PROMETHEUS.exists(), reason="only root on Debian gets promtool")
 def test_promtool_accepts_the_rules_and_the_queries_and_an_alert_fires(tmp_path):
     def promtool(*words):
         subprocess.run([PROMETHEUS / "usr/bin/promtool", *words], check=True)

@@ -20,7 +20,6 @@ def test_a_quota(new_workspace):
     workspace.running()
 
 
-@network.needs_outside
 def test_without_its_policy_a_workspace_gets_no_pod(new_workspace):
     namespace = "workspaces-quota"
     cluster.kubectl(

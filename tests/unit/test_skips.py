@@ -31,3 +31,5 @@ def test_in_ci_every_kind_of_skip_fails(tmp_path, ci, summary):
     )
 
     assert (summary in result.stdout, result.returncode) == (True, bool(ci)), result.stdout
+    for reason in ("no browser", "no network", "no folder"):
+        assert (f"   1 did not run: {reason}\n" in result.stdout) == (not ci)
