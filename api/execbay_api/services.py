@@ -48,7 +48,7 @@ class BaseServices:
         self.keys, self.passwords = Keys(view, reads), Passwords(view, reads)
         self.authorizer = Authorizer(view)
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
-        self.executors = Executors(cluster, view, reads, self.streams)
+        self.executors = Executors(cluster, view, reads, self.streams, settings.start_wait_seconds)
         self.sandboxes = Sandboxes(view, self.executors, self.streams)
         self.vault = Vault(cluster, view, reads, caches.vault)
         issuers = Issuers(view, self.keys, self.passwords, self.authorizer)
@@ -65,7 +65,7 @@ class Services(BaseServices):
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         super().__init__(cluster, settings)
         caches, view, reads, writes = self.caches, self.view, self.reads, self.writes
-        self._cluster, self._namespaces = cluster, settings.namespaces
+        self._cluster, self.settings = cluster, settings
         self.sign_in = SignIn(
             self.keys,
             self.passwords,
@@ -100,4 +100,4 @@ class Services(BaseServices):
 
     def start(self, launch: Launch) -> None:
         super().start(launch)
-        launch(warm_streams.keep_streams(self._cluster, self.streams, self._namespaces))
+        launch(warm_streams.keep_streams(self._cluster, self.streams, self.settings.namespaces))

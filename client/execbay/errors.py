@@ -70,6 +70,10 @@ class ExecutorOffError(ConflictError):
     """Ask for `executor.start`, or wait for `retry_after` seconds."""
 
 
+class ExecutorStartingError(ExecutorOffError):
+    """The executor was still starting after the client's `start_seconds`. Nothing of the call was done."""
+
+
 class BusyError(ApiError):
     """A limit was still reached, or the API still unable, after the retries."""
 
@@ -126,6 +130,7 @@ _BY_HUNDREDS: dict[int, type[ApiError]] = {4: InvalidRequestError, 5: ServerErro
 
 
 def refusal(status: int, code: str, message: str, retry_after: float) -> ApiError:
-    is_off = code in ("executor_not_ready", "executor_unavailable")
     kind = _BY_STATUS.get(status) or _BY_HUNDREDS.get(status // 100, UnexpectedReplyError)
-    return (ExecutorOffError if is_off else kind)(status, code, message, retry_after)
+    if code in ("executor_not_ready", "executor_unavailable"):
+        kind = ExecutorStartingError if status == 503 else ExecutorOffError
+    return kind(status, code, message, retry_after)

@@ -31,6 +31,19 @@ class ApiError(Exception):
         return cls(code, refusal.message[:1000]) if code else bad_reply("its refusal is out of place")
 
 
+class StartingError(ApiError):
+    """Nothing was done, and the same call will do once the pod is up.
+
+    It keeps the code of an executor that is off, since programs look for that. The status tells them apart.
+    """
+
+    def __init__(self, cause: str) -> None:
+        message = f"The workspace is still starting, so repeat this call. {cause}"
+        super().__init__(Code.EXECUTOR_NOT_READY, message, {"Retry-After": "1"})
+        self.cause = cause
+        self.status = 503
+
+
 def bad_reply(cause: str) -> ApiError:
     return ApiError(
         Code.BAD_EXECUTOR_REPLY, f"The executor broke the protocol ({cause}). POST /v1/restart replaces it."

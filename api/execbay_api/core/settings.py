@@ -19,4 +19,6 @@ class Settings(BaseSettings):
     ssh: SSHValues = SSHValues()
     calls_per_second: int = 500
     open_calls: int = 256
+    start_wait_seconds: int = 60
+    mcp_origins: list[str] = []
     http_port: int = 8080

@@ -12,7 +12,7 @@ from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.codes import Code
-from execbay_api.core.errors import ApiError, bad_reply
+from execbay_api.core.errors import ApiError, StartingError, bad_reply
 from execbay_api.executors.boot_id import BootId, Loss
 from execbay_api.executors.losses import Losses
 from execbay_api.executors.pod_finder import PodFinder
@@ -68,11 +68,13 @@ def explain(error: Exception) -> ApiError:
 
 
 class Executors:
-    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, streams: Streams) -> None:
+    def __init__(
+        self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, streams: Streams, start_seconds: int
+    ) -> None:
         self._view = view
         self._reads = reads
         self._streams = streams
-        self._pod_finder = PodFinder(cluster, view, reads)
+        self._pod_finder = PodFinder(cluster, view, reads, start_seconds)
         self.losses = Losses(view)
 
     async def call(
@@ -184,7 +186,7 @@ class Executors:
                 failure = explain(error)
             deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
             if failure.code not in _PASSING or time.monotonic() > deadline:
-                raise failure
+                raise StartingError(failure.message) if failure.code == Code.EXECUTOR_NOT_READY else failure
             await self._view.change(caller.workspace_ref, _RETRY_SECONDS)
             caller = caller.current()
 

@@ -10,7 +10,7 @@ from execbay_api.auth.caller import Caller
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.codes import Code
-from execbay_api.core.errors import ApiError
+from execbay_api.core.errors import ApiError, StartingError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState, Obstacle
@@ -20,7 +20,6 @@ from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.pods import Pod
 
-START_SECONDS = 60
 _ASK_AGAIN_SECONDS = 0.5
 # The files may be what is needed to mend a `setup`, and they need no network.
 _ONLY_COMMANDS_WAIT = (
@@ -43,10 +42,11 @@ _OPERATOR_SECONDS = 10
 
 
 class PodFinder:
-    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads) -> None:
+    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, start_seconds: int) -> None:
         self._cluster = cluster
         self._view = view
         self._reads = reads
+        self._start_seconds = start_seconds
         self._asked: set[tuple[WorkspaceRef, str]] = set()
 
     def pod_for_commands(self, standing: ExecutorState) -> Pod | None:
@@ -97,7 +97,7 @@ class PodFinder:
         find: Callable[[ExecutorState], Pod | None],
         needed_change: Callable[[ExecutorState], Manifest | None],
     ) -> Pod:
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + self._start_seconds
         # Someone who has just started the executor must not be told that it is off.
         await self._reads.catch_up(
             caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
@@ -172,5 +172,7 @@ def _not_ready(standing: ExecutorState) -> ApiError:
         if running.reason in _A_RESTART_MAY_MEND:
             message += " POST /v1/restart starts over in a new container."
     else:
-        message = f"No pod of the workspace has started in {START_SECONDS} seconds. Try again."
-    return ApiError(Code.EXECUTOR_NOT_READY, message)
+        message = "No pod of it is up yet."
+    return (
+        ApiError(Code.EXECUTOR_NOT_READY, message) if standing.state == "Failed" else StartingError(message)
+    )

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Literal, Self
 from urllib.parse import quote
@@ -8,9 +9,9 @@ from execbay.aio.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, AsyncC
 from execbay.aio.executor import AsyncJobs, AsyncRequests, AsyncSSH
 from execbay.aio.files import AsyncFiles, AsyncLinks
 from execbay.aio.transport import AsyncTransport, new_idempotency_key
-from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, UsageError
+from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, ExecutorOffError, UsageError
 from execbay.models import Me, Restarted, Sandbox, Session
-from execbay.pauses import async_finish
+from execbay.pauses import async_finish, async_pause
 from execbay.results import Result
 
 # The first call waits this long for the command's end, which saves a short one a second call.
@@ -21,7 +22,7 @@ class AsyncClient:
     """One workspace. `url` and `key` default to the variables EXECBAY_URL and EXECBAY_KEY.
 
     A `password` of `user` can take the key's place. A call that gets no answer, or a busy one, is retried
-    for `retry_seconds`.
+    for `retry_seconds`. One that finds the executor still starting is, for `start_seconds`.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class AsyncClient:
         key: str | None = None,
         *,
         retry_seconds: float = 60,
+        start_seconds: float = 600,
         password: str | None = None,
         user: Literal["agent", "owner"] = "agent",
     ) -> None:
@@ -37,9 +39,9 @@ class AsyncClient:
         if key and password is not None:
             raise UsageError("Pass a key or a password, not both.")
         self._transport = (
-            AsyncTransport(url, _given(key, "EXECBAY_KEY"), retry_seconds)
+            AsyncTransport(url, _given(key, "EXECBAY_KEY"), retry_seconds, start_seconds)
             if password is None
-            else AsyncTransport(url, password, retry_seconds, user)
+            else AsyncTransport(url, password, retry_seconds, start_seconds, user)
         )
         self._boot_id: str | None = None
         self.name = self._transport.workspace
@@ -98,7 +100,18 @@ class AsyncClient:
     async def restart(self) -> Restarted:
         """Replaces the container, whatever its state. Commands end, and /workspace and /root stay."""
         self._boot_id = None
-        return Restarted(**await self._transport.call("POST", "v1/restart", repeatable=False))
+        deadline = time.monotonic() + self._transport.start_seconds
+        try:
+            return Restarted(**await self._transport.call("POST", "v1/restart", repeatable=False))
+        except ExecutorOffError as off:
+            # The new container may be slow to start, and a second call would replace that one too.
+            while off.retry_after and time.monotonic() + off.retry_after < deadline:
+                if (await self.sandbox()).executor.state not in ("starting", "running"):
+                    break
+                if boot_id := (await self._transport.call("GET", "v1/sessions"))["boot_id"]:
+                    return Restarted(boot_id=boot_id, state="running")
+                await async_pause(off.retry_after)
+            raise
 
     async def commands(self) -> list[Session]:
         """This credential's, running or lately ended."""

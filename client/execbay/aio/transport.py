@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import logging
 import secrets
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable
@@ -13,6 +14,7 @@ from execbay.errors import (
     ApiError,
     BusyError,
     ConfigurationError,
+    ExecutorStartingError,
     UnexpectedReplyError,
     UnreachableError,
     refusal,
@@ -24,6 +26,11 @@ _TIMEOUT = httpx.Timeout(200, connect=10)
 _FIRST_PAUSE_SECONDS = 0.05
 _LAST_PAUSE_SECONDS = 2
 _PARTING_SECONDS = 5
+
+# Makes a request's content anew for each attempt.
+Body = Callable[[], bytes | AsyncIterable[bytes]]
+
+log = logging.getLogger("execbay")
 
 
 class AsyncPatience:
@@ -44,7 +51,9 @@ class AsyncPatience:
 
 
 class AsyncTransport:
-    def __init__(self, url: str, key: str, retry_seconds: float, user: str | None = None) -> None:
+    def __init__(
+        self, url: str, key: str, retry_seconds: float, start_seconds: float, user: str | None = None
+    ) -> None:
         """With `user`, the key is that user's password."""
         if not url.lower().startswith(("http://", "https://")):
             raise ConfigurationError("The URL must begin with http:// or https://.")
@@ -65,6 +74,7 @@ class AsyncTransport:
             self.workspace = [*key.split("_"), "", ""][2]
             authorization = f"Bearer {key}"
         self.retry_seconds = retry_seconds
+        self.start_seconds = start_seconds
         self._http = httpx.AsyncClient(
             base_url=base_url, headers={"Authorization": authorization}, timeout=_TIMEOUT
         )
@@ -81,7 +91,7 @@ class AsyncTransport:
         repeatable: bool = True,
         final: str | None = None,
         on_doubt: Callable[[], None] | None = None,
-        body: Callable[[], bytes | AsyncIterable[bytes]] | None = None,
+        body: Body | None = None,
         **options: Any,
     ) -> Any:
         """With `once`, the API knows a retry by its key. The code in `final` is not retried.
@@ -94,7 +104,7 @@ class AsyncTransport:
             options["headers"] = {**new_idempotency_key(), **options.get("headers", {})}
         while True:
             try:
-                async with self.open(method, path, content=body and body(), **options) as response:
+                async with self.open(method, path, body=body, **options) as response:
                     await response.aread()
                     return _parsed(response)
             except (BusyError, UnreachableError) as failure:
@@ -109,20 +119,31 @@ class AsyncTransport:
                 await patience.outlast(failure)
 
     @contextlib.asynccontextmanager
-    async def open(self, method: str, path: str, **options: Any) -> AsyncIterator[httpx.Response]:
-        """One attempt, whose body is still to be read."""
+    async def open(
+        self, method: str, path: str, *, body: Body | None = None, **options: Any
+    ) -> AsyncIterator[httpx.Response]:
+        """One attempt, whose reply is still to be read. Those that meet a starting executor don't count."""
         if "params" in options:
             options["params"] = {
                 name: value for name, value in options["params"].items() if value is not None
             }
-        try:
-            async with self._http.stream(method, path, **options) as response:
-                if not response.is_success:
+        deadline, told = time.monotonic() + self.start_seconds, None
+        while True:
+            try:
+                async with self._http.stream(method, path, content=body and body(), **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
                     await response.aread()
-                    raise _refusal(response)
-                yield response
-        except httpx.RequestError as error:
-            raise UnreachableError(f"{self._http.base_url} did not answer: {error}") from error
+            except httpx.RequestError as error:
+                raise UnreachableError(f"{self._http.base_url} did not answer: {error}") from error
+            failure = _refusal(response)
+            seconds = max(failure.retry_after, _FIRST_PAUSE_SECONDS)
+            if not isinstance(failure, ExecutorStartingError) or time.monotonic() + seconds > deadline:
+                raise failure
+            if failure.message != told:
+                log.warning("Waiting for %s: %r", self.workspace, told := failure.message)
+            await async_pause(seconds)
 
     async def in_parting(self, method: str, path: str, **options: Any) -> None:
         """One brief attempt that may fail, also while the caller is being cancelled."""

@@ -25,7 +25,7 @@ from execbay_kube.hosts import Accepted, difference, proposed
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
 
-_START_SECONDS = 120
+_START_SECONDS = 300
 _POLL_SECONDS = 0.2
 
 

@@ -1,13 +1,14 @@
 # Written by hack/generate from execbay/aio. Do not edit.
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, UsageError
+from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, ExecutorOffError, UsageError
 from execbay.models import Me, Restarted, Sandbox, Session
-from execbay.pauses import finish
+from execbay.pauses import finish, pause
 from execbay.results import Result
 from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, Command
 from execbay.sync.executor import SSH, Jobs, Requests
@@ -22,7 +23,7 @@ class Client:
     """One workspace. `url` and `key` default to the variables EXECBAY_URL and EXECBAY_KEY.
 
     A `password` of `user` can take the key's place. A call that gets no answer, or a busy one, is retried
-    for `retry_seconds`.
+    for `retry_seconds`. One that finds the executor still starting is, for `start_seconds`.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class Client:
         key: str | None = None,
         *,
         retry_seconds: float = 60,
+        start_seconds: float = 600,
         password: str | None = None,
         user: Literal["agent", "owner"] = "agent",
     ) -> None:
@@ -38,9 +40,9 @@ class Client:
         if key and password is not None:
             raise UsageError("Pass a key or a password, not both.")
         self._transport = (
-            Transport(url, _given(key, "EXECBAY_KEY"), retry_seconds)
+            Transport(url, _given(key, "EXECBAY_KEY"), retry_seconds, start_seconds)
             if password is None
-            else Transport(url, password, retry_seconds, user)
+            else Transport(url, password, retry_seconds, start_seconds, user)
         )
         self._boot_id: str | None = None
         self.name = self._transport.workspace
@@ -97,7 +99,18 @@ class Client:
     def restart(self) -> Restarted:
         """Replaces the container, whatever its state. Commands end, and /workspace and /root stay."""
         self._boot_id = None
-        return Restarted(**self._transport.call("POST", "v1/restart", repeatable=False))
+        deadline = time.monotonic() + self._transport.start_seconds
+        try:
+            return Restarted(**self._transport.call("POST", "v1/restart", repeatable=False))
+        except ExecutorOffError as off:
+            # The new container may be slow to start, and a second call would replace that one too.
+            while off.retry_after and time.monotonic() + off.retry_after < deadline:
+                if (self.sandbox()).executor.state not in ("starting", "running"):
+                    break
+                if boot_id := (self._transport.call("GET", "v1/sessions"))["boot_id"]:
+                    return Restarted(boot_id=boot_id, state="running")
+                pause(off.retry_after)
+            raise
 
     def commands(self) -> list[Session]:
         """This credential's, running or lately ended."""

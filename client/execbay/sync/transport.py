@@ -3,6 +3,7 @@
 
 import base64
 import contextlib
+import logging
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from execbay.errors import (
     ApiError,
     BusyError,
     ConfigurationError,
+    ExecutorStartingError,
     UnexpectedReplyError,
     UnreachableError,
     refusal,
@@ -25,6 +27,11 @@ _TIMEOUT = httpx.Timeout(200, connect=10)
 _FIRST_PAUSE_SECONDS = 0.05
 _LAST_PAUSE_SECONDS = 2
 _PARTING_SECONDS = 5
+
+# Makes a request's content anew for each attempt.
+Body = Callable[[], bytes | Iterable[bytes]]
+
+log = logging.getLogger("execbay")
 
 
 class Patience:
@@ -45,7 +52,9 @@ class Patience:
 
 
 class Transport:
-    def __init__(self, url: str, key: str, retry_seconds: float, user: str | None = None) -> None:
+    def __init__(
+        self, url: str, key: str, retry_seconds: float, start_seconds: float, user: str | None = None
+    ) -> None:
         """With `user`, the key is that user's password."""
         if not url.lower().startswith(("http://", "https://")):
             raise ConfigurationError("The URL must begin with http:// or https://.")
@@ -66,6 +75,7 @@ class Transport:
             self.workspace = [*key.split("_"), "", ""][2]
             authorization = f"Bearer {key}"
         self.retry_seconds = retry_seconds
+        self.start_seconds = start_seconds
         self._http = httpx.Client(
             base_url=base_url, headers={"Authorization": authorization}, timeout=_TIMEOUT
         )
@@ -82,7 +92,7 @@ class Transport:
         repeatable: bool = True,
         final: str | None = None,
         on_doubt: Callable[[], None] | None = None,
-        body: Callable[[], bytes | Iterable[bytes]] | None = None,
+        body: Body | None = None,
         **options: Any,
     ) -> Any:
         """With `once`, the API knows a retry by its key. The code in `final` is not retried.
@@ -95,7 +105,7 @@ class Transport:
             options["headers"] = {**new_idempotency_key(), **options.get("headers", {})}
         while True:
             try:
-                with self.open(method, path, content=body and body(), **options) as response:
+                with self.open(method, path, body=body, **options) as response:
                     response.read()
                     return _parsed(response)
             except (BusyError, UnreachableError) as failure:
@@ -110,20 +120,31 @@ class Transport:
                 patience.outlast(failure)
 
     @contextlib.contextmanager
-    def open(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
-        """One attempt, whose body is still to be read."""
+    def open(
+        self, method: str, path: str, *, body: Body | None = None, **options: Any
+    ) -> Iterator[httpx.Response]:
+        """One attempt, whose reply is still to be read. Those that meet a starting executor don't count."""
         if "params" in options:
             options["params"] = {
                 name: value for name, value in options["params"].items() if value is not None
             }
-        try:
-            with self._http.stream(method, path, **options) as response:
-                if not response.is_success:
+        deadline, told = time.monotonic() + self.start_seconds, None
+        while True:
+            try:
+                with self._http.stream(method, path, content=body and body(), **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
                     response.read()
-                    raise _refusal(response)
-                yield response
-        except httpx.RequestError as error:
-            raise UnreachableError(f"{self._http.base_url} did not answer: {error}") from error
+            except httpx.RequestError as error:
+                raise UnreachableError(f"{self._http.base_url} did not answer: {error}") from error
+            failure = _refusal(response)
+            seconds = max(failure.retry_after, _FIRST_PAUSE_SECONDS)
+            if not isinstance(failure, ExecutorStartingError) or time.monotonic() + seconds > deadline:
+                raise failure
+            if failure.message != told:
+                log.warning("Waiting for %s: %r", self.workspace, told := failure.message)
+            pause(seconds)
 
     def in_parting(self, method: str, path: str, **options: Any) -> None:
         """One brief attempt that may fail, also while the caller is being cancelled."""

@@ -6,6 +6,7 @@ import pytest
 import execbay
 from execbay import errors
 from execbay_api.core.codes import Code
+from execbay_api.core.errors import StartingError
 
 # What a program that was written for the first release catches.
 RELEASED = {
@@ -27,6 +28,16 @@ def test_each_refusal_has_a_class_of_its_own(code, status):
 
     assert type(error) is not execbay.ApiError
     assert isinstance(error, RELEASED.get(status, execbay.ApiError))
+
+
+def test_a_slow_start_is_caught_as_it_was_in_the_first_release():
+    starting = StartingError("The pod is starting.")
+
+    error = errors.refusal(starting.status, starting.code, starting.message, 1)
+
+    assert type(error) is execbay.ExecutorStartingError
+    assert (error.code, isinstance(error, execbay.ExecutorOffError)) == ("executor_not_ready", True)
+    assert not isinstance(error, execbay.BusyError)
 
 
 def test_every_class_is_exported_and_has_the_one_base():
