@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI
 
 from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
+from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, rendering
 from execbay_api.pages.console import routes as console
@@ -39,7 +40,8 @@ _DRAIN_SECONDS = 305
 
 
 def build_app(services: Services) -> FastAPI:
-    mcp = MCP(services.sign_in, _mcp_features(services))
+    origins = Origins([services.settings.public_url, *services.settings.mcp_origins])
+    mcp = MCP(services.sign_in, origins, _mcp_features(services))
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

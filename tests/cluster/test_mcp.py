@@ -132,7 +132,7 @@ def test_a_client_that_accepts_only_events_gets_one(agent):
 
 
 def test_the_transport_still_refuses_what_is_unsafe_or_broken(workspace, agent):
-    form = {"Content-Type": "text/plain", "Origin": "https://elsewhere.example"}
+    form = {"Content-Type": "text/plain", "Origin": workspace.url.partition("/w/")[0]}
     browser = workspace.client(auth=("any", agent.key))
 
     refused(browser.post("mcp", content=json.dumps(CALL), headers=form), 415, "unsupported_media_type")
@@ -142,6 +142,15 @@ def test_the_transport_still_refuses_what_is_unsafe_or_broken(workspace, agent):
     for reply in (agent.request(method, path) for method in ("GET", "DELETE") for path in ("mcp", "mcp/")):
         assert "only POST" in refused(reply, 405, "method_not_allowed")
         assert reply.headers["Allow"] == "POST"
+
+
+@pytest.mark.parametrize("method", ["POST", "GET"])
+def test_a_page_whose_name_was_pointed_at_the_api_is_refused(agent, method):
+    rebound = {"Host": "page.example", "Origin": "http://page.example", "Sec-Fetch-Site": "same-origin"}
+
+    reply = agent.request(method, "mcp", json=CALL, headers=rebound)
+
+    assert "api.mcpOrigins" in refused(reply, 403, "forbidden")
 
 
 def test_restart_replaces_the_container(tools):

@@ -18,6 +18,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.mcp import leniency
 from execbay_api.mcp.arguments import Common
 from execbay_api.mcp.features import Features
+from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.replies import TEXT_BYTES, Reply, as_text, clipped
 from execbay_api.mcp.tools import TOOLS, Call, Tool
 from execbay_api.mcp.transport import MCPRoute
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 class MCP:
-    def __init__(self, sign_in: SignIn, features: Features) -> None:
+    def __init__(self, sign_in: SignIn, origins: Origins, features: Features) -> None:
         server = Server(
             "execbay",
             version=version("execbay"),
@@ -46,7 +47,7 @@ class MCP:
             on_call_tool=functools.partial(_call_tool, features),
         )
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-        self.route = MCPRoute(sign_in, self.sessions.handle_request)
+        self.route = MCPRoute(sign_in, origins, self.sessions.handle_request)
 
 
 async def _list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
+from execbay_api.mcp.origins import Origins
 from execbay_api.web.bodies import JSONRequest
 from execbay_api.web.guard import set_caller
 from execbay_api.web.sign_in import SignIn
@@ -21,20 +22,22 @@ _EVENTS = "text/event-stream"
 class MCPRoute(Route):
     """Every method, with or without a slash at the end."""
 
-    def __init__(self, sign_in: SignIn, app: ASGIApp) -> None:
-        super().__init__("/mcp", _Lenient(sign_in, app), include_in_schema=False)
+    def __init__(self, sign_in: SignIn, origins: Origins, app: ASGIApp) -> None:
+        super().__init__("/mcp", _Lenient(sign_in, origins, app), include_in_schema=False)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         return super().matches({**scope, "path": "/mcp"} if scope["path"] == "/mcp/" else scope)
 
 
 class _Lenient:
-    def __init__(self, sign_in: SignIn, app: ASGIApp) -> None:
+    def __init__(self, sign_in: SignIn, origins: Origins, app: ASGIApp) -> None:
         self._sign_in = sign_in
+        self._origins = origins
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        self._origins.require(request.headers.getlist("origin"))
         if request.method != "POST":
             message = "MCP takes only POST: it has no stream to open, and no session to end."
             raise ApiError(Code.METHOD_NOT_ALLOWED, message, {"Allow": "POST"})
