@@ -114,6 +114,18 @@ def test_guesses_are_limited_for_each_client_behind_a_trusted_proxy_and_keys_nev
         eventually(lambda: attempt("198.51.100.1", PASSWORD).is_success, seconds=7, every=0.5)
 
 
+def test_a_cookie_is_secure_when_a_trusted_proxy_ended_tls(workspace):
+    def is_secure(url, scheme):
+        form, headers = {"password": PASSWORD}, {"X-Forwarded-Proto": scheme}
+        reply = workspace.client(url).post("api/browser/sign-in", data=form, headers=headers)
+        return "Secure" in reply.headers["Set-Cookie"].split("; ")
+
+    with cluster.replica_urls() as urls:
+        proxy = f"{urls[0]}/w/workspaces/{workspace.name}"
+        assert [is_secure(proxy, scheme) for scheme in ("https", "http")] == [True, False]
+    assert not is_secure(workspace.url, "https")
+
+
 def test_an_untrusted_client_cannot_pose_as_many(workspace):
     client = workspace.client()
     statuses = [

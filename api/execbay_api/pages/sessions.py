@@ -65,7 +65,8 @@ async def begin(sign_in: SignIn, request: Request, role: Role) -> Response:
     except ApiError as error:
         return sign_in_page(request, role, error)
     response = RedirectResponse(base_path(request) + _HOMES[role] + _query(request), 303)
-    secure = sign_in.public_url.startswith("https:")
+    # A trusted proxy says how the browser came, also where publicURL is an address inside the cluster.
+    secure = sign_in.public_url.startswith("https:") or request.scope["scheme"] == "https"
     response.set_cookie(
         COOKIES[role],
         cookie,
