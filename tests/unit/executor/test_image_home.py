@@ -4,6 +4,9 @@ import shutil
 import pytest
 
 from execbay_executor.image.home import copy_once
+from tests.linux import needs_linux
+
+pytestmark = needs_linux
 
 
 @pytest.fixture

@@ -1,6 +1,9 @@
 import pytest
 
 from execbay_executor.image import profile
+from tests.linux import needs_linux
+
+pytestmark = needs_linux
 
 
 @pytest.fixture

@@ -5,6 +5,9 @@ import pytest
 
 from execbay_executor.files import changes, paths
 from execbay_executor.protocol.calls.files import Move
+from tests.linux import needs_linux
+
+pytestmark = needs_linux
 
 
 @pytest.mark.parametrize("old", ["target", "target/inside"])

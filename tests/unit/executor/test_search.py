@@ -8,6 +8,9 @@ from execbay_executor.files.globs import compile_glob
 from execbay_executor.files.matching import Search
 from execbay_executor.protocol.calls.files import SearchFiles
 from execbay_executor.protocol.errors import RefusalError
+from tests.linux import needs_linux
+
+pytestmark = needs_linux
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from devenv.clusters.kind import KindCluster
 from devenv.clusters.namespaced import NamespacedCluster
 from devenv.steps import StepError
 from execbay_executor.jail import seccomp
+from tests.linux import needs_linux
 from tests.pages import ROOT
 
 REFUSAL = "permission denied while trying to connect to the Docker daemon socket"
@@ -114,6 +115,6 @@ runpy.run_module("execbay_executor.jail.seccomp", run_name="__main__")
     assert result.stdout == seccomp.container_profile(), result.stderr
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+@needs_linux
 def test_the_jails_socket_families_have_linuxs_numbers():
     assert (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK) == seccomp._FAMILIES
