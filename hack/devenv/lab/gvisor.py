@@ -39,12 +39,15 @@ def run(lab: Lab) -> int:
 def add_runtime_class(lab: Lab, cluster: NamespacedCluster, suite: str) -> str:
     name = f"runsc-{suite}"
     debian.unpack(["runsc"], CACHE / name, suite)
-    lab.facts[name] = _version(CACHE / name)
+    lab.facts[name] = f"{_version(CACHE / name)}, with --network=host"
 
     shim = [os.path.realpath(sys.executable), "-IS", str(Path(__file__).with_name("runsc_shim.py"))]
     handler = cluster.folder / "runtimes" / name
     handler.parent.mkdir(exist_ok=True)
-    handler.write_text(f'#!/bin/sh\nexec {shlex.join([*shim, str(CACHE / name / "usr/bin/runsc")])} "$@"\n')
+    # The pod's namespace is that "host". On a recent Linux these releases take it for the machine's own,
+    # and refuse to run gVisor's network stack in it.
+    runsc = [str(CACHE / name / "usr/bin/runsc"), "--network=host"]
+    handler.write_text(f'#!/bin/sh\nexec {shlex.join([*shim, *runsc])} "$@"\n')
     handler.chmod(0o755)
 
     manifest = handler.with_suffix(".json")

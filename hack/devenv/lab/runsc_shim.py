@@ -20,12 +20,15 @@ _STARTED = signal.SIGUSR1
 
 def main() -> None:
     command = sys.argv[1:]
-    verb = next((word for word in command if word in ("create", "start", "delete", "exec")), None)
-    stand_in = Path(f"{_option(command, '--root')}.{command[-1]}.pid")
+    verb = next((word for word in command if word in ("create", "start", "kill", "delete", "exec")), None)
+    container = command[-2 if verb == "kill" else -1]
+    stand_in = Path(f"{_option(command, '--root')}.{container}.pid")
     if verb == "create":
         _create(command, stand_in)
     elif verb == "start" and stand_in.exists():
         _start(command, int(stand_in.read_text()))
+    elif verb == "kill":
+        _kill(command, container, stand_in)
     elif verb == "delete" and stand_in.exists():
         _dismiss(stand_in)
     os.execv(command[0], command)
@@ -58,6 +61,19 @@ def _start(command: list[str], pid: int) -> None:
         status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
     os.kill(pid, signal.SIGKILL if status else _STARTED)
     sys.exit(status)
+
+
+def _kill(command: list[str], container: str, stand_in: Path) -> None:
+    """runsc signals only a container that runs, and containerd would try again forever."""
+    if subprocess.call(command):
+        state = json.loads(subprocess.check_output([*command[: command.index("kill")], "state", container]))
+        if state["status"] == "running":
+            sys.exit(1)
+        if state["status"] == "created" and stand_in.exists():
+            _dismiss(stand_in)
+        elif state["status"] == "created":
+            os.kill(state["pid"], signal.SIGKILL)
+    sys.exit()
 
 
 def _dismiss(stand_in: Path) -> None:
