@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 import socket
@@ -69,4 +70,6 @@ if __name__ == "__main__":
     metrics.serve()
     # uvicorn raises the signal again once it has drained, which would make a clean end look like a crash.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # What the imports made stays for good, and a collection that walks it holds up every call.
+    gc.freeze()
     uvloop.run(serve(Settings()))

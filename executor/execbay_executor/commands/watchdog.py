@@ -55,10 +55,10 @@ class Watchdog:
             # Otherwise a command has just been killed, and what it leaves must not be blamed on another.
             if len(pids) <= self.max_processes:
                 await self._check_threads(pids)
-            if self._runner.running or any(map(_is_work, pids)):
-                await asyncio.sleep(min(max(seconds, _SOONEST_SECONDS), _LATEST_SECONDS))
-            else:
-                await asyncio.sleep(_SOONEST_SECONDS)
+            is_idle = not self._runner.running and not any(map(_is_work, pids))
+            # The limits are safe for this long whatever starts meanwhile, so short commands share one look.
+            await asyncio.sleep(min(max(seconds, _SOONEST_SECONDS), _LATEST_SECONDS))
+            if is_idle and not self._alerted.is_set():
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._alerted.wait(), _IDLE_SECONDS)
 

@@ -67,6 +67,8 @@ class KeptRecords:
     def keep(self, records: Sequence[tuple[Message, Output]]) -> list[str]:
         """Returns the ids of those that were written whole. A full or broken disk is no error."""
         whole = []
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(mode=0o700, exist_ok=True)
         for summary, output in records:
             with contextlib.suppress(OSError):
                 if self._write(summary, output):
@@ -97,7 +99,6 @@ class KeptRecords:
         return None
 
     def _write(self, summary: Message, output: Output) -> bool:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
         volume = os.statvfs(self._folder)
         # The last of the disk is for the user's files.
         has_room = 2 * output.held_bytes <= volume.f_bavail * volume.f_frsize

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import TypeVar
@@ -45,6 +46,8 @@ _SHARED_BYTES = 8 * MIB
 # Each costs a process in the workspace. Further large transfers share the held stream.
 _OWN_STREAMS = 4
 _ALL_TRANSFERS = 192
+# Between looks at whether the caller has been revoked. One for each chunk was a tenth of our work.
+_RECHECK_SECONDS = 0.02
 
 Chunks = AsyncIterator[bytes]
 M = TypeVar("M", bound=BaseModel)
@@ -109,13 +112,15 @@ class Transfers:
         return self._receive(caller, DownloadArchive(path=path.wire), None)
 
     async def _send(self, caller: Caller, call: Call, body: Chunks, size: int | None, reply: type[M]) -> M:
+        recheck = _Recheck(caller, call)
         async with self._channel(caller, call, size) as channel:
             # A supervisor that refuses stops listening, and its reply says why.
             with contextlib.suppress(StreamError):
                 while chunk := await _next_in_time(body):
-                    caller.current().require(_permission(call))
+                    recheck.if_due()
                     async with asyncio.timeout(STALL_SECONDS):
                         await channel.send(chunk)
+                recheck.now()
                 channel.close()
             async with asyncio.timeout(STALL_SECONDS):
                 return reply.model_validate(await channel.receive_reply())
@@ -123,9 +128,9 @@ class Transfers:
     @contextlib.asynccontextmanager
     async def _receive(self, caller: Caller, call: Call, size: int | None) -> AsyncIterator[Chunks]:
         async def chunks(channel: Channel) -> AsyncGenerator[bytes, None]:
-            received = 0
-            while chunk := await asyncio.wait_for(channel.receive(), STALL_SECONDS):
-                caller.current().require(_permission(call))
+            received, recheck = 0, _Recheck(caller, call)
+            while chunk := await _receive_in_time(channel):
+                recheck.if_due()
                 received += len(chunk)
                 if size is not None and received > size:
                     break
@@ -164,8 +169,30 @@ class Transfers:
             raise explain(error) from None
 
 
+class _Recheck:
+    """Raises once the caller may no longer make the call."""
+
+    def __init__(self, caller: Caller, call: Call) -> None:
+        self._caller = caller
+        self._permission = _permission(call)
+        self._due_at = 0.0
+
+    def now(self) -> None:
+        self._caller.current().require(self._permission)
+        self._due_at = time.monotonic() + _RECHECK_SECONDS
+
+    def if_due(self) -> None:
+        if time.monotonic() >= self._due_at:
+            self.now()
+
+
 def _permission(call: Call) -> Permission:
     return "exec" if isinstance(call, AnywhereCall) else "files"
+
+
+async def _receive_in_time(channel: Channel) -> bytes:
+    async with asyncio.timeout(STALL_SECONDS):
+        return await channel.receive()
 
 
 async def _next_in_time(body: Chunks) -> bytes:
