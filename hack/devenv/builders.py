@@ -3,13 +3,18 @@
 import functools
 import json
 import os
+import secrets
 import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 from devenv import debian
 from devenv.paths import CACHE, CLUSTER_FILES
+from devenv.registries import is_on_loopback
 from devenv.steps import Argument, StepError, exclusively, run, step, succeeds, tail
+
+ARCHITECTURES = ("amd64", "arm64")
 
 
 @functools.cache
@@ -47,7 +52,21 @@ class Builder(ABC):
         """Makes sure of `localhost/<name>:dev`, and returns that reference."""
 
     @abstractmethod
-    def build(self, image: str, base: str, dockerfile: Path, context: Path) -> None: ...
+    def require_architecture(self, architecture: str) -> None:
+        """A build runs programs of its architecture, which may take an emulator."""
+
+    @abstractmethod
+    def base_for(self, architecture: str) -> str:
+        """Makes sure of Debian for that architecture, and returns its reference."""
+
+    @abstractmethod
+    def build(
+        self, image: str, base: str, dockerfile: Path, context: Path, architecture: str | None = None
+    ) -> None: ...
+
+    @abstractmethod
+    def push_list(self, name: str, members: Sequence[str]) -> None:
+        """Publishes images that were pushed under one name, from which each node takes its architecture's."""
 
     @abstractmethod
     def export_command(self, image: str) -> list[Argument]:
@@ -59,11 +78,19 @@ class Builder(ABC):
     def push(self, image: str) -> None:
         run(*self.command, "push", image)
 
-    def _build_options(self, image: str, base: str, dockerfile: Path) -> list[Argument]:
+    def _build_options(
+        self, image: str, base: str, dockerfile: Path, architecture: str | None
+    ) -> list[Argument]:
         options: list[Argument] = ["--tag", image, "--file", dockerfile, "--build-arg", f"BASE={base}"]
+        if architecture:
+            options += ["--platform", f"linux/{architecture}"]
         if bundle := os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"):
             options += ["--secret", f"id=ca,src={bundle}"]
         return options
+
+
+def _needs_emulator(architecture: str) -> str:
+    return f"This machine can't run programs for {architecture}: install qemu-user-static."
 
 
 PUBLIC_IMAGES = {"busybox": "busybox:1.37-musl", "debian": "debian:bookworm-slim"}
@@ -93,9 +120,31 @@ class Docker(Builder):
                     self.tag(PUBLIC_IMAGES[name], image)
         return image
 
-    def build(self, image: str, base: str, dockerfile: Path, context: Path) -> None:
-        options = self._build_options(image, base, dockerfile)
-        run("docker", "build", *options, context, env={"DOCKER_BUILDKIT": "1"})
+    def require_architecture(self, architecture: str) -> None:
+        """Only a build can tell, since the engine may be on another machine."""
+
+    def base_for(self, architecture: str) -> str:
+        return PUBLIC_IMAGES["debian"]
+
+    def build(
+        self, image: str, base: str, dockerfile: Path, context: Path, architecture: str | None = None
+    ) -> None:
+        options = self._build_options(image, base, dockerfile, architecture)
+        # With attestations an image is a list itself, and can't be put into one.
+        settings = {"DOCKER_BUILDKIT": "1", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
+        try:
+            run("docker", "build", *options, context, env=settings)
+        except StepError as error:
+            if architecture and "exec format error" in str(error):
+                raise StepError(f"{error}\n{_needs_emulator(architecture)}") from None
+            raise
+
+    def push_list(self, name: str, members: Sequence[str]) -> None:
+        plain = ["--insecure"] if is_on_loopback(name) else []
+        # A push that failed leaves its list behind.
+        succeeds("docker", "manifest", "rm", name)
+        run("docker", "manifest", "create", *plain, name, *members)
+        run("docker", "manifest", "push", "--purge", *plain, name)
 
     def export_command(self, image: str) -> list[Argument]:
         return ["docker", "save", image]
@@ -121,14 +170,44 @@ class Buildah(Builder):
                     run(CLUSTER_FILES / "build-base-image", name, self.static_programs, *self.command)
         return image
 
-    def build(self, image: str, base: str, dockerfile: Path, context: Path) -> None:
-        options = self._build_options(image, base, dockerfile)
+    def require_architecture(self, architecture: str) -> None:
+        debian.install({"arch-test": "arch-test"})
+        if not succeeds("arch-test", architecture):
+            raise StepError(_needs_emulator(architecture))
+
+    def base_for(self, architecture: str) -> str:
+        if architecture == run("dpkg", "--print-architecture").strip():
+            return self.base_image("debian")
+        image = f"localhost/debian:dev-{architecture}"
+        with exclusively("image-debian"):
+            if not self.has(image):
+                with step(f"Build {image}"):
+                    script = [CLUSTER_FILES / "build-base-image", "debian", self.static_programs]
+                    run(*script, *self.command, env={"ARCHITECTURE": architecture})
+        return image
+
+    def build(
+        self, image: str, base: str, dockerfile: Path, context: Path, architecture: str | None = None
+    ) -> None:
+        options = self._build_options(image, base, dockerfile, architecture)
         run(*self.command, "build", "--layers", "--isolation", "chroot", *options, context)
 
     def push(self, image: str) -> None:
-        # As with Docker, a registry on loopback needs no TLS.
-        on_loopback = image.split("/")[0].split(":")[0] in ("localhost", "127.0.0.1")
-        run(*self.command, "push", *(["--tls-verify=false"] if on_loopback else []), image)
+        run(*self.command, "push", *self._tls_options(image), image)
+
+    def push_list(self, name: str, members: Sequence[str]) -> None:
+        # The name itself may be an image's here, from a build for one architecture.
+        draft, options = f"localhost/list:{secrets.token_hex(6)}", self._tls_options(name)
+        run(*self.command, "manifest", "create", draft)
+        try:
+            for member in members:
+                run(*self.command, "manifest", "add", *options, draft, f"docker://{member}")
+            run(*self.command, "manifest", "push", *options, draft, f"docker://{name}")
+        finally:
+            succeeds(*self.command, "manifest", "rm", draft)
+
+    def _tls_options(self, image: str) -> list[str]:
+        return ["--tls-verify=false"] if is_on_loopback(image) else []
 
     def export_command(self, image: str) -> list[Argument]:
         return [*self.command, "push", "--quiet", image, f"docker-archive:/dev/stdout:{image}"]

@@ -34,7 +34,8 @@ class Tools:
         complete = self.prefix / "complete"
         with exclusively("conda"):
             if not complete.exists():
-                with step("Download Kubernetes and Helm from conda-forge"):
+                names = ", ".join(spec.partition("=")[0] for spec in self.specs)
+                with step(f"Download {names} from conda-forge"):
                     run(virtualenv.PYTHON, "-m", __name__, self.prefix, *self.specs, cwd=ROOT / "hack")
                     complete.touch()
 

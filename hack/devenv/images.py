@@ -19,16 +19,16 @@ class Image:
     def reference(self, tag: str, registry: str = "localhost") -> str:
         return f"{registry}/{self.name}:{tag}"
 
-    def build(self, builder: Builder, tree: Path = ROOT) -> str:
+    def build(self, builder: Builder, tree: Path = ROOT, architecture: str | None = None) -> str:
         """Builds it unless it exists, and returns its tag."""
         # Building from a copy keeps the tag true when a file is edited meanwhile.
         with exclusively(f"image-{self.name}"), scratch_folder() as context:
             self._copy_inputs(tree, context)
-            tag = _digest(context)
+            tag = f"{_digest(context)}-{architecture}" if architecture else _digest(context)
             if not builder.has(image := self.reference(tag)):
-                base = builder.base_image("debian")
+                base = builder.base_for(architecture) if architecture else builder.base_image("debian")
                 with step(f"Build {image}"):
-                    builder.build(image, base, context / self.folder / "Dockerfile", context)
+                    builder.build(image, base, context / self.folder / "Dockerfile", context, architecture)
         return tag
 
     def _copy_inputs(self, tree: Path, context: Path) -> None:

@@ -3,11 +3,12 @@
 Deploys this checkout to the local cluster, then runs the linters, the type checker and the tests.
 With --fast it needs no cluster, and leaves out the tests that do."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from devenv import debian, virtualenv
+from devenv import conda, debian, virtualenv
 from devenv.bringup import bring_up
 from devenv.paths import CACHE, ROOT, VENV
 from devenv.steps import reporting_errors, say
@@ -19,7 +20,11 @@ TEST_PACKAGES = {"openssh-client": "ssh", "tinyproxy-bin": "tinyproxy"} | {
 }
 # For promtool. It is unpacked, since installing it would start a server.
 PROMETHEUS = CACHE / "prometheus"
-CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]]
+# Unpacked for the same reason.
+REGISTRY = CACHE / "docker-registry"
+TRAEFIK = conda.Tools("traefik=3.7")
+ACTIONLINT = conda.Tools("actionlint=1.7")
+CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"], ["actionlint"]]
 # Cluster tests mostly wait for pods, so there are more workers than the two cores that we count on.
 WORKERS = 3
 # Shuffled, so that no test comes to need another; seeded, so that a failure comes again.
@@ -57,14 +62,19 @@ def _install_test_packages() -> None:
     if debian.can_install():
         debian.install(TEST_PACKAGES)
         debian.unpack(["prometheus"], PROMETHEUS)
+        debian.unpack(["docker-registry"], REGISTRY)
+        TRAEFIK.install()
     elif missing := debian.missing(TEST_PACKAGES):
         say(f"Some tests need {', '.join(missing)}. Only root on Debian gets them installed.")
 
 
 def _run_checks() -> dict[str, subprocess.CompletedProcess[str]]:
+    ACTIONLINT.install()
+    path = os.pathsep.join([str(VENV / "bin"), str(ACTIONLINT.bin), *os.get_exec_path()])
     return {
         " ".join(check): subprocess.run(
-            [VENV / "bin" / check[0], *check[1:]],
+            check,
+            env=os.environ | {"PATH": path},
             cwd=ROOT,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
