@@ -1,0 +1,54 @@
+"""Traefik as the cluster's ingress controller. It runs on the node, and listens on its loopback."""
+
+import contextlib
+import subprocess
+
+import pytest
+import yaml
+
+from devenv.commands.test import TRAEFIK
+
+# The cluster's resolver has it as 127.0.0.1.
+HOST = "loopback.test"
+# What a pod sees of the node.
+ADDRESS = "10.244.0.1"
+# Scaled down from its default of 60.
+READ_SECONDS = 3
+# An entry point as docs/ingress.md wants it.
+PATIENT_PORT = 8443
+
+
+def make_certificate(folder):
+    """Returns its file, and the key's."""
+    certificate, key = folder / "tls.crt", folder / "tls.key"
+    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    names = ["-subj", f"/CN={HOST}", "-addext", f"subjectAltName=DNS:{HOST}"]
+    subprocess.run([*request, *names, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return certificate, key
+
+
+@contextlib.contextmanager
+def running(namespace, folder):
+    if not (program := TRAEFIK.bin / "traefik").exists():
+        pytest.skip("Traefik is not installed")
+
+    def entry_point(port, read_timeout):
+        timeouts = {"respondingTimeouts": {"readTimeout": read_timeout}}
+        return {"address": f"127.0.0.1:{port}", "transport": timeouts}
+
+    settings = {
+        "global": {"checkNewVersion": False, "sendAnonymousUsage": False},
+        "log": {"level": "INFO"},
+        "entryPoints": {
+            "web": entry_point(80, f"{READ_SECONDS}s"),
+            "websecure": entry_point(443, f"{READ_SECONDS}s"),
+            "patient": entry_point(PATIENT_PORT, "3600s"),
+        },
+        "providers": {"providersThrottleDuration": "100ms", "kubernetesIngress": {"namespaces": [namespace]}},
+    }
+    (file := folder / "traefik.yaml").write_text(yaml.safe_dump(settings))
+    with subprocess.Popen([program, f"--configFile={file}"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
