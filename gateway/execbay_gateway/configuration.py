@@ -1,4 +1,4 @@
-"""Squid's files, made once from the chart's values."""
+"""Squid's files, made from the chart's values."""
 
 import shutil
 import sys
@@ -10,9 +10,9 @@ import jinja2
 
 from execbay_crds.egress import Range
 from execbay_crds.network import closed_range, without
-from execbay_crds.upstream import LoginError, UpstreamProxy
 from execbay_gateway import handover
 from execbay_gateway.settings import Settings
+from execbay_gateway.upstreams import Peer
 
 _STOCK_PAGES = "/usr/share/squid/errors/templates"
 
@@ -32,7 +32,8 @@ _PAGES = {
     "PROTOCOL": "%H was refused: the gateway carries http:// requests and CONNECT tunnels only.",
     # Here %H is the next hop, which for a fixed address is its exit.
     "ERR_CONNECT_FAIL": "@Squid{%>rd} port %p can't be reached. Connecting to %H failed: %E",
-    "ERR_CANNOT_FORWARD": "%H can't be reached: the exit for the fixed address is down.",
+    "ERR_CANNOT_FORWARD": "%H can't be reached: the upstream proxy or "
+    "the exit for the fixed address is down.",
 }
 
 _templates = jinja2.Environment(
@@ -44,16 +45,13 @@ _templates = jinja2.Environment(
 )
 
 
-def write(folder: Path, settings: Settings, exits: dict[str, str]) -> Path:
+def write_pages(folder: Path) -> None:
     pages = shutil.copytree(_STOCK_PAGES, folder / "pages")
     for name, text in _PAGES.items():
         (pages / name).write_text(f"execbay: {text}\n")
-    path = folder / "squid.conf"
-    path.write_text(render(folder, settings, exits))
-    return path
 
 
-def render(folder: Path, settings: Settings, exits: dict[str, str]) -> str:
+def render(folder: Path, settings: Settings, exits: dict[str, str], peers: dict[str, Peer]) -> str:
     """`exits` has the address of the Service of each fixed address's exit."""
     network = settings.network
     # From the node's own network these are local, and no firewall would stand in between.
@@ -64,7 +62,8 @@ def render(folder: Path, settings: Settings, exits: dict[str, str]) -> str:
         folder=folder,
         helper=f"{sys.executable} -I -S {handover.__file__} {folder / 'judge'}",
         exits=exits,
-        logins={name: _login(proxy) for name, proxy in settings.upstream_proxies.items()},
+        peers=peers,
+        logins={name: _login(peer) for name, peer in peers.items()},
         closed=_disjoint([*network.closed, *own]),
         closed_to={
             namespace: _disjoint([*network.closed_to(namespace), *without(own, network.opened(namespace))])
@@ -73,12 +72,9 @@ def render(folder: Path, settings: Settings, exits: dict[str, str]) -> str:
     )
 
 
-def _login(proxy: UpstreamProxy) -> str:
+def _login(peer: Peer) -> str:
     """Escaped, so that it is one word to Squid, which would log a line that it can't read."""
-    try:
-        return ":".join(quote(each, safe="") for each in proxy.read_login() or ())
-    except LoginError as error:
-        sys.exit(str(error))
+    return ":".join(quote(each, safe="") for each in peer.login or ())
 
 
 def _disjoint(ranges: list[Range]) -> list[Range]:

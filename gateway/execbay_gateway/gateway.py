@@ -3,20 +3,24 @@
 import asyncio
 import contextlib
 import logging
+import signal
 import sys
 from pathlib import Path
 
 from execbay_crds.executor import Executor
+from execbay_crds.upstream import LoginError
 from execbay_crds.workspace import Workspace
 from execbay_gateway import configuration, questions
 from execbay_gateway.judge import Judge, Verdict
 from execbay_gateway.settings import Settings
+from execbay_gateway.upstreams import Upstream
 from execbay_kube import cluster as kube
 from execbay_kube import kinds, services
 from execbay_kube.cache import Cache
 
 # An exit that is down must not keep the other workspaces from the network.
 _EXIT_SECONDS = 15
+_UPSTREAM_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -32,23 +36,45 @@ class Gateway:
         self._judge = Judge(self._workspaces, self._executors, settings)
         # In an exit, the workspace whose connections may be open.
         self._served: tuple[str, str] | None = None
+        self._squid: asyncio.subprocess.Process | None = None
+        try:
+            self._upstreams = {name: Upstream(proxy) for name, proxy in settings.upstream_proxies.items()}
+        except LoginError as error:
+            sys.exit(str(error))
 
     async def run(self) -> None:
         exits = await self._find_exits()
         await asyncio.gather(*map(self._await_exit, exits.values()))
-        path = configuration.write(self._folder, self._settings, exits)
+        configuration.write_pages(self._folder)
+        (path := self._folder / "squid.conf").write_text(await self._render(exits))
         async with asyncio.TaskGroup() as group:
             group.create_task(self._workspaces.run())
             group.create_task(self._executors.run())
             group.create_task(questions.serve(self._folder / "judge", self._answer))
             # Squid's port is the sign of readiness, so it opens only when workspaces can be told apart.
             await asyncio.gather(self._workspaces.loaded(), self._executors.loaded())
+            group.create_task(self._follow_upstreams(path, exits))
             while True:
                 await self._run_squid(path)
 
+    async def _render(self, exits: dict[str, str]) -> str:
+        peers = await asyncio.gather(*(each.look() for each in self._upstreams.values()))
+        by_name = dict(zip(self._upstreams, peers, strict=True))
+        return configuration.render(self._folder, self._settings, exits, by_name)
+
+    async def _follow_upstreams(self, path: Path, exits: dict[str, str]) -> None:
+        """A reload leaves open connections as they are."""
+        while self._upstreams:
+            await asyncio.sleep(_UPSTREAM_SECONDS)
+            text = await self._render(exits)
+            if self._squid and text != await asyncio.to_thread(path.read_text):
+                log.info("The address or the login of an upstream proxy has changed")
+                await asyncio.to_thread(path.write_text, text)
+                self._squid.send_signal(signal.SIGHUP)
+
     async def _run_squid(self, path: Path) -> None:
         """Returns when the address has left its workspace: only Squid's end closes the open tunnels."""
-        squid = await asyncio.create_subprocess_exec("squid", "-N", "-d1", "-f", path)
+        squid = self._squid = await asyncio.create_subprocess_exec("squid", "-N", "-d1", "-f", path)
         ended, released = asyncio.create_task(squid.wait()), asyncio.create_task(self._await_release())
         await asyncio.wait([ended, released], return_when=asyncio.FIRST_COMPLETED)
         if ended.done():

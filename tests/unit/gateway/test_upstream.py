@@ -4,9 +4,10 @@ import pytest
 
 from execbay_crds import upstream
 from execbay_crds.egress import Egress
-from execbay_crds.upstream import UpstreamProxy
+from execbay_crds.upstream import LoginError, UpstreamProxy
 from execbay_gateway import configuration
 from execbay_gateway.settings import Settings
+from execbay_gateway.upstreams import Peer, Upstream
 
 PROXY = UpstreamProxy(url="http://proxy.test:3128", no_proxy=["a.test", ".b.test", "*.c.test", "10.1.0.0/16"])
 
@@ -45,7 +46,9 @@ def rendered_with(folder, username, password):
     (folder / "password").write_bytes(password)
     proxies = {"default": PROXY.model_copy(update={"login_folder": folder})}
     settings = Settings(exit_host="{}", pod_ip="10.0.0.1", node_ip="10.0.0.2", upstream_proxies=proxies)
-    return configuration.render(folder, settings, {})
+    return configuration.render(
+        folder, settings, {}, {"default": Peer(["192.0.2.1"], proxies["default"].read_login())}
+    )
 
 
 def test_a_login_is_one_word_to_squid(tmp_path):
@@ -60,7 +63,19 @@ def test_a_login_is_one_word_to_squid(tmp_path):
     [(b"", b"hidden"), (b"*", b"hidden"), (b"a:b", b"hidden"), (b"a", b"hidden\nx"), (b"a", b"hidden" * 30)],
 )
 def test_a_login_that_squid_would_mistake_is_refused_and_not_quoted(tmp_path, username, password):
-    with pytest.raises(SystemExit, match="The Secret for the upstream proxy") as ending:
+    with pytest.raises(LoginError, match="The Secret for the upstream proxy") as ending:
         rendered_with(tmp_path, username, password)
 
     assert "hidden" not in str(ending.value)
+
+
+async def test_a_login_follows_its_secret_while_that_is_sound(tmp_path):
+    (tmp_path / "username").write_text("me")
+    (password := tmp_path / "password").write_text("first")
+    watched, seen = Upstream(UpstreamProxy(url="http://192.0.2.1", login_folder=tmp_path)), []
+
+    for text in ("two\nlines", "second"):
+        password.write_text(text)
+        seen.append(await watched.look())
+
+    assert seen == [(["192.0.2.1"], ("me", "first")), (["192.0.2.1"], ("me", "second"))]
