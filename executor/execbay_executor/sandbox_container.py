@@ -32,7 +32,7 @@ def routes(runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activit
         nonlocal is_configured
         jails.around.proxy, jails.around.proxy_command = request.proxy, request.proxy_command
         jails.around.certificates = tuple(request.certificates or ())
-        watchdog.max_processes = request.max_processes
+        watchdog.limit_processes(request.max_processes)
         connections.restrict(request.closed, request.refusal)
         failure = await jails.probe() if request.jails else None
         is_configured = True

@@ -23,7 +23,7 @@ _LATE_OUTPUT_SECONDS = 0.1
 # The rest of the ring is for what the pipes still hold when the command ends.
 _UNREAD_BYTES = RING_BYTES // 3
 _ROOM_POLL_SECONDS = 0.005
-_END_OF_FILE = b"\x04"
+_INTERRUPT, _END_OF_FILE = b"\x03", b"\x04"
 
 
 class Failure(NamedTuple):
@@ -115,8 +115,12 @@ class Command:
     def signal(self, number: int) -> None:
         group = self.family.leader
         if self._tty and number == signal.SIGINT and self._input.descriptor is not None:
-            with contextlib.suppress(OSError):
+            try:
                 group = os.tcgetpgrp(self._input.descriptor) or group
+            except OSError:
+                # gVisor names the foreground only to the terminal's own processes.
+                if _type_interrupt(self._input.descriptor):
+                    return
         processes.send(-group, number)
 
     def resize(self, cols: int | None, rows: int | None) -> None:
@@ -231,3 +235,10 @@ class Command:
         for past_offset, event in self._waiters:
             if self._satisfies(past_offset):
                 event.set()
+
+
+def _type_interrupt(terminal: int) -> bool:
+    """Ahead of the input that still waits to be written."""
+    with contextlib.suppress(OSError):
+        return os.write(terminal, _INTERRUPT) > 0
+    return False

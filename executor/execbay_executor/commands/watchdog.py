@@ -6,6 +6,7 @@ for one pod. So the supervisor watches both, and looks more often the nearer a l
 
 import asyncio
 import contextlib
+import resource
 import signal
 import threading
 import time
@@ -16,7 +17,7 @@ from execbay_executor.commands import family
 from execbay_executor.commands.command import Failure
 from execbay_executor.commands.runner import Runner, out_of_memory
 from execbay_executor.protocol.limits import MIB
-from execbay_executor.system import processes
+from execbay_executor.system import kernel, processes
 from execbay_executor.system.memory import Memory
 from execbay_executor.system.processes import Process
 
@@ -28,6 +29,7 @@ _LATEST_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
 # Beyond `max_processes`. Each takes one of the node's process ids.
 _EXTRA_THREADS = 3000
+_EXTRA_UNDER_GVISOR = 64
 _THREAD_COUNT_SECONDS = 0.1
 
 
@@ -42,6 +44,16 @@ class Watchdog:
         self._memory = memory
         self._alerted = asyncio.Event()
         self._threads_counted_at = 0.0
+
+    def limit_processes(self, most: int) -> None:
+        self.max_processes = most
+        # gVisor has no priorities, so a bomb would outrun us. But it holds even root to this limit, which
+        # counts threads too, and counts only the pod's.
+        if kernel.is_gvisor():
+            _, hard = resource.getrlimit(resource.RLIMIT_NPROC)
+            wanted = most + _EXTRA_UNDER_GVISOR
+            soft = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NPROC, (soft, hard))
 
     def alert(self) -> None:
         """A command has started."""

@@ -42,7 +42,7 @@ class Configuration:
         env = self._trust.variables | clients.environment(self.proxy, request.env)
         changed = (request.setup, env) != (self._script, self._runner.env)
         self._runner.env = env
-        self._watchdog.max_processes = request.max_processes
+        self._watchdog.limit_processes(request.max_processes)
         if not self.ready and (changed or self._setup is None):
             if self._setup:
                 self._setup.cancel()

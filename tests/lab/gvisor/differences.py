@@ -1,8 +1,8 @@
 """A plugin that leaves out the cluster tests of what gVisor does otherwise. docs/gvisor.md tells users."""
 
-import pytest
+import os
 
-from tests.cluster.workspaces import RUNTIME_CLASS
+import pytest
 
 # By the start of a test's name, with the reason.
 _ALWAYS = {}
@@ -10,7 +10,7 @@ _BY_CLASS = {"runsc-bookworm": {}, "runsc-trixie": {}}
 
 
 def pytest_collection_modifyitems(items):
-    reasons = _ALWAYS | _BY_CLASS[RUNTIME_CLASS]
+    reasons = _ALWAYS | _BY_CLASS[os.environ["TEST_RUNTIME_CLASS"]]
     for item in items:
         for start, reason in reasons.items():
             if item.name.startswith(start):
