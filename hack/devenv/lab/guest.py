@@ -26,6 +26,7 @@ BASE_PACKAGES = [
     *("apparmor", "dbus", "iproute2", "kmod", "linux-image-cloud-amd64"),
     *("openssh-server", "procps", "systemd-sysv", "udev"),
 ]
+NEEDLESS_UNITS = ["e2scrub_reap.service", "getty.target", "timers.target"]
 VIRTIOFSD = "/usr/lib/qemu/virtiofsd"
 EMULATION = ["-accel", "tcg,thread=multi", "-cpu", "Westmere", "-smp", "2"]
 
@@ -57,6 +58,10 @@ def write(root: Path, path: str, text: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.unlink(missing_ok=True)  # An absolute link would lead to the host's own file.
     file.write_text(text)
+
+
+def systemctl(root: Path, *arguments: str) -> None:
+    run("chroot", root, "systemctl", *arguments, env={"PATH": debian.SYSTEM_PATH})
 
 
 class Guest:
@@ -104,7 +109,7 @@ class Guest:
             devices = Path(f"/proc/{qemu.pid}/net/dev")
             if comes_to(lambda: f"{LINK}:" in devices.read_text(), 30):
                 run("sh", "-ec", link, through=self.entry_command(), env={"PATH": debian.SYSTEM_PATH})
-                if comes_to(lambda: succeeds(*self.ssh_command(), "true"), 600):
+                if comes_to(lambda: succeeds(*self.ssh_command(), "true"), 1200):
                     return
             logs = (tail(log.read_text(errors="replace")) for log in sorted(self.folder.glob("*.log")))
             raise StepError("\n".join(["The guest didn't boot.", *logs]))
@@ -177,7 +182,9 @@ class Guest:
         write(root, "/etc/resolv.conf", "")
         write(root, "/etc/systemd/network/eth0.network", network)
         write(root, "/root/.ssh/authorized_keys", (self.folder / "key.pub").read_text())
-        run("chroot", root, "systemctl", "enable", "systemd-networkd", env={"PATH": debian.SYSTEM_PATH})
+        write(root, "/etc/systemd/system.conf.d/patience.conf", "[Manager]\nDefaultTimeoutStartSec=20min\n")
+        systemctl(root, "enable", "systemd-networkd")
+        systemctl(root, "mask", *NEEDLESS_UNITS)
 
     def _serve_share(self, socket: Path, shared: Path) -> None:
         socket.unlink(missing_ok=True)
