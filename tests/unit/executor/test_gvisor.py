@@ -50,7 +50,7 @@ async def test_an_interrupt_reaches_the_foreground_of_a_terminal_that_does_not_n
         raise OSError(errno.ENOTTY, os.strerror(errno.ENOTTY))
 
     job = "import signal, time; signal.signal(2, signal.SIG_DFL); print('ready', flush=True); time.sleep(20)"
-    argv = ["bash", "-mc", '"$0" -c "$1"; exit $?', sys.executable, job]
+    argv = ["bash", "-mc", 'trap "" INT; "$0" -c "$1"; exit $?', sys.executable, job]
     child = launch.start(Launch(argv=argv, cwd=str(tmp_path), tty=True), {}, no_input=False)
     command = Command(child, True, None, lambda _: None)
     await command.wait(20, past_offset=0)
