@@ -49,8 +49,8 @@ async def test_an_interrupt_reaches_the_foreground_of_a_terminal_that_does_not_n
     def refuse(_):
         raise OSError(errno.ENOTTY, os.strerror(errno.ENOTTY))
 
-    job = "import signal, time; signal.signal(2, signal.SIG_DFL); print('ready', flush=True); time.sleep(20)"
-    argv = ["bash", "-mc", 'trap "" INT; "$0" -c "$1"; exit $?', sys.executable, job]
+    job = "import signal, time; signal.signal(2, lambda *_: exit(7)); print(flush=True); time.sleep(20)"
+    argv = ["bash", "-mc", '"$0" -c "$1"; exit $?', sys.executable, job]
     child = launch.start(Launch(argv=argv, cwd=str(tmp_path), tty=True), {}, no_input=False)
     command = Command(child, True, None, lambda _: None)
     await command.wait(20, past_offset=0)
@@ -62,4 +62,4 @@ async def test_an_interrupt_reaches_the_foreground_of_a_terminal_that_does_not_n
     _, status = await asyncio.to_thread(os.waitpid, child.process.pid, 0)
     command.reaped(status)
     await command.wait(20)
-    assert command.exit_code == 128 + signal.SIGINT
+    assert command.exit_code == 7
