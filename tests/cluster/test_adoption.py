@@ -6,6 +6,7 @@ import pytest
 
 from tests.cluster import kubectl as cluster
 from tests.cluster.kubectl import NAMESPACE, RELEASE_NAMESPACE
+from tests.cluster.network import needs_outside
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
@@ -46,6 +47,14 @@ def test_records_can_follow_when_deleted(component):
     result = change_owner(component, "configmap", "kube-root-ca.crt")
 
     assert result.returncode == 0, result.stderr
+
+
+@needs_outside
+def test_the_local_cluster_demands_that_right(workspace):
+    workspace.agent().jail("true")
+    (job,) = workspace.children("executorjobs")
+
+    assert "a resource you can't delete" in change_owner("api", "executorjob", job["metadata"]["name"]).stderr
 
 
 def test_a_restored_lease_can_be_taken():

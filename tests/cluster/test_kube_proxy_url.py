@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import secrets
 import shutil
 import socket
 import subprocess
@@ -63,19 +64,24 @@ async def read(cluster, _):
     return (await cluster.get(kinds.CONFIG_MAP, NAMESPACE, "kube-root-ca.crt"))["kind"] == "ConfigMap"
 
 
-async def watch(cluster, _):
-    async with contextlib.aclosing(cluster.watch(kinds.CONFIG_MAP, NAMESPACE, "0")) as events:
-        return (await anext(events))["type"] == "ADDED"
+async def watch(cluster, pod):
+    before = str(int(pod["resourceVersion"]) - 1)
+    async with contextlib.aclosing(cluster.watch(kinds.POD, NAMESPACE, before)) as events:
+        return (await anext(events))["object"]["metadata"]["uid"] == pod["uid"]
 
 
 async def execute(cluster, pod):
-    async with await cluster.exec(NAMESPACE, pod, "shell", ["echo", "through"]) as stream:
+    async with await cluster.exec(NAMESPACE, pod["name"], "shell", ["echo", "through"]) as stream:
         return b"\x01through\n" in [message.data async for message in stream]
 
 
 @pytest.mark.parametrize("call", [read, watch, execute])
 async def test_each_kind_of_call_takes_the_proxy_and_no_other_way(workspace, use_proxy, call):
-    pod = workspace.pod()["metadata"]["name"]
+    # A change for the watch to find.
+    kubectl(
+        "annotate", "--overwrite", "pod", workspace.pod()["metadata"]["name"], f"test={secrets.token_hex(4)}"
+    )
+    pod = workspace.pod()["metadata"]
     use_proxy(PASSWORD)
     async with connected() as cluster:
         assert await call(cluster, pod)
