@@ -28,7 +28,8 @@ _PAGES = {
     "ECHO": "%H was refused: TRACE does not pass the upstream proxy.",
     "UPSTREAM_LOGIN": "The upstream proxy refused the gateway's login. Check upstreamProxy.secretName in "
     "the values of the chart.",
-    "UPSTREAM_FAILED": "%H can't be reached: the upstream proxy refused it, could not reach it, or is down.",
+    "UPSTREAM_FAILED": "@Squid{%>rd} can't be reached: the upstream proxy refused it, could not reach it, "
+    "or is down.",
     "PROTOCOL": "%H was refused: the gateway carries http:// requests and CONNECT tunnels only.",
     # Here %H is the next hop, which for a fixed address is its exit.
     "ERR_CONNECT_FAIL": "@Squid{%>rd} port %p can't be reached. Connecting to %H failed: %E",
