@@ -39,7 +39,7 @@ def start_copy(component, name):
 @pytest.mark.parametrize("component", PORTS)
 def test_each_port_answers_on_ipv6_and_the_limit_is_raised(component, request):
     name = f"ipv6-{secrets.token_hex(4)}"
-    request.addfinalizer(lambda: kubectl("delete", "pod", name, "--grace-period=1", "--wait=false"))
+    request.addfinalizer(lambda: kubectl("delete", "pod", name, "--grace-period=1", "--ignore-not-found"))
     containers = start_copy(component, name)
     dial = dial_command(*(("::1", port) for port in PORTS[component]))
 
