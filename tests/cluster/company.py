@@ -69,6 +69,14 @@ class Proxy:
         self._name = name
         self.url = f"http://{address}:3128"
 
+    @contextlib.contextmanager
+    def as_service(self, name):
+        cluster.kubectl("expose", "pod", self._name, f"--name={name}", "--port=3128", namespace=NAMESPACE)
+        try:
+            yield
+        finally:
+            cluster.kubectl("delete", "service", name, namespace=NAMESPACE)
+
     def log(self):
         return cluster.kubectl("logs", self._name, namespace=NAMESPACE)
 
@@ -88,8 +96,9 @@ def proxy(far):
         "hostAliases": [{"ip": far, "hostnames": [INSIDER]}],
         "terminationGracePeriodSeconds": 0,
     }
+    metadata = {"name": name, "labels": {"proxy": name}}
     cluster.apply(
-        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}, namespace=NAMESPACE
+        {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, namespace=NAMESPACE
     )
     try:
         cluster.kubectl("wait", f"pod/{name}", "--for=condition=Ready", "--timeout=90s", namespace=NAMESPACE)
