@@ -85,7 +85,7 @@ async def _replace_content(account: accounts.Account, path: str, spool: Spool) -
 
 def _remove_if_same(path: str, status: os.stat_result) -> None:
     above, name = os.path.split(os.path.realpath(path))
-    with contextlib.suppress(OSError), paths.closing(os.open(above, paths.FOLDER_FLAGS)) as folder:
+    with contextlib.suppress(OSError), paths.closing(paths.open_folder(above)) as folder:
         if os.path.samestat(os.lstat(name, dir_fd=folder), status):
             os.unlink(name, dir_fd=folder)
 

@@ -6,7 +6,7 @@ import stat
 
 from execbay_executor.files import owners, paths
 from execbay_executor.files.draft import NAMES
-from execbay_executor.files.paths import FOLDER_FLAGS, Path
+from execbay_executor.files.paths import Path
 from execbay_executor.protocol.errors import Refusal, RefusalError
 
 # Marks a folder that is only there for what is in it. On a folder Linux gives this bit no meaning.
@@ -101,4 +101,4 @@ def _move_some(tree: int, folder: int) -> bool:
 
 
 def _opened(folder: int | None, name: str) -> contextlib.AbstractContextManager[int]:
-    return paths.closing(os.open(name, FOLDER_FLAGS, dir_fd=folder))
+    return paths.closing(paths.open_folder(name, folder))

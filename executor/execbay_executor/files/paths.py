@@ -16,8 +16,6 @@ from execbay_executor.protocol.errors import Refusal, RefusalError
 
 Path = list[str]
 
-FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-
 
 def from_wire(encoded: str) -> Path:
     path = os.fsdecode(bytes.fromhex(encoded)).split("/") if encoded else []
@@ -36,6 +34,14 @@ def closing(descriptor: int) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def open_folder(name: str, above: int | None = None) -> int:
+    """A link is not a folder. gVisor follows one in spite of O_NOFOLLOW if O_DIRECTORY is given too."""
+    with closing(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=above)) as handle:
+        if not stat.S_ISDIR(os.fstat(handle).st_mode):
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), name)
+        return os.open(".", os.O_RDONLY | os.O_DIRECTORY, dir_fd=handle)
 
 
 @contextlib.contextmanager
@@ -137,7 +143,7 @@ def disk_full() -> RefusalError:
 
 def _descend(path: Path, create: bool) -> tuple[int, int]:
     """The deepest folder that could be opened, and how many names are left."""
-    descriptor = os.open(WORKSPACE, FOLDER_FLAGS)
+    descriptor = open_folder(WORKSPACE)
     for depth, name in enumerate(path):
         with closing(descriptor) as above:
             try:
@@ -146,7 +152,7 @@ def _descend(path: Path, create: bool) -> tuple[int, int]:
                         os.mkdir(name, dir_fd=above)
                         owners.inherit(name, above)
                     os.fsync(above)
-                descriptor = os.open(name, FOLDER_FLAGS, dir_fd=above)
+                descriptor = open_folder(name, above)
             except FileNotFoundError:
                 return os.dup(above), len(path) - depth
             except NotADirectoryError:

@@ -113,7 +113,7 @@ def _nameless_file_near(target: str) -> int:
 
 
 def _nameless_file_in(path: str) -> int:
-    with paths.closing(os.open(path, paths.FOLDER_FLAGS)) as folder:
+    with paths.closing(paths.open_folder(path)) as folder:
         descriptor, name = create_hidden(folder, 0o600)
         if name:
             os.unlink(name, dir_fd=folder)

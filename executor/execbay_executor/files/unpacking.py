@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from execbay_executor.files import merging, paths
 from execbay_executor.files.draft import temporary_name, write_all
-from execbay_executor.files.paths import FOLDER_FLAGS, Path
+from execbay_executor.files.paths import Path
 from execbay_executor.protocol import tar
 from execbay_executor.protocol.channels import Message
 
@@ -35,7 +35,7 @@ class Unpacking:
             above = cleanup.enter_context(paths.nearest_folder(path))
             os.mkdir(name := temporary_name(), 0o700, dir_fd=above)
             cleanup.callback(shutil.rmtree, name, dir_fd=above, ignore_errors=True)
-            self._hidden = cleanup.enter_context(paths.closing(os.open(name, FOLDER_FLAGS, dir_fd=above)))
+            self._hidden = cleanup.enter_context(paths.closing(paths.open_folder(name, above)))
             cleanup.enter_context(self._leave_parent)
             self._cleanup = cleanup.pop_all()
 
@@ -84,7 +84,7 @@ class Unpacking:
         elif member.kind == "folder":
             if not ((old := paths.peek(folder, name)) and stat.S_ISDIR(old.st_mode)):
                 os.mkdir(name, dir_fd=folder)
-            with paths.closing(os.open(name, FOLDER_FLAGS, dir_fd=folder)) as made:
+            with paths.closing(paths.open_folder(name, folder)) as made:
                 os.fchmod(made, member.mode)
                 os.utime(made, times)
             self._counts["folders"] += bool(member.name)
@@ -141,7 +141,7 @@ class Unpacking:
                 if old is None:
                     with _keeping_time(above):
                         os.mkdir(name, dir_fd=above)
-                descriptor = os.open(name, FOLDER_FLAGS, dir_fd=above)
+                descriptor = paths.open_folder(name, above)
             if old is None:
                 merging.mark_as_implied(descriptor)
         return paths.closing(descriptor)

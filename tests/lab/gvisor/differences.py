@@ -5,7 +5,13 @@ import os
 import pytest
 
 # By the start of a test's name, with the reason.
-_ALWAYS = {}
+_ALWAYS = {
+    "test_a_terminal_and_its_size": "it opens /dev/tty, which gVisor has only since October 2024",
+    "test_the_supervisor_kills_a_memory_hog_before": "it reads the kernel's count of kills",
+    "test_when_the_kernel_kills_the_container": "gVisor has no kernel that kills for memory",
+    "test_an_idle_supervisor_takes_at_most": "gVisor counts resident memory in larger pieces",
+    "test_output_of_a_process_substitution": "a program can take longer to start than its output is awaited",
+}
 _BY_CLASS = {"runsc-bookworm": {}, "runsc-trixie": {}}
 
 

@@ -12,6 +12,7 @@ import pytest
 from execbay_executor.commands import launch
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.watchdog import Watchdog
+from execbay_executor.files import paths
 from execbay_executor.protocol.calls.launch import Launch
 from execbay_executor.system import kernel
 
@@ -63,3 +64,18 @@ async def test_an_interrupt_reaches_the_foreground_of_a_terminal_that_does_not_n
     command.reaped(status)
     await command.wait(20)
     assert command.exit_code == 7
+
+
+def test_a_link_is_no_folder_even_where_asking_for_a_folder_follows_links(monkeypatch, tmp_path):
+    def gvisors_open(name, flags, real_open=os.open, **options):
+        return real_open(name, flags & ~os.O_NOFOLLOW if flags & os.O_DIRECTORY else flags, **options)
+
+    (tmp_path / "folder" / "inside").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("folder")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", gvisors_open)
+
+        with paths.closing(paths.open_folder(str(tmp_path / "folder"))) as folder:
+            assert os.listdir(folder) == ["inside"]
+        with pytest.raises(NotADirectoryError):
+            paths.open_folder(str(tmp_path / "link"))
