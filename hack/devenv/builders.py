@@ -182,7 +182,11 @@ class Buildah(Builder):
         with exclusively("image-debian"):
             if not self.has(image):
                 with step(f"Build {image}"):
-                    script = [CLUSTER_FILES / "build-base-image", "debian", self.static_programs]
+                    script: list[Argument] = [
+                        CLUSTER_FILES / "build-base-image",
+                        "debian",
+                        self.static_programs,
+                    ]
                     run(*script, *self.command, env={"ARCHITECTURE": architecture})
         return image
 
