@@ -24,6 +24,11 @@ from execbay_operator.model.observed import Observed
 from execbay_operator.model.reports import Isolation, Report, SandboxReport
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+# The kubelet or the registry is busy, and the kubelet will try again.
+_PASSING_PULL_FAILURE = re.compile(
+    "pull QPS exceeded|toomanyrequests|429 Too Many Requests|502 Bad Gateway|503 Service Unavailable"
+    "|504 Gateway Time|TLS handshake timeout|connection reset by peer|unexpected EOF"
+)
 # How long a network plugin may take to apply a policy before that counts as a failure.
 _ISOLATION_DELAY = timedelta(seconds=30)
 # How long a request may keep failing before that needs a person.
@@ -278,6 +283,10 @@ def from_pod(pod: Pod, warning: Cause | None) -> Finding:
 def _from_container(container: Container) -> Finding | None:
     waiting, ending = container.state.waiting, container.ending
     if waiting and waiting.reason in _PULL_FAILURES:
+        if _PASSING_PULL_FAILURE.search(waiting.message):
+            return Finding(
+                "Starting", Reason.STARTING, f"The image's pull will be repeated: {waiting.message}"
+            )
         return Finding("Failed", Reason.IMAGE_PULL_FAILED, f"The image can't be pulled: {waiting.message}")
     if waiting and waiting.reason in _START_FAILURES:
         return Finding("Failed", Reason.CONTAINER_FAILED, f"The container can't start: {waiting.message}")

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from execbay_kube.pods import Cause
+from execbay_kube.pods import Cause, Container
 from execbay_operator.decisions import status
 from execbay_operator.decisions.diagnosis import Outcome
 from execbay_operator.model.reports import Isolation, Report
@@ -54,3 +54,22 @@ def test_a_late_policy_is_waited_for_but_a_second_interface_is_not(isolation, st
     isolated = settled.condition("NetworkIsolated")
     assert (settled.state, isolated.status, isolated.reason) == (state, "False", isolation)
     assert remedy in isolated.message
+
+
+@pytest.mark.parametrize(
+    ("message", "state"),
+    [
+        ("pull QPS exceeded", "Starting"),
+        ("unexpected status from HEAD request: 503 Service Unavailable", "Starting"),
+        ('failed to resolve reference "example.net/typo:1": not found', "Failed"),
+        ("unexpected status from HEAD request: 401 Unauthorized", "Failed"),
+    ],
+)
+def test_a_busy_registry_gets_time_too(message, state):
+    shell = Container.model_validate({"state": {"waiting": {"reason": "ErrImagePull", "message": message}}})
+    pulling = pod(running=False, phase="Pending").model_copy(update={"shell": shell})
+
+    settled, _ = status.settle(scene(claims=[claim()], pods=[pulling]), Outcome(), SETTINGS)
+
+    assert settled.state == state
+    assert message in settled.condition("Running").message
