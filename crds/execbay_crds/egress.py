@@ -5,7 +5,7 @@ import re
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from execbay_crds.meta import Label, Model, rules
 
@@ -34,15 +34,6 @@ Destination = Annotated[
 
 
 class Egress(Model):
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "!(has(self.upstreamProxy) && self.fixedIP)",
-                "can't have both fixedIP and upstreamProxy: the world would see the proxy's address",
-            )
-        )
-    )
-
     fixed_ip: Annotated[bool, Field(alias="fixedIP")] = False
     """Everything leaves from one address, which no other workspace has. The plan must allow it."""
     allow: Annotated[list[Destination], Field(max_length=256)] | None = None

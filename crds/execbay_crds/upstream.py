@@ -68,6 +68,8 @@ def name_for(egress: Egress, proxies: dict[str, UpstreamProxy]) -> str | None:
 
 
 def refusal(egress: Egress, proxies: dict[str, UpstreamProxy]) -> str | None:
+    if egress.fixed_ip and egress.upstream_proxy:
+        return "egress has both fixedIP and upstreamProxy, and the world would see the proxy's address."
     if (name := name_for(egress, proxies)) is None or name in proxies:
         return None
     return f"egress.upstreamProxy is {name}, which is not in the chart's upstreamProxy.named."

@@ -37,12 +37,21 @@ def test_it_comes_and_goes_without_a_restart_and_the_public_roots_stay(new_works
     assert (trials(), workspace.pod_uids()) == (before, pods)
 
 
+@needs_outside
+def test_setup_trusts_it_in_an_image_that_has_no_roots(new_workspace):
+    setup = "/usr/lib/apt/apt-helper download-file https://outside.test/any/simple/greeting/ page"
+    workspace = new_workspace(image="localhost/debian:dev", caBundle=company.authority("far"), setup=setup)
+    agent = workspace.running().agent()
+
+    assert "greeting" in agent.sh("cat page")
+    assert int(agent.sh(COUNT)) > 100
+
+
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
         ({"caBundle": "/etc/ssl/company.pem"}, "PEM form"),
         ({"caBundle": "-----BEGIN CERTIFICATE-----\n-----BEGIN EC PRIVATE KEY-----"}, "private key"),
-        ({"egress": {"fixedIP": True, "upstreamProxy": "lab"}}, "the proxy's address"),
     ],
 )
 def test_kubectl_refuses_a_mistake(spec, words):

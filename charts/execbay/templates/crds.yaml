@@ -853,9 +853,6 @@ spec:
                     description: A proxy under the chart's `upstreamProxy.named`, to go through instead of the usual
                       one.
                 type: object
-                x-kubernetes-validations:
-                - message: 'can''t have both fixedIP and upstreamProxy: the world would see the proxy''s address'
-                  rule: '!(has(self.upstreamProxy) && self.fixedIP)'
                 description: What commands may reach, and from which address. A change needs no restart.
                 default: {}
               keys:

@@ -33,6 +33,7 @@ def test_all_else_is_carried(host):
         ({"upstreamProxy": "lab"}, ["default", "lab"], "lab", False),
         ({"upstreamProxy": "gone"}, ["default"], "gone", True),
         ({"fixedIP": True}, ["default"], None, False),
+        ({"fixedIP": True, "upstreamProxy": "lab"}, ["lab"], None, True),
     ],
 )
 def test_which_proxy_a_workspace_has(egress, proxies, name, is_refused):
