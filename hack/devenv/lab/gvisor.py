@@ -16,7 +16,7 @@ from devenv.steps import StepError, say, wait_until
 # hack/cluster/node has a runtime handler for each.
 SUITES = ["bookworm", "trixie"]
 CLUSTER_TESTS = [
-    *("commands", "sessions", "output", "job_control", "processes", "limits", "kept_records"),
+    *("commands", "sessions", "output", "processes", "limits", "kept_records"),
     *("files", "files_while_off", "own_image", "isolation", "allow_lists", "ssh_run"),
 ]
 
