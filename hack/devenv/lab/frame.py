@@ -12,7 +12,7 @@ from devenv.bringup import bring_up
 from devenv.clusters import cgroups
 from devenv.clusters.namespaced import NamespacedCluster
 from devenv.paths import ROOT, VENV
-from devenv.steps import Argument, StepError, say, step
+from devenv.steps import StepError, say, step
 
 
 @dataclass
@@ -48,11 +48,10 @@ class Lab:
         if not in_cluster:
             virtualenv.sync()
         paths = " ".join([f"tests/lab/{self.part}", *also])
-        command: list[Argument] = [
-            *([ROOT / "hack" / "in"] if in_cluster else []),
-            *("env", *(f"{name}={value}" for name, value in variables.items())),
-            *(VENV / "bin" / "pytest", f"--override-ini=testpaths={paths}", *self.pytest_arguments),
-        ]
+        entry = [str(ROOT / "hack" / "in")] if in_cluster else []
+        settings = [f"{name}={value}" for name, value in variables.items()]
+        program = [str(VENV / "bin" / "pytest"), f"--override-ini=testpaths={paths}"]
+        command = [*entry, "env", *settings, *program, *self.pytest_arguments]
         say("\n$ pytest")
         # In a session of its own it gets one interruption, ours, and then has time to tear down.
         with subprocess.Popen(command, cwd=ROOT, start_new_session=True) as pytest:

@@ -9,6 +9,7 @@ _ALWAYS = {
     "test_a_terminal_and_its_size": "it opens /dev/tty, which gVisor has only since October 2024",
     "test_the_supervisor_kills_a_memory_hog_before": "it reads the kernel's count of kills",
     "test_when_the_kernel_kills_the_container": "gVisor has no kernel that kills for memory",
+    "test_a_folder_swapped_for_a_link": "it needs RENAME_EXCHANGE, which these releases lack on volumes",
     "test_an_idle_supervisor_takes_at_most": "gVisor counts resident memory in larger pieces",
     "test_output_of_a_process_substitution": "a program can take longer to start than its output is awaited",
 }
