@@ -77,6 +77,17 @@ def test_only_the_entrance_and_the_operator_can_read_a_proxys_login():
     assert {name for name, pod in found.items() if "lab-login" in json.dumps(pod)} == {"gateway", "operator"}
 
 
+def without_a_line(pem):
+    lines = pem.splitlines(keepends=True)
+    return "".join(lines[:2] + lines[3:])
+
+
+def test_a_bundle_as_windows_saves_it_is_taken():
+    bundle = f"Our root\n{authority('short')}{authority('long' * 16)}".replace("\n", "\r\n")
+
+    assert helm_template({"caBundle": {"pem": bundle}}).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("values", "words"),
     [
@@ -88,6 +99,9 @@ def test_only_the_entrance_and_the_operator_can_read_a_proxys_login():
         ({"upstreamProxy": {"url": "http://proxy.test", "noProxy": ["a.test,b.test"]}}, "noProxy"),
         ({"caBundle": {"pem": authority("one") + "-----BEGIN PRIVATE KEY-----\nhidden"}}, "no key"),
         ({"caBundle": {"pem": authority("one"), "configMapName": "roots"}}, "not both"),
+        ({"caBundle": {"pem": authority("one") + without_a_line(authority("two"))}}, "number 2"),
+        ({"trustedProxies": ["10.42.0.0/33"]}, "trustedProxies"),
+        ({"workspacePods": {"tolerations": [{"operator": "exists"}]}}, "tolerations/0/operator"),
         ({"workspacePods": {"labels": {"execbay.dev/warm": "x"}}}, "execbay's own"),
         ({"workspacePods": {"annotations": {"example.com/flag": True}}}, "want string"),
         ({"workspacePods": {"allowed": {"labels": ["*"]}}}, "allowed/labels"),

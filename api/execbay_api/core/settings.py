@@ -1,7 +1,7 @@
-from pydantic import IPvAnyNetwork
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from execbay_crds.duration import Duration
+from execbay_crds.network import GivenRange
 from execbay_crds.ssh_values import SSHValues
 
 
@@ -13,7 +13,7 @@ class Settings(BaseSettings):
     # None means every namespace.
     namespaces: list[str] = []
     public_url: str
-    trusted_proxies: list[IPvAnyNetwork] = []
+    trusted_proxies: list[GivenRange] = []
     request_lifetime: Duration = "1h"
     release_namespace: str
     ssh: SSHValues = SSHValues()
