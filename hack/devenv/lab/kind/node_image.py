@@ -7,7 +7,7 @@ from devenv import debian
 from devenv.builders import Buildah
 from devenv.clusters.namespaced import NamespacedCluster
 from devenv.paths import CACHE, CLUSTER_FILES, ROOT
-from devenv.steps import exclusively, run, scratch_folder, step
+from devenv.steps import Argument, exclusively, run, scratch_folder, step
 
 FILES = CLUSTER_FILES / "kind-node"
 STAND_INS = [ROOT / "hack/devenv/provisioner.py", *(ROOT / "hack/devenv/enforcer").glob("*.py")]
@@ -32,7 +32,7 @@ def build(builder: Buildah) -> str:
             builder.base_image("pause")
             run("cp", "--archive", _debian_root(), root := scratch / "root")
             with step(f"Build {image}"):
-                script = [FILES / "build", image, tools.bin, *builder.command]
+                script: list[Argument] = [FILES / "build", image, tools.bin, *builder.command]
                 run(*APART, *script, cwd=root, env={"PATH": debian.SYSTEM_PATH})
     return image
 
