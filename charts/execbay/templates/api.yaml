@@ -1,3 +1,8 @@
+{{- range .Values.trustedProxies }}
+{{- if not (or (contains ":" .) (regexMatch "^((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])(/0*(3[0-2]|[12]?[0-9]))?$" .)) }}
+{{- fail (printf "trustedProxies has %s, which is no address or range." .) }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -75,11 +75,12 @@ async def tried(
 
 async def _examine(cluster: Cluster, trial: Trial, workspace: Workspace, key: str, timeout: float) -> None:
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
-    patience = min(timeout, _OPERATOR_SECONDS)
-    workspace = await workspaces_in.follow(cluster, workspace, patience, lambda each: bool(each.status.url))
+    workspace = await workspaces_in.follow(
+        cluster, workspace, _OPERATOR_SECONDS, lambda each: bool(each.status.url)
+    )
     if not workspace.status.url:
         fix = f"List {namespace} in the chart's workspaceNamespaces, and see that the operator's pod runs."
-        silence = f"The trial Workspace got no status in {patience:g} s."
+        silence = f"The trial Workspace got no status in {_OPERATOR_SECONDS} s."
         trial.record(Finding("operator", False, silence, f"{fix} If both hold, it is busy: try again."))
         return
     trial.record(Finding("operator", True, f"It serves {namespace}."))
