@@ -94,9 +94,9 @@ def gvisor(seen: Seen) -> Iterator[Note]:
     if names := [name_of(each) for each in classes if each["handler"].startswith(_GVISOR_HANDLERS)]:
         message = (
             f"Workspaces run under gVisor, by the class {named(names)}. There jails and direct SSH are "
-            "refused."
+            "refused, and a process under nohup may end with its command."
         )
-        fix = "Use another runtime for jails. See docs/gvisor.md."
+        fix = "Use another runtime for jails, and start servers with setsid. See docs/gvisor.md."
         yield Note("warning", message, fix)
 
 
