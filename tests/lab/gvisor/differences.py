@@ -13,7 +13,13 @@ _ALWAYS = {
     "test_an_idle_supervisor_takes_at_most": "gVisor counts resident memory in larger pieces",
     "test_output_of_a_process_substitution": "a program can take longer to start than its output is awaited",
 }
-_BY_CLASS = {"runsc-bookworm": {}, "runsc-trixie": {}}
+_BY_CLASS = {
+    "runsc-bookworm": {
+        "test_another_user": "this release can't give a pipe to another user",
+        "test_a_new_volume_has_the_usual_modes": "this release refuses the statx call of coreutils' stat",
+    },
+    "runsc-trixie": {},
+}
 
 
 def pytest_collection_modifyitems(items):
