@@ -19,9 +19,9 @@ from tests.pages import PAGES, ROOT, blocks
 PASSWORD = "an example's password"
 # test_gitops.py may be using the example's own name meanwhile.
 SHOP = "store"
-# test_story.py, test_restore.py and test_shards.py run the first three. The others replace the release.
+# test_story.py, test_restore.py and test_shards.py run the first three. The others deploy the release anew.
 LEFT_OUT = {"README.md", "docs/backup.md", "docs/scale.md"}
-LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/upgrading.md"}
+LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/lab.md", "docs/upgrading.md"}
 # What a page takes for granted.
 BEFORE = {
     "docs/files.md": "echo text >report.pdf; mkdir project; touch project/a",
