@@ -75,9 +75,10 @@ class Guest:
         network: Sequence[Argument] = OWN_NETWORK,
         shares: Mapping[str, Path] | None = None,
         memory_gib: int = 4,
+        kernel_options: Sequence[str] = (),
     ) -> None:
         self.folder, self.network, self.memory_gib = folder, network, memory_gib
-        self.shares = dict(shares or {})
+        self.shares, self.kernel_options = dict(shares or {}), kernel_options
         # QEMU's control socket.
         self.monitor = folder / "monitor"
         self._processes = ExitStack()
@@ -192,7 +193,8 @@ class Guest:
         wait_until(socket.exists, timeout=10)
 
     def _qemu_command(self) -> list[Argument]:
-        kernel_line = "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet"
+        # Without random addresses, QEMU translates a program once and not at each start.
+        kernel_line = "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off norandmaps quiet"
         command: list[Argument] = [
             *("qemu-system-x86_64", *EMULATION, "-nodefaults", "-display", "none"),
             *("-qmp", f"unix:{self.monitor},server=on,wait=off"),
@@ -200,7 +202,8 @@ class Guest:
             *("-object", f"memory-backend-memfd,id=memory,size={self.memory_gib}G,share=on"),
             *("-machine", "q35,memory-backend=memory", "-m", f"{self.memory_gib}G"),
             *("-kernel", self.folder / "vmlinuz", "-initrd", self.folder / "initrd.img"),
-            *("-append", kernel_line, "-serial", f"file:{self.folder / 'console.log'}"),
+            *("-append", " ".join([kernel_line, *self.kernel_options])),
+            *("-serial", f"file:{self.folder / 'console.log'}"),
             *("-drive", f"file={self.folder / 'disk'},format=raw,if=virtio,cache=unsafe"),
             *("-netdev", f"tap,id=link,ifname={LINK},script=no,downscript=no"),
             *("-device", "virtio-net-pci,netdev=link,romfile=", "-device", "virtio-rng-pci"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -21,13 +22,24 @@ POD_RANGE = "10.244.255.0/24"
 API_SERVER = "10.200.0.1"
 PACKAGES = ["conntrack", "containerd", "containernetworking-plugins", "iptables", "nftables", "runc"]
 PROFILES = ROOT / "charts" / "execbay" / "profiles"
+# At full speed, the kubelet's periodic work alone can fill the guest. Its heartbeats, every 10 s by its own
+# clock, must still come within the node controller's 50 s.
+CLOCK_SLOWDOWN = 3
 # How many times longer the tests wait.
 PATIENCE = 5
+# The servers allow a stream 10 s to open, and the operator allows a reply 5 s. The guest can take longer.
+PATIENT_START = """import runpy, sys
+from execbay_kube import stream
+from execbay_operator.adapters import sandbox, supervisor
+stream._CONNECT_SECONDS = 45
+sandbox._REPLY_SECONDS = supervisor._REPLY_SECONDS = 60
+runpy.run_module(sys.argv.pop(), run_name="__main__")"""
 
 
 def run(lab: Lab) -> int:
     cluster = lab.cluster()
     machine = join(cluster, lab)
+    stretch_time_outs(cluster, lab)
     return lab.pytest(variables(machine))
 
 
@@ -42,7 +54,9 @@ def variables(machine: guest.Guest) -> dict[str, str]:
 def join(cluster: NamespacedCluster, lab: Lab) -> guest.Guest:
     # Both nodes have every volume, as on a network filesystem, so the storage keeps out no second writer.
     shares = {"/var/lib/volumes": cluster.folder / "lib" / "volumes"}
-    machine = guest.Guest(STATE / "lab-node", network=cluster.entry_command(), shares=shares)
+    machine = guest.Guest(
+        STATE / "lab-node", network=cluster.entry_command(), shares=shares, kernel_options=_slow_clock()
+    )
     lab.cleanup.callback(_forget_node, cluster)
     lab.cleanup.enter_context(machine.running(PACKAGES, partial(_prepare, cluster)))
     with step("Join the cluster"):
@@ -54,7 +68,32 @@ def join(cluster: NamespacedCluster, lab: Lab) -> guest.Guest:
             raise StepError(f"The second node is not ready.\n{log}")
     apparmor = machine.run("apparmor_parser", "--version").split()[3]
     lab.facts["Second node"] = f"{machine.describe()}, AppArmor {apparmor}"
+    lab.facts["Its clock"] = f"{CLOCK_SLOWDOWN} times slower"
     return machine
+
+
+def _slow_clock() -> list[str]:
+    """The guest counts the host's cycles, and is told that more of them make a second."""
+    found = re.search(r"bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())
+    if not found:
+        raise StepError("hack/lab node needs a host with x86-64.")
+    kilohertz = float(found[1]) * 500
+    return ["tsc=reliable", f"tsc_early_khz={kilohertz * CLOCK_SLOWDOWN:.0f}"]
+
+
+def stretch_time_outs(cluster: NamespacedCluster, lab: Lab) -> None:
+    with step("Give the operator and the API more time for the guest"):
+        for server in ("operator", "api"):
+            lab.cleanup.callback(_start_with, cluster, server, "-m")
+            _start_with(cluster, server, "-c", PATIENT_START)
+
+
+def _start_with(cluster: NamespacedCluster, server: str, *options: str) -> None:
+    kubectl, deployment = ("kubectl", "-n", release.NAMESPACE), f"deployment/{release.NAME}-{server}"
+    container = {"name": server, "command": ["python", *options, f"execbay_{server}"]}
+    patch = {"spec": {"template": {"spec": {"containers": [container]}}}}
+    cluster.run(*kubectl, "patch", deployment, "--patch", json.dumps(patch))
+    cluster.run(*kubectl, "rollout", "status", deployment, "--timeout=10m")
 
 
 def _prepare(cluster: NamespacedCluster, root: Path) -> None:

@@ -60,7 +60,7 @@ class Busy:
     def assert_charged_at_most_until(self, moment, run):
         ledger = eventually(lambda: not (each := self.workspace.ledger()).get("run") and each)
         served = moment - epoch(run["startedAt"])
-        assert served - 30 < ledger["windows"]["pro"]["usedSeconds"] <= served
+        assert served - 60 < ledger["windows"]["pro"]["usedSeconds"] <= served
         print(f"Served {served:.0f} s, charged {ledger['windows']['pro']['usedSeconds']:.0f} s")
 
 

@@ -8,3 +8,8 @@ podPidsLimit: 2048
 registerWithTaints: [{key: lab.execbay.dev/second, effect: NoSchedule}]
 resolvConf: ""
 runtimeRequestTimeout: 10m
+# Work at rest, which emulation makes costly.
+cpuManagerReconcilePeriod: 10m
+makeIPTablesUtilChains: false
+syncFrequency: 5m
+volumeStatsAggPeriod: 10m
