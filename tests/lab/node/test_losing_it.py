@@ -1,5 +1,6 @@
 """The node is drained, cut off and powered off, under workspaces that write without pause."""
 
+import functools
 import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +12,10 @@ from tests.cluster import kubectl as cluster
 from tests.cluster.agent import failed, ok, refused
 from tests.cluster.workspaces import assert_reported, epoch
 from tests.lab.node import machine
-from tests.waiting import eventually
+from tests.waiting import PATIENCE, eventually
 
 EITHER = "lab.execbay.dev/either"
-HEARTBEAT = "while true; do echo $HOSTNAME >>beats; sleep 0.5; done"
+HEARTBEAT = "while true; do echo $HOSTNAME >>beats; read -t 0.5; done"
 
 
 class Busy:
@@ -22,6 +23,7 @@ class Busy:
 
     def __init__(self, workspace):
         self.workspace, self.agent = workspace.running(), workspace.agent()
+        self.agent.timeout = 90 * PATIENCE
         self.first_pod = workspace.pod()["metadata"]["name"]
         self._beats = machine.files_of(workspace) / "beats"
         ok(self.agent.put("files/kept", content=b"acknowledged"))
@@ -69,6 +71,9 @@ def busy(new_workspace):
     def start(*plans):
         cluster.kubectl("label", "node", NAME, f"{EITHER}=true", "--overwrite")
         started = [new_workspace(plan=plan, nodeSelector={EITHER: "true"}) for plan in plans]
+        for workspace in started:
+            eventually(functools.partial(workspace.get, "executor"))
+            workspace.scale(1)
         return list(map(Busy, started))
 
     yield start
