@@ -89,7 +89,7 @@ def agent(release, workspace):
 
 
 def curl(*arguments, check=True, **options):
-    command = ["curl", "-sS", "--fail-with-body", "--cacert", os.environ["SSL_CERT_FILE"], *arguments]
+    command = [traefik.CURL, "-sS", "--fail-with-body", "--cacert", os.environ["SSL_CERT_FILE"], *arguments]
     result = subprocess.run(command, capture_output=True, timeout=90, **options)
     assert not (check and result.returncode), result.stdout + result.stderr
     return result

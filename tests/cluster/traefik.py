@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from devenv.commands.test import TRAEFIK
+from devenv.commands.test import INGRESS_TOOLS
 
 # The cluster's resolver has it as 127.0.0.1.
 HOST = "loopback.test"
@@ -16,6 +16,7 @@ ADDRESS = "10.244.0.1"
 READ_SECONDS = 3
 # An entry point as docs/ingress.md wants it.
 PATIENT_PORT = 8443
+CURL = INGRESS_TOOLS.bin / "curl"
 
 
 def make_certificate(folder):
@@ -29,7 +30,7 @@ def make_certificate(folder):
 
 @contextlib.contextmanager
 def running(namespace, folder):
-    if not (program := TRAEFIK.bin / "traefik").exists():
+    if not (program := INGRESS_TOOLS.bin / "traefik").exists():
         pytest.skip("Traefik is not installed")
 
     def entry_point(port, read_timeout):

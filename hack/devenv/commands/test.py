@@ -22,7 +22,8 @@ TEST_PACKAGES = {"openssh-client": "ssh", "tinyproxy-bin": "tinyproxy"} | {
 PROMETHEUS = CACHE / "prometheus"
 # Unpacked for the same reason.
 REGISTRY = CACHE / "docker-registry"
-TRAEFIK = conda.Tools("traefik=3.7")
+# Over HTTP/2, Debian 12's curl now and then drops a reply that comes while it still sends.
+INGRESS_TOOLS = conda.Tools("traefik=3.7", "curl=8")
 ACTIONLINT = conda.Tools("actionlint=1.7")
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"], ["actionlint"]]
 # Cluster tests mostly wait for pods, so there are more workers than the two cores that we count on.
@@ -63,7 +64,7 @@ def _install_test_packages() -> None:
         debian.install(TEST_PACKAGES)
         debian.unpack(["prometheus"], PROMETHEUS)
         debian.unpack(["docker-registry"], REGISTRY)
-        TRAEFIK.install()
+        INGRESS_TOOLS.install()
     elif missing := debian.missing(TEST_PACKAGES):
         say(f"Some tests need {', '.join(missing)}. Only root on Debian gets them installed.")
 
