@@ -101,10 +101,14 @@ class Guest:
         with step("Boot the guest"):
             for tag, shared in enumerate(self.shares.values()):
                 self._serve_share(self.folder / f"share{tag}", shared)
+            (console := self.folder / "console.log").write_bytes(b"")
             qemu = self._qemu = self.spawn("qemu", *self.network, *self._qemu_command())
 
+            def died() -> bool:
+                return qemu.poll() is not None or b"Kernel panic" in console.read_bytes()
+
             def comes_to(condition: Callable[[], bool], timeout: float) -> bool:
-                return wait_until(lambda: qemu.poll() is not None or condition(), timeout) and not qemu.poll()
+                return wait_until(lambda: died() or condition(), timeout) and not died()
 
             link = f"ip address add {HOST_ADDRESS}/30 dev {LINK}; ip link set {LINK} up; ip link set lo up"
             devices = Path(f"/proc/{qemu.pid}/net/dev")
@@ -195,6 +199,8 @@ class Guest:
     def _qemu_command(self) -> list[Argument]:
         # Without random addresses, QEMU translates a program once and not at each start.
         kernel_line = "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off norandmaps quiet"
+        # The kernel panics if too few ticks come in a number of cycles, as on a busy host or a slowed clock.
+        kernel_line += " no_timer_check"
         command: list[Argument] = [
             *("qemu-system-x86_64", *EMULATION, "-nodefaults", "-display", "none"),
             *("-qmp", f"unix:{self.monitor},server=on,wait=off"),
