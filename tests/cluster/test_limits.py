@@ -38,8 +38,9 @@ def test_the_file_cache_is_not_taken_for_a_hog(agent):
 def test_when_the_kernel_kills_the_container_handles_say_out_of_memory(new_workspace):
     agent = new_workspace(resources={"limits": {"memory": "128Mi"}}).running().agent()
     # A debugger holds the supervisor, so its watchdog can't come first. The score makes it the kernel's
-    # first victim, as all of the container is on cgroup v2.
-    exhaust = "import ctypes; assert ctypes.CDLL(None).ptrace(16, 1, 0, 0) == 0; b'x' * 2**30"
+    # first victim, as all of the container is on cgroup v2: a file in memory counts against no process.
+    exhaust = "import ctypes, os; assert ctypes.CDLL(None).ptrace(16, 1, 0, 0) == 0; "
+    exhaust += "os.posix_fallocate(os.memfd_create('x'), 0, 2**30)"
     bystander = agent.start("sleep 300")
     agent.exec(f'echo 1000 >/proc/1/oom_score_adj; python -c "{exhaust}"')
 
