@@ -181,6 +181,8 @@ class Guest:
     def _configure(self, root: Path) -> None:
         mounts = [f"share{tag} {path} virtiofs defaults 0 0\n" for tag, path in enumerate(self.shares)]
         network = f"[Match]\nName=eth0\n[Network]\nAddress={ADDRESS}/30\nGateway={HOST_ADDRESS}\n"
+        # Or Docker starts only after the wait for a router of IPv6.
+        network += "IPv6AcceptRA=no\nLinkLocalAddressing=no\n"
         write(root, "/etc/fstab", "".join(mounts))
         write(root, "/etc/hostname", "guest\n")
         write(root, "/etc/hosts", "127.0.0.1 localhost guest\n")
