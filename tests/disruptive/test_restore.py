@@ -53,8 +53,9 @@ def reinstall():
     assert "image" in yaml.safe_load(values)
 
     try:
-        helm("uninstall", "execbay", "--cascade=foreground", "--wait")
-        assert not cluster.items("deployments,services,pods", namespace=RELEASE_NAMESPACE)
+        # Helm 4's own wait for a deletion may end too early, or never.
+        helm("uninstall", "execbay")
+        eventually(lambda: not cluster.items("deployments,services,pods", namespace=RELEASE_NAMESPACE), 90, 1)
         assert kept() == before
     finally:
         helm("install", "execbay", "charts/execbay", "--values=-", "--wait", "--timeout=2m", stdin=values)
