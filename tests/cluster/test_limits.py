@@ -62,6 +62,23 @@ def test_a_fork_bomb_is_stopped_and_the_workspace_recovers(agent, bomb):
     assert "survived\r\nsurvived\r\n" in agent.finish(bystander)["output"]
 
 
+def test_a_bystander_is_not_even_paused_for_a_bomb(agent):
+    bystander = agent.start("trap 'echo paused' CONT; echo ready; read line; true")
+    agent.await_output(bystander, "ready")
+
+    assert agent.run(":(){ :|:& };:; sleep 300", timeout=30)["error"] == "process_limit"
+
+    ok(agent.input(bystander, text="\n"))
+    assert agent.finish(bystander)["output"] == "ready\n"
+
+
+def test_a_bomb_whose_processes_each_leave_their_group_is_stopped(agent):
+    bomb = "python -c 'import os\nwhile 1: os.fork() or os.setsid()'"
+
+    assert agent.run(bomb, timeout=30)["error"] == "process_limit"
+    eventually(lambda: int(agent.sh("ps -e | wc -l")) < 15)
+
+
 def test_a_bomb_that_outlives_its_command_is_stopped_too(agent):
     agent.run("setsid -f bash -c ':(){ :|:& };:; exec sleep 1005' >/dev/null 2>&1")
 

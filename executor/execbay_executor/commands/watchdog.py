@@ -10,7 +10,7 @@ import resource
 import signal
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from execbay_executor.commands import family
@@ -31,6 +31,7 @@ _IDLE_SECONDS = 2.0
 _EXTRA_THREADS = 3000
 _EXTRA_UNDER_GVISOR = 64
 _THREAD_COUNT_SECONDS = 0.1
+_SAMPLE_SIZE = 15
 
 
 def memory_threshold(limit: int) -> int:
@@ -63,7 +64,7 @@ class Watchdog:
         while True:
             self._alerted.clear()
             pids = processes.pids()
-            seconds = min(await self._check_processes(len(pids)), await self._check_memory())
+            seconds = min(await self._check_processes(pids), await self._check_memory())
             # Otherwise a command has just been killed, and what it leaves must not be blamed on another.
             if len(pids) <= self.max_processes:
                 await self._check_threads(pids)
@@ -74,12 +75,14 @@ class Watchdog:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._alerted.wait(), _IDLE_SECONDS)
 
-    async def _check_processes(self, count: int) -> float:
+    async def _check_processes(self, pids: list[int]) -> float:
         """Returns how long the limit is safe for."""
-        if count <= self.max_processes:
-            return (self.max_processes - count) / _FORKS_PER_SECOND
-        # Zombies hold a process id too, and go when their parent does.
-        await self._kill_heaviest(len, f"{self.max_processes} processes")
+        if len(pids) <= self.max_processes:
+            return (self.max_processes - len(pids)) / _FORKS_PER_SECOND
+        with _frozen(_main_group(pids)) as everyone:
+            # Zombies hold a process id too, and go when their parent does.
+            culprits = _strike_heaviest(everyone, len)
+        await self._finish_off(culprits, f"{self.max_processes} processes")
         return 0
 
     async def _check_threads(self, pids: list[int]) -> None:
@@ -88,12 +91,10 @@ class Watchdog:
         self._threads_counted_at = now
         count, limit = sum(map(processes.threads, pids)), self.max_processes + _EXTRA_THREADS
         if count > limit or (count > self.max_processes and not _has_spare_process_id()):
-            await self._kill_heaviest(_threads, f"{min(count, limit)} threads")
+            culprits = _strike_heaviest(processes.everyone(), _threads)
+            await self._finish_off(culprits, f"{min(count, limit)} threads")
 
-    async def _kill_heaviest(self, weigh: Callable[[list[Process]], int], limit: str) -> None:
-        with _frozen() as everyone:
-            culprits = _heaviest_family(everyone, weigh)
-            family.strike(culprits, everyone)
+    async def _finish_off(self, culprits: list[Process], limit: str) -> None:
         if culprits:
             mark = culprits[0].mark
             message = f"The workspace passed its limit of {limit}, most of them from "
@@ -120,18 +121,34 @@ class Watchdog:
                 command.failure = command.failure or failure
 
 
+def _main_group(pids: list[int]) -> int | None:
+    """The process group of most of a sample, if there is one."""
+    sample = [each for pid in pids[:: max(1, len(pids) // _SAMPLE_SIZE)] if (each := processes.read(pid))]
+    sizes = Counter(process.group for process in sample)
+    return next((group for group, size in sizes.items() if group > 1 and size > len(sample) / 2), None)
+
+
 @contextlib.contextmanager
-def _frozen() -> Iterator[list[Process]]:
-    """Stops every process at once: a bomb would double in the time that it takes to read /proc."""
-    processes.send(-1, signal.SIGSTOP)
+def _frozen(group: int | None) -> Iterator[list[Process]]:
+    """Stops the group, or else every process: a bomb would double in the time that it takes to read /proc.
+
+    Bystanders are best left alone, since a shell may see its job stop and take the terminal back."""
+    target = -(group or 1)
+    processes.send(target, signal.SIGSTOP)
     everyone = processes.everyone()
     try:
         yield everyone
     finally:
         # The youngest first, so that no shell wakes to find its job stopped.
-        for process in reversed(everyone):
+        for process in [] if group else reversed(everyone):
             processes.send(process.pid, signal.SIGCONT)
-        processes.send(-1, signal.SIGCONT)
+        processes.send(target, signal.SIGCONT)
+
+
+def _strike_heaviest(everyone: list[Process], weigh: Callable[[list[Process]], int]) -> list[Process]:
+    culprits = _heaviest_family(everyone, weigh)
+    family.strike(culprits, everyone)
+    return culprits
 
 
 def _has_spare_process_id() -> bool:
