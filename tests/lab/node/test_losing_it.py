@@ -125,10 +125,11 @@ def test_a_node_that_is_off_is_released_by_a_taint(busy):
     unlimited, metered = busy("premium", "pro")
     run = metered.workspace.ledger()["run"]
     open_the_first_node()
+    begun = machine.files_of(unlimited.workspace) / "begun"
 
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(unlimited.agent.exec, "touch begun; sleep 300", wait=60)
-        eventually((machine.files_of(unlimited.workspace) / "begun").exists)
+        waiting = pool.submit(unlimited.agent.exec, "touch begun; sleep 300")
+        eventually(begun.exists)
         machine.power_off()
         off_at = time.time()
         # What the 503 of the first minute advises. It must not keep the clock running.
