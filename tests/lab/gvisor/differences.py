@@ -17,6 +17,10 @@ _BY_CLASS = {
     "runsc-bookworm": {
         "test_another_user": "this release can't give a pipe to another user",
         "test_a_new_volume_has_the_usual_modes": "this release refuses the statx call of coreutils' stat",
+        **dict.fromkeys(
+            ("test_a_fork_bomb", "test_a_bomb", "test_a_bystander_is_not", "test_processes_are_stopped"),
+            "under this release a bomb can use up the pod's process ids, and the whole pod starts again",
+        ),
     },
     "runsc-trixie": {},
 }
