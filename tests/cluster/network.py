@@ -52,8 +52,12 @@ def reached(agent, *targets):
     """Those of the targets that the workspace connects to without a proxy. The node reaches them all."""
     for target in targets:
         socket.create_connection(target, 5).close()
+    return connected(agent, *targets)
+
+
+def connected(agent, *targets):
     results = json.loads(agent.run(argv=dial_command(*targets))["output"])
-    return [target for target, connected in zip(targets, results, strict=True) if connected]
+    return [target for target, result in zip(targets, results, strict=True) if result]
 
 
 def resolves(agent):

@@ -13,7 +13,7 @@ from devenv.steps import StepError, say
 
 # The guest's clock runs this many times slower than the host's. That stretches every time-out at once, also
 # those that nobody can set, such as kind's 30 s for the node to boot.
-SLOWDOWN = 10
+SLOWDOWN = 20
 FAKETIME = CACHE / "libfaketime"
 
 
