@@ -73,7 +73,8 @@ def test_a_bystander_is_not_even_paused_for_a_bomb(agent):
 
 
 def test_a_bomb_whose_processes_each_leave_their_group_is_stopped(agent):
-    bomb = "python -c 'import os\nwhile 1: os.fork() or os.setsid()'"
+    # The command goes on even if its first process ends at a fork that fails.
+    bomb = "python -c 'import os\nwhile 1: os.fork() or os.setsid()'; sleep 300"
 
     assert agent.run(bomb, timeout=30)["error"] == "process_limit"
     eventually(lambda: int(agent.sh("ps -e | wc -l")) < 15)
