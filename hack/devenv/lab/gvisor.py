@@ -68,7 +68,8 @@ def _remove(cluster: NamespacedCluster, name: str) -> None:
     for left in users("workspaces"):
         cluster.run("kubectl", "--namespace", left["namespace"], "delete", "workspace", left["name"])
     cluster.run("kubectl", "delete", "runtimeclass", name, "--ignore-not-found")
-    if not wait_until(lambda: not users("pods"), timeout=60):
+    # The kubelet gives a sandbox two minutes to stop before it tries again.
+    if not wait_until(lambda: not users("pods"), timeout=180):
         raise StepError(f"Pods of the RuntimeClass {name} are left: hack/down removes them.")
 
 

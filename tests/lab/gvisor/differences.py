@@ -12,6 +12,7 @@ _ALWAYS = {
     "test_a_folder_swapped_for_a_link": "it needs RENAME_EXCHANGE, which these releases lack on volumes",
     "test_an_idle_supervisor_takes_at_most": "gVisor counts resident memory in larger pieces",
     "test_output_of_a_process_substitution": "a program can take longer to start than its output is awaited",
+    "test_the_fixed_address_and_the_allow_list_bind": "it runs a jail, which gVisor can't",
 }
 _BY_CLASS = {
     "runsc-bookworm": {
