@@ -18,3 +18,5 @@ class Capability(StrEnum):
     JAIL_WITHOUT_INPUT = "jail-without-input"
     # Both containers' settings take `certificates`.
     CERTIFICATES = "certificates"
+    # It keeps the system's changes, takes and restores snapshots, and its settings take `system`.
+    SNAPSHOTS = "snapshots"

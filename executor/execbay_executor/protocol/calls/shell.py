@@ -1,7 +1,20 @@
 """The calls of the `shell` container that concern neither commands nor files."""
 
 from execbay_executor.protocol.capabilities import Capability
-from execbay_executor.protocol.requests import Call, newer, omissible
+from execbay_executor.protocol.requests import Call, Fields, newer, omissible
+
+
+class SystemSettings(Fields):
+    # The exact image that the container runs.
+    image: str
+    # Whether changes are saved. What was saved or restored earlier is applied either way.
+    keep: bool
+    # Changes that would unpack to more are not saved.
+    max_bytes: int
+    # A container that starts with another value than the last discards what was saved.
+    reset: str | None = omissible(default=None)
+    # `setup` and commands wait until a snapshot has filled the volume.
+    needs_seed: bool = omissible(default=False)
 
 
 class ConfigureShell(Call):
@@ -16,6 +29,7 @@ class ConfigureShell(Call):
     proxy_command: list[str] | None = omissible(default=None)
     # Authorities to trust beside the image's, each in PEM form.
     certificates: list[str] | None = newer(Capability.CERTIFICATES, default=None)
+    system: SystemSettings | None = newer(Capability.SNAPSHOTS, default=None)
 
 
 class ProbeNetwork(Call):
