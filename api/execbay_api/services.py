@@ -25,6 +25,8 @@ from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
 from execbay_api.features.owner import OwnerActions
 from execbay_api.features.restart.service import Restarts
+from execbay_api.features.snapshots.restores import Restores
+from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
 from execbay_api.features.vault.service import Vault
@@ -79,6 +81,8 @@ class Services(BaseServices):
         self.owner = OwnerActions(cluster, view, reads, writes)
         self.commands = Commands(self.executors)
         self.restarts = Restarts(cluster, view, reads, self.executors)
+        self.snapshots = Snapshots(view, reads, writes, caches.snapshots, settings.has_snapshots)
+        self.restores = Restores(cluster, view, reads, writes, self.executors, self.snapshots)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
         self.links = Links(cluster, view, reads, writes, caches.links, self.files, settings.public_url)

@@ -100,7 +100,7 @@ caBundle:
   # Their key in that ConfigMap.
   key: ca.crt
 
-# The user and group of the API, the operator and the gateway. null lets the cluster choose, as OpenShift must.
+# The user and group of execbay's own servers. null lets the cluster choose, as OpenShift must.
 serverUser: 65532
 openshift:
   # Makes a SecurityContextConstraints that admits workspace pods, and lets only execbay use it.
@@ -180,6 +180,43 @@ sandbox:
   memory: 2Gi
   # Of /work, and at most the workspace's own size.
   workSize: 10Gi
+
+snapshots:
+  # Runs the worker that takes and restores them. Without it there are no snapshots and no forks.
+  enabled: true
+  # `s3://bucket/prefix`. By default the bytes go to a volume. A change moves no snapshot.
+  url: ""
+  # The URL of an S3 server other than Amazon's.
+  endpoint: ""
+  # The bucket's; by default us-east-1.
+  region: ""
+  # A Secret in the release's namespace, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  secretName: ""
+  # Instead, to give the worker's service account a role in the cloud.
+  serviceAccountAnnotations: {}
+  volume:
+    # For all snapshots together, unless there is a `url`. An uninstall keeps the volume.
+    size: 20Gi
+    # By default, the cluster's.
+    storageClassName: ""
+  # The most that one snapshot may take in the store.
+  maxSize: 20Gi
+  # As in a container.
+  resources:
+    requests: {cpu: 25m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  # As in a pod. By default, the operator's.
+  nodeSelector: {}
+  # Likewise.
+  tolerations: []
+  # As in a pod.
+  affinity: {}
+  # As in a pod.
+  priorityClassName: ""
+  # Beside the chart's own.
+  podLabels: {}
+  # Likewise.
+  podAnnotations: {}
 
 ssh:
   # Direct SSH into the jail. The operator makes its Service, `<release>-ssh`.

@@ -89,6 +89,26 @@ class Link(Reply):
     expires_at: datetime | None
 
 
+class Snapshot(Reply):
+    name: str
+    workspace: str
+    state: Literal["pending", "taking", "ready", "failed", "expired"]
+    message: str | None
+    bytes: int
+    new_bytes: int
+    image: str | None
+    description: str | None
+    created_at: datetime | None
+    expires_at: datetime | None
+    declared: bool
+
+
+class Restored(Reply):
+    name: str
+    state: str
+    boot_id: str | None
+
+
 class JobSummary(Reply):
     job_id: str
     status: Literal["queued", "running", "done", "failed"]

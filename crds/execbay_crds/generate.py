@@ -10,6 +10,7 @@ from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import GROUP, VERSION, Column, Manifest, Resource
 from execbay_crds.pool import WorkspacePool
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
@@ -22,6 +23,7 @@ RESOURCES: list[type[Resource]] = [
     SSHTarget,
     ExecutorJob,
     SSHSession,
+    WorkspaceSnapshot,
     WorkspacePool,
 ]
 

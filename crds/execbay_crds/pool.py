@@ -12,6 +12,7 @@ from execbay_crds.meta import (
     named_as_a_label,
     scalable,
 )
+from execbay_crds.system import Origin
 from execbay_crds.template import PodTemplate
 from execbay_crds.workspace import Volume, WorkspaceSpec
 
@@ -24,6 +25,8 @@ WARM_LABEL = f"{GROUP}/warm"
 class PoolTemplate(PodTemplate):
     storage: Volume = Volume()
     """The volume for /workspace and /root."""
+    from_: Annotated[Origin | None, Field(alias="from")] = None
+    """What each pod is prepared with before it counts as ready."""
 
     def differences(self, spec: WorkspaceSpec) -> list[str]:
         """The fields in which a Workspace asks for something else."""

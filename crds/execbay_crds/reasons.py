@@ -45,6 +45,11 @@ class Reason(StrEnum):
     VOLUME_DELETED = "VolumeDeleted"
     VOLUME_RESIZE_REFUSED = "VolumeResizeRefused"
     STORAGE_CLASS_DIFFERS = "StorageClassDiffers"
+    # The snapshot that it starts from
+    WAITING_FOR_SNAPSHOT = "WaitingForSnapshot"
+    APPLYING_SNAPSHOT = "ApplyingSnapshot"
+    SNAPSHOT_UNUSABLE = "SnapshotUnusable"
+    SNAPSHOT_NOT_APPLIED = "SnapshotNotApplied"
     # The network
     NOT_ISOLATED = "NotIsolated"
     NO_ADDRESS_LEFT = "NoAddressLeft"

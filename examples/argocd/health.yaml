@@ -15,5 +15,6 @@ data:
     end
     return health
   resource.customizations.health.execbay.dev_WorkspacePool: *check
+  resource.customizations.health.execbay.dev_WorkspaceSnapshot: *check
   resource.customizations.health.execbay.dev_SSHTarget: *check
   resource.customizations.health.execbay.dev_ShareLink: *check

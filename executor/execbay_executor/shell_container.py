@@ -3,6 +3,8 @@
 import contextlib
 import os
 
+from execbay_executor.archives.lasting import LastingSystem
+from execbay_executor.archives.snapshots import Snapshots
 from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.files import anywhere
@@ -19,6 +21,7 @@ from execbay_executor.protocol.calls.sessions import (
     StartSession,
 )
 from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork, SwapNote
+from execbay_executor.protocol.calls.snapshots import DescribeSystem, RestoreSnapshot, TakeSnapshot
 from execbay_executor.server.activity import Activity
 from execbay_executor.server.routes import Route, route
 from execbay_executor.shell.configuration import Configuration
@@ -33,18 +36,30 @@ _FIRST_MODES = {"/workspace": 0o755, "/root": 0o700}
 
 
 def routes(
-    runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activity, keeper: Keeper, files_only: bool
+    runner: Runner,
+    watchdog: Watchdog,
+    memory: Memory,
+    activity: Activity,
+    keeper: Keeper,
+    system: LastingSystem,
+    files_only: bool,
 ) -> list[Route]:
     _set_first_modes()
-    configuration = Configuration(runner, watchdog, activity)
+    configuration = Configuration(runner, watchdog, activity, system)
     essentials = Essentials()
     sessions = Sessions(runner, configuration, watchdog, memory, activity, keeper, essentials)
-    work = [route(SwapNote, Notes().swap), route(RecallSession, sessions.recall), *files.ROUTES]
+    snapshots = Snapshots(system, runner, activity)
+    work = [route(SwapNote, Notes().swap), route(RecallSession, sessions.recall)]
+    # These wait while a snapshot is taken or restored.
+    on_files = list(files.ROUTES)
     # These come whether or not anyone uses the workspace, so they don't keep it from idling out.
     upkeep = [
         route(ListSessions, sessions.list),
         route(Hold, activity.hold),
         route(Retire, activity.retire),
+        route(DescribeSystem, system.describe),
+        route(TakeSnapshot, snapshots.take),
+        route(RestoreSnapshot, snapshots.restore),
         *files.PEEKING_ROUTES,
     ]
     if not files_only:
@@ -52,13 +67,16 @@ def routes(
         in_background(keeper.load())
         upkeep += [route(ConfigureShell, configuration.configure), route(ProbeNetwork, Probe().run)]
         work += [
-            route(StartSession, sessions.start),
             route(ReadSession, sessions.read),
             route(SendInput, sessions.input),
             route(CancelSession, sessions.cancel),
+        ]
+        on_files += [
+            route(StartSession, sessions.start),
             route(ReadAnywhere, anywhere.read),
             route(WriteAnywhere, anywhere.write),
         ]
+    work += [Route(call, system.pause.respecting(handler)) for call, handler in on_files]
     return upkeep + [Route(call, activity.counting(handler)) for call, handler in work]
 
 

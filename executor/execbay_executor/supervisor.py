@@ -31,7 +31,7 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
     memory, activity = Memory(), Activity()
     runner = Runner(memory, activity)
     watchdog = Watchdog(runner, memory)
-    keeper = None
+    keeper = system = None
     # Each container loads only its own part, which keeps it small and quick to start.
     if sandbox:
         from execbay_executor import sandbox_container
@@ -39,10 +39,11 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         routes = sandbox_container.routes(runner, watchdog, memory, activity)
     else:
         from execbay_executor import shell_container
+        from execbay_executor.archives.lasting import LastingSystem
         from execbay_executor.shell.keeper import Keeper
 
-        keeper = Keeper()
-        routes = shell_container.routes(runner, watchdog, memory, activity, keeper, files_only)
+        keeper, system = Keeper(), LastingSystem(activity, files_only)
+        routes = shell_container.routes(runner, watchdog, memory, activity, keeper, system, files_only)
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
@@ -63,9 +64,13 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         if keeper:
             in_background(keeper.flush())
         await family.terminate(lambda table: [process for process in table.values() if process.parent != 0])
+        if system:
+            in_background(system.save())
         await activity.drain(_DRAIN_SECONDS)
         if keeper:
             await keeper.flush()
+        if system:
+            await system.save()
         await asyncio.sleep(_LATE_CALLS_SECONDS if activity.retired else _LAST_REPLIES_SECONDS)
         for part in parts:
             part.cancel()

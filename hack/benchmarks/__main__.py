@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files, jobs, rival, scale, ssh, starts
+from benchmarks import commands, files, jobs, rival, scale, snapshots, ssh, starts
 from benchmarks.rig import rig
 
 BENCHMARKS = {
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "ssh": ssh.measure,
     "rival": rival.measure,
     "starts": starts.measure,
+    "snapshots": snapshots.measure,
+    "snapshots-large": snapshots.measure_large,
     "scale": scale.measure,
 }
 

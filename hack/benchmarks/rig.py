@@ -7,11 +7,13 @@ import secrets
 import subprocess
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from typing import get_args
 
 import aiohttp
 
 from execbay_crds import keys
 from execbay_crds.meta import Metadata
+from execbay_crds.workspace import Permission
 from execbay_kube import cluster as kube
 from execbay_kube import kinds
 from execbay_kube.pods import SHELL
@@ -53,7 +55,7 @@ async def rig(**more: object) -> AsyncIterator[Rig]:
         **more,
         "storage": {"whenDeleted": "Delete"},
         "secrets": [{**ssh_key, "kind": "SSHKey"}],
-        "keys": [{"name": "bench", "sha256": keys.digest(key), "secrets": [ssh_key]}],
+        "keys": [{"name": "bench", "sha256": keys.digest(key), "secrets": [ssh_key], "permissions": get_args(Permission)}],
     }
     service = os.environ["EXECBAY_URL"].partition("/w/")[0]
     async with (

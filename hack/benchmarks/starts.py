@@ -30,7 +30,7 @@ async def _from_a_pool(rig: Rig, ours: Manifest) -> bool:
         kinds.POOL, {"metadata": {"namespace": NAMESPACE, "name": rig.name}, "spec": {"size": 2}}
     )
     try:
-        samples = [(await _take_over(rig), await _until_ready(rig, bare)) for _ in range(_SAMPLES)]
+        samples = [(await take_over(rig, rig.name, {}), await _until_ready(rig, bare)) for _ in range(_SAMPLES)]
     finally:
         await rig.cluster.delete(kinds.POOL, Metadata.model_validate(pool["metadata"]))
     warm = print_latency("a Workspace from a pool, to its first result", [each for each, _ in samples])
@@ -52,7 +52,7 @@ async def _from_a_stop(rig: Rig, ours: Manifest) -> bool:
     return verdict(f"p50 is {cold / baseline:.2f} of a plain pod's", "1.3", cold <= 1.3 * baseline)
 
 
-async def _take_over(rig: Rig) -> float:
+async def take_over(rig: Rig, pool: str, template: Manifest) -> float:
     async def create_and_run() -> None:
         made.update(
             await rig.cluster.create(
@@ -61,26 +61,27 @@ async def _take_over(rig: Rig) -> float:
         )
         headers = {"Authorization": f"Bearer {key}"}
         async with rig.http.post("/v1/exec", json={"command": "hostname"}, headers=headers) as response:
-            if not (reply := await response.json()).get("output", "").startswith(rig.name):
+            if not (reply := await response.json()).get("output", "").startswith(pool):
                 raise RuntimeError(f"no warm pod answered: {reply}")
 
     name, made = f"warm-{secrets.token_hex(4)}", Manifest()
     key = keys.mint(NAMESPACE, name)
     spec = {
-        "pool": rig.name,
+        **template,
+        "pool": pool,
         "storage": {"whenDeleted": "Delete"},
         "keys": [{"name": "bench", "sha256": keys.digest(key)}],
     }
-    await _await_pool(rig)
+    await await_pool(rig, pool)
     time = await milliseconds(create_and_run)
     await rig.cluster.delete(kinds.WORKSPACE, Metadata.model_validate(made["metadata"]))
     await _await_no_pod(rig, f"{WORKSPACE_LABEL}={name}")
-    await _await_pool(rig)
+    await await_pool(rig, pool)
     return time
 
 
-async def _await_pool(rig: Rig) -> None:
-    await _await(rig, kinds.POOL, rig.name, lambda pool: pool["status"].get("ready") == pool["spec"]["size"])
+async def await_pool(rig: Rig, name: str) -> None:
+    await _await(rig, kinds.POOL, name, lambda pool: pool["status"].get("ready") == pool["spec"]["size"])
     await asyncio.sleep(1)
 
 

@@ -54,6 +54,9 @@ def _digest(folder: Path) -> str:
 SERVERS = Image(
     "execbay",
     "images/execbay",
-    ("pyproject.toml", "requirements/server.txt", "api", "crds", "executor", "gateway", "kube", "operator"),
+    (
+        *("pyproject.toml", "requirements/server.txt"),
+        *("api", "crds", "executor", "gateway", "kube", "operator", "snapshots"),
+    ),
 )
 WORKSPACE = Image("execbay-workspace", "images/workspace")

@@ -33,7 +33,7 @@ def sync() -> None:
 
 def _install_project() -> None:
     # With no index to turn to, this fails when the locks don't satisfy pyproject.toml.
-    project = ["--editable", ".[api,deepagents,gateway,inspect,operator]", "--group", "dev"]
+    project = ["--editable", ".[api,deepagents,gateway,inspect,operator,snapshots]", "--group", "dev"]
     try:
         _uv_pip("install", "--no-index", "--no-build-isolation", *project)
     except StepError as error:

@@ -1,4 +1,4 @@
-# The operator, the API, the gateway, and in /opt/runtime the supervisor that workspace pods copy.
+# The operator, the API, the gateway, the snapshot worker, and in /opt/runtime the supervisor that pods copy.
 # Build it from the repository's root: docker build -f images/execbay/Dockerfile .
 ARG BASE=debian:bookworm-slim
 FROM $BASE
@@ -28,7 +28,7 @@ COPY images/execbay/*.py /opt/build/
 RUN python /opt/build/relocate_python.py /opt/runtime
 COPY images/execbay/inputrc /opt/runtime/
 
-COPY pyproject.toml api crds executor gateway kube operator /opt/execbay/
+COPY pyproject.toml api crds executor gateway kube operator snapshots /opt/execbay/
 RUN python -m compileall -q --invalidation-mode unchecked-hash /opt/execbay \
  && python /opt/build/add_metadata.py /opt/execbay \
  && python /opt/build/add_supervisor.py /opt/execbay/execbay_executor /opt/runtime \

@@ -3,6 +3,7 @@
 Every workspace pod copies that folder when it starts, so it is small and has few files.
 """
 
+import importlib.util
 import py_compile
 import re
 import shutil
@@ -46,6 +47,19 @@ def zip_standard_library(target: Path) -> None:
             archive.write(compiled.name, str(module.with_suffix(".pyc")))
 
 
+def copy_zstd(libraries: Path) -> list[Path]:
+    """The standard library has it only from Python 3.14. Returns its extension."""
+    spec = importlib.util.find_spec("backports.zstd")
+    if spec is None or spec.origin is None:
+        sys.exit("backports.zstd is not installed.")
+    target = libraries / "backports" / "zstd"
+    target.mkdir(parents=True)
+    for name in ("__init__", "_streams", "_zstdfile"):
+        source = str(Path(spec.origin).with_name(f"{name}.py"))
+        py_compile.compile(source, str(target / f"{name}.pyc"), dfile=f"{name}.py", doraise=True, optimize=2)
+    return [Path(shutil.copy(path, target)) for path in Path(spec.origin).parent.glob("_zstd.*.so")]
+
+
 def linked_files(binaries: list[Path]) -> set[Path]:
     """The shared libraries that the binaries load, and the dynamic loader."""
     listing = subprocess.check_output(["ldd", *binaries], text=True)
@@ -65,7 +79,7 @@ def relocate(runtime: Path) -> None:
     zip_standard_library(libraries / "stdlib.zip")
 
     extensions = [path for name in EXTENSIONS for path in STANDARD_LIBRARY.glob(f"lib-dynload/{name}.*.so")]
-    for path in [*extensions, *linked_files([python, *extensions])]:
+    for path in [*extensions, *linked_files([python, *extensions, *copy_zstd(libraries)])]:
         shutil.copy(path, runtime / "ld.so" if path.name.startswith("ld-") else libraries)
         if path.name == "libc.so.6":
             # ldd doesn't list it, but glibc loads it to end a thread.

@@ -8,6 +8,7 @@ from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import API_VERSION, Resource
 from execbay_crds.pool import WorkspacePool
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
@@ -36,6 +37,7 @@ ACCESS = Kind.of(AccessRequest)
 TARGET = Kind.of(SSHTarget)
 JOB = Kind.of(ExecutorJob)
 SESSION = Kind.of(SSHSession)
+SNAPSHOT = Kind.of(WorkspaceSnapshot)
 POOL = Kind.of(WorkspacePool)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")

@@ -18,6 +18,7 @@ from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.vault import VAULT_LABEL
@@ -33,7 +34,7 @@ from execbay_kube.pods import Pod
 WATCH_SECONDS = 2
 
 T = TypeVar("T")
-_Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession)
+_Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession, WorkspaceSnapshot)
 
 
 class Caches:
@@ -78,6 +79,10 @@ class Caches:
     @cached_property
     def links(self) -> Cache[ShareLink]:
         return self._by_workspace(kinds.LINK, ShareLink.model_validate)
+
+    @cached_property
+    def snapshots(self) -> Cache[WorkspaceSnapshot]:
+        return self._by_workspace(kinds.SNAPSHOT, WorkspaceSnapshot.model_validate)
 
     @cached_property
     def targets(self) -> Cache[SSHTarget]:

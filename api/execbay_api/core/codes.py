@@ -32,6 +32,7 @@ class Code(StrEnum):
     LINK_NOT_FOUND = "link_not_found", 404
     JOB_NOT_FOUND = "job_not_found", 404
     TARGET_NOT_FOUND = "target_not_found", 404
+    SNAPSHOT_NOT_FOUND = "snapshot_not_found", 404
     METHOD_NOT_ALLOWED = "method_not_allowed", 405
     TRANSFER_STALLED = "transfer_stalled", 408
     EXECUTOR_NOT_READY = "executor_not_ready", 409
@@ -57,6 +58,12 @@ class Code(StrEnum):
     HOSTS_CHANGED = "hosts_changed", 409
     SSH_NOT_READY = "ssh_not_ready", 409
     RECORDS_UNREADABLE = "records_unreadable", 409
+    SNAPSHOTS_OFF = "snapshots_off", 409
+    SNAPSHOT_FAILED = "snapshot_failed", 409
+    SNAPSHOT_NOT_READY = "snapshot_not_ready", 409
+    SNAPSHOT_DECLARED = "snapshot_declared", 409
+    RESTORE_FAILED = "restore_failed", 409
+    RESTORE_IN_PROGRESS = "restore_in_progress", 409
     TEXT_NOT_FOUND = "text_not_found", 409
     TEXT_AMBIGUOUS = "text_ambiguous", 409
     NOT_TEXT = "not_text", 409
@@ -82,6 +89,7 @@ class Code(StrEnum):
     TOO_MANY_JAILS = "too_many_jails", 429
     TOO_MANY_TARGETS = "too_many_targets", 429
     TOO_MANY_SSH_SESSIONS = "too_many_ssh_sessions", 429
+    QUOTA_EXCEEDED = "quota_exceeded", 429
     INTERNAL_ERROR = "internal_error", 500
     BAD_EXECUTOR_REPLY = "bad_executor_reply", 502
     CLUSTER_UNREACHABLE = "cluster_unreachable", 503

@@ -20,5 +20,6 @@ class Settings(BaseSettings):
     calls_per_second: int = 500
     open_calls: int = 256
     start_wait_seconds: int = 60
+    has_snapshots: bool = True
     mcp_origins: list[str] = []
     http_port: int = 8080

@@ -52,6 +52,11 @@ class SSHSessionId(RequestBody):
     session_id: str
 
 
+class SnapshotName(RequestBody):
+    name: str
+    """From the reply of `snapshot_create` or `snapshot_list`."""
+
+
 class CommandId(RequestBody):
     id: str
     """From the reply of `exec`."""

@@ -11,6 +11,8 @@ from execbay_api.features.files.transfers import Transfers
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.links.service import Links
 from execbay_api.features.restart.service import Restarts
+from execbay_api.features.snapshots.restores import Restores
+from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
 
@@ -27,7 +29,9 @@ class Features:
     jobs: Jobs
     links: Links
     restarts: Restarts
+    restores: Restores
     sandboxes: Sandboxes
+    snapshots: Snapshots
     ssh: SSHAccesses
     targets: Targets
     transfers: Transfers

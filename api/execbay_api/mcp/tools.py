@@ -16,6 +16,7 @@ from execbay_api.features.files.paths import FilePath
 from execbay_api.features.jobs.models import RunRequest, SSHRunRequest
 from execbay_api.features.links.models import LinkRequest
 from execbay_api.features.sandbox import describe
+from execbay_api.features.snapshots.models import SnapshotRequest
 from execbay_api.features.ssh.models import AccessWish, SSHAccessList
 from execbay_api.mcp import arguments, files, paging, schemas
 from execbay_api.mcp.features import Features
@@ -132,6 +133,32 @@ async def _restart(call: Call, given: arguments.Nothing) -> BaseModel:
     """Replaces the container, whatever state it is in. Running commands end. /workspace and /root stay, and
     the rest is the image's again."""
     return await call.features.restarts.restart(call.caller)
+
+
+@_tool()
+async def _snapshot_create(call: Call, given: SnapshotRequest) -> BaseModel:
+    """Saves /workspace, /root and what was installed, such as before a risky step. It is safe once state is
+    ready."""
+    return await call.features.snapshots.take(call.caller, given, call.is_over)
+
+
+@_tool(only_reads=True)
+async def _snapshot_list(call: Call, given: arguments.Listed) -> Reply:
+    """The workspace's snapshots, the newest first."""
+    own = call.features.snapshots.list_own(call.caller)
+    return paging.lists(own, "snapshot_list", ("snapshots",), given.skip, call.most)
+
+
+@_tool()
+async def _snapshot_restore(call: Call, given: arguments.SnapshotName) -> BaseModel:
+    """Takes the workspace back to a snapshot. Running commands end, and every later change is gone."""
+    return await call.features.restores.restore(call.caller, given.name, call.is_over)
+
+
+@_tool()
+async def _snapshot_delete(call: Call, given: arguments.SnapshotName) -> BaseModel:
+    """Deletes a snapshot."""
+    return await call.features.snapshots.delete(call.caller, given.name)
 
 
 @_tool(only_reads=True)

@@ -36,6 +36,7 @@ spec:
             - {name: EXECBAY_CALLS_PER_SECOND, value: {{ int .Values.api.callsPerSecond | quote }}}
             - {name: EXECBAY_OPEN_CALLS, value: {{ int .Values.api.openCalls | quote }}}
             - {name: EXECBAY_START_WAIT_SECONDS, value: {{ int .Values.api.startWaitSeconds | quote }}}
+            - {name: EXECBAY_HAS_SNAPSHOTS, value: {{ quote .Values.snapshots.enabled }}}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
           ports:
             - {name: http, containerPort: 8080}

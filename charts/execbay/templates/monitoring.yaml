@@ -7,7 +7,7 @@ metadata:
   labels: {{- include "execbay.selector" (list . "metrics") | nindent 4 }}
 spec:
   clusterIP: None
-  # Only the API's and the operator's pods have a port of this name.
+  # The gateway's pods have no port of this name.
   selector: {{- omit (include "execbay.selector" (list . "any") | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 4 }}
   ports:
     - {name: metrics, port: 9090, targetPort: metrics}

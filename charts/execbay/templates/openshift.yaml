@@ -67,7 +67,7 @@ volumes: [emptyDir, persistentVolumeClaim]
 
 {{- /* OpenShift also checks whoever execs into a pod. The pods' own account gets nothing: any pod may run as it. */}}
 {{- range ternary (list "") .Values.workspaceNamespaces .Values.clusterWide }}
-{{- include "execbay.useSCC" (dict "root" $ "name" (print $scc "-scc") "scc" $scc "components" (list "api" "operator") "namespace" .) }}
+{{- include "execbay.useSCC" (dict "root" $ "name" (print $scc "-scc") "scc" $scc "components" (list "api" "operator" "snapshots") "namespace" .) }}
 {{- end }}
 {{- if and .Values.egress.addresses (eq .Values.egress.provider "gateway") }}
 {{- include "execbay.useSCC" (dict "root" . "name" (print (include "execbay.name" .) "-exits-scc") "scc" "hostnetwork-v2" "components" (list "gateway") "namespace" .Release.Namespace) }}

@@ -12,6 +12,7 @@
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
+- {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [get, list, watch]}
 {{- end }}
 
 {{- define "execbay.rules.api" -}}
@@ -24,6 +25,17 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+- {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [list, watch, create, delete]}
+{{- end }}
+
+{{- define "execbay.rules.snapshots" -}}
+- {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [execbay.dev], resources: [workspacesnapshots/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
+- {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}
 
 {{- define "execbay.rules.gateway" -}}
@@ -31,7 +43,7 @@
 {{- end }}
 
 {{- $role := ternary "ClusterRole" "Role" .Values.clusterWide }}
-{{- range $component := list "api" "gateway" "operator" }}
+{{- range $component := list "api" "gateway" "operator" "snapshots" }}
 {{- $name := printf "%s-%s" (include "execbay.name" $) $component }}
 ---
 apiVersion: v1
@@ -40,6 +52,9 @@ metadata:
   name: {{ $name }}
   namespace: {{ $.Release.Namespace }}
   labels: {{- include "execbay.labels" $ | nindent 4 }}
+  {{- with (get $.Values $component).serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- range $namespace := ternary (list "") $.Values.workspaceNamespaces $.Values.clusterWide }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from execbay.aio.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, AsyncCommand
 from execbay.aio.executor import AsyncJobs, AsyncRequests, AsyncSSH
 from execbay.aio.files import AsyncFiles, AsyncLinks
+from execbay.aio.snapshots import AsyncSnapshots
 from execbay.aio.transport import AsyncTransport, new_idempotency_key
 from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, ExecutorOffError, UsageError
 from execbay.models import Me, Restarted, Sandbox, Session
@@ -47,6 +48,7 @@ class AsyncClient:
         self.name = self._transport.workspace
         self.files = AsyncFiles(self._transport)
         self.links = AsyncLinks(self._transport)
+        self.snapshots = AsyncSnapshots(self._transport)
         self.jobs = AsyncJobs(self._transport)
         self.ssh = AsyncSSH(self._transport)
         self.requests = AsyncRequests(self._transport)

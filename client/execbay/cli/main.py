@@ -18,6 +18,7 @@ _AGENTS = {
     "files": ("files",),
     "copying": ("cp",),
     "sharing": ("link",),
+    "snapshots": ("snapshot",),
     "jobs": ("jobs",),
     "targets": ("targets",),
     "ssh": ("ssh",),

@@ -63,6 +63,16 @@ class TrustStore:
         self.variables = {name: path for name, path in wanted.items() if path in written}
         self._add_sources(self._added.get(self._at(system).resolve(), []))
 
+    def take_out_leftovers(self) -> None:
+        """What another container's store added, and a saved system has brought here."""
+        self._sources = [path for name in _SOURCES for path in self._at(name).glob("execbay-[0-9]*.crt")]
+        with contextlib.suppress(OSError, ValueError, RuntimeError):
+            added = [path.read_text() for path in self._sources if path.is_file()]
+            own = filter(self._is_file, (self._image_env.get(name, "") for name in _BUNDLE_VARIABLES))
+            self._added = {self._at(name).resolve(): added for name in (*SYSTEM_BUNDLES, *own) if added}
+        self._sources.append(self._at(ADDED_BUNDLE))
+        self._take_out()
+
     def _add(self, name: str, certificates: list[str]) -> bool:
         try:
             path = self._at(name).resolve()

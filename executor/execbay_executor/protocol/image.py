@@ -1,7 +1,13 @@
-"""The mounts of the container that looks at a workspace's own image before the supervisor starts."""
+"""The mounts of the container that first looks at a workspace's own image, and how images compare."""
 
 # The whole of the files volume, which leaves the image's own /root in sight.
 VOLUME = "/run/execbay/volume"
 # Also mounted in `shell`.
 FINDINGS_FOLDER = "/run/execbay/image"
 VARIABLES_FILE = f"{FINDINGS_FOLDER}/variables.json"
+
+
+def is_same_image(one: str, other: str) -> bool:
+    """By digest where both references have one, and else by name."""
+    (name, _, digest), (other_name, _, other_digest) = one.partition("@"), other.partition("@")
+    return digest == other_digest if digest and other_digest else name == other_name

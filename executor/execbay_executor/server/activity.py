@@ -26,6 +26,10 @@ class Activity:
     def retired(self) -> bool:
         return time.monotonic() < self._retired_until
 
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._busy else time.monotonic() - self._active_at
+
     def begin(self) -> None:
         self._busy += 1
 
@@ -68,8 +72,7 @@ class Activity:
 
     async def retire(self, request: Retire, channel: Channel) -> None:
         """Checks and closes in one step, so that no call slips in between and dies with the pod."""
-        now = time.monotonic()
-        idle_seconds = 0 if self._busy else now - self._active_at
+        now, idle_seconds = time.monotonic(), self.idle_seconds
         if idle_seconds >= request.after_seconds:
             self._retired_until = now + _RETIREMENT_SECONDS
         await channel.send_message({"idle_seconds": idle_seconds})

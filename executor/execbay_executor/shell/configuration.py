@@ -2,6 +2,7 @@
 
 import asyncio
 
+from execbay_executor.archives.lasting import LastingSystem
 from execbay_executor.commands import environment
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.runner import Runner
@@ -22,12 +23,14 @@ _REPORTED_BYTES = 600
 
 
 class Configuration:
-    def __init__(self, runner: Runner, watchdog: Watchdog, activity: Activity) -> None:
+    def __init__(self, runner: Runner, watchdog: Watchdog, activity: Activity, system: LastingSystem) -> None:
         self.ready = False
         self.proxy: str | None = None
         self._runner = runner
         self._activity = activity
         self._watchdog = watchdog
+        self._system = system
+        self._is_first = True
         self._trust = TrustStore(environment.of_container())
         self._script = ""
         self._failure: str | None = None
@@ -35,7 +38,23 @@ class Configuration:
 
     async def configure(self, request: ConfigureShell, channel: Channel) -> None:
         """Safe to repeat. Once a script has succeeded, another waits for the container's next start."""
-        if request.proxy != self.proxy:
+        system = self._system
+        if not await system.open(request.system, request.wait):
+            await channel.send_message(
+                {
+                    "ready": False,
+                    "failure": system.failure,
+                    "setup_outdated": False,
+                    "awaits_seed": system.awaits_seed,
+                    "system": system.summary(),
+                }
+            )
+            return
+        # A saved system has the settings of the container that it came from.
+        has_leftovers, self._is_first = self._is_first and bool(system.record.image), False
+        if has_leftovers:
+            self._trust.take_out_leftovers()
+        if request.proxy != self.proxy or has_leftovers:
             self.proxy = request.proxy
             clients.configure_ssh(request.proxy_command)
         self._trust.hold(request.certificates or [])
@@ -55,6 +74,7 @@ class Configuration:
                 "ready": self.ready,
                 "failure": self._failure,
                 "setup_outdated": request.setup != self._script,
+                "system": system.summary(),
             }
         )
 

@@ -17,6 +17,7 @@ class Process(NamedTuple):
     mark: int
     ignores_hangup: bool
     zombie: bool
+    stopped: bool = False
 
 
 def pids() -> list[int]:
@@ -49,6 +50,7 @@ def parse(stat: bytes) -> Process:
         ignores_hangup=bool(int(fields[30]) >> (signal.SIGHUP - 1) & 1),
         # A process whose first thread has ended shows as a zombie while its others run.
         zombie=fields[0] in b"ZX" and int(fields[17]) <= 1,
+        stopped=fields[0] in b"Tt",
     )
 
 

@@ -24,6 +24,7 @@ PROMETHEUS = CACHE / "prometheus"
 REGISTRY = CACHE / "docker-registry"
 # Over HTTP/2, Debian 12's curl now and then drops a reply that comes while it still sends.
 INGRESS_TOOLS = conda.Tools("traefik=3.7", "curl=8")
+S3_SERVER = conda.Tools("seaweedfs=4.18")
 ACTIONLINT = conda.Tools("actionlint=1.7")
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"], ["actionlint"]]
 # Cluster tests mostly wait for pods, so there are more workers than the two cores that we count on.
@@ -65,6 +66,7 @@ def _install_test_packages() -> None:
         debian.unpack(["prometheus"], PROMETHEUS)
         debian.unpack(["docker-registry"], REGISTRY)
         INGRESS_TOOLS.install()
+        S3_SERVER.install()
     elif missing := debian.missing(TEST_PACKAGES):
         say(f"Some tests need {', '.join(missing)}. Only root on Debian gets them installed.")
 

@@ -10,6 +10,8 @@ from execbay_crds.keys import KEY_LABEL
 from execbay_crds.ledger import config_map_name
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.plans import Terms
+from execbay_crds.snapshot import WorkspaceSnapshot
+from execbay_crds.system import Origin
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
@@ -33,13 +35,18 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         found = await cluster.find_recent(kind, namespace, selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
-    executor, pods, claims, found_secrets, config_maps, (policy, routes) = await asyncio.gather(
+    async def others() -> tuple[tuple[Placed | None, list[Placed]], WorkspaceSnapshot | None]:
+        return await asyncio.gather(
+            read_network(cluster, namespace, name, settings), read_origin(cluster, namespace, workspace.spec.from_)
+        )
+
+    executor, pods, claims, found_secrets, config_maps, ((policy, routes), origin) = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
         labelled(kinds.CLAIM, VOLUME_LABEL),
         _find_secrets(cluster, workspace),
         labelled(kinds.CONFIG_MAP),
-        read_network(cluster, namespace, name, settings),
+        others(),
     )
     named = {each["metadata"]["name"]: each for each in config_maps}
     ledger = named.get(config_map_name(name))
@@ -58,6 +65,7 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         policy,
         routes,
         [Metadata.model_validate(each["metadata"]) for each in kept if each],
+        origin=origin if origin and origin.is_open_to(getattr(workspace.spec, "account", None)) else None,
     )
     is_settled = (
         seen.ledger and seen.ledger.address == seen.shown_address and settings.egress.find(seen.shown_address)
@@ -73,6 +81,11 @@ async def read_network(
     """The policy, and the provider's objects."""
     policy = await cluster.get(kinds.POLICY, namespace, policy_name(name))
     return Placed.read(policy) if policy else None, await read_routes(cluster, namespace, name, settings)
+
+
+async def read_origin(cluster: Cluster, namespace: str, origin: Origin | None) -> WorkspaceSnapshot | None:
+    found = await cluster.get(kinds.SNAPSHOT, namespace, origin.snapshot) if origin else None
+    return WorkspaceSnapshot.model_validate(found) if found else None
 
 
 async def _other_holders(cluster: Cluster, asker: Workspace, scopes: list[str | None]) -> list[Holder]:

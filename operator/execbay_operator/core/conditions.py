@@ -1,34 +1,11 @@
 import re
-from collections.abc import Sequence
-from datetime import datetime
 
-from execbay_crds.meta import Condition, Status
+from execbay_crds.conditions import Verdict as Verdict
+from execbay_crds.conditions import conditions as conditions
+from execbay_crds.meta import Status
 from execbay_kube.cluster import KubeError
 
 _CAUSE_CHARACTERS = 1000
-
-# A condition's type, whether it holds, its reason and its message.
-Verdict = tuple[str, bool, str, str]
-
-
-def conditions(
-    verdicts: Sequence[Verdict], before: Status, generation: int, now: datetime
-) -> list[Condition]:
-    def since(condition_type: str, holds: bool) -> datetime:
-        old = before.condition(condition_type)
-        return old.last_transition_time if old and old.status == str(holds) else now.replace(microsecond=0)
-
-    return [
-        Condition(
-            type=condition_type,
-            status="True" if holds else "False",
-            reason=reason,
-            message=message,
-            last_transition_time=since(condition_type, holds),
-            observed_generation=generation,
-        )
-        for condition_type, holds, reason, message in verdicts
-    ]
 
 
 def cause_of(error: KubeError) -> str:

@@ -15,7 +15,7 @@ from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
 from execbay_operator.core.conditions import cause_of, failure_message
-from execbay_operator.decisions import metering
+from execbay_operator.decisions import forks, metering
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
@@ -88,6 +88,8 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
     """Whether commands can run."""
     if lost := seen.lost_pod:
         return Finding("Starting" if seen.wanted else "Stopping", Reason.NODE_LOST, lost.lost_node_message)
+    if not seen.terms.refusal and (hold_up := forks.hold_up(seen)):
+        return Finding(*hold_up)
     if not seen.wanted:
         return _off(seen)
     if obstacle := network.obstacle:

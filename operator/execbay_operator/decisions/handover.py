@@ -11,6 +11,7 @@ from execbay_crds.meta import Manifest
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL
 from execbay_kube import kinds
 from execbay_operator.core.settings import Settings
+from execbay_operator.decisions import forks
 from execbay_operator.manifests import placement
 from execbay_operator.manifests.claim import build_claim, build_work_claim
 from execbay_operator.manifests.common import metadata_for
@@ -28,7 +29,7 @@ class Miss(NamedTuple):
 def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod | Miss | None:
     """None for a workspace that has no use for a warm pod now."""
     spec, namespace = seen.workspace.spec, seen.workspace.metadata.namespace
-    if spec.pool is None or not seen.wanted or seen.pods:
+    if spec.pool is None or not seen.wanted or seen.pods or forks.obstacle(seen):
         return None
     if seen.claim or seen.work_claim:
         is_new = seen.workspace.status.volume_claim_name is None
@@ -43,9 +44,10 @@ def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod 
         return Miss("PoolMismatch", f"The pool {spec.pool} differs in {', '.join(differences)}.")
     if spec.egress.fixed_ip and settings.egress.provider != "gateway":
         return Miss("PoolMismatch", f"A pod must be made after its {settings.egress.provider} egress object.")
-    return warm_pods.take((namespace, spec.pool)) or Miss(
-        "PoolEmpty", f"The pool {spec.pool} has no pod ready."
-    )
+    # The pool may not have noticed yet that its snapshot's name now stands for another.
+    if (warm := warm_pods.take((namespace, spec.pool))) and forks.is_for(warm.files, seen.origin):
+        return warm
+    return Miss("PoolEmpty", f"The pool {spec.pool} has no pod ready.")
 
 
 def has_claims(seen: Observed, warm: WarmPod) -> bool:

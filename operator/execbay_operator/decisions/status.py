@@ -10,7 +10,7 @@ from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
 from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import metering, volumes
+from execbay_operator.decisions import forks, metering, volumes
 from execbay_operator.decisions.diagnosis import (
     ISOLATION_MESSAGES,
     Finding,
@@ -38,7 +38,7 @@ def settle(
         flaw = from_failure(*outcome.failure, workspace.status, now)
         finding = flaw if finding.state == "Starting" else finding
     verdicts = _verdicts(finding, flaw, _pending_change(seen, outcome, settings))
-    verdicts += _isolation(outcome)
+    verdicts += _isolation(outcome) + forks.verdicts(seen)
     if jail := outcome.sandbox:
         verdicts.append((SANDBOX_CONDITION, jail.reason == Reason.READY, jail.reason, jail.message))
     if missing := outcome.missing_secrets:
@@ -71,7 +71,7 @@ def settle(
         replicas=sum(not pod.files_only for pod in seen.pods),
         selector=f"{WORKSPACE_LABEL}={workspace.metadata.name}",
         pod_name=seen.pod.metadata.name if seen.pod else None,
-        files_pod_name=seen.files_pod.metadata.name if seen.files_pod else None,
+        files_pod_name=seen.files_pod.metadata.name if seen.files_pod and not seen.is_unfilled else None,
         stop_at=seen.charged_run.stop_at if seen.charged_run else None,
         stopped_pods=list(dict.fromkeys([*executor.status.stopped_pods, *outcome.stopped]))[-_STOPPED_PODS:],
         ended_pods=executor.status.ended_pods,

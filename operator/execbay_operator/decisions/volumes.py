@@ -11,8 +11,9 @@ from execbay_crds.quantity import amount
 from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import handover
+from execbay_operator.decisions import forks, handover
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, build_work_claim
+from execbay_operator.manifests.origin import to_be_filled
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Delete, Patch
 from execbay_operator.model.claims import Claim
@@ -53,6 +54,9 @@ def when_deleted(seen: Observed) -> Literal["Retain", "Delete"]:
 
 
 def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
+    if (over := list(forks.start_over(seen))) or forks.obstacle(seen):
+        yield from over
+        return
     if seen.warm and not handover.has_claims(seen, seen.warm):
         yield from handover.take_claims(seen, seen.warm, settings)
         return
@@ -60,7 +64,7 @@ def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
     if seen.workspace.spec.pool and not (seen.claim or is_needed):
         # Its volume comes with the warm pod, at the first start.
         return
-    yield from _keep(seen.claim, build_claim(seen.workspace), seen)
+    yield from _keep(seen.claim, to_be_filled(build_claim(seen.workspace), seen.origin, seen.workspace.spec), seen)
     # Each disk takes one of a node's few slots. One that exists is kept, since jails may come back.
     would_be_mounted = seen.pod is None or seen.pod.work_claim_name is not None
     if seen.work_claim or (seen.wanted and settings.sandbox.has_jails and would_be_mounted):

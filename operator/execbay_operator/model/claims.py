@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from execbay_crds.meta import Manifest, Metadata, Model
+from execbay_crds.snapshot import UNFILLED_LABEL
 from execbay_kube.pods import Pod
 
 _SCHEDULING = timedelta(seconds=4)
@@ -21,6 +22,11 @@ class Claim(Model):
     @property
     def is_going(self) -> bool:
         return self.metadata.deletion_timestamp is not None
+
+    @property
+    def is_unfilled(self) -> bool:
+        """Whether it still waits for the snapshot that it starts from."""
+        return UNFILLED_LABEL in self.metadata.labels
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:

@@ -12,6 +12,7 @@ from execbay_crds.ledger import ENTRY, Ledger, Run
 from execbay_crds.meta import Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
 from execbay_crds.reasons import Reason
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.workspace import Workspace
 from execbay_kube import secrets
 from execbay_kube.credentials import Stored
@@ -82,6 +83,8 @@ class Observed:
     routes: list[Placed] = field(default_factory=list)
     # The ConfigMaps with the pins and counted uses, and with the accepted Hosts table.
     records: list[Metadata] = field(default_factory=list)
+    # What `spec.from` names, unless that is another account's.
+    origin: WorkspaceSnapshot | None = None
     # Read only while this workspace's address is in question.
     other_holders: list[Holder] = field(default_factory=list)
     # From a supervisor, in this pass: the container that is set up, and the pod that is idle.
@@ -186,6 +189,10 @@ class Observed:
     @property
     def claim(self) -> Claim | None:
         return self._pick(self.claims, self.pod.claim_name if self.pod else None)
+
+    @property
+    def is_unfilled(self) -> bool:
+        return self.claim is not None and self.claim.is_unfilled
 
     @property
     def work_claim(self) -> Claim | None:

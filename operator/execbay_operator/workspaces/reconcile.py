@@ -181,7 +181,7 @@ class Reconciler:
         if pod.phase == "Pending":
             key = (pod.metadata.namespace, executor.metadata.name)
             outcome.warning = self._warnings.latest((seen.unbound_claim or pod).metadata, key)
-        if not pod.serving:
+        if not pod.serving or seen.is_unfilled:
             return seen
         if not (network := Network(seen, self._settings)).obstacle:
             proxy, configured = network.proxy_url, executor.status.configured

@@ -1,0 +1,1 @@
+"""Saving a workspace, and going back. The snapshot worker moves the bytes."""

@@ -1,0 +1,1 @@
+"""Writes what differs from the image, and the volume's folders, as an archive, and applies one."""

@@ -1,0 +1,130 @@
+"""The system's changes as the volume holds them. Replacing one small file commits a save or a restore."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from execbay_executor.archives.entries import Entry
+from execbay_executor.archives.trees import remove
+from execbay_executor.protocol.archive import (
+    LISTING_BYTES,
+    PIECE_BYTES,
+    Listing,
+    Part,
+    Piece,
+    digest_of,
+    invalid,
+)
+from execbay_executor.protocol.errors import RefusalError
+
+FOLDER = "/var/lib/execbay/system"
+
+
+class Record(NamedTuple):
+    system: Part = Part()
+    # What `system` was made on. None if there is none.
+    image: str | None = None
+    saved_at: float | None = None
+    # The id of the last restore.
+    restored: str | None = None
+    # While that restore's folders are still to be moved in: the entry of each one's top, by its part.
+    unfinished: dict[str, Entry] | None = None
+
+
+class SavedSystem:
+    def __init__(self, folder: str = FOLDER) -> None:
+        self._folder = folder
+        self._pieces = f"{folder}/pieces"
+        self._record = f"{folder}/record.json"
+
+    def load(self) -> Record:
+        try:
+            document = json.loads(_read(self._record, LISTING_BYTES))
+            listing = Listing.decode(json.dumps(document["listing"]).encode())
+            return Record(listing.system, *(document[name] for name in Record._fields[1:]))
+        except FileNotFoundError:
+            return Record()
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise invalid("the record of the saved system is damaged") from None
+
+    def last_restore(self) -> str | None:
+        try:
+            return self.load().restored
+        except RefusalError:
+            return None
+
+    def is_recorded(self) -> bool:
+        return os.path.exists(self._record)
+
+    def commit(self, record: Record) -> None:
+        fields = record._asdict()
+        document = {"listing": json.loads(Listing(fields.pop("system")).encode()), **fields}
+        os.makedirs(self._pieces, mode=0o700, exist_ok=True)
+        _sync(self._pieces)
+        self._write(self._record, json.dumps(document).encode())
+        _sync(self._folder)
+
+    def has(self, piece: Piece) -> bool:
+        try:
+            return os.stat(f"{self._pieces}/{piece.digest}").st_size == piece.size
+        except FileNotFoundError:
+            return False
+
+    def put(self, piece: Piece, data: bytes) -> None:
+        os.makedirs(self._pieces, mode=0o700, exist_ok=True)
+        self._write(f"{self._pieces}/{piece.digest}", data)
+
+    def read(self, piece: Piece) -> bytes:
+        try:
+            return _read(f"{self._pieces}/{piece.digest}", PIECE_BYTES)
+        except FileNotFoundError:
+            raise invalid(f"the piece {piece.digest} is missing from the volume") from None
+
+    def stored(self, part: Part) -> Iterator[bytes]:
+        return map(self.read, part.pieces)
+
+    def sweep(self) -> None:
+        """Frees what the record does not name, such as the pieces of a save that failed."""
+        wanted = {piece.digest for piece in self.load().system.pieces}
+        remove(f"{self._folder}/draft")
+        with contextlib.suppress(FileNotFoundError):
+            for name in set(os.listdir(self._pieces)) - wanted:
+                remove(f"{self._pieces}/{name}")
+
+    def was_reset_for(self, token: str) -> bool:
+        return os.path.lexists(self._reset_mark(token))
+
+    def reset(self, token: str, restored: str | None) -> None:
+        """It needs no room that it has not freed, and nothing of the folder to be sound."""
+        remove(self._folder)
+        os.mkdir(self._folder, 0o700)
+        if restored:
+            self.commit(Record(restored=restored))
+        os.close(os.open(self._reset_mark(token), os.O_CREAT | os.O_WRONLY, 0o600))
+        _sync(self._folder)
+
+    def _reset_mark(self, token: str) -> str:
+        return f"{self._folder}/reset-{digest_of(token.encode())}"
+
+    def _write(self, place: str, data: bytes) -> None:
+        remove(draft := f"{self._folder}/draft")
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, place)
+
+
+def _read(place: str, most: int) -> bytes:
+    with open(os.open(place, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        return file.read(min(most, os.fstat(file.fileno()).st_size)) or b""
+
+
+def _sync(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

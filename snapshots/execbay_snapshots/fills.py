@@ -1,0 +1,68 @@
+"""Fills the new volume of a fork, or of a pool's pod, from the snapshot that its claim names."""
+
+import contextlib
+import time
+
+from execbay_crds.meta import Metadata
+from execbay_crds.quantity import amount
+from execbay_crds.snapshot import (
+    FILL_FAILURE_ANNOTATION,
+    ORIGIN_ANNOTATION,
+    ORIGIN_UID_ANNOTATION,
+    SYSTEM_ROOM_ANNOTATION,
+    UNFILLED_LABEL,
+    Failure,
+)
+from execbay_executor.protocol.calls.snapshots import RestoreSnapshot
+from execbay_kube import kinds
+from execbay_kube.cluster import Cluster, unless_overtaken
+from execbay_kube.pods import Pod
+from execbay_snapshots.failure import FailedError
+from execbay_snapshots.store import Store
+from execbay_snapshots.transfers import Transfers
+from execbay_snapshots.view import View
+
+_RETRY_SECONDS = {Failure.INTERRUPTED: 1, Failure.STORE_FAILED: 10}
+_LONGEST_RETRY_SECONDS = 300
+
+
+class Fills:
+    def __init__(self, cluster: Cluster, view: View, store: Store, transfers: Transfers) -> None:
+        self._cluster = cluster
+        self._view = view
+        self._store = store
+        self._transfers = transfers
+        # By claim: the container in which a fill failed, and when to try that one again.
+        self._failed: dict[tuple[str, str], tuple[str, float]] = {}
+
+    async def settle(self, namespace: str, name: str) -> float | None:
+        claim = self._view.unfilled.get(namespace, name)
+        if claim is None or claim.deletion_timestamp or (pod := self._view.pod_with(claim)) is None:
+            self._failed.pop((namespace, name), None)
+            return None
+        container, due = self._failed.get((namespace, name), ("", 0))
+        if container == pod.container_id and due > time.monotonic():
+            return due - time.monotonic()
+        try:
+            await self._fill(claim, pod)
+        except FailedError as error:
+            seconds = _RETRY_SECONDS.get(error.reason, _LONGEST_RETRY_SECONDS)
+            self._failed[namespace, name] = (pod.container_id, time.monotonic() + seconds)
+            if error.reason != Failure.INTERRUPTED:
+                await self._note(claim, "true", error.message)
+            return seconds
+        await self._note(claim, None, None)
+        return None
+
+    async def _fill(self, claim: Metadata, pod: Pod) -> None:
+        name, uid = (claim.annotations.get(each, "") for each in (ORIGIN_ANNOTATION, ORIGIN_UID_ANNOTATION))
+        with contextlib.ExitStack() as kept:
+            shelf, index = await self._store.open(await self._view.usable(claim.namespace, name, uid), kept)
+            room = int(amount(claim.annotations[SYSTEM_ROOM_ANNOTATION]))
+            call = RestoreSnapshot(id=claim.uid, image=index.image, max_system_bytes=room, is_seed=True)
+            await self._transfers.give(pod, shelf, index.contents, call, lambda: None)
+
+    async def _note(self, claim: Metadata, label: str | None, failure: str | None) -> None:
+        metadata = {"labels": {UNFILLED_LABEL: label}, "annotations": {FILL_FAILURE_ANNOTATION: failure}}
+        with unless_overtaken():
+            await self._cluster.patch(kinds.CLAIM, claim, {"metadata": metadata}, if_unchanged=False)
