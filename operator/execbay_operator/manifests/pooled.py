@@ -2,10 +2,12 @@
 
 from execbay_crds.meta import Manifest
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests import placement
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK, claim_for, work_size
 from execbay_operator.manifests.common import MANAGED, fingerprint, pod_name_prefix
+from execbay_operator.manifests.origin import to_be_filled
 from execbay_operator.manifests.pod import Claims, pod_for, template_fingerprint
 
 POLICY_NAME = "execbay.warm"
@@ -15,7 +17,7 @@ MADE_FOR_ANNOTATION = f"{POOL_LABEL}-template"
 _NAME_ENDING = "warm"
 
 
-def made_for(pool: WorkspacePool, settings: Settings) -> str:
+def made_for(pool: WorkspacePool, settings: Settings, origin: WorkspaceSnapshot | None = None) -> str:
     template = pool.spec.template
     images = (settings.image, settings.workspace_image)
     warm_only = settings.workspace_pods.warm_annotations
@@ -26,23 +28,25 @@ def made_for(pool: WorkspacePool, settings: Settings) -> str:
         settings.sandbox.manifest(),
         _NAME_ENDING,
         *([warm_only] if warm_only else []),
+        *([origin and origin.metadata.uid] if template.from_ else []),
     )
 
 
-def build_claims(pool: WorkspacePool, slot: str, settings: Settings) -> list[Manifest]:
+def build_claims(pool: WorkspacePool, slot: str, settings: Settings, origin: WorkspaceSnapshot | None = None) -> list[Manifest]:
     storage = pool.spec.template.storage
     sizes = {FILES: storage.size, WORK: work_size(storage, settings.sandbox.work_size)}
-    return [
+    files, *others = [
         claim_for(_metadata(pool, slot, name, **{VOLUME_LABEL: volume}), sizes[volume], storage)
         for volume, name in _claim_names(pool, slot, settings).items()
     ]
+    return [to_be_filled(files, origin, pool.spec.template), *others]
 
 
 def build_warm_pod(
-    pool: WorkspacePool, slot: str, settings: Settings, profile_refused: bool = False
+    pool: WorkspacePool, slot: str, settings: Settings, profile_refused: bool = False, origin: WorkspaceSnapshot | None = None
 ) -> Manifest:
     name, names = pod_name_prefix(pool.metadata.name, slot) + _NAME_ENDING, _claim_names(pool, slot, settings)
-    metadata = {**_metadata(pool, slot, name), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings)}}
+    metadata = {**_metadata(pool, slot, name), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings, origin)}}
     claims = Claims(names[FILES], names.get(WORK))
     pod = pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
     notes = placement.while_warm(pod["metadata"]["annotations"], settings.workspace_pods)

@@ -12,16 +12,18 @@ from pydantic import ValidationError
 from execbay_crds.meta import Metadata
 from execbay_crds.pool import POOL_LABEL, WARM_LABEL, WorkspacePool, WorkspacePoolStatus
 from execbay_crds.reasons import Reason
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
 from execbay_operator.adapters import failures, sandbox, supervisor
+from execbay_operator.adapters.observe import read_origin
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.conditions import conditions
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS, Key
-from execbay_operator.decisions import permission
+from execbay_operator.decisions import forks, permission
 from execbay_operator.decisions.diagnosis import Finding, from_failure, from_isolation, from_pod, from_refusal
 from execbay_operator.manifests import pooled
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
@@ -96,9 +98,12 @@ class PoolReconciler:
         self._streams.keep(key, [])
 
     async def _settle(self, key: Key, pool: WorkspacePool) -> float:
-        slots = await self._slots(*key)
+        template = pool.spec.template
+        slots, found = await asyncio.gather(self._slots(*key), read_origin(self._cluster, key[0], template.from_))
+        obstacle = forks.unusable(template.from_.snapshot, found) if template.from_ else None
+        origin = None if obstacle else found
         ages = {slot: age for slot in slots if (age := self._warm_pods.given_since(slot)) is not None}
-        made_for, proven = pooled.made_for(pool, self._settings), self._proven.setdefault(key, set())
+        made_for, proven = pooled.made_for(pool, self._settings, origin), self._proven.setdefault(key, set())
         whole = [
             warm for slot, each in slots.items() if slot not in ages and (warm := each.whole(pool, made_for))
         ]
@@ -114,7 +119,7 @@ class PoolReconciler:
         ready = self._stock(key, pool, kept)
         missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
         is_calm = self._warm_pods.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
-        refusal = await self._fill(pool, missing if is_calm else 0)
+        refusal = Finding(*obstacle) if obstacle else await self._fill(pool, origin, missing if is_calm else 0)
         status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
         if status != pool.status:
             with unless_overtaken():
@@ -153,6 +158,8 @@ class PoolReconciler:
             return from_pod(pod, self._warnings.latest(waiting.metadata))
         if pod.container_id in proven:
             return None
+        if unfilled := forks.filling(warm.files):
+            return Finding(*unfilled)
         isolation, has_sandbox = await asyncio.gather(
             supervisor.isolation_of(self._streams, pod, self._settings), sandbox.warm_up(self._streams, pod)
         )
@@ -163,7 +170,7 @@ class PoolReconciler:
         proven.add(pod.container_id)
         return None
 
-    async def _fill(self, pool: WorkspacePool, count: int) -> Finding | None:
+    async def _fill(self, pool: WorkspacePool, origin: WorkspaceSnapshot | None, count: int) -> Finding | None:
         namespace, settings, actions = pool.metadata.namespace, self._settings, list[Create]()
         if refusal := permission.refusal_of(pool.spec.template, settings):
             return Finding("Failed", *refusal)
@@ -171,11 +178,11 @@ class PoolReconciler:
             actions.append(Create(kinds.POLICY, pooled.build_warm_policy(namespace)))
         for slot in (secrets.token_hex(5) for _ in range(count)):
             pod, confined = (
-                pooled.build_warm_pod(pool, slot, settings, refused) for refused in (False, True)
+                pooled.build_warm_pod(pool, slot, settings, refused, origin) for refused in (False, True)
             )
             # The pod first: where it is refused, no claims are made and deleted again at every attempt.
             actions.append(Create(kinds.POD, pod, confined))
-            actions += [Create(kinds.CLAIM, claim) for claim in pooled.build_claims(pool, slot, settings)]
+            actions += [Create(kinds.CLAIM, claim) for claim in pooled.build_claims(pool, slot, settings, origin)]
         if self._refused_until.get((namespace, pool.metadata.name), (0, None))[0] > time.monotonic():
             return self._refused_until[namespace, pool.metadata.name][1]
         for action in actions:
