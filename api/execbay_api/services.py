@@ -27,6 +27,7 @@ from execbay_api.features.owner import OwnerActions
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
+from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.service import Vault
 from execbay_api.web.sign_in import SignIn
 from execbay_crds.duration import length
@@ -51,6 +52,7 @@ class BaseServices:
         self.executors = Executors(cluster, view, reads, self.streams, settings.start_wait_seconds)
         self.sandboxes = Sandboxes(view, self.executors, self.streams)
         self.vault = Vault(cluster, view, reads, caches.vault)
+        self.notes = CommandNotes(self.vault, settings.audit_command_text)
         issuers = Issuers(view, self.keys, self.passwords, self.authorizer)
         self.ssh = SSHAccesses(
             cluster, view, reads, writes, caches.sessions, self.sandboxes, issuers, settings
@@ -77,14 +79,14 @@ class Services(BaseServices):
         self.about = About(view, self.vault, settings.public_url)
         self.access = Access(view, reads, writes, length(settings.request_lifetime))
         self.owner = OwnerActions(cluster, view, reads, writes)
-        self.commands = Commands(self.executors)
+        self.commands = Commands(self.executors, self.notes)
         self.restarts = Restarts(cluster, view, reads, self.executors)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
         self.links = Links(cluster, view, reads, writes, caches.links, self.files, settings.public_url)
         self.targets = Targets(cluster, view, reads, writes, caches.targets, caches.hosts, self.executors)
         self.job_store = Store(cluster, caches.jobs)
-        self.runner = Runner(view, self.sandboxes, self.vault, self.job_store)
+        self.runner = Runner(view, self.sandboxes, self.vault, self.job_store, self.notes)
         self.jobs = Jobs(
             cluster,
             view,

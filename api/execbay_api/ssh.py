@@ -25,7 +25,9 @@ async def serve(settings: Settings) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     async with kube.connect() as cluster, vital_tasks() as launch, asyncio.TaskGroup() as group:
         base = BaseServices(cluster, settings)
-        parts = Parts(base.view, base.reads, base.caches.sessions, base.ssh, base.sandboxes, base.vault)
+        parts = Parts(
+            base.view, base.reads, base.caches.sessions, base.ssh, base.sandboxes, base.vault, base.notes
+        )
         server = Server(parts, settings.ssh, base.caches.executors_changed)
         base.start(launch)
         listening = group.create_task(server.run())

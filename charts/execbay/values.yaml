@@ -118,6 +118,10 @@ accessRequests:
     # Instead, a Secret in the release's namespace that has the URL as `url`.
     secretName: ""
 
+audit:
+  # Puts the text of each command in the audit trail. A secret that execbay does not know is then logged too.
+  commandText: false
+
 network:
   # Runs workspaces even where the cluster does not enforce their NetworkPolicy.
   allowUnenforced: false

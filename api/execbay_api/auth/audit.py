@@ -30,6 +30,6 @@ def recording(caller: Caller, action: str, **what: object) -> Iterator[dict[str,
 
 
 def command(text: str) -> dict[str, object]:
-    """A command may hold a secret that we know nothing of, so only its program and its hash are kept."""
+    """A command may hold a secret that we know nothing of, so by default this is all that is kept."""
     program = _PROGRAM.match(text[:256])
     return {"program": program and program[1], "sha256": hashlib.sha256(text.encode()).hexdigest()}

@@ -21,4 +21,5 @@ class Settings(BaseSettings):
     open_calls: int = 256
     start_wait_seconds: int = 60
     mcp_origins: list[str] = []
+    audit_command_text: bool = False
     http_port: int = 8080

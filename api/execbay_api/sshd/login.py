@@ -100,7 +100,7 @@ class Login(asyncssh.SSHServer):
         if self._sessions >= JAILS:
             return False
         self._sessions += 1
-        return Session(self._parts.sandboxes, self._parts.vault, self._caller, self._session_ended)
+        return Session(self._parts, self._caller, self._session_ended)
 
     def connection_requested(self, dest_host: str, dest_port: int, orig_host: str, orig_port: int) -> bool:
         """The default refusal reads like a closed port."""

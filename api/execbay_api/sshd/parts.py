@@ -4,6 +4,7 @@ from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.ssh.access import SSHAccesses
+from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.service import Vault
 from execbay_crds.ssh_session import SSHSession
 from execbay_kube.cache import Cache
@@ -19,3 +20,4 @@ class Parts:
     accesses: SSHAccesses
     sandboxes: Sandboxes
     vault: Vault
+    notes: CommandNotes

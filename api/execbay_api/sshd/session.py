@@ -15,13 +15,12 @@ from execbay_api.auth.caller import Caller
 from execbay_api.core.errors import ApiError
 from execbay_api.core.job_error import JobError
 from execbay_api.executors.calls import FAILURES, explain
-from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.jail.runs import Ending, NoJailError, Run, follow
 from execbay_api.features.vault.masking import Masker
 from execbay_api.features.vault.patterns import Patterns
-from execbay_api.features.vault.service import Vault
 from execbay_api.sshd import agent, commands
 from execbay_api.sshd.commands import Prepared
+from execbay_api.sshd.parts import Parts
 from execbay_executor.protocol.calls.sandbox import ServeAgent, SteerJail, Terminal
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import StreamError
@@ -43,11 +42,10 @@ log = logging.getLogger(__name__)
 
 
 class Session(asyncssh.SSHServerSession[bytes]):
-    def __init__(
-        self, sandboxes: Sandboxes, vault: Vault, caller: Callable[[], Caller], on_end: Callable[[], None]
-    ) -> None:
-        self._sandboxes = sandboxes
-        self._vault = vault
+    def __init__(self, parts: Parts, caller: Callable[[], Caller], on_end: Callable[[], None]) -> None:
+        self._sandboxes = parts.sandboxes
+        self._vault = parts.vault
+        self._notes = parts.notes
         self._caller = caller
         self._on_end = on_end
         self._task: asyncio.Task[None] | None = None
@@ -113,8 +111,8 @@ class Session(asyncssh.SSHServerSession[bytes]):
     async def _serve(self) -> None:
         code, complaint = _REFUSED, None
         try:
-            asked = audit.command(self._chan.get_command() or self._chan.get_subsystem() or "")
-            with audit.recording(self._caller(), "ssh.command", **asked) as what:
+            caller, asked = self._caller(), self._chan.get_command() or self._chan.get_subsystem() or ""
+            with audit.recording(caller, "ssh.command", **await self._notes.of(caller, asked)) as what:
                 what["exit_code"] = (ending := await self._run()).exit_code
             code, complaint = ending.exit_code, ending.message
         except (ApiError, JobError, KubeError, RecordsError) as error:

@@ -36,6 +36,7 @@ spec:
             - {name: EXECBAY_CALLS_PER_SECOND, value: {{ int .Values.api.callsPerSecond | quote }}}
             - {name: EXECBAY_OPEN_CALLS, value: {{ int .Values.api.openCalls | quote }}}
             - {name: EXECBAY_START_WAIT_SECONDS, value: {{ int .Values.api.startWaitSeconds | quote }}}
+            - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
           ports:
             - {name: http, containerPort: 8080}
@@ -60,6 +61,7 @@ spec:
           env:
             {{- include "execbay.env" . | nindent 12 }}
             {{- include "execbay.sshEnv" . | nindent 12 }}
+            - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
         {{- end }}
 {{- if gt (int .Values.api.replicas) 1 }}
 ---

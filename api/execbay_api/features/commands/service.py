@@ -14,6 +14,7 @@ from execbay_api.features.commands import handles
 from execbay_api.features.commands.models import ExecRequest, InputRequest, Page, Session, SessionList
 from execbay_api.features.commands.past import Past
 from execbay_api.features.commands.replies import Record, Records, receive_page
+from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_executor.protocol.calls.launch import Launch
 from execbay_executor.protocol.calls.sessions import (
     CancelSession,
@@ -31,8 +32,9 @@ _REMEMBERED_ENDS = 10_000
 
 
 class Commands:
-    def __init__(self, executors: Executors) -> None:
+    def __init__(self, executors: Executors, notes: CommandNotes) -> None:
         self._executors = executors
+        self._notes = notes
         self._past = Past(executors)
         self._recorded_ends: LRUCache[str, bool] = LRUCache(_REMEMBERED_ENDS)
 
@@ -71,8 +73,8 @@ class Commands:
                 channel.close()
                 return await receive_page(channel, connection.boot, 0)
 
-        text = request.command or " ".join(request.argv or [])
-        with audit.recording(caller, "command.start", **audit.command(text), user=request.user) as what:
+        notes = await self._notes.of(caller, request.command or " ".join(request.argv or []), request.argv)
+        with audit.recording(caller, "command.start", **notes, user=request.user) as what:
             try:
                 boot = BootId.parse(request.boot_id or "")
                 page = await self._call(caller, exchange, boot, request.wait, is_over)

@@ -18,6 +18,7 @@ from execbay_api.executors.sandbox import Container, Sandboxes, Turn
 from execbay_api.features.jail.runs import NoJailError
 from execbay_api.features.jobs.output import Output
 from execbay_api.features.jobs.store import Record, Store
+from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.masking import Masker
 from execbay_api.features.vault.service import Secret, Vault
 from execbay_api.features.vault.uses import Use
@@ -42,14 +43,19 @@ class Order:
     # Returns the exit code.
     work: Callable[[Caller, Container, Output], Awaitable[int]]
     host_ref: str | None = None
+    # What `command` was joined from, if it was.
+    argv: list[str] | None = None
 
 
 class Runner:
-    def __init__(self, view: WorkspaceView, sandboxes: Sandboxes, vault: Vault, store: Store) -> None:
+    def __init__(
+        self, view: WorkspaceView, sandboxes: Sandboxes, vault: Vault, store: Store, notes: CommandNotes
+    ) -> None:
         self._view = view
         self._sandboxes = sandboxes
         self._vault = vault
         self._store = store
+        self._notes = notes
         self._running: set[asyncio.Task[None]] = set()
 
     async def submit(
@@ -68,6 +74,7 @@ class Runner:
                 raise ApiError(Code.EXECUTOR_UNREACHABLE, message)
             caller = caller.current()
             patterns = await self._vault.patterns(caller, order.secrets)
+            notes = await self._notes.of(caller, order.command, order.argv)
             use = await held.enter_async_context(self._vault.using(caller, order.secrets))
             title = Masker(patterns).feed(order.command.encode()[: 8 * TITLE_CHARACTERS], is_last=True)
             spec = ExecutorJobSpec(
@@ -78,9 +85,7 @@ class Runner:
                 requester=Issuer(name=caller.name, identity=caller.identity),
             )
             record = await self._store.create(caller, name, spec, turn.is_queued)
-            audit.record(
-                caller, "job.start", id=name, host_ref=order.host_ref, **audit.command(order.command)
-            )
+            audit.record(caller, "job.start", id=name, host_ref=order.host_ref, **notes)
             life = self._live(caller, order, record, container, turn, use, Output(patterns), held.pop_all())
         self._running.add(task := asyncio.create_task(life))
         task.add_done_callback(self._running.discard)

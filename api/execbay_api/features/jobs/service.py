@@ -100,7 +100,7 @@ class Jobs:
                 raise JobError(ending.error, ending.message or "")
             return ending.exit_code
 
-        return Order(request.command or shlex.join(argv), list(secrets.values()), work)
+        return Order(request.command or shlex.join(argv), list(secrets.values()), work, argv=request.argv)
 
     async def _order_ssh(self, caller: Caller, request: SSHRunRequest) -> Order:
         _refuse_placeholders([request.command], "ssh-run sends no secret to a server.")
