@@ -18,6 +18,8 @@ class Me(Reply):
     identity: str
     permissions: list[str]
     secrets: list[dict[str, Any]]
+    allow: list[str] | None = None
+    """The only hosts that the workspace reaches; None if it has no allow-list."""
     state: str
     limits: dict[str, float]
 
@@ -141,10 +143,12 @@ class SSHAccess(Reply):
 
 
 class AccessRequest(Reply):
-    """With the status `already_running`, no request was needed, and the rest is None."""
+    """With the status `already_running` or `already_open`, no request was needed: `message` says why."""
 
-    status: Literal["pending", "approved", "denied", "expired", "already_running"]
+    status: Literal["pending", "approved", "denied", "expired", "already_running", "already_open"]
     id: str | None = None
     capability: str | None = None
     ref: str | None = None
+    host: str | None = None
+    message: str | None = None
     expires_at: datetime | None = None

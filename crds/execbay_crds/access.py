@@ -1,14 +1,16 @@
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from execbay_crds.duration import Duration, length
+from execbay_crds.egress import Destination
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import GROUP, Column, Label, Model, Resource, Status, rules
 from execbay_crds.vault import VaultRef
 
-Capability = Literal["executor.start", "executor.run", "secrets.use"]
+Capability = Literal["executor.start", "executor.run", "secrets.use", "egress.allow"]
 Decision = Literal["Approved", "Denied"]
 RequestState = Literal["Pending", "Approved", "Denied", "Expired"]
 
@@ -38,10 +40,12 @@ class AccessRequestSpec(Model):
     """What is asked for."""
     ref: VaultRef | None = None
     """For `secrets.use`, the one secret."""
+    host: Destination | None = None
+    """For `egress.allow`, the entry that joins the workspace's allow-list. Other capabilities ignore it."""
     reason: Annotated[str, Field(max_length=REASON_CHARACTERS)] = ""
     """The agent's own words. Nothing has checked that they are true."""
     requester: Issuer
-    """The credential that asked, which alone gets the grant."""
+    """The credential that asked, which alone gets the grant. A host opens for the whole workspace."""
     duration: Duration = "1h"
     """How long a grant lasts from its approval."""
     expires_at: AwareDatetime
@@ -69,6 +73,7 @@ class AccessRequest(Resource):
         Column("Workspace", ".spec.workspace"),
         Column("Capability", ".spec.capability"),
         Column("Ref", ".spec.ref"),
+        Column("Host", ".spec.host"),
         Column("Requester", ".spec.requester.name"),
         Column("State", ".status.state"),
     ]
@@ -81,6 +86,10 @@ class AccessRequest(Resource):
     @property
     def is_start(self) -> bool:
         return self.spec.capability == "executor.start"
+
+    @property
+    def host(self) -> str | None:
+        return self.spec.host if self.spec.capability == "egress.allow" else None
 
     @property
     def ends_at(self) -> datetime:
@@ -106,3 +115,18 @@ class AccessRequest(Resource):
 
     def awaits_start(self, now: datetime) -> bool:
         return self.is_start and self.spec.started_at is None and self.state(now) == "Approved"
+
+
+def granted_hosts(
+    requests: Iterable[AccessRequest], workspace_uid: str, now: datetime
+) -> dict[str, AccessRequest]:
+    """The entries that approvals add to a workspace's allow-list, each with the grant that lasts longest."""
+    in_force = [
+        each
+        for each in requests
+        if each.metadata.controller_uid == workspace_uid
+        and each.grants(now)
+        # Only the operator's word tells of a credential that has ended.
+        and each.status.state != "Expired"
+    ]
+    return {each.host: each for each in sorted(in_force, key=lambda each: each.ends_at) if each.host}

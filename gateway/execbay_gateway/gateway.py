@@ -1,4 +1,4 @@
-"""Runs Squid, and answers its questions from a watch of the Workspaces and Executors."""
+"""Runs Squid, and answers its questions from a watch of the Workspaces, Executors and AccessRequests."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,9 @@ import signal
 import sys
 from pathlib import Path
 
+from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
+from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.upstream import LoginError
 from execbay_crds.workspace import Workspace
 from execbay_gateway import configuration, questions
@@ -33,7 +35,16 @@ class Gateway:
         namespaces = settings.namespaces
         self._workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, self._wake)
         self._executors = Cache(cluster, kinds.EXECUTOR, namespaces, Executor.model_validate, self._wake)
-        self._judge = Judge(self._workspaces, self._executors, settings)
+        self._requests = Cache(
+            cluster,
+            kinds.ACCESS,
+            namespaces,
+            AccessRequest.model_validate,
+            self._wake,
+            WORKSPACE_LABEL,
+            group_by=lambda each: each.spec.workspace,
+        )
+        self._judge = Judge(self._workspaces, self._executors, self._requests, settings)
         # In an exit, the workspace whose connections may be open.
         self._served: tuple[str, str] | None = None
         self._squid: asyncio.subprocess.Process | None = None
@@ -50,9 +61,10 @@ class Gateway:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._workspaces.run())
             group.create_task(self._executors.run())
+            group.create_task(self._requests.run())
             group.create_task(questions.serve(self._folder / "judge", self._answer))
             # Squid's port is the sign of readiness, so it opens only when workspaces can be told apart.
-            await asyncio.gather(self._workspaces.loaded(), self._executors.loaded())
+            await asyncio.gather(self._workspaces.loaded(), self._executors.loaded(), self._requests.loaded())
             group.create_task(self._follow_upstreams(path, exits))
             while True:
                 await self._run_squid(path)

@@ -3,9 +3,12 @@ Workspace ever enters Squid's configuration."""
 
 import base64
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal, Protocol, TypeVar
 
 from execbay_crds import gateway, signing, upstream
+from execbay_crds.access import AccessRequest, granted_hosts
+from execbay_crds.egress import admits
 from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_gateway.settings import Settings
@@ -15,6 +18,12 @@ T = TypeVar("T", covariant=True)
 
 class Objects(Protocol[T]):
     def get(self, namespace: str, name: str) -> T | None: ...
+
+    def is_fresh(self, namespace: str) -> bool: ...
+
+
+class Requests(Protocol):
+    def grouped(self, namespace: str, group: str) -> list[AccessRequest]: ...
 
     def is_fresh(self, namespace: str) -> bool: ...
 
@@ -35,6 +44,8 @@ class Verdict:
 class Judge:
     workspaces: Objects[Workspace]
     executors: Objects[Executor]
+    # Grouped by their workspace's name.
+    requests: Requests
     settings: Settings
 
     def judge(self, authorization: str, host: str) -> Verdict:
@@ -47,9 +58,9 @@ class Judge:
             and signing.same(executor.status.gateway_digest or "", gateway.digest(password))
         ):
             return Verdict("stranger")
-        if not (self.workspaces.is_fresh(namespace) and self.executors.is_fresh(namespace)):
+        if not all(each.is_fresh(namespace) for each in (self.workspaces, self.executors, self.requests)):
             return Verdict("unavailable", "The gateway has lost contact with Kubernetes.", namespace, name)
-        if refusal := workspace.spec.egress.refusal(host):
+        if (refusal := workspace.spec.egress.refusal(host)) and not self._is_granted(workspace, host):
             return Verdict("unlisted", refusal, namespace, name)
         address = self.address_of(namespace, name)
         if workspace.spec.egress.fixed_ip and not address:
@@ -71,6 +82,11 @@ class Judge:
             return ""
         address = self.settings.egress.find(executor.status.outgoing_ip)
         return str(address.public) if address else ""
+
+    def _is_granted(self, workspace: Workspace, host: str) -> bool:
+        metadata = workspace.metadata
+        requests = self.requests.grouped(metadata.namespace, metadata.name)
+        return any(admits(entry, host) for entry in granted_hosts(requests, metadata.uid, datetime.now(UTC)))
 
 
 def _credentials(authorization: str) -> tuple[str, str, str]:

@@ -27,7 +27,8 @@ def test_each_decision_has_one_line(new_workspace):
 
     def decisions():
         lines = trail(workspace, "request.decision")
-        return [(each["what"]["id"], each["result"], each["what"].get("decided_by")) for each in lines]
+        assert all(each["who"] == (each["what"]["decided_by"] or "kubernetes") for each in lines)
+        return [(each["what"]["id"], each["result"], each["what"]["decided_by"]) for each in lines]
 
     for name in (start, grant):
         assert console.post(f"console/requests/{name}/approve").status_code == 204

@@ -71,7 +71,7 @@ def test_the_audit_trail_tells_who_what_where_and_the_result(workspace, agent, r
             ("password.login", "owner", "unauthorized"),
             ("password.login", "owner", "ok"),
             ("owner.action", "owner", "ok"),
-            ("request.decision", None, "denied"),
+            ("request.decision", "owner", "approved"),
         }
         return ours
 

@@ -27,6 +27,18 @@ def breaks(old, new, path, is_reply=False):
         yield from min((list(_inside(before, each, path, is_reply)) for each in alike), key=len, default=[])
 
 
+def widened(schema, added, name=None):
+    """The schema as if each enum had always had the values that `added` lists under its field's name."""
+    if isinstance(schema, list):
+        return [widened(each, added, name) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: widened(value, added, key) for key, value in schema.items()}
+    if "enum" in schema and name in added:
+        result["enum"] = [*schema["enum"], *sorted(added[name] - set(schema["enum"]))]
+    return result
+
+
 def _inside(old, new, path, is_reply):
     for name, field in old.get("properties", {}).items():
         if name in new.get("properties", {}):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.contract.narrowing import breaks
+from tests.contract.narrowing import breaks, widened
 
 TEXT, NULL = {"type": "string"}, {"type": "null"}
 
@@ -29,6 +29,15 @@ def test_a_request_may_only_widen_and_a_reply_only_narrow(wide, narrow):
 
     assert (count(wide, narrow, False), count(narrow, wide, False)) == (1, 0)
     assert (count(wide, narrow, True), count(narrow, wide, True)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("added", "count"), [({"a": {"y", "z"}}, 0), ({"a": {"y"}}, 1), ({"b": {"y", "z"}}, 1)]
+)
+def test_a_reply_may_gain_only_the_values_that_are_listed_for_that_field(added, count):
+    old, new = having({"enum": ["x"]}), having({"enum": ["x", "y", "z"]})
+
+    assert len(list(breaks(widened(old, added), new, "body", is_reply=True))) == count
 
 
 @pytest.mark.parametrize("is_reply", [False, True])

@@ -8,7 +8,7 @@ from pathlib import Path
 import griffe
 import pytest
 
-from tests.contract.narrowing import breaks
+from tests.contract.narrowing import breaks, widened
 from tests.contract.surface import surface
 from tests.pages import ROOT
 
@@ -17,6 +17,11 @@ RELEASES = {path.stem: json.loads(path.read_text()) for path in Path(__file__).p
 CORRECTED = {
     (f"execbay.{client}.start", "PARAMETER_CHANGED_DEFAULT", "lossless")
     for client in ("aio.client.AsyncClient", "sync.client.Client")
+}
+# Values that an enum in a reply has gained, by the field's name. Any other growth is a break.
+ADDED = {
+    # A caller is shown only its own access requests, so only one that asks for this ever sees it.
+    "capability": {"egress.allow"},
 }
 
 pytestmark = pytest.mark.parametrize("commit", RELEASES)
@@ -38,8 +43,9 @@ def test_every_error_keeps_its_code_and_status(today, commit):
 @pytest.mark.parametrize("part", ["requests", "replies", "tools", "commands", "resources", "values"])
 def test_nothing_is_gone_or_narrower(today, commit, part):
     old, new = ({"properties": each[part]} for each in (RELEASES[commit], today))
+    is_reply = part == "replies"
 
-    assert list(breaks(old, new, part, is_reply=part == "replies")) == []
+    assert list(breaks(widened(old, ADDED) if is_reply else old, new, part, is_reply)) == []
 
 
 def leaves(values, path=()):

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import subprocess
 
 import pytest
 
@@ -15,6 +14,7 @@ from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import FAR, NEAR, SHARED, fetch
 from tests.cluster.pools import Pool
 from tests.cluster.workspaces import BUSYBOX, assert_reported
+from tests.disruptive.release import release_with
 from tests.waiting import eventually
 
 pytestmark = network.needs_outside
@@ -46,25 +46,6 @@ line.sendall(b"CONNECT www.outside.test:443 HTTP/1.1\\r\\nProxy-Authorization: B
 head, _, body = line.makefile("rb").read().partition(b"\\r\\n\\r\\n")
 print(head.split()[1].decode(), len(body))
 """
-
-
-@contextlib.contextmanager
-def release_with(values):
-    def helm(*arguments, stdin=None):
-        options = ["--namespace", RELEASE_NAMESPACE, "--force-conflicts", "--wait", "--timeout=3m"]
-        subprocess.run(["helm", *arguments, *options], input=stdin, text=True, check=True)
-        for component in ("gateway", "operator"):
-            selector = f"app.kubernetes.io/component={component}"
-            eventually(lambda: len(cluster.items("pods", selector, RELEASE_NAMESPACE)) == 1, 60)  # noqa: B023
-
-    status = ["helm", "status", "execbay", "--namespace", RELEASE_NAMESPACE, "--output=json"]
-    revision = json.loads(subprocess.check_output(status))["version"]
-    try:
-        upgrade = ["upgrade", "execbay", "charts/execbay", "--reset-then-reuse-values", "--values=-"]
-        helm(*upgrade, stdin=json.dumps(values))
-        yield
-    finally:
-        helm("rollback", "execbay", str(revision))
 
 
 @pytest.fixture(scope="module")

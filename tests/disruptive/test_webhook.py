@@ -44,7 +44,7 @@ def webhook(statuses):
 
 
 def test_a_webhook_is_told_until_it_accepts(new_workspace):
-    agent = (workspace := new_workspace(plan="solo", image=BUSYBOX)).agent()
+    agent = (workspace := new_workspace(plan="solo", image=BUSYBOX, egress={"allow": []})).agent()
     with webhook([500]) as received:
         request = ok(agent.ask("executor.start", reason="<!channel>"))
 
@@ -54,5 +54,8 @@ def test_a_webhook_is_told_until_it_accepts(new_workspace):
         assert (first["id"], first["reason"]) == (request["id"], "<!channel>")
         assert first["text"].endswith(f"{workspace.url}/console")
         assert "channel" not in first["text"]
+        asked = ok(agent.ask("egress.allow", host="asked.test"))
+        told = eventually(lambda: next((each for each in received if each["id"] == asked["id"]), None))
+        assert (first["host"], told["host"], "asked.test" in told["text"]) == (None, "asked.test", False)
         log = cluster.kubectl("logs", "deployment/execbay-operator", namespace="execbay")
         assert ("answered 500" in log, "hook-secret" in log) == (True, False)

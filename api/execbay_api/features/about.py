@@ -7,6 +7,7 @@ from execbay_api.core.limits import BODY_BYTES
 from execbay_api.features.access.models import Asked
 from execbay_api.features.commands.models import EXEC_WAIT_SECONDS, READ_WAIT_SECONDS, TIMEOUT_SECONDS
 from execbay_api.features.vault.service import SecretUse, Vault
+from execbay_crds.access import granted_hosts
 from execbay_crds.quantity import amount
 from execbay_crds.workspace import Permission, Sizes, base_url
 from execbay_executor.protocol import limits
@@ -40,6 +41,8 @@ class Me(ReplyBody):
     """What the owner has allowed for now; `permissions` includes it."""
     secrets: list[SecretUse]
     """Those on which you hold `secrets.use`."""
+    allow: list[str] | None
+    """The only hosts that the workspace reaches, with those approved for now; null if it has no such list."""
     expires_at: Time | None
     state: StateWord
     """The executor's state."""
@@ -55,6 +58,9 @@ class About:
     async def describe(self, caller: Caller) -> Me:
         spec, standing = caller.workspace.spec, self._view.executor_state(caller.workspace)
         sizes = caller.workspace.status.limits or Sizes.of(spec)
+        requests = self._view.requests.grouped(*caller.workspace_ref)
+        granted = granted_hosts(requests, caller.workspace.metadata.uid, standing.now)
+        listed = spec.egress.allow
         return Me(
             project_id=caller.workspace_ref.name,
             namespace=caller.workspace_ref.namespace,
@@ -63,6 +69,7 @@ class About:
             permissions=list(caller.permissions),
             grants=[Asked.of(grant, standing.now) for grant in caller.grants],
             secrets=await self._vault.list_own(caller),
+            allow=None if listed is None else list(dict.fromkeys([*listed, *granted])),
             expires_at=caller.expires_at,
             state=standing.state,
             limits=Limits(

@@ -64,14 +64,14 @@ def _tool(
 
 @_tool(only_reads=True)
 async def _me(call: Call, given: arguments.Listed) -> Reply:
-    """Your workspace, permissions, secrets and limits."""
+    """Your workspace, permissions, secrets, allow-list and limits."""
     me = await call.features.about.describe(call.caller)
-    return paging.lists(me, "me", ("grants", "secrets"), given.skip, call.most)
+    return paging.lists(me, "me", ("grants", "secrets", "allow"), given.skip, call.most)
 
 
 @_tool()
 async def _request_access(call: Call, given: Ask) -> BaseModel:
-    """Asks the workspace's owner to start the executor, or for executor.run or the use of a secret.
+    """Asks the workspace's owner to start the executor, or for executor.run, a secret or a host.
     Then wait for the answer with access_requests."""
     return (await call.features.access.ask(call.caller, given))[0]
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from execbay_api.features.access.models import AlreadyRunning, Ask, Asked, AskedList
+from execbay_api.features.access.models import AlreadyOpen, AlreadyRunning, Ask, Asked, AskedList
 from execbay_api.features.access.service import WAIT_SECONDS, Access
 from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.projects import PROJECT, ProjectId, caller_in
@@ -20,7 +20,7 @@ def router(sign_in: SignIn, access: Access) -> APIRouter:
     )
     async def request_access(
         request: Request, response: Response, project_id: ProjectId, body: Ask
-    ) -> Asked | AlreadyRunning:
+    ) -> Asked | AlreadyRunning | AlreadyOpen:
         """Asking again returns the request that is pending, or the grant that is in force."""
         reply, is_new = await access.ask(caller_in(request, project_id), body)
         response.status_code = 201 if is_new else 200

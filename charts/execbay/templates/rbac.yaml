@@ -27,7 +27,7 @@
 {{- end }}
 
 {{- define "execbay.rules.gateway" -}}
-- {apiGroups: [execbay.dev], resources: [workspaces, executors], verbs: [list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspaces, executors, accessrequests], verbs: [list, watch]}
 {{- end }}
 
 {{- $role := ternary "ClusterRole" "Role" .Values.clusterWide }}

@@ -144,15 +144,18 @@ class AsyncRequests:
 
     async def ask(
         self,
-        capability: Literal["executor.start", "executor.run", "secrets.use"],
+        capability: Literal["executor.start", "executor.run", "secrets.use", "egress.allow"],
         reason: str = "",
         *,
         ref: str | None = None,
+        host: str | None = None,
         duration: int | None = None,
         wait: float = 0,
     ) -> AccessRequest:
         """Waits up to `wait` seconds for the owner's answer."""
         body = {"capability": capability, "reason": reason, "ref": ref, "duration": duration}
+        # A server from before `host` refuses the field, even as null.
+        body |= {} if host is None else {"host": host}
         route, deadline = f"{self._transport.project}/access-requests", time.monotonic() + wait
         request = AccessRequest(**await self._transport.call("POST", route, json=body))
         seconds = 0.0

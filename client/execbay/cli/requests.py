@@ -99,6 +99,5 @@ def _state(request: AccessRequest, now: datetime) -> str:
 
 def _wish(request: AccessRequest) -> str:
     spec = request.spec
-    return " ".join(
-        filter(None, [spec.capability, spec.ref, None if request.is_start else f"for {spec.duration}"])
-    )
+    lasting = None if request.is_start else f"for {spec.duration}"
+    return " ".join(filter(None, [spec.capability, spec.ref, request.host, lasting]))

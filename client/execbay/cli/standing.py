@@ -7,7 +7,7 @@ from execbay.cli import options
 from execbay.cli.text import print_table, report
 from execbay_crds.text import printable
 
-_CAPABILITIES = ("executor.start", "executor.run", "secrets.use")
+_CAPABILITIES = ("executor.start", "executor.run", "secrets.use", "egress.allow")
 
 
 def add_parsers(commands: options.Commands) -> None:
@@ -19,6 +19,7 @@ def add_parsers(commands: options.Commands) -> None:
     what.add_argument("--list", action="store_true", help="list your requests")
     ask.add_argument("--reason", default="", help="shown to the owner")
     ask.add_argument("--ref", help="for secrets.use, such as vault://service/key")
+    ask.add_argument("--host", help="for egress.allow, such as pypi.org")
     ask.add_argument("--duration", type=int, metavar="SECONDS", help="of the grant; by default, 3600")
     ask.add_argument("--wait", type=float, default=0, metavar="SECONDS", help="for the owner's answer")
     ask.set_defaults(run=_ask)
@@ -39,6 +40,7 @@ def _status(arguments: argparse.Namespace) -> None:
         "Executor": " ".join(filter(None, [f"{executor.state}.", executor.message])),
         "Time left": None if executor.remaining_seconds is None else f"{executor.remaining_seconds} s",
         "Address": executor.outgoing_ip,
+        "Allow-list": None if me.allow is None else ", ".join(me.allow) or "empty: no host can be reached",
         "Jail": sandbox.message,
         "Limits": ", ".join(f"{name} {value:.15g}" for name, value in me.limits.items()),
     }
@@ -49,7 +51,7 @@ def _status(arguments: argparse.Namespace) -> None:
 def _ask(arguments: argparse.Namespace) -> None:
     with options.client_for(arguments.workspace, arguments.namespace, None) as client:
         if arguments.list:
-            names = {"id", "capability", "ref", "status", "expires_at"}
+            names = {"id", "capability", "ref", "host", "status", "expires_at"}
             rows = [
                 each.model_dump(mode="json", include=names) for each in client.requests.list(arguments.wait)
             ]
@@ -59,10 +61,13 @@ def _ask(arguments: argparse.Namespace) -> None:
             arguments.capability,
             arguments.reason,
             ref=arguments.ref,
+            host=arguments.host,
             duration=arguments.duration,
             wait=arguments.wait,
         )
     text = f"The request {asked.id} is {asked.status}." if asked.id else "The executor is on already."
+    if asked.status == "already_open":
+        text = printable(asked.message or "")
     if asked.status in ("denied", "expired"):
         raise ExecbayError(text)
     report(arguments, text, **asked.model_dump(mode="json"))

@@ -8,7 +8,7 @@ from execbay_crds.executor import Executor
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.meta import GROUP, Manifest, rfc3339
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds, logs
+from execbay_kube import kinds, logs, managers
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
 from execbay_operator.adapters import failures
@@ -32,7 +32,7 @@ class AccessReconciler:
         opened = [each for each in requests if _is_open(each, now)]
         async with failures.reported(self._cluster, kinds.ACCESS, opened):
             if any(each.is_start and each.spec.started_at is None for each in opened):
-                approved = [each.metadata.uid for each in requests if each.awaits_start(now)]
+                approved = [each for each in requests if each.awaits_start(now)]
                 is_on = await self._start(namespace, workspace_name, approved, now)
             holders = await self._holders(namespace, workspace_name, requests, now)
 
@@ -60,7 +60,7 @@ class AccessReconciler:
             else ()
         )
 
-    async def _start(self, namespace: str, name: str, approved: list[str], now: datetime) -> bool:
+    async def _start(self, namespace: str, name: str, approved: list[AccessRequest], now: datetime) -> bool:
         """Returns whether the owner has the executor on."""
         found_workspace = await self._cluster.get(kinds.WORKSPACE, namespace, name)
         found_executor = await self._cluster.get(kinds.EXECUTOR, namespace, name)
@@ -69,23 +69,31 @@ class AccessReconciler:
         executor = Executor.model_validate(found_executor)
         standing = ExecutorState(Workspace.model_validate(found_workspace), executor, now)
         done = executor.metadata.annotations.get(_STARTED_ANNOTATION, "").split()
+        new = [each for each in approved if each.metadata.uid not in done]
         # An approval that meets an obstacle is spent too, or it would start the executor hours later.
-        if not set(approved) <= set(done) and standing.obstacle is None:
-            annotations = {_STARTED_ANNOTATION: " ".join(approved)}
+        if new and standing.obstacle is None:
+            annotations = {_STARTED_ANNOTATION: " ".join(each.metadata.uid for each in approved)}
             changes = {"metadata": {"annotations": annotations}, "spec": {"replicas": 1}}
-            await self._cluster.patch(kinds.EXECUTOR, executor.metadata, changes, if_unchanged=False)
+            manager = managers.of(_decider(new[0], "Approved"))
+            await self._cluster.patch(
+                kinds.EXECUTOR, executor.metadata, changes, if_unchanged=False, manager=manager
+            )
         return standing.running and standing.workspace.status.start == "OnApproval"
 
 
+def _decider(request: AccessRequest, decision: str) -> str:
+    """Anyone who may edit the request can write that note. Kubernetes' own audit log has the proof."""
+    return request.metadata.annotations.get(DECIDER_ANNOTATIONS[decision]) or "kubernetes"
+
+
 def _audit_decision(request: AccessRequest, state: str) -> None:
-    """Anyone who may edit the request can write `decided_by`. Kubernetes' own audit log has the proof."""
     before = request.status.state
     if (state == "Approved" and before in (None, "Pending")) or (state == "Denied" and before != state):
         spec, metadata = request.spec, request.metadata
-        what = {"id": metadata.name, "capability": spec.capability, "ref": spec.ref}
+        what = {"id": metadata.name, "capability": spec.capability, "ref": spec.ref, "host": request.host}
         what["decided_by"] = metadata.annotations.get(DECIDER_ANNOTATIONS[state])
-        place = f"{metadata.namespace}/{spec.workspace}"
-        logs.audit("request.decision", None, place, state.lower(), requester=spec.requester.name, **what)
+        who, place = _decider(request, state), f"{metadata.namespace}/{spec.workspace}"
+        logs.audit("request.decision", who, place, state.lower(), requester=spec.requester.name, **what)
 
 
 def _is_open(request: AccessRequest, now: datetime) -> bool:

@@ -64,6 +64,7 @@ def _payload(request: AccessRequest, public_url: str) -> Manifest:
         "workspace": spec.workspace,
         "capability": spec.capability,
         "ref": spec.ref,
+        "host": request.host,
         "requester": spec.requester.name,
         "reason": spec.reason,
         "expires_at": rfc3339(spec.expires_at),

@@ -1,4 +1,5 @@
 import base64
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from execbay_crds import gateway
+from execbay_crds.access import AccessRequest
 from execbay_crds.executor import Executor
 from execbay_crds.workspace import Workspace
 from execbay_gateway import questions
@@ -22,11 +24,14 @@ class Only:
     def get(self, namespace, name):
         return self._resource if (namespace, name) == ("team", "demo") else None
 
+    def grouped(self, namespace, name):
+        return self.get(namespace, name) or []
+
     def is_fresh(self, namespace):
         return self._fresh
 
 
-def judge(address=None, exit_for=None, owner="W", fresh=True, password="right", **egress):
+def judge(address=None, exit_for=None, owner="W", fresh=True, password="right", requests=(), **egress):
     metadata = {"name": "demo", "namespace": "team", "uid": "W"}
     owners = [{"apiVersion": "v1", "kind": "Workspace", "name": "demo", "uid": owner, "controller": True}]
     status = {"gatewayDigest": password and gateway.digest(password), "outgoingIP": address}
@@ -41,7 +46,7 @@ def judge(address=None, exit_for=None, owner="W", fresh=True, password="right", 
         node_ip="10.0.0.2",
         egress={"addresses": [{"public": ONE}, {"public": TWO}]},
     )
-    return Judge(Only(workspace, fresh), Only(executor, fresh), settings).judge
+    return Judge(Only(workspace, fresh), Only(executor, fresh), Only(requests, fresh), settings).judge
 
 
 def basic(text):
@@ -69,6 +74,46 @@ def test_verdicts(judging, outcome, address):
     verdict = judging(basic("team.demo:right"), "a.test")
 
     assert (verdict.outcome, verdict.address) == (outcome, address)
+
+
+def grant(owner="W", state="Approved", minutes_ago=1, metadata=None, **changes):
+    decided = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+    owners = [{"apiVersion": "v1", "kind": "Workspace", "name": "demo", "uid": owner, "controller": True}]
+    spec = {
+        "workspace": "demo",
+        "capability": "egress.allow",
+        "host": "a.test",
+        "requester": {"name": "key:agent", "identity": "x"},
+        "expiresAt": decided + timedelta(minutes=10),
+        "decision": "Approved",
+        "decidedAt": decided,
+    }
+    metadata = {"name": "a", "ownerReferences": owners if owner else [], **(metadata or {})}
+    return AccessRequest.model_validate(
+        {"metadata": metadata, "spec": spec | changes, "status": {"state": state}}
+    )
+
+
+GRANTS = {
+    "in force": ({}, "allowed"),
+    "before the operator has seen it": ({"state": "Pending"}, "allowed"),
+    "a wildcard": ({"host": "*.test"}, "allowed"),
+    "another host": ({"host": "b.a.test"}, "unlisted"),
+    "no host": ({"host": None}, "unlisted"),
+    "another capability": ({"capability": "executor.run"}, "unlisted"),
+    "undecided": ({"decision": None, "decidedAt": None}, "unlisted"),
+    "over, with the operator down": ({"minutes_ago": 61}, "unlisted"),
+    "revoked, with the operator down": ({"decision": "Denied"}, "unlisted"),
+    "its credential has ended": ({"state": "Expired"}, "unlisted"),
+    "being deleted": ({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}, "unlisted"),
+    "a predecessor's": ({"owner": "old"}, "unlisted"),
+    "an orphan": ({"owner": None}, "unlisted"),
+}
+
+
+@pytest.mark.parametrize(("changes", "outcome"), GRANTS.values(), ids=GRANTS)
+def test_only_a_grant_in_force_opens_a_host(changes, outcome):
+    assert judge(allow=[], requests=[grant(**changes)])(basic("team.demo:right"), "a.test").outcome == outcome
 
 
 @pytest.mark.parametrize(

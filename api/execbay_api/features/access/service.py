@@ -15,9 +15,10 @@ from execbay_api.core.errors import ApiError
 from execbay_api.core.in_flight import counted
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.pod_finder import refusal
-from execbay_api.features.access.models import AlreadyRunning, Ask, Asked
-from execbay_crds.access import AccessRequest, AccessRequestSpec
+from execbay_api.features.access.models import AlreadyOpen, AlreadyRunning, Ask, Asked
+from execbay_crds.access import AccessRequest, AccessRequestSpec, granted_hosts
 from execbay_crds.duration import written
+from execbay_crds.egress import covers
 from execbay_crds.keys import Issuer
 from execbay_kube.swap import ContendedError, compare_and_swap
 
@@ -38,7 +39,7 @@ class Access:
         self._asking: WeakValueDictionary[WorkspaceRef, asyncio.Lock] = WeakValueDictionary()
         self._waits: Counter[WorkspaceRef] = Counter()
 
-    async def ask(self, caller: Caller, ask: Ask) -> tuple[Asked | AlreadyRunning, bool]:
+    async def ask(self, caller: Caller, ask: Ask) -> tuple[Asked | AlreadyRunning | AlreadyOpen, bool]:
         """The second value tells whether a request was made."""
         await self._reads.catch_up(
             caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
@@ -49,6 +50,8 @@ class Access:
             raise refusal(obstacle, standing)
         if is_start and standing.wanted:
             return AlreadyRunning(), False
+        if ask.host and (answer := self._opening(caller.current(), ask.host)):
+            return answer, False
         async with self._asking.setdefault(caller.workspace_ref, asyncio.Lock()):
             request, is_new = await self._find_or_make(caller, ask)
         return Asked.of(request, datetime.now(UTC)), is_new
@@ -80,6 +83,22 @@ class Access:
         requests = self._view.requests.grouped(*workspace_ref)
         return sorted(requests, key=lambda each: each.metadata.creation_timestamp or each.spec.expires_at)
 
+    def _opening(self, caller: Caller, host: str) -> Asked | AlreadyOpen | None:
+        """What makes a request for this host needless."""
+        workspace, now = caller.workspace, datetime.now(UTC)
+        if (allow := workspace.spec.egress.allow) is None:
+            message = "The workspace has no allow-list, so every public host is open. No request was made."
+            return AlreadyOpen(host=host, message=message)
+        if any(covers(entry, host) for entry in allow):
+            return AlreadyOpen(host=host, message=f"{host} is on the allow-list, so no request was made.")
+        granted = granted_hosts(self.all_of(caller.workspace_ref), workspace.metadata.uid, now)
+        if host in granted and granted[host].spec.requester.identity == caller.identity:
+            return Asked.of(granted[host], now)
+        if ends := [grant.ends_at for entry, grant in granted.items() if covers(entry, host)]:
+            message = f"The owner has opened {host} for now, so no request was made."
+            return AlreadyOpen(host=host, message=message, expires_at=max(ends))
+        return None
+
     def _own(self, caller: Caller) -> list[AccessRequest]:
         return [
             each
@@ -98,9 +117,13 @@ class Access:
 
         async def find_or_make(own: list[AccessRequest]) -> tuple[AccessRequest, bool]:
             now = datetime.now(UTC)
-            same = [
-                each for each in own if (each.spec.capability, each.spec.ref) == (ask.capability, ask.ref)
-            ]
+            wish = (ask.capability, ask.ref, ask.host)
+            same = [each for each in own if (each.spec.capability, each.spec.ref, each.host) == wish]
+            if ask.host:
+                # What a predecessor of the workspace has left opens nothing.
+                same = [
+                    each for each in same if each.metadata.controller_uid == caller.workspace.metadata.uid
+                ]
             for request in same:
                 if request.state(now) == "Pending" or request.grants(now) or request.awaits_start(now):
                     return request, False
@@ -129,12 +152,13 @@ class Access:
     ) -> AccessRequest:
         workspace_ref = caller.workspace_ref
         # Replicas that are asked the same thing at once arrive at the same name, and only one makes it.
-        facts = [caller.workspace.metadata.uid, caller.identity, ask.capability, ask.ref]
+        facts = [caller.workspace.metadata.uid, caller.identity, ask.capability, ask.ref or ask.host]
         digest = hashlib.sha256(repr([*facts, *(each.metadata.uid for each in earlier)]).encode()).hexdigest()
         spec = AccessRequestSpec(
             workspace=workspace_ref.name,
             capability=ask.capability,
             ref=ask.ref,
+            host=ask.host,
             reason=ask.reason,
             requester=Issuer(name=caller.name, identity=caller.identity),
             duration=written(ask.duration),
