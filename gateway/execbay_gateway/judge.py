@@ -60,6 +60,9 @@ class Judge:
             return Verdict("stranger")
         if not all(each.is_fresh(namespace) for each in (self.workspaces, self.executors, self.requests)):
             return Verdict("unavailable", "The gateway has lost contact with Kubernetes.", namespace, name)
+        if not workspace.is_accepted("egress"):
+            message = "The workspace's spec.egress has changed, and the operator has not accepted it."
+            return Verdict("unavailable", message, namespace, name)
         if (refusal := workspace.spec.egress.refusal(host)) and not self._is_granted(workspace, host):
             return Verdict("unlisted", refusal, namespace, name)
         address = self.address_of(namespace, name)

@@ -31,11 +31,19 @@ class Only:
         return self._fresh
 
 
-def judge(address=None, exit_for=None, owner="W", fresh=True, password="right", requests=(), **egress):
+def judge(
+    address=None, exit_for=None, owner="W", fresh=True, password="right", requests=(), accepted=None, **egress
+):
     metadata = {"name": "demo", "namespace": "team", "uid": "W"}
     owners = [{"apiVersion": "v1", "kind": "Workspace", "name": "demo", "uid": owner, "controller": True}]
     status = {"gatewayDigest": password and gateway.digest(password), "outgoingIP": address}
     workspace = Workspace.model_validate({"metadata": metadata, "spec": {"egress": egress}})
+    if accepted is not None:
+        earlier = Workspace.model_validate({"metadata": metadata, "spec": {"egress": accepted}})
+        noted = {"accepted": {"egress": earlier.spec.digest_of("egress")}}
+        workspace = Workspace.model_validate(
+            {"metadata": metadata, "spec": {"egress": egress}, "status": noted}
+        )
     executor = Executor.model_validate(
         {"metadata": {**metadata, "ownerReferences": owners}, "status": status}
     )
@@ -56,6 +64,8 @@ def basic(text):
 CASES = {
     "listed": (judge(allow=["a.test"]), "allowed", ""),
     "unlisted": (judge(allow=["b.test"]), "unlisted", ""),
+    "an accepted list": (judge(allow=["a.test"], accepted={"allow": ["a.test"]}), "allowed", ""),
+    "a list that is not accepted": (judge(allow=["a.test"], accepted={"allow": []}), "unavailable", ""),
     "a predecessor's executor": (judge(owner="old"), "stranger", ""),
     "no password yet": (judge(password=None), "stranger", ""),
     "out of touch": (judge(fresh=False), "unavailable", ""),
