@@ -2,6 +2,7 @@
 
 import json
 
+from execbay_kube import managers
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok
 from tests.cluster.cli import as_owner, set_password
@@ -33,6 +34,8 @@ def test_each_decision_has_one_line(new_workspace):
     for name in (start, grant):
         assert console.post(f"console/requests/{name}/approve").status_code == 204
     eventually(lambda: {start, grant} <= {each[0] for each in decisions()}, every=0.5)
+    executor = cluster.get("executor", workspace.name, "--show-managed-fields")
+    assert managers.writer(executor, "replicas") == "owner"
     as_owner("deny", grant)
     # One pass at a time serves a workspace's requests, so a repeat would come before this line.
     cluster.kubectl(
