@@ -15,18 +15,23 @@ Range = IPv4Network | IPv6Network
 _NAME = "^([*][.])?([a-zA-Z0-9_-]+[.])*[a-zA-Z][a-zA-Z0-9_-]*[.]?$"
 _HAS_PORT = "self.matches('^[^:]+:[0-9]+$')"
 _IS_URL = "self.contains('://')"
+_NO_URL = "is a URL: write only its host, such as github.com"
+_NO_PORT = "has a port: write only the host, which opens all of its ports"
+_ONE_HOST = (
+    "must be one host name (github.com), wildcard (*.python.org), address or range"
+    " (192.0.2.0/24), in ASCII and without spaces"
+)
 
 Destination = Annotated[
     str,
     Field(
         max_length=255,
         json_schema_extra=rules(
-            (f"!{_IS_URL}", "is a URL: write only its host, such as github.com"),
-            (f"!{_HAS_PORT}", "has a port: write only the host, which opens all of its ports"),
+            (f"!{_IS_URL}", _NO_URL),
+            (f"!{_HAS_PORT}", _NO_PORT),
             (
                 f"{_IS_URL} || {_HAS_PORT} || self.matches('{_NAME}') || isIP(self) || isCIDR(self)",
-                "must be one host name (github.com), wildcard (*.python.org), address or range"
-                " (192.0.2.0/24), in ASCII and without spaces",
+                _ONE_HOST,
             ),
         ),
     ),
@@ -35,7 +40,7 @@ Destination = Annotated[
 
 class Egress(Model):
     fixed_ip: Annotated[bool, Field(alias="fixedIP")] = False
-    """Everything leaves from one address, which no other workspace has. The plan must allow it."""
+    """Everything leaves from one address, which only its account shares. The plan must allow it."""
     allow: Annotated[list[Destination], Field(max_length=256)] | None = None
     """The only hosts, wildcards and ranges that can be reached. Empty means none; absent, the internet."""
     upstream_proxy: Label | None = None
@@ -45,7 +50,11 @@ class Egress(Model):
         """Why `allow` keeps a name or an address closed. It never resolves: a query can carry data out."""
         if self.allow is None or any(admits(entry, host) for entry in self.allow):
             return None
-        return f"{host} is not on the allow-list. Adding it to spec.egress.allow in the Workspace opens it."
+        return (
+            f"{host} is not on the allow-list. Ask the owner for it: make an access request with the "
+            "capability egress.allow and this host. Adding it to spec.egress.allow in the Workspace opens it "
+            "for good."
+        )
 
 
 def admits(entry: str, host: str) -> bool:
@@ -58,6 +67,31 @@ def admits(entry: str, host: str) -> bool:
     if entry.startswith("*."):
         return host.endswith(entry[1:]) and re.fullmatch(r"[a-z0-9_.-]+", host) is not None
     return host == entry
+
+
+def covers(entry: str, narrower: str) -> bool:
+    """Whether `entry` opens all that `narrower` does."""
+    entry, narrower = _plain(entry), _plain(narrower)
+    outer, inner = _range(entry), _range(narrower)
+    if outer and inner:
+        return inner.network_address in outer and inner.broadcast_address in outer
+    if outer or inner:
+        return False
+    if narrower.startswith("*."):
+        return entry.startswith("*.") and narrower.endswith(entry[1:])
+    return admits(entry, narrower)
+
+
+def flaw_of(entry: str) -> str | None:
+    """What the CRD's rules would say of an entry."""
+    if "://" in entry:
+        return _NO_URL
+    if re.fullmatch(r"[^:]+:[0-9]+", entry):
+        return _NO_PORT
+    # Python also reads a zone, a netmask and IPv4 written as IPv6, which Kubernetes does not.
+    found = _range(entry) if re.fullmatch(r"[0-9a-fA-F.:]+(/[0-9]+)?", entry) else None
+    is_range = found and not (isinstance(found, IPv6Network) and found.network_address.ipv4_mapped)
+    return None if len(entry) <= 255 and (is_range or re.fullmatch(_NAME, entry)) else _ONE_HOST
 
 
 def _plain(host: str) -> str:

@@ -7,17 +7,26 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from execbay_crds.account import Account
 from execbay_crds.duration import length
 from execbay_crds.executor import Executor
 from execbay_crds.meta import rfc3339
 from execbay_crds.reasons import Reason
-from execbay_crds.workspace import State, Workspace
+from execbay_crds.workspace import BudgetStatus, State, Workspace
 
-_UNAVAILABLE = (Reason.NO_EXECUTOR, Reason.UNKNOWN_PLAN, Reason.PLAN_NOT_ALLOWED)
+_UNAVAILABLE = (
+    Reason.NO_EXECUTOR,
+    Reason.UNKNOWN_PLAN,
+    Reason.PLAN_NOT_ALLOWED,
+    Reason.ACCOUNT_MISSING,
+    Reason.ACCOUNT_REQUIRED,
+    Reason.OVER_TEMPLATE,
+    Reason.FILES_OF_ANOTHER,
+)
 
 
 class Obstacle(NamedTuple):
-    code: Literal["executor_not_ready", "executor_unavailable"]
+    code: Literal["executor_not_ready", "executor_unavailable", "quota_exceeded"]
     message: str
     ends_at: datetime | None = None
 
@@ -26,11 +35,23 @@ def budget_used(plan: str | None, renews_at: datetime) -> str:
     return f"The time of the plan {plan} is used up. The window renews at {rfc3339(renews_at)}."
 
 
+def expired(workspace: Workspace) -> str:
+    assert workspace.spec.expires_at
+    return f"The workspace expired at {rfc3339(workspace.spec.expires_at)}. Its files are kept."
+
+
 @dataclass(frozen=True)
 class ExecutorState:
     workspace: Workspace
     executor: Executor | None
     now: datetime
+    account: Account | None = None
+
+    @property
+    def budget(self) -> BudgetStatus | None:
+        """The status of a workspace that is off does not follow what the others of its account use."""
+        own = self.workspace.status.budget
+        return (own and not self.stop_at and self.account and self.account.status.budget) or own
 
     @property
     def settled(self) -> bool:
@@ -55,7 +76,8 @@ class ExecutorState:
     def wanted(self) -> bool:
         spec, status = self.workspace.spec, self.workspace.status
         same_plan = spec.plan in (None, status.plan) or status.plan is None
-        return self.switched_on and not spec.suspend and same_plan and not self._is_past_stop
+        is_held = spec.suspend or self._is_past_stop or self.workspace.expired(self.now)
+        return self.switched_on and same_plan and not is_held
 
     @property
     def running(self) -> bool:
@@ -68,18 +90,18 @@ class ExecutorState:
             return "Running"
         if self.wanted:
             return "Failed" if state == "Failed" else "Starting"
-        return "Stopping" if state == "Running" else state
+        return "Stopping" if state == "Running" else "Stopped" if state == "Expired" else state
 
     @property
     def renews_at(self) -> datetime | None:
         """None while no window is open."""
-        budget = self.workspace.status.budget
+        budget = self.budget
         return budget.renews_at if budget and budget.renews_at and budget.renews_at > self.now else None
 
     @property
     def seconds_left(self) -> int | None:
         """None for no limit."""
-        budget = self.workspace.status.budget
+        budget = self.budget
         if budget is None:
             return None if self.available else 0
         if self.renews_at is None:
@@ -91,6 +113,10 @@ class ExecutorState:
         """Why the executor can't be started."""
         status = self.workspace.status
         running = status.condition("Running")
+        if self.workspace.expired(self.now):
+            return Obstacle("executor_not_ready", expired(self.workspace))
+        if running and running.reason == Reason.OVER_LIMIT:
+            return Obstacle("quota_exceeded", running.message)
         if running and not self.available:
             return Obstacle("executor_unavailable", running.message)
         if self.workspace.spec.suspend:

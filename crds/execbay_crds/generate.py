@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 from execbay_crds.access import AccessRequest
+from execbay_crds.account import Account
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -13,6 +14,7 @@ from execbay_crds.pool import WorkspacePool
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
+from execbay_crds.workspace_template import WorkspaceTemplate
 
 RESOURCES: list[type[Resource]] = [
     Workspace,
@@ -23,6 +25,8 @@ RESOURCES: list[type[Resource]] = [
     ExecutorJob,
     SSHSession,
     WorkspacePool,
+    Account,
+    WorkspaceTemplate,
 ]
 
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")

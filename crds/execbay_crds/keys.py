@@ -1,6 +1,6 @@
-"""API keys: `xb_<namespace>_<workspace>_<random>`.
+"""API keys: `xb_<namespace>_<workspace>_<random>`, and `xa_<namespace>_<account>_<random>`.
 
-A key names its workspace and is checked against that one alone, so copying a hash captures nothing.
+A key names its workspace or account and is checked against that one alone: a copied hash captures nothing.
 """
 
 import hashlib
@@ -14,15 +14,18 @@ from execbay_crds.meta import GROUP, Model
 
 # On a minted key's Secret; its value is the key's name.
 KEY_LABEL = f"{GROUP}/key"
+# The same, for an account's key.
+ACCOUNT_KEY_LABEL = f"{GROUP}/account-key"
 KEY_ENTRY = "EXECBAY_KEY"
 URL_ENTRY = "EXECBAY_URL"
 
-_KEY = re.compile(r"xb_([a-z0-9][-a-z0-9]{0,62})_([a-z0-9][-a-z0-9]{0,62})_[!-~]{1,256}")
+_REST = r"_([a-z0-9][-a-z0-9]{0,62})_([a-z0-9][-a-z0-9]{0,62})_[!-~]{1,256}"
+_KEY, _ACCOUNT_KEY = re.compile(f"xb{_REST}"), re.compile(f"xa{_REST}")
 
 
 class Issuer(Model):
-    name: Annotated[str, Field(max_length=80)]
-    """The credential, such as `key:agent` or `password`."""
+    name: Annotated[str, Field(max_length=160)]
+    """The credential, such as `key:agent`, `account:acme/app` or `password`."""
     identity: Annotated[str, Field(max_length=64)]
     """Changes when the credential does, which ends what the old one made."""
 
@@ -37,6 +40,16 @@ def workspace_of(key: str) -> tuple[str, str] | None:
     return (match[1], match[2]) if match else None
 
 
+def mint_for_account(namespace: str, account: str) -> str:
+    return f"xa_{namespace}_{account}_{secrets.token_hex(24)}"
+
+
+def account_of(key: str) -> tuple[str, str] | None:
+    """The namespace and the name, if this has the form of an account's key."""
+    match = _ACCOUNT_KEY.fullmatch(key)
+    return (match[1], match[2]) if match else None
+
+
 def digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
@@ -44,3 +57,7 @@ def digest(key: str) -> str:
 def secret_name(workspace: str, key_name: str) -> str:
     # Neither name can hold a dot, so no two keys share a Secret.
     return f"{workspace}.key.{key_name}"
+
+
+def account_secret_name(account: str, key_name: str) -> str:
+    return f"{account}.account.key.{key_name}"

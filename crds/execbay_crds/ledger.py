@@ -1,4 +1,4 @@
-"""A workspace's account of the time that its executor has served, and of its address.
+"""A workspace's record of the time that its executor has served, and of its address.
 Pure: the clock is an argument.
 
 It is stored as JSON in a ConfigMap, which outlives the Workspace, so every release must read this form.

@@ -14,6 +14,8 @@ API_VERSION = f"{GROUP}/{VERSION}"
 
 # On everything that the operator makes for a workspace; its value is the workspace's name.
 WORKSPACE_LABEL = f"{GROUP}/workspace"
+# On what is kept for an account, and on its workspaces' claims; its value is the account's name.
+ACCOUNT_LABEL = f"{GROUP}/account"
 
 DNS_LABEL = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 DNS_NAME = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from execbay_crds.account import Account
 from execbay_crds.duration import Duration
 from execbay_crds.meta import Model
 from execbay_crds.quantity import Quantity, amount
@@ -32,6 +33,20 @@ class Plan(Model):
     keep_work: bool = False
     ceilings: Ceilings = Ceilings()
 
+    def within(self, outer: "Plan") -> "Plan":
+        """A workspace's own plan can only take away from its account's."""
+        lowest = {
+            name: min(filter(None, [size, getattr(outer.ceilings, name)]), key=amount, default=None)
+            for name, size in self.ceilings
+        }
+        return Plan(
+            executor=self.executor and outer.executor,
+            budget=outer.budget or self.budget,
+            fixed_ip=self.fixed_ip and outer.fixed_ip,
+            keep_work=self.keep_work and outer.keep_work,
+            ceilings=Ceilings(**lowest),
+        )
+
 
 class NamespacePlans(Model):
     default: str | None = None
@@ -51,6 +66,12 @@ class Terms:
     workspace: Workspace
     # Why nothing may be started or made. An executor that runs is stopped only if the plan itself is refused.
     refusal: Refusal | None = None
+    # In an account, the plan whose one budget its workspaces share.
+    shared_plan: str | None = None
+
+    def barred(self, refusal: Refusal) -> "Terms":
+        """As for a mistyped plan: nothing runs, and nothing is erased."""
+        return Terms(self.name, Plan(executor=False), self.workspace, refusal, self.shared_plan)
 
     @property
     def start(self) -> Start:
@@ -58,7 +79,8 @@ class Terms:
 
     @property
     def starts_at_creation(self) -> bool:
-        return self.plan.executor and self.plan.budget is None and self.start == "OnDemand"
+        is_asked_for = self.plan.budget is None or self.workspace.creator is not None
+        return self.plan.executor and is_asked_for and self.start == "OnDemand"
 
 
 class Catalogue(Model):
@@ -66,23 +88,34 @@ class Catalogue(Model):
     default_plan: str
     namespace_plans: dict[str, NamespacePlans] = {}
 
-    def terms_for(self, workspace: Workspace) -> Terms:
-        namespace = workspace.metadata.namespace
+    def choose(self, namespace: str, name: str | None) -> tuple[str, Plan | Refusal]:
         choice = self.namespace_plans.get(namespace, NamespacePlans())
         allowed = [name for name in self.plans if choice.allowed is None or name in choice.allowed]
-        name = workspace.spec.plan or choice.default or self.default_plan
-        if name not in allowed:
-            reason, flaw = (
-                (Reason.PLAN_NOT_ALLOWED, f"is not allowed in {namespace}")
-                if name in self.plans
-                else (Reason.UNKNOWN_PLAN, "does not exist")
-            )
-            message = f"The plan {name} {flaw}. Set spec.plan to one of: {', '.join(sorted(allowed))}."
-            return Terms(name, Plan(executor=False), workspace, Refusal(reason, message))
-        plan = self.plans[name]
+        if (name := name or choice.default or self.default_plan) in allowed:
+            return name, self.plans[name]
+        reason, flaw = (
+            (Reason.PLAN_NOT_ALLOWED, f"is not allowed in {namespace}")
+            if name in self.plans
+            else (Reason.UNKNOWN_PLAN, "does not exist")
+        )
+        return name, Refusal(
+            reason, f"The plan {name} {flaw}. Set spec.plan to one of: {', '.join(sorted(allowed))}."
+        )
+
+    def terms_for(self, workspace: Workspace, account: Account | None = None) -> Terms:
+        namespace, shared = workspace.metadata.namespace, None
+        name, plan = self.choose(namespace, workspace.spec.plan or (account.spec.plan if account else None))
+        if account:
+            accounts_name, accounts = self.choose(namespace, account.spec.plan)
+            if isinstance(accounts, Refusal):
+                plan = Refusal(accounts.reason, f"In the Account {account.metadata.name}: {accounts.message}")
+            elif isinstance(plan, Plan):
+                plan, shared = plan.within(accounts), accounts_name if accounts.budget else name
+        if isinstance(plan, Refusal):
+            return Terms(name, Plan(executor=False), workspace, plan)
         fitted = workspace.model_copy(update={"spec": _fit(workspace.spec, plan.ceilings)})
         excesses = " ".join(_excesses(fitted.spec, name, plan))
-        return Terms(name, plan, fitted, Refusal(Reason.OVER_PLAN, excesses) if excesses else None)
+        return Terms(name, plan, fitted, Refusal(Reason.OVER_PLAN, excesses) if excesses else None, shared)
 
 
 def _fit(spec: WorkspaceSpec, ceilings: Ceilings) -> WorkspaceSpec:

@@ -27,6 +27,13 @@ def amount(quantity: str) -> Decimal:
     return Decimal(match[1]) * _FACTORS[match[2] or ""] if match else Decimal(quantity)
 
 
+def in_binary_units(count: int) -> str:
+    """Exactly, in the largest unit that divides it."""
+    units = (unit for unit in ("Pi", "Ti", "Gi", "Mi", "Ki") if count and not count % _FACTORS[unit])
+    unit = next(units, "")
+    return f"{count // int(_FACTORS[unit])}{unit}"
+
+
 def at_least(least: str) -> tuple[str, str]:
     """A CEL rule for a quantity."""
     rule = f"!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity('{least}'))"

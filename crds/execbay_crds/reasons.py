@@ -32,6 +32,14 @@ class Reason(StrEnum):
     PLAN_NOT_ALLOWED = "PlanNotAllowed"
     OVER_PLAN = "OverPlan"
     LEDGER_UNREADABLE = "LedgerUnreadable"
+    # The account
+    ACCOUNT_MISSING = "AccountMissing"
+    ACCOUNT_REQUIRED = "AccountRequired"
+    OVER_TEMPLATE = "OverTemplate"
+    OVER_LIMIT = "OverAccountLimit"
+    RUNNING_LIMIT = "RunningLimit"
+    FILES_OF_ANOTHER = "FilesOfAnotherAccount"
+    EXPIRED = "Expired"
     # The pod and its volumes
     SETTING_REFUSED = "SettingRefused"
     IMAGE_PULL_FAILED = "ImagePullFailed"

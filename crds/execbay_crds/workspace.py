@@ -1,4 +1,7 @@
-from datetime import datetime
+import contextlib
+import hashlib
+import json
+from datetime import UTC, datetime
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
@@ -6,6 +9,7 @@ from pydantic import AwareDatetime, ConfigDict, Field
 from execbay_crds.duration import Duration
 from execbay_crds.egress import Egress
 from execbay_crds.meta import (
+    GROUP,
     WORKSPACE_LABEL,
     Column,
     Label,
@@ -27,11 +31,31 @@ Permission = Literal["exec", "files", "links", "executor.run"]
 State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
 Start = Literal["OnDemand", "OnApproval"]
 
+# On a Workspace that the API made: for whom. Only such a one is ever edited or deleted.
+CREATOR_ANNOTATION = f"{GROUP}/created-by"
+# While the call that made it has not answered: the time after which nobody waits for it.
+AWAITED_ANNOTATION = f"{GROUP}/awaited-until"
+# The API sets it just before a deletion, which is then in the audit trail already.
+DELETER_ANNOTATION = f"{GROUP}/deleted-by"
+
+LABELS = 16
+LABEL_CHARACTERS = 128
+
 _NO_NUL = r"^[^\x00]*$"
 _CERTIFICATES = rules(
     ("self.contains('-----BEGIN CERTIFICATE-----')", "must hold certificates in PEM form"),
     ("!self.contains('PRIVATE KEY-----')", "holds a private key, which must stay out of a Workspace"),
 )
+
+
+Digest = Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")]
+Labels = Annotated[
+    dict[str, Annotated[str, Field(max_length=LABEL_CHARACTERS)]],
+    Field(
+        max_length=LABELS,
+        json_schema_extra=rules(("self.all(key, key.size() <= 63)", "a key may have 63 characters")),
+    ),
+]
 
 
 class Key(Model):
@@ -41,7 +65,7 @@ class Key(Model):
         list[Permission], Field(max_length=16, json_schema_extra={"x-kubernetes-list-type": "set"})
     ] = ["exec", "files", "links", "executor.run"]
     """What the key may do; by default, exec, files, links and executor.run."""
-    sha256: Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+    sha256: Digest | None = None
     """The SHA-256 of a key of your own, `xb_<namespace>_<workspace>_<random>`. Without it, one is minted."""
     expires_at: AwareDatetime | None = None
     """When the key stops working."""
@@ -75,9 +99,11 @@ class Storage(Volume):
     """What happens to the volume when the Workspace is deleted. One of the same name finds it again."""
 
 
-class WorkspaceSpec(PodTemplate):
+class Blueprint(PodTemplate):
+    """All of a Workspace's spec that a WorkspaceTemplate can give."""
+
     plan: Label | None = None
-    """A plan from the chart's values, such as free, solo, pro or premium; by default, the namespace's."""
+    """A plan from the chart's values, such as solo or pro; by default, the account's or the namespace's."""
     start: Start | None = None
     """Whether a command starts the executor, or only its owner. With a budget the default is OnApproval."""
     idle_timeout: Duration | None = None
@@ -106,6 +132,23 @@ class WorkspaceSpec(PodTemplate):
     """A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords."""
 
 
+class WorkspaceSpec(Blueprint):
+    account: Label | None = None
+    """An Account in the same namespace, whose limits, budget, fixed address and keys then apply."""
+    template: Label | None = None
+    """Which of the account's templates bounds it; by default, the first. Nothing is copied from it."""
+    labels: Labels | None = None
+    """The account's own labels, for lists and usage. They mean nothing to Kubernetes."""
+    expires_at: AwareDatetime | None = None
+    """When it ends. One that the API made is then deleted with its files; any other turns Expired."""
+
+    def digest_of(self, field: str) -> str:
+        value = json.dumps(
+            self.model_dump(mode="json", include={field}, exclude_defaults=True), sort_keys=True
+        )
+        return hashlib.sha256(value.encode()).hexdigest()[:16]
+
+
 class KeyStatus(Model):
     name: str
     """The key's name."""
@@ -124,7 +167,7 @@ class Sizes(Model):
     """The volume's size."""
 
     @classmethod
-    def of(cls, spec: WorkspaceSpec) -> Self:
+    def of(cls, spec: Blueprint) -> Self:
         limits = spec.resources.limits
         return cls(cpu=limits.cpu, memory=limits.memory, storage=spec.storage.size)
 
@@ -141,8 +184,12 @@ class BudgetStatus(Model):
 
 
 class WorkspaceStatus(Status):
-    state: State | None = None
+    state: Literal[State, "Expired"] | None = None
     """The executor's state."""
+    account: str | None = None
+    """The account that has admitted it."""
+    accepted: dict[str, str] | None = None
+    """Where a template must be kept to: a digest of each field as it was accepted."""
     plan: str | None = None
     """The plan in force."""
     start: Start | None = None
@@ -181,6 +228,8 @@ class Workspace(Resource):
         Column("Outgoing IP", ".status.outgoingIP"),
         condition_column("Ready"),
         condition_column("Ready", "reason", "Reason"),
+        Column("Account", ".spec.account", wide=True),
+        Column("Expires", ".spec.expiresAt", wide=True),
         Column("Image", ".spec.image", wide=True),
         Column("URL", ".status.url", wide=True),
     ]
@@ -189,6 +238,29 @@ class Workspace(Resource):
     """What the workspace should be. Every field is optional."""
     status: WorkspaceStatus = WorkspaceStatus()
     """What the operator last saw."""
+
+    @property
+    def creator(self) -> str | None:
+        """None for one that a person or Git declared."""
+        return self.metadata.annotations.get(CREATOR_ANNOTATION)
+
+    @property
+    def awaited_until(self) -> datetime | None:
+        with contextlib.suppress(KeyError, ValueError):
+            return datetime.fromisoformat(self.metadata.annotations[AWAITED_ANNOTATION]).astimezone(UTC)
+        return None
+
+    def expired(self, now: datetime) -> bool:
+        return self.spec.expires_at is not None and self.spec.expires_at <= now
+
+    def is_over(self, now: datetime) -> bool:
+        """Whether it is as good as deleted, also while the operator is down."""
+        return self.metadata.deletion_timestamp is not None or (self.expired(now) and bool(self.creator))
+
+    def is_accepted(self, *fields: str) -> bool:
+        """False from an edit until the operator has held it against the template."""
+        accepted = self.status.accepted
+        return accepted is None or all(accepted.get(each) == self.spec.digest_of(each) for each in fields)
 
     def child_metadata(self, name: str, **labels: str) -> Manifest:
         """For an object that is deleted with this Workspace."""

@@ -17,7 +17,7 @@ from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 
 from execbay_crds.meta import Manifest, Metadata
-from execbay_kube import proxy
+from execbay_kube import managers, proxy
 from execbay_kube.kinds import POD, Kind
 from execbay_kube.versions import Versions
 
@@ -105,12 +105,17 @@ class Cluster:
 
     async def create(self, kind: Kind, manifest: Manifest, strict: bool = False) -> Manifest:
         """With `strict`, an unknown field is refused instead of dropped."""
-        query = {"fieldValidation": "Strict"} if strict else None
+        query = {"fieldManager": managers.OURSELVES, **({"fieldValidation": "Strict"} if strict else {})}
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
         return await self._write(kind, "POST", kind.path(manifest["metadata"].get("namespace")), query, body)
 
     async def patch(
-        self, kind: Kind, seen: Metadata, changes: Manifest, if_unchanged: bool = True
+        self,
+        kind: Kind,
+        seen: Metadata,
+        changes: Manifest,
+        if_unchanged: bool = True,
+        manager: str = managers.OURSELVES,
     ) -> Manifest:
         """A merge patch. It fails with 409 if the object has changed, and never reaches a later namesake."""
         condition = {"resourceVersion": seen.resource_version} if if_unchanged else {"uid": seen.uid}
@@ -119,6 +124,7 @@ class Cluster:
             kind,
             "PATCH",
             kind.path(seen.namespace, seen.name),
+            {"fieldManager": manager},
             body={**changes, "metadata": metadata},
             content_type="application/merge-patch+json",
         )

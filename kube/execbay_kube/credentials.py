@@ -1,4 +1,4 @@
-"""Which credentials a workspace has now, judged from its spec and its Secrets."""
+"""Which credentials a workspace or an account has now, judged from its spec and its Secrets."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Self, get_args
 
 from execbay_crds import keys, passwords, signing
+from execbay_crds.account import Account, AccountKey
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import Manifest, Metadata
 from execbay_crds.passwords import PASSWORDS_LABEL, Hash, Role
-from execbay_crds.workspace import Key, Workspace
+from execbay_crds.workspace import Key, Permission, Workspace
 from execbay_kube import secrets
 
 # The name of whoever knows a password, beside `key:<name>`.
@@ -39,9 +40,37 @@ class Stored:
 
 
 @dataclass(frozen=True)
+class AccountCredentials:
+    account: Account
+    find: Callable[[str], Stored | None]
+
+    def key_digest(self, key: AccountKey) -> str:
+        if key.sha256:
+            return key.sha256.lower()
+        stored = self.find(keys.account_secret_name(self.account.metadata.name, key.name))
+        is_own = stored and stored.metadata.controller_uid == self.account.metadata.uid
+        return stored.key_digest if stored and is_own and not stored.metadata.deletion_timestamp else ""
+
+    def identity(self, key: AccountKey) -> str:
+        """The same in each of the account's workspaces."""
+        facts = f"{self.account.metadata.namespace}/{self.account.holder(key)}/{self.key_digest(key)}"
+        return hashlib.sha256(facts.encode()).hexdigest()[:32]
+
+    def holders(self, now: datetime) -> dict[str, str]:
+        working = [key for key in self.account.spec.keys if self.key_digest(key) and not key.expired(now)]
+        return {self.identity(key): self.account.holder(key) for key in working}
+
+
+def accounts_permissions(workspace: Workspace) -> list[Permission]:
+    """An account's key may do what the workspace's first key may."""
+    return workspace.spec.keys[0].permissions if workspace.spec.keys else []
+
+
+@dataclass(frozen=True)
 class Credentials:
     workspace: Workspace
     find: Callable[[str], Stored | None]
+    account: AccountCredentials | None = None
 
     @property
     def signing_key(self) -> str | None:
@@ -77,12 +106,15 @@ class Credentials:
             key.holder: self.key_digest(key) for key in self.workspace.spec.keys if not key.expired(now)
         }
         held[PASSWORD_HOLDERS["agent"]] = self.password_hash("agent")
-        return {self.identity(name, secret): name for name, secret in held.items() if secret}
+        own = {self.identity(name, secret): name for name, secret in held.items() if secret}
+        return own | (self.account.holders(now) if self.account else {})
 
     def may_share(self, issuer: Issuer, now: datetime) -> bool:
         """Whether a link's issuer is still the same credential, and still allowed to make links."""
         if issuer.name == PASSWORD_HOLDERS["agent"]:
             return issuer.identity == self.identity(issuer.name, self.password_hash("agent") or "")
+        if self.account and issuer.identity in self.account.holders(now):
+            return "links" in accounts_permissions(self.workspace)
         return any(
             issuer.identity == self.identity(key.holder, self.key_digest(key))
             for key in self.workspace.spec.keys

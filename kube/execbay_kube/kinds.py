@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from execbay_crds.access import AccessRequest
+from execbay_crds.account import Account
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -11,6 +12,7 @@ from execbay_crds.pool import WorkspacePool
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
+from execbay_crds.workspace_template import WorkspaceTemplate
 
 
 class Kind(NamedTuple):
@@ -37,6 +39,8 @@ TARGET = Kind.of(SSHTarget)
 JOB = Kind.of(ExecutorJob)
 SESSION = Kind.of(SSHSession)
 POOL = Kind.of(WorkspacePool)
+ACCOUNT = Kind.of(Account)
+TEMPLATE = Kind.of(WorkspaceTemplate)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 SECRET = Kind("v1", "Secret", "secrets")

@@ -10,11 +10,16 @@ from execbay_crds.link import ShareLink
 from execbay_crds.meta import Manifest, rfc3339
 from execbay_crds.records import Records
 from execbay_crds.workspace import Workspace
-from execbay_kube import kinds, records
+from execbay_kube import kinds, managers, records
 from execbay_kube.cluster import Cluster
 
 OwnerCode = Literal[
-    "executor_not_ready", "executor_unavailable", "already_decided", "link_declared", "not_found"
+    "executor_not_ready",
+    "executor_unavailable",
+    "quota_exceeded",
+    "already_decided",
+    "link_declared",
+    "not_found",
 ]
 
 
@@ -25,14 +30,14 @@ class OwnerError(Exception):
         self.message = message
 
 
-async def start(cluster: Cluster, standing: ExecutorState) -> Manifest:
+async def start(cluster: Cluster, standing: ExecutorState, who: str | None = "owner") -> Manifest:
     if obstacle := standing.obstacle:
         raise OwnerError(obstacle.code, obstacle.message)
-    return await _switch(cluster, standing, 1)
+    return await _switch(cluster, standing, 1, who)
 
 
-async def stop(cluster: Cluster, standing: ExecutorState) -> Manifest:
-    return await _switch(cluster, standing, 0)
+async def stop(cluster: Cluster, standing: ExecutorState, who: str | None = "owner") -> Manifest:
+    return await _switch(cluster, standing, 0, who)
 
 
 async def decide(
@@ -84,8 +89,10 @@ async def forget_pin(cluster: Cluster, workspace: Workspace, endpoint: str) -> N
     await records.change(cluster, workspace, without_it)
 
 
-async def _switch(cluster: Cluster, standing: ExecutorState, replicas: int) -> Manifest:
+async def _switch(cluster: Cluster, standing: ExecutorState, replicas: int, who: str | None) -> Manifest:
     if standing.executor is None:
         raise OwnerError("executor_not_ready", "The operator has not yet made the workspace's Executor.")
     changes = {"spec": {"replicas": replicas}}
-    return await cluster.patch(kinds.EXECUTOR, standing.executor.metadata, changes, if_unchanged=False)
+    return await cluster.patch(
+        kinds.EXECUTOR, standing.executor.metadata, changes, if_unchanged=False, manager=managers.of(who)
+    )

@@ -43,6 +43,14 @@ spec:
     - name: Reason
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Account
+      type: string
+      jsonPath: .spec.account
+      priority: 1
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+      priority: 1
     - name: Image
       type: string
       jsonPath: .spec.image
@@ -726,7 +734,7 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
-                description: A plan from the chart's values, such as free, solo, pro or premium; by default, the
+                description: A plan from the chart's values, such as solo or pro; by default, the account's or the
                   namespace's.
               start:
                 enum:
@@ -825,7 +833,7 @@ spec:
               egress:
                 properties:
                   fixedIP:
-                    description: Everything leaves from one address, which no other workspace has. The plan must
+                    description: Everything leaves from one address, which only its account shares. The plan must
                       allow it.
                     type: boolean
                     default: false
@@ -958,6 +966,33 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
                 description: A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords.
+              account:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: An Account in the same namespace, whose limits, budget, fixed address and keys then
+                  apply.
+              template:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: Which of the account's templates bounds it; by default, the first. Nothing is copied
+                  from it.
+              labels:
+                additionalProperties:
+                  maxLength: 128
+                  type: string
+                maxProperties: 16
+                type: object
+                x-kubernetes-validations:
+                - message: a key may have 63 characters
+                  rule: self.all(key, key.size() <= 63)
+                description: The account's own labels, for lists and usage. They mean nothing to Kubernetes.
+              expiresAt:
+                format: date-time
+                type: string
+                description: When it ends. One that the API made is then deleted with its files; any other turns
+                  Expired.
             type: object
             description: What the workspace should be. Every field is optional.
             default: {}
@@ -1012,8 +1047,17 @@ spec:
                 - Stopping
                 - Stopped
                 - Failed
+                - Expired
                 type: string
                 description: The executor's state.
+              account:
+                type: string
+                description: The account that has admitted it.
+              accepted:
+                additionalProperties:
+                  type: string
+                type: object
+                description: 'Where a template must be kept to: a digest of each field as it was accepted.'
               plan:
                 type: string
                 description: The plan in force.
@@ -1386,8 +1430,8 @@ spec:
               issuer:
                 properties:
                   name:
-                    description: The credential, such as `key:agent` or `password`.
-                    maxLength: 80
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
                     type: string
                   identity:
                     description: Changes when the credential does, which ends what the old one made.
@@ -1503,6 +1547,9 @@ spec:
     - name: Ref
       type: string
       jsonPath: .spec.ref
+    - name: Host
+      type: string
+      jsonPath: .spec.host
     - name: Requester
       type: string
       jsonPath: .spec.requester.name
@@ -1531,12 +1578,27 @@ spec:
                 - executor.start
                 - executor.run
                 - secrets.use
+                - egress.allow
                 type: string
               ref:
                 maxLength: 515
                 pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
                 type: string
                 description: For `secrets.use`, the one secret.
+              host:
+                maxLength: 255
+                type: string
+                x-kubernetes-validations:
+                - message: 'is a URL: write only its host, such as github.com'
+                  rule: '!self.contains(''://'')'
+                - message: 'has a port: write only the host, which opens all of its ports'
+                  rule: '!self.matches(''^[^:]+:[0-9]+$'')'
+                - message: must be one host name (github.com), wildcard (*.python.org), address or range (192.0.2.0/24),
+                    in ASCII and without spaces
+                  rule: self.contains('://') || self.matches('^[^:]+:[0-9]+$') || self.matches('^([*][.])?([a-zA-Z0-9_-]+[.])*[a-zA-Z][a-zA-Z0-9_-]*[.]?$')
+                    || isIP(self) || isCIDR(self)
+                description: For `egress.allow`, the entry that joins the workspace's allow-list. Other capabilities
+                  ignore it.
               reason:
                 description: The agent's own words. Nothing has checked that they are true.
                 maxLength: 1000
@@ -1545,8 +1607,8 @@ spec:
               requester:
                 properties:
                   name:
-                    description: The credential, such as `key:agent` or `password`.
-                    maxLength: 80
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
                     type: string
                   identity:
                     description: Changes when the credential does, which ends what the old one made.
@@ -1556,7 +1618,7 @@ spec:
                 - name
                 - identity
                 type: object
-                description: The credential that asked, which alone gets the grant.
+                description: The credential that asked, which alone gets the grant. A host opens for the whole workspace.
               duration:
                 description: How long a grant lasts from its approval.
                 maxLength: 24
@@ -1919,8 +1981,8 @@ spec:
               requester:
                 properties:
                   name:
-                    description: The credential, such as `key:agent` or `password`.
-                    maxLength: 80
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
                     type: string
                   identity:
                     description: Changes when the credential does, which ends what the old one made.
@@ -2047,8 +2109,8 @@ spec:
               issuer:
                 properties:
                   name:
-                    description: The credential, such as `key:agent` or `password`.
-                    maxLength: 80
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
                     type: string
                   identity:
                     description: Changes when the credential does, which ends what the old one made.
@@ -2892,5 +2954,1429 @@ spec:
         type: object
         x-kubernetes-validations:
         - message: 'a WorkspacePool''s name must have at most 63 characters and no dot: it is used as a label'
+          rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: accounts.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: Account
+    singular: account
+    plural: accounts
+    shortNames:
+    - acct
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Plan
+      type: string
+      jsonPath: .status.plan
+    - name: Workspaces
+      type: integer
+      jsonPath: .status.used.workspaces
+    - name: Limit
+      type: integer
+      jsonPath: .spec.limits.workspaces
+    - name: Running
+      type: integer
+      jsonPath: .status.used.running
+    - name: Storage
+      type: string
+      jsonPath: .status.used.storage
+    - name: Time left
+      type: string
+      jsonPath: .status.timeLeft
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Outgoing IP
+      type: string
+      jsonPath: .status.outgoingIP
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A team or an application, which makes workspaces with one key, inside these limits.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              plan:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: A plan from the chart's values; by default, the namespace's. All workspaces share its
+                  budget.
+              limits:
+                properties:
+                  workspaces:
+                    description: How many workspaces it may have, running or not.
+                    maximum: 5000
+                    minimum: 0
+                    type: integer
+                    default: 100
+                  running:
+                    maximum: 5000
+                    minimum: 0
+                    type: integer
+                    description: How many of them may run at once; by default, all.
+                  storage:
+                    maxLength: 24
+                    pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                    x-kubernetes-int-or-string: true
+                    description: The sum of their volumes' sizes; by default, any.
+                  snapshots:
+                    description: How many snapshots it may have.
+                    maximum: 5000
+                    minimum: 0
+                    type: integer
+                    default: 100
+                type: object
+                description: Lowering one takes nothing away that exists.
+                default: {}
+              templates:
+                description: WorkspaceTemplates in the same namespace. The first is the default; without any, a
+                  built-in one.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+              keys:
+                description: The API keys. Removing one revokes it.
+                items:
+                  properties:
+                    name:
+                      description: The key's name, unique in the account.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    sha256:
+                      maxLength: 64
+                      pattern: ^[0-9a-fA-F]{64}$
+                      type: string
+                      description: The SHA-256 of a key of your own, `xa_<namespace>_<account>_<random>`. Without
+                        it, one is minted.
+                    expiresAt:
+                      format: date-time
+                      type: string
+                      description: When the key stops working.
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                default:
+                - name: app
+              members:
+                description: The people that it belongs to. Nothing signs them in yet.
+                items:
+                  properties:
+                    group:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                      description: A group of the identity provider.
+                    email:
+                      maxLength: 254
+                      pattern: ^[^@\s]+@[^@\s]+$
+                      type: string
+                      description: One person's address.
+                    role:
+                      description: An Owner is the owner of each of the account's workspaces. A Viewer changes nothing.
+                      enum:
+                      - Owner
+                      - Viewer
+                      type: string
+                  required:
+                  - role
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set group or email, and not both
+                    rule: has(self.group) != has(self.email)
+                maxItems: 256
+                type: array
+            type: object
+            description: What the account may do. Every field is optional.
+            default: {}
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              plan:
+                type: string
+                description: The plan in force.
+              used:
+                properties:
+                  workspaces:
+                    description: How many it has.
+                    type: integer
+                    default: 0
+                  running:
+                    description: How many of them are starting or running.
+                    type: integer
+                    default: 0
+                  storage:
+                    description: The sum of their volumes' sizes.
+                    maxLength: 24
+                    pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                    x-kubernetes-int-or-string: true
+                    default: '0'
+                type: object
+                description: What is used of `spec.limits`.
+              timeLeft:
+                type: string
+                description: How long its workspaces may still run. While one does this is rounded down, to the
+                  minute at most.
+              budget:
+                properties:
+                  runtime:
+                    description: How long the executor may run in one window.
+                    maxLength: 24
+                    pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                    type: string
+                  window:
+                    description: How long a window lasts. It opens at the first start after the last one closed.
+                    maxLength: 24
+                    pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                    type: string
+                  secondsLeft:
+                    description: '`timeLeft`, as a number.'
+                    type: integer
+                  renewsAt:
+                    format: date-time
+                    type: string
+                    description: When the window closes; absent while none is open.
+                required:
+                - runtime
+                - window
+                - secondsLeft
+                type: object
+                description: Absent where the plan has none.
+              stopAt:
+                format: date-time
+                type: string
+                description: 'While a workspace runs: when the budget stops them all.'
+              outgoingIP:
+                type: string
+                description: Its fixed address, once a workspace has asked for one.
+              keys:
+                description: The keys, in the order of the spec.
+                items:
+                  properties:
+                    name:
+                      description: The key's name.
+                      type: string
+                    state:
+                      description: Whether the key works.
+                      enum:
+                      - Active
+                      - Expired
+                      type: string
+                    secretName:
+                      type: string
+                      description: For a minted key, the Secret with EXECBAY_URL and EXECBAY_KEY. Deleting it rotates
+                        the key.
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        type: object
+        x-kubernetes-validations:
+        - message: 'a Account''s name must have at most 63 characters and no dot: it is used as a label'
+          rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workspacetemplates.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: WorkspaceTemplate
+    singular: workspacetemplate
+    plural: workspacetemplates
+    shortNames:
+    - wt
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Image
+      type: string
+      jsonPath: .spec.workspace.image
+    - name: Pool
+      type: string
+      jsonPath: .spec.workspace.pool
+    - name: Max TTL
+      type: string
+      jsonPath: .spec.maxTTL
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: What an account's workspaces are made from, and how far a caller may depart from that.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace's spec. `start` is OnDemand by default, and the files are always deleted
+                  with it.
+                properties:
+                  image:
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                    description: Any Linux image. The default has Bash, Python, Node, git and build tools.
+                  resources:
+                    properties:
+                      limits:
+                        properties:
+                          cpu:
+                            description: Processor time, in cores.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 50m
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''50m''))'
+                            default: 1750m
+                          memory:
+                            description: Memory for all commands together. Near it, the largest process is killed.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 128Mi
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                            default: 2560Mi
+                          ephemeral-storage:
+                            description: Disk outside /workspace and /root. Past it, Kubernetes evicts the pod.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 128Mi
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
+                            default: 10Gi
+                        type: object
+                        description: The most that the workspace may use.
+                        default: {}
+                      requests:
+                        properties:
+                          cpu:
+                            description: Processor time, in cores.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 0
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
+                            default: 50m
+                          memory:
+                            description: Memory.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 0
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
+                            default: 128Mi
+                          ephemeral-storage:
+                            description: Disk outside /workspace and /root.
+                            maxLength: 24
+                            pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be at least 0
+                              rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''0''))'
+                            default: 128Mi
+                        type: object
+                        description: What the scheduler sets aside. A request above its limit counts as the limit.
+                        default: {}
+                    type: object
+                    description: Processor, memory and disk. A change takes effect at the next start.
+                    default: {}
+                  nodeSelector:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    description: Labels that the pod's node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                          description: The taint's key; none matches every key.
+                        operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                          description: How the value is compared.
+                        value:
+                          maxLength: 317
+                          type: string
+                          description: The taint's value.
+                        effect:
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                          description: The taint's effect; none matches every effect.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long the pod stays after a `NoExecute` taint appears.
+                      type: object
+                    maxItems: 32
+                    type: array
+                    description: Taints that the pod's node may have.
+                  affinity:
+                    properties:
+                      nodeAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            properties:
+                              nodeSelectorTerms:
+                                description: One of these must hold.
+                                items:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: &id001
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: &id002
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's labels. All must hold.
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's fields. All must hold.
+                                  type: object
+                                maxItems: 16
+                                minItems: 1
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much it counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                preference:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's labels. All must hold.
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the node's fields. All must hold.
+                                  type: object
+                                  description: The nodes that are preferred.
+                              required:
+                              - weight
+                              - preference
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: The nodes to run on.
+                      podAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  description: The label that nodes near each other share.
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 16
+                                      type: object
+                                      description: Labels that the pods have.
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the pods' labels. All must hold.
+                                  type: object
+                                  description: The pods, in this namespace.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they equal this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they differ from this pod.
+                              required: &id003
+                              - topologyKey
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much it counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      description: The label that nodes near each other share.
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 16
+                                          type: object
+                                          description: Labels that the pods have.
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it is compared.
+                                                enum: *id001
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 64
+                                                type: array
+                                                description: What it is compared with.
+                                            required: *id002
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: On the pods' labels. All must hold.
+                                      type: object
+                                      description: The pods, in this namespace.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they equal this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they differ from this pod.
+                                  required: *id003
+                                  type: object
+                                  description: The pods.
+                              required: &id004
+                              - weight
+                              - podAffinityTerm
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: The pods to run near.
+                      podAntiAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  description: The label that nodes near each other share.
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 16
+                                      type: object
+                                      description: Labels that the pods have.
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it is compared.
+                                            enum: *id001
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 64
+                                            type: array
+                                            description: What it is compared with.
+                                        required: *id002
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: On the pods' labels. All must hold.
+                                  type: object
+                                  description: The pods, in this namespace.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they equal this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  description: Labels in which they differ from this pod.
+                              required: *id003
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much it counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      description: The label that nodes near each other share.
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 16
+                                          type: object
+                                          description: Labels that the pods have.
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it is compared.
+                                                enum: *id001
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 64
+                                                type: array
+                                                description: What it is compared with.
+                                            required: *id002
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: On the pods' labels. All must hold.
+                                      type: object
+                                      description: The pods, in this namespace.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they equal this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      description: Labels in which they differ from this pod.
+                                  required: *id003
+                                  type: object
+                                  description: The pods.
+                              required: *id004
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: The pods to run away from.
+                    type: object
+                    description: As in a pod, but without `namespaces` and `namespaceSelector`. The chart's holds
+                      too.
+                    externalDocs:
+                      url: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/
+                  topologySpreadConstraints:
+                    items:
+                      properties:
+                        topologyKey:
+                          description: The label whose values are the domains.
+                          maxLength: 317
+                          type: string
+                        maxSkew:
+                          description: How many more pods one domain may have than another.
+                          minimum: 1
+                          type: integer
+                        whenUnsatisfiable:
+                          description: What happens past that.
+                          enum:
+                          - DoNotSchedule
+                          - ScheduleAnyway
+                          type: string
+                        labelSelector:
+                          properties:
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxProperties: 16
+                              type: object
+                              description: Labels that the pods have.
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    description: The label or field.
+                                    maxLength: 317
+                                    type: string
+                                  operator:
+                                    description: How it is compared.
+                                    enum: *id001
+                                    type: string
+                                  values:
+                                    items:
+                                      maxLength: 317
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                    description: What it is compared with.
+                                required: *id002
+                                type: object
+                              maxItems: 16
+                              type: array
+                              description: On the pods' labels. All must hold.
+                          type: object
+                          description: The pods that count. By default, all of execbay's in the namespace.
+                        matchLabelKeys:
+                          items:
+                            maxLength: 317
+                            type: string
+                          maxItems: 64
+                          type: array
+                          description: Labels in which they equal this pod.
+                        minDomains:
+                          minimum: 1
+                          type: integer
+                          description: With fewer domains, the emptiest counts as having no pod.
+                        nodeAffinityPolicy:
+                          enum:
+                          - Honor
+                          - Ignore
+                          type: string
+                          description: Whether only nodes that the pod's affinity admits count.
+                        nodeTaintsPolicy:
+                          enum:
+                          - Honor
+                          - Ignore
+                          type: string
+                          description: Whether only nodes whose taints the pod tolerates count.
+                      required:
+                      - topologyKey
+                      - maxSkew
+                      - whenUnsatisfiable
+                      type: object
+                    maxItems: 8
+                    type: array
+                    description: As in a pod, beside the chart's. Without a `labelSelector`, all of execbay's pods
+                      count.
+                    externalDocs:
+                      url: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/
+                  priorityClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A PriorityClass that the chart's `workspacePods.allowed` lists.
+                  podLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    description: Labels for the pod, whose keys the chart's `workspacePods.allowed` lists.
+                  podAnnotations:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    description: Annotations for the pod, whose keys the chart's `workspacePods.allowed` lists.
+                  runtimeClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A RuntimeClass, such as one for gVisor or Kata Containers.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: A Secret in the workspace's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    description: Credentials for pulling `image`, beside those in the chart's values.
+                  shareWithSandbox:
+                    description: Lets commands read /work, and jails read /workspace. A change takes effect at the
+                      next start.
+                    type: boolean
+                    default: false
+                  plan:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: A plan from the chart's values, such as solo or pro; by default, the account's
+                      or the namespace's.
+                  start:
+                    enum:
+                    - OnDemand
+                    - OnApproval
+                    type: string
+                    description: Whether a command starts the executor, or only its owner. With a budget the default
+                      is OnApproval.
+                  idleTimeout:
+                    maxLength: 24
+                    pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                    type: string
+                    description: Stops the executor after this long with no command and no transfer, such as 30m;
+                      by default, never.
+                  suspend:
+                    description: Holds the executor off, whatever its `replicas` say. Files are kept.
+                    type: boolean
+                    default: false
+                  setup:
+                    maxLength: 65536
+                    pattern: ^[^\x00]*$
+                    type: string
+                    description: A shell script, run with `set -e` whenever the container starts, before the workspace
+                      is Running.
+                  env:
+                    items:
+                      properties:
+                        name:
+                          description: The variable's name.
+                          maxLength: 256
+                          pattern: ^[^=\x00]+$
+                          type: string
+                        value:
+                          description: Its value, taken literally.
+                          maxLength: 32768
+                          pattern: ^[^\x00]*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    description: Environment variables of `setup` and of every command. A change reaches the next
+                      command.
+                  caBundle:
+                    maxLength: 65536
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must hold certificates in PEM form
+                      rule: self.contains('-----BEGIN CERTIFICATE-----')
+                    - message: holds a private key, which must stay out of a Workspace
+                      rule: '!self.contains(''PRIVATE KEY-----'')'
+                    description: Certificate authorities to trust beside the chart's, in PEM form. A change reaches
+                      the next command.
+                  maxProcesses:
+                    description: Past this many processes, the command that has the most is killed.
+                    maximum: 65536
+                    minimum: 16
+                    type: integer
+                    default: 512
+                  storage:
+                    properties:
+                      size:
+                        description: The volume's size. It grows where its class allows that, and never shrinks.
+                        maxLength: 24
+                        pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be at least 1Mi
+                          rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                        default: 10Gi
+                      storageClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: The volume's class; by default, the cluster's.
+                      whenDeleted:
+                        description: What happens to the volume when the Workspace is deleted. One of the same name
+                          finds it again.
+                        enum:
+                        - Retain
+                        - Delete
+                        type: string
+                        default: Retain
+                    type: object
+                    description: The volume that holds /workspace and /root.
+                    default: {}
+                  pool:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: A WorkspacePool to take a warm pod from, at the first start. Its template must
+                      equal these fields.
+                  egress:
+                    properties:
+                      fixedIP:
+                        description: Everything leaves from one address, which only its account shares. The plan
+                          must allow it.
+                        type: boolean
+                        default: false
+                      allow:
+                        items:
+                          maxLength: 255
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'is a URL: write only its host, such as github.com'
+                            rule: '!self.contains(''://'')'
+                          - message: 'has a port: write only the host, which opens all of its ports'
+                            rule: '!self.matches(''^[^:]+:[0-9]+$'')'
+                          - message: must be one host name (github.com), wildcard (*.python.org), address or range
+                              (192.0.2.0/24), in ASCII and without spaces
+                            rule: self.contains('://') || self.matches('^[^:]+:[0-9]+$') || self.matches('^([*][.])?([a-zA-Z0-9_-]+[.])*[a-zA-Z][a-zA-Z0-9_-]*[.]?$')
+                              || isIP(self) || isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        description: The only hosts, wildcards and ranges that can be reached. Empty means none;
+                          absent, the internet.
+                      upstreamProxy:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                        description: A proxy under the chart's `upstreamProxy.named`, to go through instead of the
+                          usual one.
+                    type: object
+                    description: What commands may reach, and from which address. A change needs no restart.
+                    default: {}
+                  keys:
+                    description: The API keys. Removing one revokes it.
+                    items:
+                      properties:
+                        name:
+                          description: The key's name, unique in the workspace.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        permissions:
+                          description: What the key may do; by default, exec, files, links and executor.run.
+                          items:
+                            enum:
+                            - exec
+                            - files
+                            - links
+                            - executor.run
+                            type: string
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: set
+                        sha256:
+                          maxLength: 64
+                          pattern: ^[0-9a-fA-F]{64}$
+                          type: string
+                          description: The SHA-256 of a key of your own, `xb_<namespace>_<workspace>_<random>`.
+                            Without it, one is minted.
+                        expiresAt:
+                          format: date-time
+                          type: string
+                          description: When the key stops working.
+                        secrets:
+                          description: The secrets that the key may use.
+                          items:
+                            properties:
+                              ref:
+                                description: One of the Workspace's `secrets`.
+                                maxLength: 515
+                                pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                                type: string
+                              maxUses:
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                                description: How many jobs or commands may use it; by default, any number.
+                            required:
+                            - ref
+                            type: object
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - ref
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    default:
+                    - name: agent
+                      permissions:
+                      - exec
+                      - files
+                      - links
+                      - executor.run
+                  secrets:
+                    description: The secrets that can be granted to a key.
+                    items:
+                      properties:
+                        ref:
+                          description: '`vault://<Secret>/<entry>`. The Secret needs the label execbay.dev/vault:
+                            "true".'
+                          maxLength: 515
+                          pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                          type: string
+                        kind:
+                          description: A jail gets a Value as a variable and a File as a private file. An SSHKey
+                            never leaves the API.
+                          enum:
+                          - Value
+                          - File
+                          - SSHKey
+                          type: string
+                        allowAgent:
+                          description: Lets a command over direct SSH sign with this SSHKey, for any host that it
+                            can reach.
+                          type: boolean
+                      required:
+                      - ref
+                      - kind
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - ref
+                    x-kubernetes-list-type: map
+                  passwordsSecret:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords.
+                type: object
+                x-kubernetes-validations:
+                - message: a key of your own names one workspace, so a template's keys can't have sha256
+                  rule: '!has(self.keys) || self.keys.all(key, !has(key.sha256))'
+                default: {}
+              images:
+                description: Images that a caller may choose instead. `*` is any text without a slash; a last `/*`,
+                  any at all.
+                items:
+                  maxLength: 512
+                  pattern: ^[-A-Za-z0-9._:@/*]+$
+                  type: string
+                maxItems: 64
+                type: array
+              maxTTL:
+                maxLength: 24
+                pattern: ^[1-9][0-9]{0,4}[dhms]([0-9]{1,5}[hms]){0,3}$
+                type: string
+                description: The longest life of a workspace, from its creation, and the default. Without it there
+                  is no end.
+              targets:
+                description: SSHTargets that each workspace gets, if the API makes it.
+                items:
+                  properties:
+                    host:
+                      description: A name or an address, with no user and no port.
+                      maxLength: 253
+                      pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                      type: string
+                    user:
+                      description: The account to log in to.
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9_][-A-Za-z0-9_.@+\\$]*$
+                      type: string
+                    port:
+                      description: The SSH server's port.
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    hostKey:
+                      maxLength: 4096
+                      pattern: (ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(256|384|521)) +AAAA[A-Za-z0-9+/]+={0,2}
+                      type: string
+                      description: "The server's public key, such as `ssh-ed25519 AAAA\u2026`. By default it is\
+                        \ pinned at first contact."
+                    ref:
+                      description: What agents call it, as `host_ref`. Letter case does not matter.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                    key:
+                      maxLength: 515
+                      pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
+                      type: string
+                      description: An SSHKey among the Workspace's `secrets`; by default, its only one. Bastions
+                        get the same key.
+                    via:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                      description: The `ref` of another target, as a bastion.
+                    jump:
+                      properties:
+                        host:
+                          description: A name or an address, with no user and no port.
+                          maxLength: 253
+                          pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                          type: string
+                        user:
+                          description: The account to log in to.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9_][-A-Za-z0-9_.@+\\$]*$
+                          type: string
+                        port:
+                          description: The SSH server's port.
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        hostKey:
+                          maxLength: 4096
+                          pattern: (ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(256|384|521)) +AAAA[A-Za-z0-9+/]+={0,2}
+                          type: string
+                          description: "The server's public key, such as `ssh-ed25519 AAAA\u2026`. By default it\
+                            \ is pinned at first contact."
+                      required:
+                      - host
+                      - user
+                      type: object
+                      description: A bastion that is not a target itself.
+                    notes:
+                      maxLength: 1000
+                      type: string
+                      description: Shown to agents.
+                  required:
+                  - host
+                  - user
+                  - ref
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - ref
+                x-kubernetes-list-type: map
+            type: object
+            description: A change reaches only the workspaces that are made after it.
+            default: {}
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              accounts:
+                description: The accounts that list it.
+                items:
+                  type: string
+                type: array
+            type: object
+            description: What the operator last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        type: object
+        x-kubernetes-validations:
+        - message: 'a WorkspaceTemplate''s name must have at most 63 characters and no dot: it is used as a label'
           rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')
 {{- end }}

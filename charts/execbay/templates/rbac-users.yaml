@@ -20,5 +20,7 @@ rules:
     resources: {{ concat $seen $scales (list "sharelinks" "executorjobs") | toJson }}
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
     {{- end }}
+  # They are the platform team's to write.
+  - {apiGroups: [execbay.dev], resources: [accounts, workspacetemplates], verbs: [get, list, watch]}
 {{- end }}
 {{- end }}
