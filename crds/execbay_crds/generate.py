@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 from execbay_crds.access import AccessRequest
+from execbay_crds.account import Account
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -14,6 +15,7 @@ from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.workspace import Workspace
+from execbay_crds.workspace_template import WorkspaceTemplate
 
 RESOURCES: list[type[Resource]] = [
     Workspace,
@@ -25,6 +27,8 @@ RESOURCES: list[type[Resource]] = [
     SSHSession,
     WorkspaceSnapshot,
     WorkspacePool,
+    Account,
+    WorkspaceTemplate,
 ]
 
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")

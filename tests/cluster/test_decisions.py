@@ -2,6 +2,7 @@
 
 import json
 
+from execbay_kube import managers
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok
 from tests.cluster.cli import as_owner, set_password
@@ -27,11 +28,14 @@ def test_each_decision_has_one_line(new_workspace):
 
     def decisions():
         lines = trail(workspace, "request.decision")
-        return [(each["what"]["id"], each["result"], each["what"].get("decided_by")) for each in lines]
+        assert all(each["who"] == (each["what"]["decided_by"] or "kubernetes") for each in lines)
+        return [(each["what"]["id"], each["result"], each["what"]["decided_by"]) for each in lines]
 
     for name in (start, grant):
         assert console.post(f"console/requests/{name}/approve").status_code == 204
     eventually(lambda: {start, grant} <= {each[0] for each in decisions()}, every=0.5)
+    executor = cluster.get("executor", workspace.name, "--show-managed-fields")
+    assert managers.writer(executor, "replicas") == "owner"
     as_owner("deny", grant)
     # One pass at a time serves a workspace's requests, so a repeat would come before this line.
     cluster.kubectl(

@@ -22,4 +22,5 @@ class Settings(BaseSettings):
     start_wait_seconds: int = 60
     has_snapshots: bool = True
     mcp_origins: list[str] = []
+    audit_command_text: bool = False
     http_port: int = 8080

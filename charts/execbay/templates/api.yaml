@@ -37,6 +37,7 @@ spec:
             - {name: EXECBAY_OPEN_CALLS, value: {{ int .Values.api.openCalls | quote }}}
             - {name: EXECBAY_START_WAIT_SECONDS, value: {{ int .Values.api.startWaitSeconds | quote }}}
             - {name: EXECBAY_HAS_SNAPSHOTS, value: {{ quote .Values.snapshots.enabled }}}
+            - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
           ports:
             - {name: http, containerPort: 8080}
@@ -61,6 +62,7 @@ spec:
           env:
             {{- include "execbay.env" . | nindent 12 }}
             {{- include "execbay.sshEnv" . | nindent 12 }}
+            - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
         {{- end }}
 {{- if gt (int .Values.api.replicas) 1 }}
 ---
