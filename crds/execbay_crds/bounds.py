@@ -18,8 +18,9 @@ from execbay_crds.vault import Binding
 from execbay_crds.workspace import Key, Variable, WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplateSpec
 
-# These give a workspace nothing.
-FREE = frozenset({"account", "template", "labels", "suspend", "storage.when_deleted"})
+# These give a workspace nothing. As for `from`, the operator applies no snapshot of another account's, and
+# the API names only the account's own.
+FREE = frozenset({"account", "template", "labels", "suspend", "storage.when_deleted", "from_"})
 
 _COMPONENT = r"[A-Za-z0-9]+(?:(?:[._]|__|-+)[A-Za-z0-9]+)*"
 _IMAGE = re.compile(

@@ -6,6 +6,8 @@ from pydantic import AwareDatetime, Field, ValidationError
 
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import GROUP, Column, Label, Metadata, Model, Resource, Status, condition_column, rules
+from execbay_crds.reasons import Reason
+from execbay_crds.workspace import Workspace
 
 SnapshotState = Literal["Pending", "Taking", "Ready", "Failed", "Expired"]
 
@@ -23,6 +25,9 @@ FILL_FAILURE_ANNOTATION = f"{GROUP}/fill-failure"
 # On an Executor: the API writes a Restore into the first, and the worker moves it to the second when done.
 RESTORE_ANNOTATION = f"{GROUP}/restore"
 RESTORED_ANNOTATION = f"{GROUP}/restored"
+
+# On a Workspace with `spec.from`, once the snapshot has had its turn.
+APPLIED_CONDITION = "FromSnapshot"
 
 DESCRIPTION_CHARACTERS = 200
 # Through the API.
@@ -68,6 +73,10 @@ class WorkspaceSnapshotStatus(Status):
     """The Account that it belongs to."""
     image: str | None = None
     """The image that its changes were made on."""
+    workspace_image: str | None = None
+    """Its Workspace's `spec.image`, if that had one."""
+    template: str | None = None
+    """Its Workspace's `spec.template`."""
     bytes: int | None = None
     """Its size in the store, with what it shares with other snapshots."""
     new_bytes: int | None = None
@@ -126,6 +135,23 @@ class WorkspaceSnapshot(Resource):
         ready = self.status.condition("Ready")
         return (ready.reason, ready.message) if ready else ("Pending", "The snapshot worker has not begun.")
 
+    @property
+    def counts(self) -> bool:
+        """Against its account's limit."""
+        return self.state not in ("Failed", "Expired")
+
+    def is_awaited_by(self, workspace: Workspace) -> bool:
+        """Whether that fork would lose its files if this went now."""
+        spec, status = workspace.spec, workspace.status
+        if spec.from_ is None or workspace.metadata.deletion_timestamp or not self.is_open_to(spec.account):
+            return False
+        ready = status.condition("Ready")
+        is_over = status.condition(APPLIED_CONDITION) or (
+            ready and ready.reason == Reason.SNAPSHOT_NOT_APPLIED
+        )
+        named = (workspace.metadata.namespace, spec.from_.snapshot)
+        return named == (self.metadata.namespace, self.metadata.name) and not is_over
+
     def expired(self, now: datetime) -> bool:
         return self.spec.expires_at is not None and self.spec.expires_at <= now
 
@@ -159,3 +185,7 @@ class Restore(Model):
 
     def note(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_defaults=True)
+
+
+def limit_reached(limit: int) -> str:
+    return f"The account may have {limit} snapshots. Delete one, or have limits.snapshots raised."

@@ -17,7 +17,7 @@ from execbay_crds.meta import (
     rules,
 )
 from execbay_crds.target import Destination
-from execbay_crds.workspace import Blueprint, Key, Permission
+from execbay_crds.workspace import Blueprint, Key, Permission, Storage
 
 BUILT_IN = "default"
 
@@ -68,7 +68,11 @@ class WorkspaceTemplate(Resource):
 
 
 _BUILT_IN_SPEC = WorkspaceTemplateSpec(
-    workspace=Blueprint(start="OnDemand", keys=[Key(name="agent", permissions=list(get_args(Permission)))])
+    workspace=Blueprint(
+        start="OnDemand",
+        storage=Storage(keep_system=True),
+        keys=[Key(name="agent", permissions=list(get_args(Permission)))],
+    )
 )
 
 

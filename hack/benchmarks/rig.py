@@ -55,7 +55,14 @@ async def rig(**more: object) -> AsyncIterator[Rig]:
         **more,
         "storage": {"whenDeleted": "Delete"},
         "secrets": [{**ssh_key, "kind": "SSHKey"}],
-        "keys": [{"name": "bench", "sha256": keys.digest(key), "secrets": [ssh_key], "permissions": get_args(Permission)}],
+        "keys": [
+            {
+                "name": "bench",
+                "sha256": keys.digest(key),
+                "secrets": [ssh_key],
+                "permissions": get_args(Permission),
+            }
+        ],
     }
     service = os.environ["EXECBAY_URL"].partition("/w/")[0]
     async with (

@@ -48,7 +48,9 @@ async def _beside_tar(rig: Rig, files: int, rounds: int) -> bool:
     got = {name: statistics.median(each[name] for each in samples) for name in samples[0]}
 
     def against(name: str, baseline: str, most: float) -> bool:
-        figure = f"{name}: {got[name]:.0f} ms, {got[name] / got[baseline]:.2f} of {baseline}'s {got[baseline]:.0f}"
+        figure = (
+            f"{name}: {got[name]:.0f} ms, {got[name] / got[baseline]:.2f} of {baseline}'s {got[baseline]:.0f}"
+        )
         return verdict(figure, f"{most:g}", got[name] <= most * got[baseline])
 
     print(f"  a restart alone: {got['restart']:.0f} ms")
@@ -59,7 +61,9 @@ async def _beside_tar(rig: Rig, files: int, rounds: int) -> bool:
             against("the second", "the first", 0.2),
             verdict(f"the second stores {got['new'] / _MIB:.2f} MiB", "under 1 MiB", got["new"] < _MIB),
             against("a restore, to the next command", "tar -x", 1.5),
-            verdict(f"the worker's memory grew by {peak - before:.0f} MiB", "under 64 MiB", peak - before < 64),
+            verdict(
+                f"the worker's memory grew by {peak - before:.0f} MiB", "under 64 MiB", peak - before < 64
+            ),
         ]
     )
 
@@ -99,7 +103,9 @@ async def _from_a_pool(rig: Rig) -> bool:
         for name, template in templates.items():
             manifest = {"metadata": {"namespace": NAMESPACE, "name": name}, "spec": {"template": template}}
             pool = await rig.cluster.create(kinds.POOL, manifest)
-            stack.push_async_callback(rig.cluster.delete, kinds.POOL, Metadata.model_validate(pool["metadata"]))
+            stack.push_async_callback(
+                rig.cluster.delete, kinds.POOL, Metadata.model_validate(pool["metadata"])
+            )
         for name in templates:
             await starts.await_pool(rig, name)
         samples = [
@@ -108,7 +114,9 @@ async def _from_a_pool(rig: Rig) -> bool:
         ]
     empty = print_latency("an empty workspace, to its first result", [each for each, _ in samples])
     prepared = print_latency("a prepared one", [each for _, each in samples])
-    return verdict(f"p50 is {prepared / empty:.2f} of an empty one's", "1, within a tenth", prepared <= 1.1 * empty)
+    return verdict(
+        f"p50 is {prepared / empty:.2f} of an empty one's", "1, within a tenth", prepared <= 1.1 * empty
+    )
 
 
 @contextlib.asynccontextmanager

@@ -30,7 +30,9 @@ async def _from_a_pool(rig: Rig, ours: Manifest) -> bool:
         kinds.POOL, {"metadata": {"namespace": NAMESPACE, "name": rig.name}, "spec": {"size": 2}}
     )
     try:
-        samples = [(await take_over(rig, rig.name, {}), await _until_ready(rig, bare)) for _ in range(_SAMPLES)]
+        samples = [
+            (await take_over(rig, rig.name, {}), await _until_ready(rig, bare)) for _ in range(_SAMPLES)
+        ]
     finally:
         await rig.cluster.delete(kinds.POOL, Metadata.model_validate(pool["metadata"]))
     warm = print_latency("a Workspace from a pool, to its first result", [each for each, _ in samples])

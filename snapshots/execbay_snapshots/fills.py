@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from execbay_crds.meta import Metadata
+from execbay_crds.meta import WORKSPACE_LABEL, Metadata
 from execbay_crds.quantity import amount
 from execbay_crds.snapshot import (
     FILL_FAILURE_ANNOTATION,
@@ -24,6 +24,7 @@ from execbay_snapshots.view import View
 
 _RETRY_SECONDS = {Failure.INTERRUPTED: 1, Failure.STORE_FAILED: 10}
 _LONGEST_RETRY_SECONDS = 300
+_LOOK_SECONDS = 2
 
 
 class Fills:
@@ -37,9 +38,11 @@ class Fills:
 
     async def settle(self, namespace: str, name: str) -> float | None:
         claim = self._view.unfilled.get(namespace, name)
-        if claim is None or claim.deletion_timestamp or (pod := self._view.pod_with(claim)) is None:
+        if claim is None or claim.deletion_timestamp:
             self._failed.pop((namespace, name), None)
             return None
+        if (pod := self._view.pod_with(claim)) is None:
+            return await self._ask_for_a_pod(claim)
         container, due = self._failed.get((namespace, name), ("", 0))
         if container == pod.container_id and due > time.monotonic():
             return due - time.monotonic()
@@ -53,6 +56,14 @@ class Fills:
             return seconds
         await self._note(claim, None, None)
         return None
+
+    async def _ask_for_a_pod(self, claim: Metadata) -> float | None:
+        """A fork that is off is filled at once too, so that it does not depend on its snapshot for long."""
+        if WORKSPACE_LABEL not in claim.labels or FILL_FAILURE_ANNOTATION in claim.annotations:
+            return None
+        if standing := self._view.standing(claim.namespace, claim.labels[WORKSPACE_LABEL]):
+            await self._view.pod_of(standing)
+        return _LOOK_SECONDS
 
     async def _fill(self, claim: Metadata, pod: Pod) -> None:
         name, uid = (claim.annotations.get(each, "") for each in (ORIGIN_ANNOTATION, ORIGIN_UID_ANNOTATION))

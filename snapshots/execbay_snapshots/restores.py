@@ -31,7 +31,9 @@ class Restores:
     async def settle(self, namespace: str, name: str) -> float | None:
         """Returns the seconds until it needs another look."""
         standing = self._view.standing(namespace, name)
-        if not (standing and standing.executor and Restore.noted(standing.executor.metadata, RESTORE_ANNOTATION)):
+        if not (
+            standing and standing.executor and Restore.noted(standing.executor.metadata, RESTORE_ANNOTATION)
+        ):
             return None
         found = await self._cluster.get(kinds.EXECUTOR, namespace, name)
         executor = Executor.model_validate(found).metadata if found else None
@@ -72,7 +74,9 @@ class Restores:
             outcome = _UNKNOWN if is_in_doubt or error.reason == Failure.INTERRUPTED else _UNCHANGED
             await self._end(executor, restore, reason=error.reason, message=f"{error.message} {outcome}")
         else:
-            await self._end(executor, restore, replaced_pod=pod.metadata.uid if restored.needs_restart else None)
+            await self._end(
+                executor, restore, replaced_pod=pod.metadata.uid if restored.needs_restart else None
+            )
         return None
 
     async def _end(self, executor: Metadata, restore: Restore, **outcome: str | None) -> None:

@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from functools import cached_property
 from typing import Literal
 
@@ -32,6 +32,8 @@ class Index(Model):
     workspace: str
     account: str | None = None
     image: str
+    workspace_image: str | None = None
+    template: str | None = None
     taken_at: AwareDatetime
     new_bytes: int
     # As `Listing.encode` gives it.

@@ -28,6 +28,8 @@ def ready(snapshot: WorkspaceSnapshot, index: Index, stored_as: str) -> Workspac
         "The snapshot is stored whole.",
         account=index.account,
         image=index.image,
+        workspace_image=index.workspace_image,
+        template=index.template,
         bytes=index.contents.stored_bytes,
         new_bytes=index.new_bytes,
         taken_at=index.taken_at,

@@ -10,7 +10,6 @@ import prometheus_client
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.reasons import Reason
 from execbay_crds.snapshot import (
-    ORIGIN_ANNOTATION,
     STORED_AS_ANNOTATION,
     Failure,
     WorkspaceSnapshot,
@@ -23,6 +22,7 @@ from execbay_kube.cluster import Cluster
 from execbay_kube.pods import Pod
 from execbay_snapshots import statuses
 from execbay_snapshots.failure import FailedError
+from execbay_snapshots.quota import Quota
 from execbay_snapshots.shelf import Index, Shelf
 from execbay_snapshots.store import Store, shelf_name
 from execbay_snapshots.transfers import Transfers
@@ -48,6 +48,7 @@ class Takes:
         self._store = store
         self._transfers = transfers
         self._default_image = default_image
+        self._quota = Quota(view)
         self._interruptions: Counter[str] = Counter()
 
     async def settle(self, snapshot: WorkspaceSnapshot) -> float | None:
@@ -68,16 +69,18 @@ class Takes:
         try:
             await (self._recall(snapshot) if snapshot.stored_as else self._begin(snapshot, now))
         except FailedError as error:
-            await self._fail(snapshot, error)
+            if error.reason == Failure.QUOTA_EXCEEDED and snapshot.spec.issuer is None:
+                await self._write(
+                    snapshot, statuses.status_of(snapshot, "Pending", error.reason, error.message)
+                )
+            else:
+                await self._fail(snapshot, error)
         return _LOOK_SECONDS
 
     async def _expire(self, snapshot: WorkspaceSnapshot) -> float | None:
         metadata = snapshot.metadata
-        if snapshot.state == "Ready" and any(
-            (claim.namespace, claim.annotations.get(ORIGIN_ANNOTATION)) == (metadata.namespace, metadata.name)
-            for claim in self._view.unfilled.values()
-        ):
-            return 5 * _LOOK_SECONDS
+        if snapshot.state == "Ready" and any(map(snapshot.is_awaited_by, self._view.workspaces.values())):
+            return _LOOK_SECONDS
         if snapshot.spec.issuer:
             await self._cluster.delete(kinds.SNAPSHOT, metadata, only_if_unchanged=True)
         else:
@@ -91,7 +94,9 @@ class Takes:
             try:
                 _, index = await self._store.open(snapshot, kept)
             except FailedError as error:
-                await self._write(snapshot, statuses.status_of(snapshot, "Pending", error.reason, error.message))
+                await self._write(
+                    snapshot, statuses.status_of(snapshot, "Pending", error.reason, error.message)
+                )
             else:
                 await self._write(snapshot, statuses.ready(snapshot, index, snapshot.stored_as or ""))
 
@@ -99,13 +104,16 @@ class Takes:
         spec, begun_in = snapshot.spec, snapshot.status.container
         standing = await self._standing(snapshot)
         if standing is None and (spec.issuer or begun_in):
-            raise FailedError(Failure.WORKSPACE_GONE, "The workspace was deleted before the snapshot was taken.")
+            raise FailedError(
+                Failure.WORKSPACE_GONE, "The workspace was deleted before the snapshot was taken."
+            )
         pod = await self._view.pod_of(standing) if standing else None
         # Another container lacks the changes to the system that this one had.
         if begun_in and (pod is None or pod.container_id != begun_in):
             raise FailedError(Failure.INTERRUPTED, "The container ended while the snapshot was being taken.")
         if standing and pod and (begun_in or pod.files_only or _is_set_up(standing)):
-            return await self._take(snapshot, standing.workspace, pod, now)
+            with self._quota.place_for(snapshot, standing.workspace.spec.account):
+                return await self._take(snapshot, standing.workspace, pod, now)
         cause = why_not_running(standing) if standing else f"There is no Workspace {spec.workspace} here."
         is_late = now - (snapshot.metadata.creation_timestamp or now) > _BEGIN_WITHIN
         if spec.issuer and standing and (is_late or (standing.wanted and standing.state == "Failed")):
@@ -119,11 +127,11 @@ class Takes:
             found = await self._cluster.get(kinds.WORKSPACE, *key)
             if found and not found["metadata"].get("deletionTimestamp"):
                 standing = ExecutorState(Workspace.model_validate(found), None, datetime.now(UTC))
-        is_meant = standing and snapshot.may_be_of(_account_of(standing.workspace))
+        is_meant = standing and snapshot.may_be_of(standing.workspace.spec.account)
         return standing if is_meant else None
 
     async def _take(self, snapshot: WorkspaceSnapshot, workspace: Workspace, pod: Pod, now: datetime) -> None:
-        account, metadata = _account_of(workspace), snapshot.metadata
+        account, metadata = workspace.spec.account, snapshot.metadata
         container = None if pod.files_only else pod.container_id
         taking = statuses.status_of(
             snapshot, "Taking", "Taking", "The snapshot is being taken.", account=account, container=container
@@ -141,6 +149,8 @@ class Takes:
                     workspace=workspace.metadata.name,
                     account=account,
                     image=self._image_of(workspace, pod),
+                    workspace_image=workspace.spec.image,
+                    template=workspace.spec.template,
                     taken_at=now,
                     new_bytes=sum(piece.size for piece in new.intersection(listing.pieces())),
                     listing=listing.encode().decode(),
@@ -159,10 +169,14 @@ class Takes:
         self._interruptions.pop(metadata.uid, None)
         _TAKEN.labels("Ready").inc()
 
-    async def _likely_pieces(self, workspace: Workspace, shelf: Shelf, kept: contextlib.ExitStack) -> set[Piece]:
+    async def _likely_pieces(
+        self, workspace: Workspace, shelf: Shelf, kept: contextlib.ExitStack
+    ) -> set[Piece]:
         """Those of its latest snapshot, or else of the one that it started from."""
         namespace, origin = workspace.metadata.namespace, workspace.spec.from_
-        own = [each for each in self._view.snapshots.grouped(namespace, workspace.metadata.name) if each.is_ready]
+        own = [
+            each for each in self._view.snapshots.grouped(namespace, workspace.metadata.name) if each.is_ready
+        ]
         latest = max(own, key=lambda each: each.status.taken_at or datetime.now(UTC), default=None)
         if base := latest or (self._view.snapshots.get(namespace, origin.snapshot) if origin else None):
             with contextlib.suppress(FailedError):
@@ -200,7 +214,3 @@ def _is_set_up(standing: ExecutorState) -> bool:
     """What a failed `setup` left is worth saving too."""
     running = standing.workspace.status.condition("Running")
     return standing.running or (running is not None and running.reason == Reason.SETUP_FAILED)
-
-
-def _account_of(workspace: Workspace) -> str | None:
-    return getattr(workspace.spec, "account", None)

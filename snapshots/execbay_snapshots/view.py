@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from execbay_crds.account import Account
 from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Resource, is_object_name
@@ -42,6 +43,7 @@ class View:
         self._cluster = cluster
         self.workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, named)
         self.executors = Cache(cluster, kinds.EXECUTOR, namespaces, Executor.model_validate, named)
+        self.accounts = Cache(cluster, kinds.ACCOUNT, namespaces, Account.model_validate, lambda _: None)
         self._pods, self._warm_pods = pods_with(WORKSPACE_LABEL), pods_with(POOL_LABEL)
         self.snapshots = Cache(
             cluster,
@@ -60,7 +62,8 @@ class View:
             UNFILLED_LABEL,
         )
         self.caches: list[Cache[Any]] = [
-            *(self.workspaces, self.executors, self._pods, self._warm_pods, self.snapshots, self.unfilled)
+            *(self.accounts, self.workspaces, self.executors, self.snapshots, self.unfilled),
+            *(self._pods, self._warm_pods),
         ]
 
     def standing(self, namespace: str, name: str) -> ExecutorState | None:
@@ -81,7 +84,9 @@ class View:
         return snapshot
 
     def pod_with(self, claim: Metadata) -> Pod | None:
-        pods = [pod for each in (self._pods, self._warm_pods) for pod in each.grouped(claim.namespace, claim.name)]
+        pods = [
+            pod for each in (self._pods, self._warm_pods) for pod in each.grouped(claim.namespace, claim.name)
+        ]
         return next((pod for pod in pods if pod.serving and pod.metadata.controller_uid), None)
 
     async def pod_of(self, standing: ExecutorState) -> Pod | None:

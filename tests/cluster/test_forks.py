@@ -29,7 +29,10 @@ def test_a_fork_has_the_image_the_files_and_keys_of_its_own_and_is_filled_once(p
     fork = new_workspace(**origin, keys=KEYS, setup="cat file >>/tmp/seen-by-setup")
     agent, route = fork.agent(), f"v1/snapshots/{origin['from']['snapshot']}"
 
-    assert (agent.sh(TREE), agent.sh("cat /tmp/seen-by-setup; ls /bin/busybox")) == (tree, "one\n/bin/busybox")
+    assert (agent.sh(TREE), agent.sh("cat /tmp/seen-by-setup; ls /bin/busybox")) == (
+        tree,
+        "one\n/bin/busybox",
+    )
     assert fork.conditions()["FromSnapshot"]["status"] == "True"
     refused(fork.client(key=key).get("v1/me"), 401, "unauthorized")
     refused(agent.delete(route), 403, "forbidden")

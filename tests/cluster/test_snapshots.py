@@ -45,7 +45,11 @@ def test_a_restore_takes_back_the_files_and_the_system_and_a_retry_does_nothing(
 
     restored = ok(restore(agent, snapshot, headers=once))
 
-    assert (snapshot["state"], snapshot["description"], snapshot["bytes"] > 0) == ("ready", "before <b>", True)
+    assert (snapshot["state"], snapshot["description"], snapshot["bytes"] > 0) == (
+        "ready",
+        "before <b>",
+        True,
+    )
     assert (agent.sh(TREE), agent.run("test -e /etc/later")["exit_code"]) == (before, 1)
     assert (restored["state"], restored["boot_id"]) == ("running", agent.run("touch after")["boot_id"])
     assert agent.read(running)["state"] != "running"
@@ -102,11 +106,17 @@ def test_a_stopped_workspace_is_saved_and_restored_and_stays_off(workspace, agen
     ok(agent.put("files/file", content=b"two"))
     restored = ok(restore(agent, snapshot))
 
-    assert (restored["state"], restored["boot_id"], workspace.status()["state"]) == ("stopped", None, "Stopped")
+    assert (restored["state"], restored["boot_id"], workspace.status()["state"]) == (
+        "stopped",
+        None,
+        "Stopped",
+    )
     assert (agent.get("files/file").text, agent.sh("cat file")) == ("one\n", "one")
 
 
-def test_only_a_key_that_lists_the_permission_has_it_and_only_for_its_workspace(workspace, agent, new_workspace):
+def test_only_a_key_that_lists_the_permission_has_it_and_only_for_its_workspace(
+    workspace, agent, new_workspace
+):
     snapshot, old = take(agent), workspace.agent("old")
     other = new_workspace(**SAVER, start="OnApproval").agent()
     route = f"v1/snapshots/{snapshot['name']}"
@@ -145,13 +155,19 @@ def test_a_declared_one_comes_back_from_a_backup_and_is_never_deleted_for_its_ow
     assert [health("WorkspaceSnapshot", each) for each in (name, waiting)] == ["Healthy", "Progressing"]
     cluster.kubectl("delete", "workspacesnapshot", waiting)
     refused(agent.delete(f"v1/snapshots/{name}"), 409, "snapshot_declared")
-    moved = cluster.attempt("patch", "wsnap", name, "--type=merge", '--patch={"spec": {"workspace": "other"}}')
+    moved = cluster.attempt(
+        "patch", "wsnap", name, "--type=merge", '--patch={"spec": {"workspace": "other"}}'
+    )
     assert "can't be changed" in moved.stderr
 
     agent.sh("echo two >file")
-    cluster.kubectl("patch", "wsnap", name, "--subresource=status", "--type=merge", '--patch={"status": null}')
+    cluster.kubectl(
+        "patch", "wsnap", name, "--subresource=status", "--type=merge", '--patch={"status": null}'
+    )
     recalled = snapshots.await_state(name, "Ready")
-    assert [recalled[each] for each in ("takenAt", "bytes")] == [status[each] for each in ("takenAt", "bytes")]
+    assert [recalled[each] for each in ("takenAt", "bytes")] == [
+        status[each] for each in ("takenAt", "bytes")
+    ]
 
     snapshots.declare(name, workspace=workspace.name, expiresAt=rfc3339(datetime.now(UTC)))
     snapshots.await_state(name, "Expired")

@@ -22,6 +22,8 @@ CORRECTED = {
 ADDED = {
     # A caller is shown only its own access requests, so only one that asks for this ever sees it.
     "capability": {"egress.allow"},
+    # Only a key that lists it has it.
+    "permissions": {"snapshots"},
 }
 
 pytestmark = pytest.mark.parametrize("commit", RELEASES)

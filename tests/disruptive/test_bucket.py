@@ -28,12 +28,24 @@ KEY_ID, SECRET = "execbay-test", secrets.token_hex(16)
 def server(tmp_path):
     """Its process, its URL and its bucket."""
     host = cluster.component_pods("operator")[0]["status"]["hostIP"]
-    login = {"name": "test", "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}], "actions": ["Admin"]}
+    login = {
+        "name": "test",
+        "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}],
+        "actions": ["Admin"],
+    }
     (tmp_path / "s3.json").write_text(json.dumps({"identities": [login]}))
     options = {
-        **{"dir": tmp_path, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false"},
-        **{"master.volumeSizeLimitMB": 64, "volume.max": 20, "volume.port": 8380},
-        **{"s3": "true", "s3.ip.bind": host, "s3.config": tmp_path / "s3.json", "s3.port.iceberg": 0},
+        "dir": tmp_path,
+        "ip": "127.0.0.1",
+        "ip.bind": "127.0.0.1",
+        "master.telemetry": "false",
+        "master.volumeSizeLimitMB": 64,
+        "volume.max": 20,
+        "volume.port": 8380,
+        "s3": "true",
+        "s3.ip.bind": host,
+        "s3.config": tmp_path / "s3.json",
+        "s3.port.iceberg": 0,
     }
     command = [S3_SERVER.bin / "weed", "server", *(f"-{name}={value}" for name, value in options.items())]
     url = f"http://{host}:8333"
@@ -47,7 +59,11 @@ def server(tmp_path):
         try:
             eventually(has_bucket, 90, every=0.5)
             login = {"access_key_id": KEY_ID, "secret_access_key": SECRET}
-            yield process, url, S3Store("snapshots", endpoint=url, client_options={"allow_http": True}, **login)
+            yield (
+                process,
+                url,
+                S3Store("snapshots", endpoint=url, client_options={"allow_http": True}, **login),
+            )
         finally:
             process.kill()
 
@@ -79,7 +95,9 @@ def test_snapshots_live_in_a_bucket_whose_key_enters_no_workspace(server, secret
         ok(restore(agent, second))
         assert [agent.sh(TREE), fork.agent().sh(TREE)] == [saved, saved]
         seen = agent.sh("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; true") + json.dumps(workspace.pod())
-        assert SECRET not in seen + cluster.kubectl("logs", "deploy/execbay-snapshots", namespace=RELEASE_NAMESPACE)
+        assert SECRET not in seen + cluster.kubectl(
+            "logs", "deploy/execbay-snapshots", namespace=RELEASE_NAMESPACE
+        )
         ok(agent.delete(f"v1/snapshots/{second['name']}"))
         eventually(lambda: stored() == 0, every=0.3)
 

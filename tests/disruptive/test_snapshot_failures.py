@@ -50,7 +50,9 @@ def midway(begin, counter, then="CONT"):
     start = int(in_worker(f"{ENTER_SERVER_PROCESS}; echo {counter}"))
     wait = f"for i in $(seq 20000); do [ {counter} -gt {start + 10**7} ] && break; sleep 0.002; done"
     with ThreadPoolExecutor() as threads:
-        stopping = threads.submit(in_worker, f"{ENTER_SERVER_PROCESS}; touch /dev/shm/armed; {wait}; kill -STOP $p; echo {counter}")
+        stopping = threads.submit(
+            in_worker, f"{ENTER_SERVER_PROCESS}; touch /dev/shm/armed; {wait}; kill -STOP $p; echo {counter}"
+        )
         eventually(lambda: "armed" in in_worker("rm -v /dev/shm/armed 2>/dev/null; true"))
         call = threads.submit(begin)
         try:
@@ -140,7 +142,9 @@ def test_a_volume_that_is_too_small_fails_a_restore_and_a_fork_with_the_cause(ne
 def test_a_full_store_fails_a_snapshot_and_harms_no_other(workspace, agent):
     def use(volume):
         change = [{"op": "replace", "path": "/spec/template/spec/volumes/0", "value": volume}]
-        cluster.kubectl("patch", WORKER, "--type=json", "--patch", json.dumps(change), namespace=RELEASE_NAMESPACE)
+        cluster.kubectl(
+            "patch", WORKER, "--type=json", "--patch", json.dumps(change), namespace=RELEASE_NAMESPACE
+        )
         cluster.kubectl("rollout", "status", WORKER, namespace=RELEASE_NAMESPACE)
 
     (usual,) = cluster.get(WORKER, namespace=RELEASE_NAMESPACE)["spec"]["template"]["spec"]["volumes"]

@@ -34,7 +34,9 @@ from execbay_kube.pods import Pod
 WATCH_SECONDS = 2
 
 T = TypeVar("T")
-_Dependent = TypeVar("_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession, WorkspaceSnapshot)
+_Dependent = TypeVar(
+    "_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession, WorkspaceSnapshot
+)
 
 
 class Caches:

@@ -61,6 +61,7 @@ class Code(StrEnum):
     SNAPSHOTS_OFF = "snapshots_off", 409
     SNAPSHOT_FAILED = "snapshot_failed", 409
     SNAPSHOT_NOT_READY = "snapshot_not_ready", 409
+    SNAPSHOT_IN_USE = "snapshot_in_use", 409
     SNAPSHOT_DECLARED = "snapshot_declared", 409
     RESTORE_FAILED = "restore_failed", 409
     RESTORE_IN_PROGRESS = "restore_in_progress", 409

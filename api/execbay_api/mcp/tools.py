@@ -131,8 +131,15 @@ async def _exec_list(call: Call, given: arguments.Listed) -> Reply:
 @_tool()
 async def _restart(call: Call, given: arguments.Nothing) -> BaseModel:
     """Replaces the container, whatever state it is in. Running commands end. /workspace and /root stay, and
-    the rest is the image's again."""
+    the rest is the image's again, unless the workspace keeps its system."""
     return await call.features.restarts.restart(call.caller)
+
+
+@_tool()
+async def _reset(call: Call, given: arguments.Nothing) -> BaseModel:
+    """Like restart, and discards the saved changes to the system: packages, users, and edits outside
+    /workspace and /root. It works when no command can run."""
+    return await call.features.restarts.reset(call.caller)
 
 
 @_tool()

@@ -2,7 +2,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from execbay_api.features.snapshots.models import WAIT_SECONDS, Restored, Snapshot, SnapshotList, SnapshotRequest
+from execbay_api.features.snapshots.models import (
+    WAIT_SECONDS,
+    Restored,
+    Snapshot,
+    SnapshotList,
+    SnapshotRequest,
+)
 from execbay_api.features.snapshots.restores import Restores
 from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.web.guard import caller_of, guarded_router
@@ -25,7 +31,9 @@ def router(sign_in: SignIn, snapshots: Snapshots, restores: Restores) -> APIRout
     ) -> Snapshot:
         """Of /workspace, /root and the changes to the system. Commands are paused for the capture."""
         body = body or SnapshotRequest()
-        snapshot = await snapshots.take(caller_of(request), body, lambda: should_end(request), idempotency_key)
+        snapshot = await snapshots.take(
+            caller_of(request), body, lambda: should_end(request), idempotency_key
+        )
         response.status_code = 202 if body.wait and snapshot.state != "ready" else 201
         return snapshot
 
@@ -37,7 +45,9 @@ def router(sign_in: SignIn, snapshots: Snapshots, restores: Restores) -> APIRout
     async def read_snapshot(
         request: Request,
         name: str,
-        wait: Annotated[float, Query(ge=0, le=WAIT_SECONDS, description="Seconds to wait until it is ready.")] = 0,
+        wait: Annotated[
+            float, Query(ge=0, le=WAIT_SECONDS, description="Seconds to wait until it is ready.")
+        ] = 0,
     ) -> Snapshot:
         return await snapshots.read(caller_of(request), name, wait, lambda: should_end(request))
 
@@ -46,7 +56,9 @@ def router(sign_in: SignIn, snapshots: Snapshots, restores: Restores) -> APIRout
         return await snapshots.delete(caller_of(request), name)
 
     @routes.post("/v1/snapshots/{name}/restore", summary="Take the workspace back to a snapshot")
-    async def restore_snapshot(request: Request, name: str, idempotency_key: IdempotencyKey = None) -> Restored:
+    async def restore_snapshot(
+        request: Request, name: str, idempotency_key: IdempotencyKey = None
+    ) -> Restored:
         """All or nothing. Running commands end, and what was changed since the snapshot is gone."""
         return await restores.restore(caller_of(request), name, lambda: should_end(request), idempotency_key)
 

@@ -821,6 +821,11 @@ spec:
                     - Delete
                     type: string
                     default: Retain
+                  keepSystem:
+                    description: Keeps what commands change outside /workspace and /root too, such as packages and
+                      users.
+                    type: boolean
+                    default: false
                 type: object
                 description: The volume that holds /workspace and /root.
                 default: {}
@@ -830,6 +835,17 @@ spec:
                 type: string
                 description: A WorkspacePool to take a warm pod from, at the first start. Its template must equal
                   these fields.
+              from:
+                properties:
+                  snapshot:
+                    description: A WorkspaceSnapshot in the same namespace.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - snapshot
+                type: object
+                description: What a new volume is filled from. A volume that exists is left as it is.
               egress:
                 properties:
                   fixedIP:
@@ -880,6 +896,7 @@ spec:
                         - files
                         - links
                         - executor.run
+                        - snapshots
                         type: string
                       maxItems: 16
                       type: array
@@ -1140,6 +1157,26 @@ spec:
                 type: string
                 description: What a deletion would do to the files now. It follows `spec.storage.whenDeleted` within
                   moments.
+              system:
+                properties:
+                  image:
+                    description: The image that the changes were made on. The workspace stays on it until a reset.
+                    type: string
+                  newerImage:
+                    type: string
+                    description: The image that the spec or the chart now asks for, and that a reset would bring.
+                  savedAt:
+                    format: date-time
+                    type: string
+                    description: When changes were last saved.
+                  bytes:
+                    type: integer
+                    description: What they take of the volume.
+                required:
+                - image
+                type: object
+                description: The changes to the system that the volume holds, from `storage.keepSystem` or from
+                  a snapshot.
               keys:
                 description: The keys, in the order of the spec.
                 items:
@@ -2144,6 +2181,202 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: workspacesnapshots.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: WorkspaceSnapshot
+    singular: workspacesnapshot
+    plural: workspacesnapshots
+    shortNames:
+    - wsnap
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Bytes
+      type: integer
+      jsonPath: .status.bytes
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+    - name: Account
+      type: string
+      jsonPath: .status.account
+      priority: 1
+    - name: Image
+      type: string
+      jsonPath: .status.image
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A workspace's files and the changes to its system, to go back to or to start others from.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace. The snapshot is taken once, and outlives it.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: 'can''t be changed: make another snapshot'
+                  rule: self == oldSelf
+              description:
+                maxLength: 200
+                type: string
+                description: What it is for, in your own words.
+              expiresAt:
+                format: date-time
+                type: string
+                description: When its bytes are freed; by default, never.
+              account:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: The Account that the Workspace must belong to; by default, whichever it does.
+                x-kubernetes-validations:
+                - message: 'can''t be changed: make another snapshot'
+                  rule: self == oldSelf
+              issuer:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends what the old one made.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: Set by the API on the snapshots that it makes. Only those are deleted through it, or
+                  at their end.
+            required:
+            - workspace
+            type: object
+            description: What to take, and for how long to keep it.
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+                default: -1
+              conditions:
+                description: '`Ready`: the cluster matches the spec. `Running`: commands can run now.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the resource that this describes.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              state:
+                enum:
+                - Pending
+                - Taking
+                - Ready
+                - Failed
+                - Expired
+                type: string
+                description: '`Ready`: it is stored whole. For `Pending` and `Failed`, the condition `Ready` has
+                  the cause.'
+              account:
+                type: string
+                description: The Account that it belongs to.
+              image:
+                type: string
+                description: The image that its changes were made on.
+              workspaceImage:
+                type: string
+                description: Its Workspace's `spec.image`, if that had one.
+              template:
+                type: string
+                description: Its Workspace's `spec.template`.
+              bytes:
+                type: integer
+                description: Its size in the store, with what it shares with other snapshots.
+              newBytes:
+                type: integer
+                description: How much of that the store did not have yet.
+              takenAt:
+                format: date-time
+                type: string
+                description: When the capture began.
+              storedAs:
+                type: string
+                description: Where its index is in the store.
+              container:
+                type: string
+                description: The life of the container that it was taken in.
+            type: object
+            description: What the snapshot worker last saw.
+            default: {}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: workspacepools.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
@@ -2883,6 +3116,17 @@ spec:
                     type: object
                     description: The volume for /workspace and /root.
                     default: {}
+                  from:
+                    properties:
+                      snapshot:
+                        description: A WorkspaceSnapshot in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - snapshot
+                    type: object
+                    description: What each pod is prepared with before it counts as ready.
                 type: object
                 description: What they are made from. A Workspace gets one only if it asks for the same.
                 default: {}
@@ -4067,6 +4311,11 @@ spec:
                         - Delete
                         type: string
                         default: Retain
+                      keepSystem:
+                        description: Keeps what commands change outside /workspace and /root too, such as packages
+                          and users.
+                        type: boolean
+                        default: false
                     type: object
                     description: The volume that holds /workspace and /root.
                     default: {}
@@ -4076,6 +4325,17 @@ spec:
                     type: string
                     description: A WorkspacePool to take a warm pod from, at the first start. Its template must
                       equal these fields.
+                  from:
+                    properties:
+                      snapshot:
+                        description: A WorkspaceSnapshot in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - snapshot
+                    type: object
+                    description: What a new volume is filled from. A volume that exists is left as it is.
                   egress:
                     properties:
                       fixedIP:
@@ -4126,6 +4386,7 @@ spec:
                             - files
                             - links
                             - executor.run
+                            - snapshots
                             type: string
                           maxItems: 16
                           type: array

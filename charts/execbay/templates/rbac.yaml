@@ -31,7 +31,7 @@
 {{- define "execbay.rules.snapshots" -}}
 - {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [workspacesnapshots/status], verbs: [patch]}
-- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspaces, accounts], verbs: [get, list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}

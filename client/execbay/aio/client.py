@@ -100,11 +100,18 @@ class AsyncClient:
         return Sandbox(**await self._transport.call("GET", f"{self._transport.project}/executor/sandbox"))
 
     async def restart(self) -> Restarted:
-        """Replaces the container, whatever its state. Commands end, and /workspace and /root stay."""
+        """Replaces the container, whatever its state. Commands end; files and a kept system stay."""
+        return await self._replace_container("v1/restart")
+
+    async def reset(self) -> Restarted:
+        """Like `restart`, and discards the saved changes to the system. /workspace and /root stay."""
+        return await self._replace_container("v1/reset")
+
+    async def _replace_container(self, route: str) -> Restarted:
         self._boot_id = None
         deadline = time.monotonic() + self._transport.start_seconds
         try:
-            return Restarted(**await self._transport.call("POST", "v1/restart", repeatable=False))
+            return Restarted(**await self._transport.call("POST", route, repeatable=False))
         except ExecutorOffError as off:
             # The new container may be slow to start, and a second call would replace that one too.
             while off.retry_after and time.monotonic() + off.retry_after < deadline:

@@ -14,7 +14,7 @@ from execbay.errors import NEEDS_EXTRA, ExecbayError
 # An agent's commands need only a URL and a key, and start without loading the Kubernetes client.
 _AGENTS = {
     "running": ("exec", "shell", "attach", "ps", "cancel"),
-    "standing": ("status", "ask", "restart"),
+    "standing": ("status", "ask", "restart", "reset"),
     "files": ("files",),
     "copying": ("cp",),
     "sharing": ("link",),

@@ -1,4 +1,4 @@
-"""`execbay status`, `ask` and `restart`: what the holder of a key can learn, ask for and mend."""
+"""`execbay status`, `ask`, `restart` and `reset`: what a key's holder can learn, ask for and mend."""
 
 import argparse
 
@@ -25,7 +25,9 @@ def add_parsers(commands: options.Commands) -> None:
     ask.set_defaults(run=_ask)
     restart = commands.add_parser("restart", help="replace the container; /workspace and /root stay")
     restart.set_defaults(run=_restart)
-    for parser in (status, ask, restart):
+    reset = commands.add_parser("reset", help="restart, and discard the saved changes to the system")
+    reset.set_defaults(run=_reset)
+    for parser in (status, ask, restart, reset):
         parser.add_argument("workspace", nargs="?", type=options.label)
         options.add_common(parser)
 
@@ -77,3 +79,9 @@ def _restart(arguments: argparse.Namespace) -> None:
     with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
         restarted = client.restart()
     report(arguments, f"Restarted {client.name}.", **restarted.model_dump(mode="json"))
+
+
+def _reset(arguments: argparse.Namespace) -> None:
+    with options.client_for(arguments.workspace, arguments.namespace, "exec") as client:
+        restarted = client.reset()
+    report(arguments, f"Reset {client.name}.", **restarted.model_dump(mode="json"))

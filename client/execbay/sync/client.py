@@ -13,6 +13,7 @@ from execbay.results import Result
 from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, Command
 from execbay.sync.executor import SSH, Jobs, Requests
 from execbay.sync.files import Files, Links
+from execbay.sync.snapshots import Snapshots
 from execbay.sync.transport import Transport, new_idempotency_key
 
 # The first call waits this long for the command's end, which saves a short one a second call.
@@ -48,6 +49,7 @@ class Client:
         self.name = self._transport.workspace
         self.files = Files(self._transport)
         self.links = Links(self._transport)
+        self.snapshots = Snapshots(self._transport)
         self.jobs = Jobs(self._transport)
         self.ssh = SSH(self._transport)
         self.requests = Requests(self._transport)
@@ -97,11 +99,18 @@ class Client:
         return Sandbox(**self._transport.call("GET", f"{self._transport.project}/executor/sandbox"))
 
     def restart(self) -> Restarted:
-        """Replaces the container, whatever its state. Commands end, and /workspace and /root stay."""
+        """Replaces the container, whatever its state. Commands end; files and a kept system stay."""
+        return self._replace_container("v1/restart")
+
+    def reset(self) -> Restarted:
+        """Like `restart`, and discards the saved changes to the system. /workspace and /root stay."""
+        return self._replace_container("v1/reset")
+
+    def _replace_container(self, route: str) -> Restarted:
         self._boot_id = None
         deadline = time.monotonic() + self._transport.start_seconds
         try:
-            return Restarted(**self._transport.call("POST", "v1/restart", repeatable=False))
+            return Restarted(**self._transport.call("POST", route, repeatable=False))
         except ExecutorOffError as off:
             # The new container may be slow to start, and a second call would replace that one too.
             while off.retry_after and time.monotonic() + off.retry_after < deadline:

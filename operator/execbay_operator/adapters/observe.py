@@ -37,7 +37,8 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
 
     async def others() -> tuple[tuple[Placed | None, list[Placed]], WorkspaceSnapshot | None]:
         return await asyncio.gather(
-            read_network(cluster, namespace, name, settings), read_origin(cluster, namespace, workspace.spec.from_)
+            read_network(cluster, namespace, name, settings),
+            read_origin(cluster, namespace, workspace.spec.from_),
         )
 
     executor, pods, claims, found_secrets, config_maps, ((policy, routes), origin) = await asyncio.gather(
@@ -65,7 +66,7 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         policy,
         routes,
         [Metadata.model_validate(each["metadata"]) for each in kept if each],
-        origin=origin if origin and origin.is_open_to(getattr(workspace.spec, "account", None)) else None,
+        origin=origin if origin and origin.is_open_to(workspace.spec.account) else None,
     )
     is_settled = (
         seen.ledger and seen.ledger.address == seen.shown_address and settings.egress.find(seen.shown_address)

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from execbay_crds.reasons import Reason
-from execbay_crds.snapshot import FILL_FAILURE_ANNOTATION, ORIGIN_ANNOTATION, ORIGIN_UID_ANNOTATION, WorkspaceSnapshot
+from execbay_crds.snapshot import (
+    APPLIED_CONDITION,
+    FILL_FAILURE_ANNOTATION,
+    ORIGIN_ANNOTATION,
+    ORIGIN_UID_ANNOTATION,
+    WorkspaceSnapshot,
+)
 from execbay_crds.workspace import State
 from execbay_kube import kinds
 from execbay_operator.core.conditions import Verdict
@@ -22,11 +28,23 @@ def obstacle(seen: Observed) -> Obstacle | None:
 
 def unusable(name: str, snapshot: WorkspaceSnapshot | None) -> Obstacle | None:
     if snapshot is None:
-        return "Failed", Reason.SNAPSHOT_UNUSABLE, f"There is no WorkspaceSnapshot {name} that can be used here."
+        return (
+            "Failed",
+            Reason.SNAPSHOT_UNUSABLE,
+            f"There is no WorkspaceSnapshot {name} that can be used here.",
+        )
     if not snapshot.is_settled:
-        return "Starting", Reason.WAITING_FOR_SNAPSHOT, f"The snapshot {name} is not ready. {snapshot.cause[1]}"
+        return (
+            "Starting",
+            Reason.WAITING_FOR_SNAPSHOT,
+            f"The snapshot {name} is not ready. {snapshot.cause[1]}",
+        )
     if not snapshot.is_ready:
-        return "Failed", Reason.SNAPSHOT_UNUSABLE, f"The snapshot {name} is {snapshot.state}. {snapshot.cause[1]}"
+        return (
+            "Failed",
+            Reason.SNAPSHOT_UNUSABLE,
+            f"The snapshot {name} is {snapshot.state}. {snapshot.cause[1]}",
+        )
     return None
 
 
@@ -56,7 +74,9 @@ def start_over(seen: Observed) -> Iterator[Action]:
     if claim and claim.is_unfilled and not is_for(claim, seen.origin):
         if not claim.is_going:
             yield Delete(kinds.CLAIM, claim.metadata, only_if_unchanged=True)
-        yield from (Delete(kinds.POD, pod.metadata) for pod in seen.pods if not pod.metadata.deletion_timestamp)
+        yield from (
+            Delete(kinds.POD, pod.metadata) for pod in seen.pods if not pod.metadata.deletion_timestamp
+        )
 
 
 def verdicts(seen: Observed) -> list[Verdict]:
@@ -64,6 +84,6 @@ def verdicts(seen: Observed) -> list[Verdict]:
     if origin is None or claim is None or claim.is_unfilled:
         return []
     if claim.metadata.annotations.get(ORIGIN_ANNOTATION) == origin.snapshot:
-        return [("FromSnapshot", True, "Applied", f"The workspace started from {origin.snapshot}.")]
+        return [(APPLIED_CONDITION, True, "Applied", f"The workspace started from {origin.snapshot}.")]
     message = "The workspace had a volume already, which wins over the snapshot."
-    return [("FromSnapshot", False, "VolumeRetained", message)]
+    return [(APPLIED_CONDITION, False, "VolumeRetained", message)]

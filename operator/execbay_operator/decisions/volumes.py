@@ -64,7 +64,9 @@ def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
     if seen.workspace.spec.pool and not (seen.claim or is_needed):
         # Its volume comes with the warm pod, at the first start.
         return
-    yield from _keep(seen.claim, to_be_filled(build_claim(seen.workspace), seen.origin, seen.workspace.spec), seen)
+    yield from _keep(
+        seen.claim, to_be_filled(build_claim(seen.workspace), seen.origin, seen.workspace.spec), seen
+    )
     # Each disk takes one of a node's few slots. One that exists is kept, since jails may come back.
     would_be_mounted = seen.pod is None or seen.pod.work_claim_name is not None
     if seen.work_claim or (seen.wanted and settings.sandbox.has_jails and would_be_mounted):

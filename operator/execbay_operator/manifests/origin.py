@@ -21,5 +21,8 @@ def to_be_filled(claim: Manifest, snapshot: WorkspaceSnapshot | None, template: 
         SYSTEM_IMAGE_ANNOTATION: snapshot.status.image,
         SYSTEM_ROOM_ANNOTATION: template.resources.limits.ephemeral_storage,
     }
-    marks = {"labels": metadata["labels"] | {UNFILLED_LABEL: "true"}, "annotations": metadata["annotations"] | notes}
+    marks = {
+        "labels": metadata["labels"] | {UNFILLED_LABEL: "true"},
+        "annotations": metadata["annotations"] | notes,
+    }
     return {**claim, "metadata": metadata | marks}

@@ -32,7 +32,9 @@ def made_for(pool: WorkspacePool, settings: Settings, origin: WorkspaceSnapshot 
     )
 
 
-def build_claims(pool: WorkspacePool, slot: str, settings: Settings, origin: WorkspaceSnapshot | None = None) -> list[Manifest]:
+def build_claims(
+    pool: WorkspacePool, slot: str, settings: Settings, origin: WorkspaceSnapshot | None = None
+) -> list[Manifest]:
     storage = pool.spec.template.storage
     sizes = {FILES: storage.size, WORK: work_size(storage, settings.sandbox.work_size)}
     files, *others = [
@@ -43,10 +45,17 @@ def build_claims(pool: WorkspacePool, slot: str, settings: Settings, origin: Wor
 
 
 def build_warm_pod(
-    pool: WorkspacePool, slot: str, settings: Settings, profile_refused: bool = False, origin: WorkspaceSnapshot | None = None
+    pool: WorkspacePool,
+    slot: str,
+    settings: Settings,
+    profile_refused: bool = False,
+    origin: WorkspaceSnapshot | None = None,
 ) -> Manifest:
     name, names = pod_name_prefix(pool.metadata.name, slot) + _NAME_ENDING, _claim_names(pool, slot, settings)
-    metadata = {**_metadata(pool, slot, name), "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings, origin)}}
+    metadata = {
+        **_metadata(pool, slot, name),
+        "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings, origin)},
+    }
     claims = Claims(names[FILES], names.get(WORK))
     pod = pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
     notes = placement.while_warm(pod["metadata"]["annotations"], settings.workspace_pods)

@@ -99,7 +99,9 @@ class PoolReconciler:
 
     async def _settle(self, key: Key, pool: WorkspacePool) -> float:
         template = pool.spec.template
-        slots, found = await asyncio.gather(self._slots(*key), read_origin(self._cluster, key[0], template.from_))
+        slots, found = await asyncio.gather(
+            self._slots(*key), read_origin(self._cluster, key[0], template.from_)
+        )
         obstacle = forks.unusable(template.from_.snapshot, found) if template.from_ else None
         origin = None if obstacle else found
         ages = {slot: age for slot in slots if (age := self._warm_pods.given_since(slot)) is not None}
@@ -119,7 +121,9 @@ class PoolReconciler:
         ready = self._stock(key, pool, kept)
         missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
         is_calm = self._warm_pods.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
-        refusal = Finding(*obstacle) if obstacle else await self._fill(pool, origin, missing if is_calm else 0)
+        refusal = (
+            Finding(*obstacle) if obstacle else await self._fill(pool, origin, missing if is_calm else 0)
+        )
         status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
         if status != pool.status:
             with unless_overtaken():
@@ -170,7 +174,9 @@ class PoolReconciler:
         proven.add(pod.container_id)
         return None
 
-    async def _fill(self, pool: WorkspacePool, origin: WorkspaceSnapshot | None, count: int) -> Finding | None:
+    async def _fill(
+        self, pool: WorkspacePool, origin: WorkspaceSnapshot | None, count: int
+    ) -> Finding | None:
         namespace, settings, actions = pool.metadata.namespace, self._settings, list[Create]()
         if refusal := permission.refusal_of(pool.spec.template, settings):
             return Finding("Failed", *refusal)
@@ -182,7 +188,9 @@ class PoolReconciler:
             )
             # The pod first: where it is refused, no claims are made and deleted again at every attempt.
             actions.append(Create(kinds.POD, pod, confined))
-            actions += [Create(kinds.CLAIM, claim) for claim in pooled.build_claims(pool, slot, settings, origin)]
+            actions += [
+                Create(kinds.CLAIM, claim) for claim in pooled.build_claims(pool, slot, settings, origin)
+            ]
         if self._refused_until.get((namespace, pool.metadata.name), (0, None))[0] > time.monotonic():
             return self._refused_until[namespace, pool.metadata.name][1]
         for action in actions:

@@ -139,7 +139,11 @@ async def test_a_stored_index_opens(objects, shelf):
 
     index = await shelf.index(digest_of(STORED_INDEX))
 
-    assert (index.account, index.image, list(index.contents.pieces())) == ("acme", "debian:12", [("a" * 64, 3)])
+    assert (index.account, index.image, list(index.contents.pieces())) == (
+        "acme",
+        "debian:12",
+        [("a" * 64, 3)],
+    )
 
 
 async def test_a_write_that_was_cut_is_cleared_away(objects, shelf, files, tmp_path):

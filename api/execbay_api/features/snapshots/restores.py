@@ -66,10 +66,14 @@ class Restores:
             )
             if same := next((each for each in (pending, last) if each and each.id == restore_id), None):
                 if same.snapshot_uid != snapshot.metadata.uid:
-                    raise ApiError(Code.IDEMPOTENCY_CONFLICT, "This Idempotency-Key restored another snapshot.")
+                    raise ApiError(
+                        Code.IDEMPOTENCY_CONFLICT, "This Idempotency-Key restored another snapshot."
+                    )
                 return same
             if pending and pending.snapshot_uid != snapshot.metadata.uid:
-                raise _in_progress(f"The snapshot {pending.snapshot} is being restored. Try again after that.")
+                raise _in_progress(
+                    f"The snapshot {pending.snapshot} is being restored. Try again after that."
+                )
             if pending:
                 return pending
             restore = Restore(
@@ -88,12 +92,16 @@ class Restores:
             pending = Restore.noted(executor.metadata, RESTORE_ANNOTATION)
             if pending and pending.id == asked.id and not pending.begun:
                 await self._note(caller, executor, None)
-                cause = "no pod came up, or the snapshot worker is down" if is_late else "the call was cut short"
+                cause = (
+                    "no pod came up, or the snapshot worker is down" if is_late else "the call was cut short"
+                )
                 message = f"The restore was not begun: {cause}. The workspace is as it was."
                 raise ApiError(Code.EXECUTOR_UNREACHABLE, message)
             if ended := _ending(executor, asked):
                 return ended
-            raise _in_progress("The restore goes on. Repeat this call with its Idempotency-Key to wait for it.")
+            raise _in_progress(
+                "The restore goes on. Repeat this call with its Idempotency-Key to wait for it."
+            )
 
         deadline = time.monotonic() + WAIT_SECONDS
         while (ended := _ending(self._executor(caller), asked)) is None:

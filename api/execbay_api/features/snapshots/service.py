@@ -74,13 +74,22 @@ class Snapshots:
         with audit.recording(caller, "snapshot.delete", name=name[:253]):
             snapshot = await self.find(caller, name)
             if not _is_of(snapshot, caller.workspace):
-                raise ApiError(Code.FORBIDDEN, "This workspace started from that snapshot, but it is another's.")
+                raise ApiError(
+                    Code.FORBIDDEN, "This workspace started from that snapshot, but it is another's."
+                )
             return await self.remove(snapshot)
 
     async def remove(self, snapshot: WorkspaceSnapshot) -> Snapshot:
         if snapshot.spec.issuer is None:
             message = "That snapshot was made with kubectl or from Git, and can be removed only there."
             raise ApiError(Code.SNAPSHOT_DECLARED, message)
+        if snapshot.is_ready and (
+            forks := list(filter(snapshot.is_awaited_by, self._view.workspaces.values()))
+        ):
+            message = (
+                f"{len(forks)} new workspaces still wait for its files. Try again once they have started."
+            )
+            raise ApiError(Code.SNAPSHOT_IN_USE, message)
         await self._writes.delete(_source_of(snapshot), self._snapshots, snapshot.metadata)
         return Snapshot.of(snapshot)
 
@@ -102,7 +111,9 @@ class Snapshots:
 
     def require_worker(self) -> None:
         if not self._has_worker:
-            raise ApiError(Code.SNAPSHOTS_OFF, "Snapshots are turned off here, by the chart's snapshots.enabled.")
+            raise ApiError(
+                Code.SNAPSHOTS_OFF, "Snapshots are turned off here, by the chart's snapshots.enabled."
+            )
 
     async def _create(
         self, caller: Caller, request: SnapshotRequest, idempotency_key: str | None
@@ -118,7 +129,7 @@ class Snapshots:
                 workspace=workspace_ref.name,
                 description=request.description,
                 expires_at=now + timedelta(seconds=request.expires_in) if request.expires_in else None,
-                account=_account_of(caller.workspace),
+                account=caller.workspace.spec.account,
                 issuer=Issuer(name=caller.name, identity=caller.identity),
             )
             notes = {_REQUEST_ANNOTATION: fingerprint}
@@ -135,7 +146,10 @@ class Snapshots:
         return found
 
     def _require_room(self, workspace: Workspace) -> None:
-        if len(_listed(self._snapshots.grouped(*WorkspaceRef.of(workspace)), workspace).snapshots) >= PER_WORKSPACE:
+        if (
+            len(_listed(self._snapshots.grouped(*WorkspaceRef.of(workspace)), workspace).snapshots)
+            >= PER_WORKSPACE
+        ):
             message = f"A workspace may have {PER_WORKSPACE} snapshots, failed ones included. Delete one."
             raise ApiError(Code.QUOTA_EXCEEDED, message)
 
@@ -174,7 +188,9 @@ def require_ready(snapshot: WorkspaceSnapshot) -> None:
     if snapshot.expired(datetime.now(UTC)):
         raise ApiError(Code.SNAPSHOT_NOT_READY, "The snapshot has expired.")
     if snapshot.state != "Ready":
-        raise ApiError(Code.SNAPSHOT_NOT_READY, f"The snapshot is {snapshot.state.lower()}. {snapshot.cause[1]}")
+        raise ApiError(
+            Code.SNAPSHOT_NOT_READY, f"The snapshot is {snapshot.state.lower()}. {snapshot.cause[1]}"
+        )
 
 
 def _listed(snapshots: Iterable[WorkspaceSnapshot], workspace: Workspace) -> SnapshotList:
@@ -188,19 +204,15 @@ def _age(snapshot: WorkspaceSnapshot) -> tuple[datetime, datetime]:
     return snapshot.metadata.creation_timestamp or now, snapshot.status.taken_at or now
 
 
-def _account_of(workspace: Workspace) -> str | None:
-    return getattr(workspace.spec, "account", None)
-
-
 def _is_of(snapshot: WorkspaceSnapshot, workspace: Workspace) -> bool:
     """Another account may have had the workspace's name before."""
-    return (snapshot.spec.workspace, snapshot.account) == (workspace.metadata.name, _account_of(workspace))
+    return (snapshot.spec.workspace, snapshot.account) == (workspace.metadata.name, workspace.spec.account)
 
 
 def _is_origin(snapshot: WorkspaceSnapshot, workspace: Workspace) -> bool:
     origin = workspace.spec.from_
     is_named = origin is not None and origin.snapshot == snapshot.metadata.name
-    return is_named and snapshot.is_open_to(_account_of(workspace))
+    return is_named and snapshot.is_open_to(workspace.spec.account)
 
 
 def _source_of(snapshot: WorkspaceSnapshot) -> WorkspaceRef:
