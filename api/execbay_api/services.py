@@ -82,7 +82,7 @@ class Services(BaseServices):
         self.access = Access(view, reads, writes, length(settings.request_lifetime))
         self.owner = OwnerActions(cluster, view, reads, writes)
         self.commands = Commands(self.executors, self.notes)
-        self.restarts = Restarts(cluster, view, reads, self.executors)
+        self.restarts = Restarts(cluster, view, reads, writes, self.executors)
         self.snapshots = Snapshots(view, reads, writes, caches.snapshots, settings.has_snapshots)
         self.restores = Restores(cluster, view, reads, writes, self.executors, self.snapshots)
         self.files = Files(self.executors)

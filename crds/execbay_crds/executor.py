@@ -49,6 +49,8 @@ class ExecutorStatus(Status):
     """The UIDs of the last few pods that were ended by a stop, so that their commands can say so."""
     ended_pods: list[EndedPod] = []
     """The last few pods that were restarted or evicted, the latest last."""
+    reset: str | None = None
+    """Names the last reset of the system that was carried out."""
     gateway_digest: str | None = None
     """The SHA-256 of the password by which the gateway knows this workspace."""
     configured: str | None = None

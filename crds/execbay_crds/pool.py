@@ -22,8 +22,13 @@ POOL_LABEL = f"{GROUP}/pool"
 WARM_LABEL = f"{GROUP}/warm"
 
 
+class PoolStorage(Volume):
+    keep_system: bool | None = None
+    """Gives the pods more time to save when they are evicted. Workspaces need not agree with it."""
+
+
 class PoolTemplate(PodTemplate):
-    storage: Volume = Volume()
+    storage: PoolStorage = PoolStorage()
     """The volume for /workspace and /root."""
     from_: Annotated[Origin | None, Field(alias="from")] = None
     """What each pod is prepared with before it counts as ready."""
@@ -31,6 +36,8 @@ class PoolTemplate(PodTemplate):
     def differences(self, spec: WorkspaceSpec) -> list[str]:
         """The fields in which a Workspace asks for something else."""
         ours, theirs = self.manifest(), PoolTemplate.model_validate(spec.manifest()).manifest()
+        for each in (ours, theirs):
+            each["storage"].pop("keepSystem", None)
         return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 

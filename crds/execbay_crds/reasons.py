@@ -10,6 +10,7 @@ class Reason(StrEnum):
     # On its way
     STARTING = "Starting"
     CONNECTING = "Connecting"
+    APPLYING_SYSTEM = "ApplyingSystem"
     SETTING_UP = "SettingUp"
     RESTARTING = "Restarting"
     STOPPING = "Stopping"
@@ -46,6 +47,7 @@ class Reason(StrEnum):
     CONTAINER_FAILED = "ContainerFailed"
     OUT_OF_MEMORY = "OutOfMemory"
     NODE_LOST = "NodeLost"
+    SYSTEM_NOT_APPLIED = "SystemNotApplied"
     SETUP_FAILED = "SetupFailed"
     QUOTA_EXCEEDED = "QuotaExceeded"
     VOLUME_UNBOUND = "VolumeUnbound"

@@ -24,10 +24,11 @@ from execbay_crds.meta import (
     rules,
 )
 from execbay_crds.quantity import Quantity, at_least
+from execbay_crds.system import Origin, SystemStatus
 from execbay_crds.template import PodTemplate
 from execbay_crds.vault import Binding, SecretGrant
 
-Permission = Literal["exec", "files", "links", "executor.run"]
+Permission = Literal["exec", "files", "links", "executor.run", "snapshots"]
 State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
 Start = Literal["OnDemand", "OnApproval"]
 
@@ -97,6 +98,8 @@ class Volume(Model):
 class Storage(Volume):
     when_deleted: Literal["Retain", "Delete"] = "Retain"
     """What happens to the volume when the Workspace is deleted. One of the same name finds it again."""
+    keep_system: bool = False
+    """Keeps what commands change outside /workspace and /root too, such as packages and users."""
 
 
 class Blueprint(PodTemplate):
@@ -122,6 +125,8 @@ class Blueprint(PodTemplate):
     """The volume that holds /workspace and /root."""
     pool: Label | None = None
     """A WorkspacePool to take a warm pod from, at the first start. Its template must equal these fields."""
+    from_: Annotated[Origin | None, Field(alias="from")] = None
+    """What a new volume is filled from. A volume that exists is left as it is."""
     egress: Egress = Egress()
     """What commands may reach, and from which address. A change needs no restart."""
     keys: Annotated[list[Key], Field(max_length=64, json_schema_extra=keyed_by("name"))] = [Key(name="agent")]
@@ -210,6 +215,8 @@ class WorkspaceStatus(Status):
     """The PersistentVolumeClaim that holds the files."""
     when_deleted: Literal["Retain", "Delete"] | None = None
     """What a deletion would do to the files now. It follows `spec.storage.whenDeleted` within moments."""
+    system: SystemStatus | None = None
+    """The changes to the system that the volume holds, from `storage.keepSystem` or from a snapshot."""
     keys: list[KeyStatus] = []
     """The keys, in the order of the spec."""
 

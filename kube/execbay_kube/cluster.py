@@ -145,12 +145,14 @@ class Cluster:
             content_type="application/json-patch+json",
         )
 
-    async def delete(self, kind: Kind, seen: Metadata, only_if_unchanged: bool = False) -> None:
+    async def delete(
+        self, kind: Kind, seen: Metadata, only_if_unchanged: bool = False, grace_seconds: int | None = None
+    ) -> None:
         """Deletes that very object, never a later one of the same name."""
         version = {"resourceVersion": seen.resource_version} if only_if_unchanged else {}
+        options = {"preconditions": {"uid": seen.uid, **version}, "gracePeriodSeconds": grace_seconds}
         try:
-            path = kind.path(seen.namespace, seen.name)
-            await self._write(kind, "DELETE", path, body={"preconditions": {"uid": seen.uid, **version}})
+            await self._write(kind, "DELETE", kind.path(seen.namespace, seen.name), body=options)
         except KubeError as error:
             if error.status != 404:
                 raise

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import AwareDatetime
 
 from execbay_crds.meta import Manifest, Metadata, Model
+from execbay_executor.protocol.image import repository_of
 
 SHELL = "shell"
 SANDBOX = "sandbox"
@@ -74,6 +75,8 @@ class Pod(Model):
     claim_name: str | None = None
     work_claim_name: str | None = None
     files_only: bool = False
+    # What `shell` runs, with its digest once that is known.
+    image: str = ""
     # Kubernetes ends the pod when the second has passed since the first.
     started_at: AwareDatetime | None = None
     deadline_seconds: int | None = None
@@ -118,6 +121,7 @@ class Pod(Model):
                 "claim_name": claims.get("files"),
                 "work_claim_name": claims.get("work"),
                 "files_only": files_only,
+                "image": _exact(specs.get(SHELL, {}).get("image", ""), containers.get(SHELL, {})),
                 "started_at": status.get("startTime"),
                 "deadline_seconds": manifest["spec"].get("activeDeadlineSeconds"),
                 "installer": next(filter(_is_unfinished, preparing), {}),
@@ -156,6 +160,14 @@ class Pod(Model):
             "there. No other pod starts until the node is back, or an administrator who knows that it is off "
             "deletes the Node or taints it node.kubernetes.io/out-of-service."
         )
+
+
+def _exact(image: str, status: Manifest) -> str:
+    """An image that was loaded into the node has no digest by which it could be pulled."""
+    source, _, digest = status.get("imageID", "").partition("@")
+    # The runtime spells out the registry, and Docker's `library/`.
+    is_its_own = f"/{source}".endswith("/" + repository_of(image).removeprefix("docker.io/"))
+    return f"{image}@{digest}" if digest and is_its_own and "@" not in image else image
 
 
 def _node_lost_at(conditions: list[Manifest]) -> str | None:

@@ -23,6 +23,7 @@ from execbay_kube.pods import Pod
 _ASK_AGAIN_SECONDS = 0.5
 # The files may be what is needed to mend a `setup`, and they need no network.
 _ONLY_COMMANDS_WAIT = (
+    Reason.SYSTEM_NOT_APPLIED,
     Reason.SETUP_FAILED,
     Reason.OVER_PLAN,
     Reason.NO_ADDRESS_LEFT,

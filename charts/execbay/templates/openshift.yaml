@@ -48,7 +48,7 @@ allowHostPID: false
 allowHostPorts: false
 readOnlyRootFilesystem: false
 # What the installer and a files pod take back after dropping all.
-allowedCapabilities: [CHOWN, DAC_OVERRIDE, FOWNER, FSETID]
+allowedCapabilities: [CHOWN, DAC_OVERRIDE, FOWNER, FSETID, MKNOD, SETFCAP]
 defaultAddCapabilities: []
 requiredDropCapabilities: [NET_RAW]
 runAsUser: {type: RunAsAny}

@@ -59,7 +59,7 @@ class ImageChanges(Tree):
         return os.stat(root).st_ctime_ns
 
     def _changes_show_in_parents(self) -> bool:
-        """So on overlayfs, where a folder of the image can't be renamed either unless `redirect_dir` is on."""
+        """So on overlayfs, where a folder of the image can't be renamed either, but for `redirect_dir`."""
         deep = (path for path, _ in self._image_folders() if path.count("/") >= _PROBE_DEPTH - 1)
         if (path := next((each for each in deep if each not in self.above_foreign), None)) is None:
             return False

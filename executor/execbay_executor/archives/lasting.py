@@ -18,7 +18,7 @@ from execbay_executor.archives.trees import Tree
 from execbay_executor.protocol.archive import SYSTEM, Part
 from execbay_executor.protocol.calls.shell import SystemSettings
 from execbay_executor.protocol.calls.snapshots import DescribeSystem
-from execbay_executor.protocol.channels import Channel, Message
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.image import is_same_image
 from execbay_executor.server.activity import Activity
@@ -30,6 +30,8 @@ _SAVE_SECONDS = 5
 _IDLE_SAVE_SECONDS = 60
 # The rest after a save, as a multiple of the processor time that it took, and at most.
 _REST_FACTOR, _LONGEST_REST_SECONDS = 20, 30
+# A system that filled the container's disk would have the next pod evicted as it starts.
+_SHARE_OF_DISK = 0.9
 _TRIES = 3
 _TICK_SECONDS = 0.01
 _ADVICE = "POST /v1/reset discards the saved system."
@@ -46,7 +48,6 @@ class LastingSystem:
         # Whether the container is no longer as its image has it, and whether it has all that was saved.
         self.is_used = self.is_whole = False
         self.failure: str | None = None
-        self.awaits_seed = False
         self._activity = activity
         self._files_only = files_only
         self._changes: ImageChanges | None = None
@@ -65,29 +66,23 @@ class LastingSystem:
             if self._opening is None or self._opening.done():
                 self._opening = in_background(self._open(settings))
             await asyncio.wait([self._opening], timeout=wait)
-        if settings and settings.reset and self.saved.was_reset_for(settings.reset):
-            self._reset = settings.reset
         return self._is_open
 
-    def summary(self) -> Message | None:
-        """None while that is not known."""
-        is_opening = self._opening is not None and not self._opening.done()
-        if is_opening or not self.started.done() or not (self._settings or self._files_only):
-            return None
-        keeping = self._settings.image if self._settings and self._settings.keep and self._is_open else None
-        return {
-            "image": self.record.image or keeping,
+    async def describe(self, request: DescribeSystem, channel: Channel) -> None:
+        await asyncio.shield(self.started)
+        if request.reset:
+            async with self.turn:
+                await self._discard(request.reset)
+        if request.save:
+            await self.save()
+        system = {
+            "image": self.record.image,
             "saved_at": self.record.saved_at,
             "bytes": self.record.system.stored_bytes,
             "failure": self.failure or self._save_failure,
             "reset": self._reset,
         }
-
-    async def describe(self, request: DescribeSystem, channel: Channel) -> None:
-        await asyncio.shield(self.started)
-        if request.save:
-            await self.save()
-        await channel.send_message({"system": self.summary()})
+        await channel.send_message({"system": system})
 
     async def save(self) -> None:
         if not (self._is_open and self._settings and self._settings.keep):
@@ -130,8 +125,12 @@ class LastingSystem:
         self.is_used, part = True, self.record.system
         if part.pieces:
             applier = Applier(self._changes, Reader(part, self.saved.stored(part)))
-            with explained():
-                await asyncio.to_thread(applier.apply)
+            try:
+                with explained():
+                    await asyncio.to_thread(applier.apply)
+            except RefusalError as refusal:
+                self.failure = f"The saved system can't be applied. {refusal} {_ADVICE}"
+                raise
             self._recipes[SYSTEM] = applier.recipes
             # The next change must get a later `ctime` than these files have.
             await asyncio.sleep(_TICK_SECONDS)
@@ -151,33 +150,34 @@ class LastingSystem:
     async def _open(self, settings: SystemSettings | None) -> None:
         await asyncio.shield(self.started)
         async with self.turn:
-            try:
-                if settings and settings.reset and not self.saved.was_reset_for(settings.reset):
-                    if self.is_used:
-                        return
-                    with explained():
-                        await asyncio.to_thread(self._discard, settings.reset)
-                self.awaits_seed = bool(settings and settings.needs_seed and not self.record.restored)
-                if self.failure or self.awaits_seed:
-                    return
-                if settings and self.record.image and not is_same_image(self.record.image, settings.image):
-                    self.failure = f"The saved system belongs to the image {self.record.image}. {_ADVICE}"
-                    return
-                await self.apply()
+            if settings and settings.reset:
+                await self._discard(settings.reset)
+            if settings and not self.is_used:
+                self.failure = self.failure or _misfit(self.record, settings)
+            if not self.failure:
+                with contextlib.suppress(RefusalError):
+                    await self.apply()
                 self._is_open = self.is_whole
-            except RefusalError as refusal:
-                self.failure = f"The saved system can't be applied. {refusal} {_ADVICE}"
 
-    def _discard(self, token: str) -> None:
-        if self.record.unfinished:
+    async def _discard(self, reset: str) -> None:
+        def discard() -> None:
+            if self.record.unfinished:
+                self.settle()
+            self.saved.discard(self.record.restored)
             self.settle()
-        self.saved.reset(token, self.record.restored)
-        self.settle()
-        self.failure = None
+
+        if self.is_used or reset == self._reset:
+            return
+        try:
+            with explained():
+                await asyncio.to_thread(discard)
+            self._reset, self.failure = reset, None
+        except RefusalError as refusal:
+            self.failure = f"The saved system can't be discarded. {refusal}"
 
     def _save(self, settings: SystemSettings) -> None:
         try:
-            part = self.pack(SYSTEM, self.saved, settings.max_bytes)
+            part = self.pack(SYSTEM, self.saved, int(settings.max_bytes * _SHARE_OF_DISK))
             if part != self.record.system or not self.saved.is_recorded():
                 record = self.record._replace(system=part, image=settings.image, saved_at=time.time())
                 self.saved.commit(record)
@@ -198,6 +198,14 @@ class LastingSystem:
                 looked_at, spent = time.monotonic(), time.process_time()
                 await self.save()
                 rest = min((time.process_time() - spent) * _REST_FACTOR, _LONGEST_REST_SECONDS)
+
+
+def _misfit(record: Record, settings: SystemSettings) -> str | None:
+    if record.image and not is_same_image(record.image, settings.image):
+        return f"The saved system needs the image {record.image}. Set spec.image to that. {_ADVICE}"
+    if (size := record.system.unpacked_bytes) > settings.max_bytes:
+        return f"The saved system has {size} bytes. Raise the limit of ephemeral-storage. {_ADVICE}"
+    return None
 
 
 @contextlib.contextmanager

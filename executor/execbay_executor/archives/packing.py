@@ -140,7 +140,9 @@ class Packer:
     def _add_contents(self, file: Entry, status: os.stat_result, chance: int) -> None:
         for start, length in entries.extents_of(file):
             if self._max_bytes is not None and self._unpacked + length > self._max_bytes:
-                raise too_large(f"the system's changes pass {self._max_bytes} bytes")
+                raise too_large(
+                    f"the system's changes pass {self._max_bytes} bytes, near the limit of its disk"
+                )
             for offset in range(start, start + length, _CONTENT_BYTES):
                 size = min(_CONTENT_BYTES, start + length - offset)
                 if self._span_bytes + size > _CONTENT_BYTES:

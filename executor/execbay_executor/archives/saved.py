@@ -1,6 +1,7 @@
 """The system's changes as the volume holds them. Replacing one small file commits a save or a restore."""
 
 import contextlib
+import errno
 import json
 import os
 from collections.abc import Iterator
@@ -14,12 +15,14 @@ from execbay_executor.protocol.archive import (
     Listing,
     Part,
     Piece,
-    digest_of,
     invalid,
 )
 from execbay_executor.protocol.errors import RefusalError
+from execbay_executor.protocol.limits import MIB
 
 FOLDER = "/var/lib/execbay/system"
+# A save in the background must not take the room that a command is about to write to.
+_SPARE_SHARE, _MOST_SPARE_BYTES = 20, 64 * MIB
 
 
 class Record(NamedTuple):
@@ -65,6 +68,7 @@ class SavedSystem:
         _sync(self._pieces)
         self._write(self._record, json.dumps(document).encode())
         _sync(self._folder)
+        _sync(os.path.dirname(self._folder))
 
     def has(self, piece: Piece) -> bool:
         try:
@@ -74,6 +78,10 @@ class SavedSystem:
 
     def put(self, piece: Piece, data: bytes) -> None:
         os.makedirs(self._pieces, mode=0o700, exist_ok=True)
+        volume = os.statvfs(self._pieces)
+        spare = min(volume.f_blocks * volume.f_frsize // _SPARE_SHARE, _MOST_SPARE_BYTES)
+        if volume.f_blocks and volume.f_bfree * volume.f_frsize - piece.size < spare:
+            raise OSError(errno.ENOSPC, "The volume has no room for the system's changes")
         self._write(f"{self._pieces}/{piece.digest}", data)
 
     def read(self, piece: Piece) -> bytes:
@@ -93,20 +101,12 @@ class SavedSystem:
             for name in set(os.listdir(self._pieces)) - wanted:
                 remove(f"{self._pieces}/{name}")
 
-    def was_reset_for(self, token: str) -> bool:
-        return os.path.lexists(self._reset_mark(token))
-
-    def reset(self, token: str, restored: str | None) -> None:
+    def discard(self, restored: str | None) -> None:
         """It needs no room that it has not freed, and nothing of the folder to be sound."""
         remove(self._folder)
-        os.mkdir(self._folder, 0o700)
+        _sync(os.path.dirname(self._folder))
         if restored:
             self.commit(Record(restored=restored))
-        os.close(os.open(self._reset_mark(token), os.O_CREAT | os.O_WRONLY, 0o600))
-        _sync(self._folder)
-
-    def _reset_mark(self, token: str) -> str:
-        return f"{self._folder}/reset-{digest_of(token.encode())}"
 
     def _write(self, place: str, data: bytes) -> None:
         remove(draft := f"{self._folder}/draft")

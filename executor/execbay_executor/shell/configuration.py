@@ -20,6 +20,8 @@ _SETUP_SECONDS = 3600
 _FIRST_RETRY_SECONDS = 10
 _LAST_RETRY_SECONDS = 300
 _REPORTED_BYTES = 600
+# Most saved systems are applied within one call.
+_APPLY_WAIT_SECONDS = 2
 
 
 class Configuration:
@@ -39,15 +41,9 @@ class Configuration:
     async def configure(self, request: ConfigureShell, channel: Channel) -> None:
         """Safe to repeat. Once a script has succeeded, another waits for the container's next start."""
         system = self._system
-        if not await system.open(request.system, request.wait):
+        if not await system.open(request.system, max(request.wait, _APPLY_WAIT_SECONDS)):
             await channel.send_message(
-                {
-                    "ready": False,
-                    "failure": system.failure,
-                    "setup_outdated": False,
-                    "awaits_seed": system.awaits_seed,
-                    "system": system.summary(),
-                }
+                {"ready": False, "failure": system.failure, "setup_outdated": False, "awaits_system": True}
             )
             return
         # A saved system has the settings of the container that it came from.
@@ -74,7 +70,6 @@ class Configuration:
                 "ready": self.ready,
                 "failure": self._failure,
                 "setup_outdated": request.setup != self._script,
-                "system": system.summary(),
             }
         )
 

@@ -1,6 +1,7 @@
 """Has a supervisor prove its isolation, hands it the workspace's settings, and learns how `setup` went."""
 
 import asyncio
+import dataclasses
 import itertools
 from datetime import timedelta
 from typing import Annotated
@@ -10,7 +11,8 @@ from pydantic import BaseModel, Field, ValidationError
 from execbay_crds.workspace import WorkspaceSpec
 from execbay_executor.protocol.calls.activity import Retire
 from execbay_executor.protocol.calls.sandbox import ConfigureSandbox
-from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork
+from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork, SystemSettings
+from execbay_executor.protocol.calls.snapshots import DescribeSystem
 from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
@@ -21,11 +23,13 @@ from execbay_kube.streams import Streams
 from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
-from execbay_operator.model.reports import Isolation, Report
+from execbay_operator.model.reports import Isolation, Report, SystemReport
 
 # Long enough that a short `setup` is over within one pass.
 _WAIT_SECONDS = 0.5
 _REPLY_SECONDS = 5
+# A save that takes longer goes on while the pod ends.
+_SAVE_SECONDS = 2
 _RECEIPT_ENDINGS = {
     Isolation.ISOLATED: "-isolated",
     Isolation.NOT_ENFORCED: "-unenforced",
@@ -43,6 +47,7 @@ async def configure(
     pod: Pod,
     spec: WorkspaceSpec,
     proxy: str | None,
+    system: SystemSettings,
     configured: str | None,
     settings: Settings,
 ) -> Report:
@@ -55,7 +60,8 @@ async def configure(
         proxy_command=proxy_command(proxy),
         certificates=certificates.trusted(settings.ca_bundle_file, spec.ca_bundle) or None,
     )
-    current = fingerprint(pod.container_id, settings_in(call))
+    with_system = dataclasses.replace(call, system=system)
+    current = fingerprint(pod.container_id, settings_in(with_system if system.keep or system.reset else call))
     acceptable = [each for each in Isolation if is_acceptable(each, settings)]
     for setup_outdated, lacks, isolation in itertools.product((False, True), (False, True), acceptable):
         known = Report(
@@ -72,12 +78,13 @@ async def configure(
             stream = await streams.to(pod)
             if (isolation := await _probe(stream, settings)) not in acceptable:
                 return Report(isolation=isolation, withheld=True)
-            reply = await stream.call(call)
+            reply = await stream.call(with_system)
         report = Report.model_validate(
             {
                 "isolation": isolation,
                 "lacks_certificates": bool(call.certificates)
                 and Capability.CERTIFICATES not in stream.capabilities,
+                "awaits_system": reply.get("awaits_system", False),
                 **{name: reply.get(name) for name in ("ready", "failure", "setup_outdated")},
             }
         )
@@ -87,6 +94,18 @@ async def configure(
         return Report(unreachable="it gave no proper answer in time")
     report.configured = _receipt(current, report) if report.ready else None
     return report
+
+
+async def describe_system(streams: Streams, pod: Pod, call: DescribeSystem) -> SystemReport | None:
+    """None if it does not tell."""
+    try:
+        async with asyncio.timeout(_SAVE_SECONDS if call.save else _REPLY_SECONDS):
+            reply = await (await streams.to(pod)).call(call)
+        return SystemReport.model_validate(reply.get("system"))
+    except RefusalError as refusal:
+        return SystemReport(is_known=False) if refusal.code == Refusal.RESTART_REQUIRED else None
+    except (StreamError, TimeoutError, ValidationError):
+        return None
 
 
 def proxy_command(proxy: str | None) -> list[str] | None:

@@ -6,7 +6,7 @@ from execbay_crds import keys, signing
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import addresses, endings, metering, pods, volumes
+from execbay_operator.decisions import addresses, endings, metering, pods, system, volumes
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.model.actions import Action, Delete, Mint, Patch, adopt
@@ -24,6 +24,7 @@ def decide(seen: Observed, settings: Settings) -> list[Action]:
         *_keys(seen, settings),
         *volumes.provide(seen, settings),
         *volumes.follow_when_deleted(seen),
+        *system.hold(seen, settings),
         *endings.record(seen),
         *pods.place(seen, network, settings),
         # Both write the ledger, so they take turns.

@@ -21,7 +21,7 @@ from execbay_operator.decisions.pods import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
 from execbay_operator.model.claims import Claim
 from execbay_operator.model.observed import Observed
-from execbay_operator.model.reports import Isolation, Report, SandboxReport
+from execbay_operator.model.reports import Isolation, Report, SandboxReport, SystemReport
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 # The kubelet or the registry is busy, and the kubelet will try again.
@@ -75,6 +75,7 @@ class Outcome:
     warning: Cause | None = None
     report: Report | None = None
     sandbox: SandboxReport | None = None
+    system: SystemReport | None = None
     ssh_port: int | None = None
     missing_secrets: list[str] = field(default_factory=list)
     lost_warm: bool = False
@@ -98,6 +99,9 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
         return _without_pod(seen, outcome)
     if outcome.report and outcome.report.withheld:
         return _not_isolated(seen.pod, outcome.report.isolation, seen.now)
+    # Until the claim says that it is done, another container would discard the system again.
+    if outcome.report and outcome.report.ready and seen.pending_reset:
+        return Finding("Starting", Reason.APPLYING_SYSTEM, "The reset is being recorded.")
     if outcome.report and outcome.report.ready and not metering.is_metered(seen):
         return Finding("Starting", Reason.STARTING, "The start is being recorded in the ledger.")
     if outcome.report:
@@ -228,7 +232,10 @@ def _from_supervisor(report: Report) -> Finding:
     if report.ready:
         return Finding("Running", Reason.RUNNING, "Commands can run.")
     if report.failure:
-        return Finding("Failed", Reason.SETUP_FAILED, report.failure)
+        reason = Reason.SYSTEM_NOT_APPLIED if report.awaits_system else Reason.SETUP_FAILED
+        return Finding("Failed", reason, report.failure)
+    if report.awaits_system:
+        return Finding("Starting", Reason.APPLYING_SYSTEM, "The saved system is being applied.")
     if report.unreachable:
         return Finding(
             "Starting", Reason.CONNECTING, f"The supervisor can't be reached yet: {report.unreachable}"

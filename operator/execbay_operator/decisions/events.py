@@ -11,6 +11,7 @@ _ROUTINE = (
     Reason.CONNECTING,
     Reason.VOLUME_PENDING,
     Reason.STOPPING,
+    Reason.APPLYING_SYSTEM,
     Reason.SETTING_UP,
     Reason.WAITING_FOR_OLD_POD,
     Reason.WAITING_FOR_ISOLATION,

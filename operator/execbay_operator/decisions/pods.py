@@ -10,15 +10,18 @@ from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import handover
+from execbay_operator.decisions import handover, system
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import metadata_for
 from execbay_operator.manifests.files_pod import build_files_pod
 from execbay_operator.manifests.pod import (
+    GRACE_SECONDS,
     PLAN_ANNOTATION,
+    SAVING_GRACE_SECONDS,
     STOP_AT_ANNOTATION,
     TEMPLATE_ANNOTATION,
     Claims,
+    System,
     build_pod,
     template_fingerprint,
 )
@@ -66,7 +69,7 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
         if not belongs(pod.metadata, executor):
             yield from adopt(kinds.POD, pod.metadata, executor)
         elif pod is not kept or pod.metadata.uid == seen.restart_uid or _is_spent(pod, seen, settings):
-            yield Delete(kinds.POD, pod.metadata)
+            yield Delete(kinds.POD, pod.metadata, grace_seconds=_grace_seconds(pod, seen))
     # One pod holds the volume at a time, so even one that is on its way out is waited for.
     if seen.pods or claim is None or not network.is_fenced:
         return
@@ -77,15 +80,25 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
         is_current = work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name
         if is_current or not (work or settings.sandbox.has_jails):
             claims = Claims(claim.metadata.name, work.metadata.name if work else None)
-            build = functools.partial(build_pod, executor, spec, seen.terms.name, claims, settings)
+            on = System(seen.held_image, spec.storage.keep_system, seen.pending_reset)
+            build = functools.partial(build_pod, executor, spec, seen.terms.name, claims, settings, system=on)
             yield Create(kinds.POD, build(), confined=build(profile_refused=True))
     elif wants_files_pod:
-        yield Create(kinds.POD, build_files_pod(executor, spec, claim.metadata.name, settings))
+        yield Create(
+            kinds.POD, build_files_pod(executor, spec, claim.metadata.name, settings, seen.held_image)
+        )
 
 
 def is_outdated(pod: Pod, seen: Observed, settings: Settings) -> bool:
-    fingerprint = template_fingerprint(seen.workspace.spec, settings)
+    fingerprint = template_fingerprint(seen.workspace.spec, settings, seen.held_image)
     return pod.metadata.annotations[TEMPLATE_ANNOTATION] != fingerprint
+
+
+def _grace_seconds(pod: Pod, seen: Observed) -> int | None:
+    """A pod's own may date from its pool, or from before `keepSystem` was set."""
+    if seen.pending_reset:
+        return GRACE_SECONDS
+    return SAVING_GRACE_SECONDS if system.is_kept(seen) and not pod.files_only else None
 
 
 def _wants_files_pod(seen: Observed) -> bool:
@@ -105,8 +118,10 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     # Its commands may be running, and the node may come back.
     if pod.node_lost_at:
         return False
+    if system.must_be_replaced(pod, seen):
+        return True
     running = seen.workspace.status.condition("Running")
-    if pod.serving and not (running and running.reason == Reason.SETUP_FAILED):
+    if pod.serving and not (running and running.reason in (Reason.SETUP_FAILED, Reason.SYSTEM_NOT_APPLIED)):
         return False
     if is_overlooked(pod, [seen.claim, *([seen.work_claim] if pod.work_claim_name else [])], seen.now):
         return True

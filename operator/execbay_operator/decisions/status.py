@@ -6,11 +6,12 @@ from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.reasons import Reason
+from execbay_crds.system import RESET_ANNOTATION
 from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
 from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import forks, metering, volumes
+from execbay_operator.decisions import forks, metering, system, volumes
 from execbay_operator.decisions.diagnosis import (
     ISOLATION_MESSAGES,
     Finding,
@@ -38,7 +39,7 @@ def settle(
         flaw = from_failure(*outcome.failure, workspace.status, now)
         finding = flaw if finding.state == "Starting" else finding
     verdicts = _verdicts(finding, flaw, _pending_change(seen, outcome, settings))
-    verdicts += _isolation(outcome) + forks.verdicts(seen)
+    verdicts += _isolation(outcome) + forks.verdicts(seen) + system.verdicts(seen, outcome.system)
     if jail := outcome.sandbox:
         verdicts.append((SANDBOX_CONDITION, jail.reason == Reason.READY, jail.reason, jail.message))
     if missing := outcome.missing_secrets:
@@ -60,10 +61,12 @@ def settle(
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
         when_deleted=volumes.when_deleted(seen),
+        system=system.status(seen, outcome.system, settings),
         keys=_keys(seen, now),
     )
     if executor is None:
         return workspace_status, None
+    files_pod = None if seen.is_unfilled or seen.pending_reset else seen.files_pod
     return workspace_status, ExecutorStatus(
         observed_generation=executor.metadata.generation,
         conditions=conditions(verdicts, executor.status, executor.metadata.generation, now),
@@ -71,10 +74,11 @@ def settle(
         replicas=sum(not pod.files_only for pod in seen.pods),
         selector=f"{WORKSPACE_LABEL}={workspace.metadata.name}",
         pod_name=seen.pod.metadata.name if seen.pod else None,
-        files_pod_name=seen.files_pod.metadata.name if seen.files_pod and not seen.is_unfilled else None,
+        files_pod_name=files_pod.metadata.name if files_pod else None,
         stop_at=seen.charged_run.stop_at if seen.charged_run else None,
         stopped_pods=list(dict.fromkeys([*executor.status.stopped_pods, *outcome.stopped]))[-_STOPPED_PODS:],
         ended_pods=executor.status.ended_pods,
+        reset=seen.claim.metadata.annotations.get(RESET_ANNOTATION) if seen.claim else None,
         outgoing_ip=network.outgoing_ip,
         gateway_digest=network.gateway_digest,
         configured=outcome.report.configured if outcome.report else None,

@@ -6,18 +6,21 @@ from execbay_crds.template import PodTemplate
 from execbay_kube.pods import FILES_CONTAINER, runtime_command
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import metadata_for, pod_name_prefix
-from execbay_operator.manifests.pod import STATE_MOUNT, pod_metadata, pod_settings
+from execbay_operator.manifests.pod import HOME_MOUNT, STATE_MOUNT, pod_metadata, pod_settings
+
+# To reach any user's file and keep its owner and mode, and to restore devices and files with capabilities.
+_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "MKNOD", "SETFCAP"]
 
 
 def build_files_pod(
-    executor: Executor, template: PodTemplate, claim_name: str, settings: Settings
+    executor: Executor, template: PodTemplate, claim_name: str, settings: Settings, held: str | None = None
 ) -> Manifest:
     metadata = {
         **metadata_for(executor, owner=executor),
         "generateName": pod_name_prefix(f"{executor.metadata.name}-files", executor.metadata.uid),
     }
     return {
-        "metadata": pod_metadata(metadata, template, settings),
+        "metadata": pod_metadata(metadata, template, settings, held),
         "spec": {
             **pod_settings(template, settings),
             "volumes": [{"name": "files", "persistentVolumeClaim": {"claimName": claim_name}}],
@@ -42,8 +45,11 @@ def _container(settings: Settings) -> Manifest:
             "runAsGroup": 0,
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,
-            # To reach any user's file, and to keep its owner and mode when it is replaced.
-            "capabilities": {"drop": ["ALL"], "add": ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"]},
+            "capabilities": {"drop": ["ALL"], "add": _CAPABILITIES},
         },
-        "volumeMounts": [{"name": "files", "mountPath": "/workspace", "subPath": "workspace"}, STATE_MOUNT],
+        "volumeMounts": [
+            {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
+            HOME_MOUNT,
+            STATE_MOUNT,
+        ],
     }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest
 from execbay_crds.quantity import amount
+from execbay_crds.system import RESET_ANNOTATION, SYSTEM_IMAGE_ANNOTATION
 from execbay_crds.template import PodTemplate
 from execbay_executor.protocol import image
 from execbay_executor.protocol.jail import WORK
@@ -30,6 +31,9 @@ STOP_AT_ANNOTATION = f"{GROUP}/stop-at"
 JAIL_ANNOTATION = f"{GROUP}/jail"
 # What the supervisor must still know in the next pod.
 STATE_MOUNT = {"name": "files", "mountPath": "/var/lib/execbay", "subPath": "state"}
+HOME_MOUNT = {"name": "files", "mountPath": "/root", "subPath": "root"}
+# How long a pod may take to end, and one that must first save its system.
+GRACE_SECONDS, SAVING_GRACE_SECONDS = 10, 60
 
 # Read-only wherever the workspace's image runs: `sandbox` runs the same files, and holds secrets.
 _RUNTIME_MOUNT = {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True}
@@ -50,9 +54,24 @@ class Claims(NamedTuple):
     work: str | None
 
 
-def template_fingerprint(template: PodTemplate, settings: Settings) -> str:
-    chosen = template.model_dump(include=set(PodTemplate.model_fields), exclude_none=True)
+class System(NamedTuple):
+    # In place of the template's: what the changes on the volume were made on.
+    image: str | None = None
+    is_kept: bool = False
+    # The reset that the pod is made to carry out.
+    reset: str | None = None
+
+
+_AS_IN_THE_IMAGE = System()
+
+
+def template_fingerprint(template: PodTemplate, settings: Settings, held: str | None = None) -> str:
+    """While a workspace is held to an image, asking for another changes nothing."""
     image_name = template.image or settings.workspace_image
+    if held and image_name not in (held, image.name_of(held)):
+        image_name = image.name_of(held)
+        template = template.model_copy(update={"image": None if _is_ours(held, settings) else image_name})
+    chosen = template.model_dump(include=set(PodTemplate.model_fields), exclude_none=True)
     added = placement.additions(template, settings.workspace_pods)
     return fingerprint(chosen, image_name, settings.image_pull_secrets, *([added] if added else []))
 
@@ -64,35 +83,49 @@ def build_pod(
     claims: Claims,
     settings: Settings,
     profile_refused: bool = False,
+    system: System = _AS_IN_THE_IMAGE,
 ) -> Manifest:
     metadata = {
         **metadata_for(executor, owner=executor),
         "generateName": pod_name_prefix(executor.metadata.name, executor.metadata.uid),
         "annotations": {PLAN_ANNOTATION: plan},
     }
-    return pod_for(metadata, template, claims, settings, profile_refused)
+    return pod_for(metadata, template, claims, settings, profile_refused, system)
 
 
 def pod_for(
-    metadata: Manifest, template: PodTemplate, claims: Claims, settings: Settings, profile_refused: bool
+    metadata: Manifest,
+    template: PodTemplate,
+    claims: Claims,
+    settings: Settings,
+    profile_refused: bool,
+    system: System = _AS_IN_THE_IMAGE,
 ) -> Manifest:
     jail = "refused" if profile_refused else settings.sandbox.profile
     notes = {JAIL_ANNOTATION: jail, "kubectl.kubernetes.io/default-container": SHELL}
+    made_for = {SYSTEM_IMAGE_ANNOTATION: system.image, RESET_ANNOTATION: system.reset}
+    notes |= {name: note for name, note in made_for.items() if note}
     if profile_refused:
         settings = settings.model_copy(
             update={"sandbox": settings.sandbox.model_copy(update={"profile": "off"})}
         )
     return {
         "metadata": pod_metadata(
-            {**metadata, "annotations": metadata["annotations"] | notes}, template, settings
+            {**metadata, "annotations": metadata["annotations"] | notes}, template, settings, system.image
         ),
-        "spec": build_pod_spec(template, claims, settings),
+        "spec": build_pod_spec(template, claims, settings, system),
     }
 
 
-def build_pod_spec(template: PodTemplate, claims: Claims, settings: Settings) -> Manifest:
+def build_pod_spec(
+    template: PodTemplate, claims: Claims, settings: Settings, system: System = _AS_IN_THE_IMAGE
+) -> Manifest:
+    if system.image and (template.image or not _is_ours(system.image, settings)):
+        template = template.model_copy(update={"image": system.image})
     sandbox = build_sandbox(template, settings.sandbox, settings.workspace_image, settings.image_pull_policy)
     common = pod_settings(template, settings)
+    if system.is_kept:
+        common["terminationGracePeriodSeconds"] = SAVING_GRACE_SECONDS
     # Sandboxed runtimes may refuse a pod that sets any sysctl.
     if not template.runtime_class_name:
         common["securityContext"]["sysctls"] = [_PING_SOCKETS]
@@ -112,11 +145,13 @@ def build_pod_spec(template: PodTemplate, claims: Claims, settings: Settings) ->
             _installer(template, settings),
             *([_image_reader(template)] if template.image else []),
         ],
-        "containers": [_shell(template, settings), sandbox],
+        "containers": [_shell(template, settings, system.image), sandbox],
     }
 
 
-def pod_metadata(own: Manifest, template: PodTemplate, settings: Settings) -> Manifest:
+def pod_metadata(
+    own: Manifest, template: PodTemplate, settings: Settings, held: str | None = None
+) -> Manifest:
     """What every pod of a workspace has, around the metadata of its kind."""
     return {
         **own,
@@ -124,7 +159,7 @@ def pod_metadata(own: Manifest, template: PodTemplate, settings: Settings) -> Ma
         "annotations": {
             **placement.annotations(template, settings.workspace_pods),
             **own.get("annotations", {}),
-            TEMPLATE_ANNOTATION: template_fingerprint(template, settings),
+            TEMPLATE_ANNOTATION: template_fingerprint(template, settings, held),
         },
     }
 
@@ -136,13 +171,18 @@ def pod_settings(template: PodTemplate, settings: Settings) -> Manifest:
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "restartPolicy": "Always",
-        "terminationGracePeriodSeconds": 10,
+        "terminationGracePeriodSeconds": GRACE_SECONDS,
         # No fsGroup: it would rewrite the modes of the workspace's files at every start.
         "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
         "imagePullSecrets": [{"name": name} for name in dict.fromkeys(pull_secrets)],
         **({"runtimeClassName": template.runtime_class_name} if template.runtime_class_name else {}),
         **placement.scheduling(template, settings.workspace_pods),
     }
+
+
+def _is_ours(name: str, settings: Settings) -> bool:
+    """Whether it is the default image, of any release."""
+    return image.repository_of(name) == image.repository_of(settings.workspace_image)
 
 
 def _work_volume(claim_name: str | None) -> Manifest:
@@ -185,10 +225,10 @@ def _image_reader(template: PodTemplate) -> Manifest:
     }
 
 
-def _shell(template: PodTemplate, settings: Settings) -> Manifest:
+def _shell(template: PodTemplate, settings: Settings, held: str | None) -> Manifest:
     return {
         "name": SHELL,
-        "image": template.image or settings.workspace_image,
+        "image": held or template.image or settings.workspace_image,
         **({} if template.image else {"imagePullPolicy": settings.image_pull_policy}),
         "command": runtime_command("execbay_executor"),
         "workingDir": "/workspace",
@@ -198,7 +238,7 @@ def _shell(template: PodTemplate, settings: Settings) -> Manifest:
         "securityContext": _ROOT_CONTEXT,
         "volumeMounts": [
             {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
-            {"name": "files", "mountPath": "/root", "subPath": "root"},
+            HOME_MOUNT,
             STATE_MOUNT,
             _RUNTIME_MOUNT,
             {"name": "shm", "mountPath": "/dev/shm"},

@@ -8,7 +8,7 @@ from execbay_operator.manifests import placement
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK, claim_for, work_size
 from execbay_operator.manifests.common import MANAGED, fingerprint, pod_name_prefix
 from execbay_operator.manifests.origin import to_be_filled
-from execbay_operator.manifests.pod import Claims, pod_for, template_fingerprint
+from execbay_operator.manifests.pod import Claims, System, pod_for, template_fingerprint
 
 POLICY_NAME = "execbay.warm"
 # Covers all that goes into a warm pod, so that one from before an upgrade is never given out.
@@ -57,7 +57,8 @@ def build_warm_pod(
         "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings, origin)},
     }
     claims = Claims(names[FILES], names.get(WORK))
-    pod = pod_for(metadata, pool.spec.template, claims, settings, profile_refused)
+    system = System(origin.status.image if origin else None, bool(pool.spec.template.storage.keep_system))
+    pod = pod_for(metadata, pool.spec.template, claims, settings, profile_refused, system)
     notes = placement.while_warm(pod["metadata"]["annotations"], settings.workspace_pods)
     return {**pod, "metadata": {**pod["metadata"], "annotations": notes}}
 

@@ -42,9 +42,11 @@ class Delete:
     kind: Kind
     seen: Metadata
     only_if_unchanged: bool = False
+    # In place of a pod's own.
+    grace_seconds: int | None = None
 
     async def apply(self, cluster: Cluster) -> None:
-        await cluster.delete(self.kind, self.seen, self.only_if_unchanged)
+        await cluster.delete(self.kind, self.seen, self.only_if_unchanged, self.grace_seconds)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,13 @@ from execbay_crds.ledger import ENTRY, Ledger, Run
 from execbay_crds.meta import Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
 from execbay_crds.reasons import Reason
-from execbay_crds.snapshot import WorkspaceSnapshot
+from execbay_crds.snapshot import RESTORE_ANNOTATION, RESTORED_ANNOTATION, Restore, WorkspaceSnapshot
+from execbay_crds.system import (
+    FOLLOWED_RESTORE_ANNOTATION,
+    RESET_ANNOTATION,
+    RESTORE_IMAGE_ANNOTATION,
+    SYSTEM_IMAGE_ANNOTATION,
+)
 from execbay_crds.workspace import Workspace
 from execbay_kube import secrets
 from execbay_kube.credentials import Stored
@@ -20,6 +26,7 @@ from execbay_kube.pods import Pod
 from execbay_operator.manifests.egress.routes import Placed
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
 from execbay_operator.model.claims import Claim
+from execbay_operator.model.reports import SystemReport
 from execbay_operator.model.warm_pods import WarmPod
 
 StopReason = Literal[
@@ -90,6 +97,8 @@ class Observed:
     # From a supervisor, in this pass: the container that is set up, and the pod that is idle.
     ready: str | None = None
     retired: str | None = None
+    # Likewise. It is dropped when the objects are read again, since a restore may have come between.
+    system: SystemReport | None = None
     # Taken from the shelf in this pass.
     warm: WarmPod | None = None
 
@@ -193,6 +202,35 @@ class Observed:
     @property
     def is_unfilled(self) -> bool:
         return self.claim is not None and self.claim.is_unfilled
+
+    @property
+    def pending_reset(self) -> str | None:
+        if self.executor is None or self.claim is None or self.claim.is_unfilled:
+            return None
+        asked = self.executor.metadata.annotations.get(RESET_ANNOTATION)
+        return asked if asked != self.claim.metadata.annotations.get(RESET_ANNOTATION) else None
+
+    @property
+    def is_restoring(self) -> bool:
+        return self.executor is not None and RESTORE_ANNOTATION in self.executor.metadata.annotations
+
+    @property
+    def unfollowed_restore(self) -> str | None:
+        """The id of a restore that took effect, while the claim still names the image from before it."""
+        if self.executor is None or self.claim is None or self.is_restoring:
+            return None
+        last = Restore.noted(self.executor.metadata, RESTORED_ANNOTATION)
+        followed = self.claim.metadata.annotations.get(FOLLOWED_RESTORE_ANNOTATION)
+        return last.id if last and not last.reason and last.id != followed else None
+
+    @property
+    def held_image(self) -> str | None:
+        """What a pod must run in place of the spec's image."""
+        if self.claim is None or self.pending_reset:
+            return None
+        if self.executor and self.unfollowed_restore:
+            return self.executor.metadata.annotations.get(RESTORE_IMAGE_ANNOTATION)
+        return self.claim.metadata.annotations.get(SYSTEM_IMAGE_ANNOTATION)
 
     @property
     def work_claim(self) -> Claim | None:

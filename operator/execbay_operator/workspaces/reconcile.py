@@ -14,6 +14,7 @@ from execbay_crds.meta import Metadata, Status
 from execbay_crds.plans import Terms
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace, WorkspaceStatus
+from execbay_executor.protocol.calls.snapshots import DescribeSystem
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import Pod
@@ -25,11 +26,11 @@ from execbay_operator.adapters.ssh_service import SSHService
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
-from execbay_operator.decisions import events, handover, metering, permission, status
+from execbay_operator.decisions import events, handover, metering, permission, status, system
 from execbay_operator.decisions.decide import decide
 from execbay_operator.decisions.diagnosis import Outcome, awaits_isolation
 from execbay_operator.decisions.network import Network
-from execbay_operator.model.actions import REFUSALS, Action, Create, Mint, Take, tell
+from execbay_operator.model.actions import REFUSALS, Action, Create, Delete, Mint, Take, tell
 from execbay_operator.model.observed import Observed
 from execbay_operator.model.reports import SANDBOX_CONDITION
 from execbay_operator.model.warm_pods import WarmPod, WarmPods
@@ -37,7 +38,7 @@ from execbay_operator.workspaces import metrics
 from execbay_operator.workspaces.cleanup import Cleanup
 
 _ROUNDS = 6
-_MOMENTARY = (Reason.CONNECTING, Reason.WAITING_FOR_ISOLATION)
+_MOMENTARY = (Reason.CONNECTING, Reason.WAITING_FOR_ISOLATION, Reason.APPLYING_SYSTEM)
 _UNANSWERED = timedelta(seconds=5)
 
 log = logging.getLogger(__name__)
@@ -128,6 +129,7 @@ class Reconciler:
                 await self._require_live(seen.workspace.metadata)
             if seen.pod and not seen.wanted:
                 outcome.stopped.append(seen.pod.metadata.uid)
+            await self._save_before_end(seen, actions, outcome)
             await self._apply(actions, seen.workspace.metadata, outcome)
             seen = replace(
                 await self._gather(seen.terms),
@@ -136,6 +138,13 @@ class Reconciler:
                 warm=None if outcome.lost_warm else seen.warm,
             )
         return seen
+
+    async def _save_before_end(self, seen: Observed, actions: list[Action], outcome: Outcome) -> None:
+        """The supervisor saves as it ends anyway, but could then no longer tell the status of it."""
+        pod = seen.pod
+        is_ending = pod and any(isinstance(each, Delete) and each.seen == pod.metadata for each in actions)
+        if pod and pod.serving and is_ending and system.is_kept(seen):
+            outcome.system = await supervisor.describe_system(self._streams, pod, DescribeSystem(save=True))
 
     async def _require_live(self, workspace: Metadata) -> None:
         """What is missing may have gone with the Workspace, since this pass read that."""
@@ -174,8 +183,9 @@ class Reconciler:
     async def _inquire(self, seen: Observed, outcome: Outcome) -> Observed:
         """Returns what was seen, with what a supervisor has said that bears on the decision."""
         pod, executor, spec = seen.pod, seen.executor, seen.workspace.spec
-        if seen.files_pod and seen.files_pod.serving:
-            return await self._ask_if_idle(seen, seen.files_pod, self._settings.files_idle_timeout, outcome)
+        if (files_pod := seen.files_pod) and files_pod.serving:
+            seen = await self._ask_about_system(seen, files_pod, outcome)
+            return await self._ask_if_idle(seen, files_pod, self._settings.files_idle_timeout, outcome)
         if not (pod and executor and seen.wanted):
             return seen
         if pod.phase == "Pending":
@@ -185,11 +195,14 @@ class Reconciler:
             return seen
         if not (network := Network(seen, self._settings)).obstacle:
             proxy, configured = network.proxy_url, executor.status.configured
+            on = system.settings_for(seen, pod)
             # No job reaches the sandbox before the workspace is Running, so it need not wait for the probe.
             outcome.report, outcome.sandbox = await asyncio.gather(
-                supervisor.configure(self._streams, pod, spec, proxy, configured, self._settings),
+                supervisor.configure(self._streams, pod, spec, proxy, on, configured, self._settings),
                 sandbox.configure(self._streams, pod, seen.workspace, executor, proxy, self._settings),
             )
+        if outcome.report and not (outcome.report.unreachable or outcome.report.withheld):
+            seen = await self._ask_about_system(seen, pod, outcome)
         if outcome.report and outcome.report.ready and not metering.is_metered(seen):
             return replace(seen, ready=pod.container_id, now=datetime.now(UTC))
         report = outcome.report
@@ -198,6 +211,13 @@ class Reconciler:
         if spec.idle_timeout and not is_early:
             return await self._ask_if_idle(seen, pod, spec.idle_timeout, outcome)
         return seen
+
+    async def _ask_about_system(self, seen: Observed, pod: Pod, outcome: Outcome) -> Observed:
+        if not (seen.held_image or seen.pending_reset or (outcome.report and outcome.report.awaits_system)):
+            return seen
+        call = DescribeSystem(reset=seen.pending_reset if pod.files_only else None)
+        outcome.system = await supervisor.describe_system(self._streams, pod, call)
+        return replace(seen, system=outcome.system)
 
     async def _ask_if_idle(self, seen: Observed, pod: Pod, timeout: str, outcome: Outcome) -> Observed:
         idle = await supervisor.idle_for(self._streams, pod, length(timeout))
@@ -237,6 +257,7 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
         seconds = min(max((now - jail.last_transition_time).total_seconds() / 10, 0.1), 15)
     elif seen.files_pod and not seen.files_pod.serving:
         seconds = 60
+    seconds = min(seconds, system.seconds_to_next_look(seen, outcome.system))
     expiries = [key.expires_at for key in seen.workspace.spec.keys if not key.expired(seen.now)]
     moments = [*expiries, metering.next_change(seen), outcome.idle_check_at]
     return min([seconds, *(max(0.01, (moment - now).total_seconds()) for moment in moments if moment)])

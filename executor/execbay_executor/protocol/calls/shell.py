@@ -9,12 +9,10 @@ class SystemSettings(Fields):
     image: str
     # Whether changes are saved. What was saved or restored earlier is applied either way.
     keep: bool
-    # Changes that would unpack to more are not saved.
+    # Of the container's own disk, which must hold the changes when they are unpacked.
     max_bytes: int
-    # A container that starts with another value than the last discards what was saved.
+    # Discards what was saved, if nothing has run yet. `DescribeSystem` then answers with this value.
     reset: str | None = omissible(default=None)
-    # `setup` and commands wait until a snapshot has filled the volume.
-    needs_seed: bool = omissible(default=False)
 
 
 class ConfigureShell(Call):

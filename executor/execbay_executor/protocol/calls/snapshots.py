@@ -28,3 +28,5 @@ class DescribeSystem(Call):
 
     # Saves what has changed first.
     save: bool = omissible(default=False)
+    # As in `SystemSettings`, for a pod that only serves files and so gets no settings.
+    reset: str | None = omissible(default=None)
