@@ -10,7 +10,8 @@ from devenv.steps import StepError, step
 NAME = NAMESPACE = "execbay"
 # A pod's containers share their process ids. This goes to the folder of this container's first process.
 ENTER_SERVER_PROCESS = (
-    "for p in $(ls /proc | sort -n); do [ /proc/$p/ns/mnt -ef /proc/self/ns/mnt ] && break; done; cd /proc/$p"
+    "for p in $(ls /proc | grep '^[0-9]' | sort -n); do"
+    " [ /proc/$p/ns/mnt -ef /proc/self/ns/mnt ] && break; done; cd /proc/$p"
 )
 
 
