@@ -23,7 +23,7 @@ _STDIN, _STDOUT = b"\0", b"\1"
 # No snapshot holds this folder.
 _ZSTD = "/dev/shm/zstd"
 # 40 kB each. Half of that is noise, so zstd leaves a little over half.
-_MAKE = """
+MAKE_TREE = """
 import os, sys
 for number in range(int(sys.argv[1])):
     os.makedirs(folder := f"tree/{number // 100}", exist_ok=True)
@@ -74,7 +74,7 @@ async def _round(rig: Rig, files: int) -> dict[str, float]:
     rig.pod = (await rig.run("hostname")).strip()
     program = await asyncio.to_thread(Path(shutil.which("zstd") or "/usr/bin/zstd").read_bytes)
     async with rig.http.put("/files/zstd", data=program, raise_for_status=True):
-        await rig.run(f"chmod +x zstd; mv zstd {_ZSTD}; rm -rf tree; python - {files}; sync", _MAKE)
+        await rig.run(f"chmod +x zstd; mv zstd {_ZSTD}; rm -rf tree; python - {files}; sync", MAKE_TREE)
     with tempfile.TemporaryFile() as archive:
         got["tar -c"] = await milliseconds(lambda: _bare_take(rig, archive))
         await rig.run("mkdir bare; sync")
@@ -143,7 +143,7 @@ async def _post(rig: Rig, route: str) -> dict[str, Any]:
 
 
 async def _bare_take(rig: Rig, archive: IO[bytes]) -> None:
-    """Into a file, with no fsync. The last `cat` keeps the process alive, or the stream would lose its tail."""
+    """Into a file, with no fsync. Without the last `cat`, the stream would lose its tail."""
     end = secrets.token_hex(16)
     async with await rig.exec_stream("sh", "-c", f"tar -c -I {_ZSTD} tree; printf {end}; cat") as socket:
         tail = b""

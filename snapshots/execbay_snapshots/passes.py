@@ -1,4 +1,4 @@
-"""Runs at most one pass at a time for each key. A pass may take minutes, so each key has a task of its own."""
+"""Runs one pass at a time for each key. A pass may take minutes, so each key has a task of its own."""
 
 import asyncio
 import contextlib

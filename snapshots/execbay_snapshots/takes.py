@@ -35,6 +35,9 @@ _ATTEMPTS = 3
 _LOOK_SECONDS = 2
 
 _TAKEN = prometheus_client.Counter("execbay_snapshots", "Snapshots, by how their taking ended.", ["result"])
+# An alert sees the first failure only in a series that began at 0.
+for _result in ("Ready", *Failure):
+    _TAKEN.labels(_result)
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +116,8 @@ class Takes:
             raise FailedError(Failure.INTERRUPTED, "The container ended while the snapshot was being taken.")
         if standing and pod and (begun_in or pod.files_only or _is_set_up(standing)):
             with self._quota.place_for(snapshot, standing.workspace.spec.account):
-                return await self._take(snapshot, standing.workspace, pod, now)
+                await self._take(snapshot, standing.workspace, pod, now)
+            return
         cause = why_not_running(standing) if standing else f"There is no Workspace {spec.workspace} here."
         is_late = now - (snapshot.metadata.creation_timestamp or now) > _BEGIN_WITHIN
         if spec.issuer and standing and (is_late or (standing.wanted and standing.state == "Failed")):
@@ -163,7 +167,8 @@ class Takes:
             self._store.sweeps.wake((metadata.namespace, place))
             if not isinstance(error, FailedError):
                 raise
-            return await self._fail(snapshot, error, may_repeat=error.reason == Failure.INTERRUPTED)
+            await self._fail(snapshot, error, may_repeat=error.reason == Failure.INTERRUPTED)
+            return
         if new.difference(listing.pieces()):
             self._store.sweeps.wake((metadata.namespace, place))
         self._interruptions.pop(metadata.uid, None)
@@ -213,4 +218,6 @@ def _end_of(snapshot: WorkspaceSnapshot) -> datetime | None:
 def _is_set_up(standing: ExecutorState) -> bool:
     """What a failed `setup` left is worth saving too."""
     running = standing.workspace.status.condition("Running")
-    return standing.running or (running is not None and running.reason == Reason.SETUP_FAILED)
+    return standing.running or (
+        running is not None and running.reason in (Reason.SETUP_FAILED, Reason.SYSTEM_NOT_APPLIED)
+    )

@@ -38,7 +38,7 @@ class Worker:
         launch(self._store.sweep_regularly())
 
     async def _settle_workspace(self, namespace: str, name: str) -> float | None:
-        """One thing at a time, and snapshots first: one that was asked for before a restore has what that ends."""
+        """One thing at a time, and snapshots first, so that a restore ends nothing that one should hold."""
         looks: list[float | None] = []
         for listed in self._view.snapshots.grouped(namespace, name):
             if snapshot := self._view.snapshots.get(namespace, listed.metadata.name):

@@ -149,6 +149,27 @@ def test_plans_for_a_namespace_that_is_not_served_get_a_warning(namespace, is_na
     assert (f"WARNING: namespacePlans.{namespace} is not" in notes) == is_named
 
 
+def test_the_snapshot_store_is_a_kept_volume_or_a_bucket_whose_secret_only_the_worker_gets():
+    (claim,) = of_kind(rendered(), "PersistentVolumeClaim")
+    bucket = rendered("snapshots.url=s3://store/team", "snapshots.secretName=s3-login")
+    off = rendered("snapshots.enabled=false")
+
+    assert claim["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+    assert of_kind(bucket + off, "PersistentVolumeClaim") == []
+    assert [each for each in bucket if "s3-login" in json.dumps(each)] == [deployments(bucket)["snapshots"]]
+    assert "snapshots" not in deployments(off)
+    assert environment(deployments(off)["api"])["EXECBAY_HAS_SNAPSHOTS"] == "false"
+    assert "no url" in helm_template("snapshots.secretName=s3-login").stderr
+
+
+def test_the_snapshot_worker_is_placed_as_the_operator_unless_it_has_a_place_of_its_own():
+    def selector(*values):
+        return deployments(rendered(*values))["snapshots"]["spec"]["template"]["spec"]["nodeSelector"]
+
+    assert selector("operator.nodeSelector.pool=system") == {"pool": "system"}
+    assert selector("operator.nodeSelector.pool=system", "snapshots.nodeSelector.disk=ssd") == {"disk": "ssd"}
+
+
 @pytest.mark.parametrize(
     ("component", "question", "namespace", "answer"),
     [
@@ -156,6 +177,9 @@ def test_plans_for_a_namespace_that_is_not_served_get_a_warning(namespace, is_na
         ("api", "list secrets", "kube-system", "no"),
         ("api", "create pods", "workspaces", "no"),
         ("api", "patch workspaces", "workspaces", "no"),
+        ("api", "get secrets/bucket", "execbay", "no"),
+        ("snapshots", "patch workspacesnapshots", "workspaces", "yes"),
+        ("snapshots", "list secrets", "workspaces", "no"),
         ("operator", "create pods", "workspaces", "yes"),
         ("operator", "create pods", "execbay", "no"),
         ("operator", "delete workspaces", "workspaces", "no"),

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from devenv.release import ENTER_SERVER_PROCESS
+from execbay_crds.snapshot import RESTORE_ANNOTATION, RESTORED_ANNOTATION, Restore
 from tests.cluster import kubectl as cluster
 from tests.cluster import snapshots
 from tests.cluster.agent import ok, refused
@@ -19,7 +20,7 @@ from tests.waiting import eventually
 LARGE = "head -c 120000000 /dev/urandom >large; mkdir -p /opt; echo tool >/opt/tool"
 WORKER = "deployment/execbay-snapshots"
 _READ = "$(awk '/^rchar/ {print $2}' io)"
-_WRITTEN = "$(awk '/^write_bytes/ {print $2}' io)"
+_WRITTEN = "$(awk '/^wchar/ {print $2}' io)"
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +42,14 @@ def agent(workspace):
 
 
 def signal_worker(name):
-    in_worker(f"{ENTER_SERVER_PROCESS}; kill -{name} ${{PWD##*/}}")
+    in_worker(f"{ENTER_SERVER_PROCESS}; kill -{name} $p")
 
 
 @contextlib.contextmanager
 def midway(begin, counter, then="CONT"):
     """Runs the block while the worker stands still, 10 MB into the transfer that `begin` causes."""
     start = int(in_worker(f"{ENTER_SERVER_PROCESS}; echo {counter}"))
-    wait = f"for i in $(seq 20000); do [ {counter} -gt {start + 10**7} ] && break; sleep 0.002; done"
+    wait = f"for i in $(seq 5000); do [ {counter} -gt {start + 10**7} ] && break; sleep 0.01; done"
     with ThreadPoolExecutor() as threads:
         stopping = threads.submit(
             in_worker, f"{ENTER_SERVER_PROCESS}; touch /dev/shm/armed; {wait}; kill -STOP $p; echo {counter}"
@@ -108,6 +109,49 @@ def test_a_restore_that_is_cut_leaves_the_workspace_as_it_was_and_is_then_finish
 
     ok(ask())
     assert agent.sh(TREE) == saved
+
+
+def test_a_restore_that_took_effect_unreported_is_not_done_again(workspace, agent):
+    """The note is put back as a worker leaves it that dies before its last write."""
+    snapshot, once = take(agent), {"Idempotency-Key": "unreported"}
+    ok(restore(agent, snapshot, headers=once))
+    agent.sh("echo mine >later")
+    done = Restore.model_validate_json(
+        workspace.get("executor")["metadata"]["annotations"][RESTORED_ANNOTATION]
+    )
+    note = done.model_copy(update={"begun": True, "replaced_pod": None}).note()
+
+    workspace.kubectl(
+        "annotate", f"executor/{workspace.name}", f"{RESTORE_ANNOTATION}={note}", f"{RESTORED_ANNOTATION}-"
+    )
+
+    ok(restore(agent, snapshot, headers=once))
+    assert agent.sh("cat later") == "mine"
+
+
+def test_without_a_worker_commands_run_a_snapshot_waits_and_a_restore_that_was_given_up_never_happens(
+    workspace, agent
+):
+    def asked():
+        return RESTORE_ANNOTATION in workspace.get("executor")["metadata"].get("annotations", {})
+
+    first = take(agent)
+    cluster.kubectl("scale", WORKER, "--replicas=0", namespace=RELEASE_NAMESPACE)
+    try:
+        eventually(
+            lambda: not cluster.items("pods", "app.kubernetes.io/component=snapshots", RELEASE_NAMESPACE)
+        )
+        agent.sh("echo mine >later")
+        waiting = agent.post("v1/snapshots", json={"wait": 0.2})
+        with pytest.raises(httpx.ReadTimeout):
+            agent.post(f"v1/snapshots/{first['name']}/restore", timeout=1)
+        eventually(lambda: not asked())
+    finally:
+        cluster.kubectl("scale", WORKER, "--replicas=1", namespace=RELEASE_NAMESPACE)
+        cluster.await_component("snapshots", 1)
+
+    assert (waiting.status_code, waiting.json()["state"]) == (202, "pending")
+    assert (settled(agent, waiting.json())["state"], agent.sh("cat later")) == ("ready", "mine")
 
 
 def test_a_fork_whose_filling_is_cut_starts_whole(agent, new_workspace):

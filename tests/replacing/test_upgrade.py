@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.cluster import kubectl as cluster
-from tests.cluster import vault
+from tests.cluster import snapshots, vault
 from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import as_owner, set_password
 from tests.cluster.ssh_login import Login
@@ -42,15 +42,18 @@ def store_everything(make, refs, folder):
     printed(agent.ssh_run("web1", "true"))
     as_owner("approve", ok(workspace.agent("guest").ask("executor.run"))["id"])
 
-    stopped, deleted = (make(image=BUSYBOX, start="OnDemand") for _ in range(2))
-    for each in (stopped, deleted):
+    others = stopped, deleted, running, resting = [make(image=BUSYBOX, start="OnDemand") for _ in range(4)]
+    for each in others:
         each.agent().sh("echo old | tee note >~/note")
     stopped.stop()
+    resting.stop()
     deleted.delete()
     return SimpleNamespace(
         workspace=workspace,
         stopped=stopped,
         deleted=deleted,
+        running=running,
+        resting=resting,
         key=agent.key,
         cookies=browser.cookies,
         tree=agent.sh(TREE),
@@ -200,3 +203,21 @@ def test_a_call_that_is_too_new_says_so_and_a_restart_brings_the_new_supervisor(
         ok(agent.post("v1/restart"))
 
         assert b"old\n" in agent.get("v1/archive?path=folder").content
+
+
+def test_an_old_pod_takes_no_snapshot_until_it_is_restarted_and_an_old_volume_does(old, agent):
+    refused(agent.post("v1/snapshots"), 403, "forbidden")
+    for workspace in (old.running, old.resting):
+        workspace.patch(keys=snapshots.KEYS)
+        eventually(lambda each=workspace: each.agent().get("v1/snapshots").is_success)
+    saver = old.running.agent()
+
+    assert "/v1/restart" in refused(saver.post("v1/snapshots"), 409, "restart_required")
+    assert saver.sh("cat note") == "old"
+    ok(saver.post("v1/restart"))
+
+    for each in (saver, old.resting.agent()):
+        snapshot = snapshots.take(each)
+        each.sh("rm note ~/note")
+        ok(snapshots.restore(each, snapshot))
+        assert each.sh("cat note ~/note") == "old\nold"

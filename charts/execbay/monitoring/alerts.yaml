@@ -31,3 +31,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: One start in ten takes over two minutes.
+      - alert: ExecbaySnapshotStoreFails
+        expr: sum(increase(execbay_snapshots_total{result=~"StoreFull|StoreFailed"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The snapshot store is full, or can't be reached. The snapshot worker's log has the cause.

@@ -58,7 +58,7 @@ def filling(claim: Claim) -> Obstacle | None:
 
 
 def hold_up(seen: Observed) -> Obstacle | None:
-    """What keeps commands and files away. An executor that is off needs nothing yet, unless that has failed."""
+    """What keeps commands and files away. For an executor that is off, only a failure is told."""
     found = obstacle(seen) or (filling(seen.claim) if seen.claim else None)
     is_its_turn = seen.wanted and (seen.claim is None or (seen.pod and seen.pod.serving))
     return found if found and (is_its_turn or found[0] == "Failed") else None
