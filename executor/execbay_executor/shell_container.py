@@ -48,7 +48,7 @@ def routes(
     configuration = Configuration(runner, watchdog, activity, system)
     essentials = Essentials()
     sessions = Sessions(runner, configuration, watchdog, memory, activity, keeper, essentials)
-    snapshots = Snapshots(system, runner, activity)
+    snapshots = Snapshots(system, runner, activity, configuration.resume)
     work = [route(SwapNote, Notes().swap), route(RecallSession, sessions.recall)]
     # These wait while a snapshot is taken or restored.
     on_files = list(files.ROUTES)

@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files, jobs, rival, scale, snapshots, ssh, starts
+from benchmarks import commands, files, jobs, kept_system, rival, scale, snapshots, ssh, starts
 from benchmarks.rig import rig
 
 BENCHMARKS = {
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "starts": starts.measure,
     "snapshots": snapshots.measure,
     "snapshots-large": snapshots.measure_large,
+    "system": kept_system.measure,
+    "system-large": kept_system.measure_large,
     "scale": scale.measure,
 }
 

@@ -47,13 +47,13 @@ class Rig:
 
 
 @contextlib.asynccontextmanager
-async def rig(**more: object) -> AsyncIterator[Rig]:
+async def rig(keep_system: bool = False, **more: object) -> AsyncIterator[Rig]:
     name = f"bench-{secrets.token_hex(3)}"
     key = keys.mint(NAMESPACE, name)
     ssh_key = {"ref": f"vault://{name}/key"}
     spec = {
         **more,
-        "storage": {"whenDeleted": "Delete"},
+        "storage": {"whenDeleted": "Delete", "keepSystem": keep_system},
         "secrets": [{**ssh_key, "kind": "SSHKey"}],
         "keys": [
             {

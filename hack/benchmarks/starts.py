@@ -45,7 +45,7 @@ async def _from_a_stop(rig: Rig, ours: Manifest) -> bool:
     plain = {name: value for name, value in ours.items() if name != "nodeName"}
     samples = []
     for _ in range(_SAMPLES):
-        await _stop(rig)
+        await stop(rig)
         baseline = await _until_ready(rig, plain)
         samples.append((await milliseconds(lambda: rig.run("true")), baseline))
     cold = print_latency("a stopped workspace, to its first result", [each for each, _ in samples])
@@ -107,7 +107,7 @@ async def _until_ready(rig: Rig, spec: Manifest) -> float:
     return time
 
 
-async def _stop(rig: Rig) -> None:
+async def stop(rig: Rig) -> None:
     executor = await rig.cluster.get(kinds.EXECUTOR, NAMESPACE, rig.name)
     assert executor is not None
     metadata = Metadata.model_validate(executor["metadata"])

@@ -42,6 +42,11 @@ class ImageChanges(Tree):
         self.watch_clock()
         return super().walk()
 
+    def still_has(self, paths: Iterable[str]) -> bool:
+        """Whether each is as in the image. Once that is hidden, only a new container brings it back."""
+        same = {path for path, status in self.walk() if status is None}
+        return all(path in same or not same.isdisjoint(ancestors(path)) for path in paths)
+
     def _may_differ(self, path: str, status: os.stat_result) -> bool:
         stepped_back = self._clock_offset - self._least_offset
         if status.st_ctime_ns >= self._since - (stepped_back + _TICK_NS if stepped_back > 1_000_000 else 0):

@@ -77,11 +77,16 @@ class Reader:
                 yield offset, data
                 offset += len(data)
 
-    def check_all(self) -> None:
+    def without_contents(self) -> Iterator[Entry]:
         for entry in self.entries():
+            yield entry
             if entry["type"] == FILE:
                 for _ in self.contents(entry):
                     pass
+
+    def check_all(self) -> None:
+        for _ in self.without_contents():
+            pass
 
     def _next_piece(self) -> bytes | None:
         if (piece := next(self._pieces, None)) is None:
@@ -102,7 +107,7 @@ class Reader:
         if kind == LINK:
             _require(entry["target"] in self._linked)
         elif kind != SAME:
-            _check_attributes(entry)
+            check_attributes(entry)
             if kind == FILE:
                 self._bytes_left -= _checked_length(entry)
             elif kind == SYMLINK:
@@ -145,7 +150,7 @@ def _parse(content: bytes) -> list[Entry]:
     return entries
 
 
-def _check_attributes(entry: Entry) -> None:
+def check_attributes(entry: Entry) -> None:
     for name, (least, most) in _RANGES.items():
         _require(_within(entry[name], least, most))
     for name, value in entry.get("xattrs", {}).items():

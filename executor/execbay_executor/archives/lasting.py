@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from execbay_executor.archives import pausing
 from execbay_executor.archives.applying import Applier
 from execbay_executor.archives.changes import ImageChanges, mount_points
-from execbay_executor.archives.entries import Reader
+from execbay_executor.archives.entries import SAME, Reader
 from execbay_executor.archives.packing import Packer, Recipes, Sink
 from execbay_executor.archives.restoring import Volume
 from execbay_executor.archives.saved import Record, SavedSystem
@@ -120,11 +120,25 @@ class LastingSystem:
 
     async def apply(self) -> None:
         """On one's turn. A container gets one try, since a failure leaves it half changed."""
-        if self.is_used or self._changes is None:
-            return
-        self.is_used, part = True, self.record.system
+        if not self.is_used and self._changes:
+            await self._apply(self._changes)
+
+    async def apply_again(self) -> bool:
+        """On one's turn, after a restore. False if that takes a new container."""
+        changes, settings, part = self._changes, self._settings, self.record.system
+        if not (self.is_whole and changes and settings and part.pieces) or _misfit(self.record, settings):
+            return False
+        entries = Reader(part, self.saved.stored(part)).without_contents()
+        with contextlib.suppress(RefusalError, OSError):
+            if await asyncio.to_thread(changes.still_has, (e["path"] for e in entries if e["type"] == SAME)):
+                await self._apply(changes)
+                return True
+        return False
+
+    async def _apply(self, changes: ImageChanges) -> None:
+        self.is_used, self.is_whole, part = True, False, self.record.system
         if part.pieces:
-            applier = Applier(self._changes, Reader(part, self.saved.stored(part)))
+            applier = Applier(changes, Reader(part, self.saved.stored(part)))
             try:
                 with explained():
                     await asyncio.to_thread(applier.apply)

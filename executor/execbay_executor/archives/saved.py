@@ -7,11 +7,13 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from execbay_executor.archives.entries import Entry
+from execbay_executor.archives.entries import Entry, check_attributes
 from execbay_executor.archives.trees import remove
 from execbay_executor.protocol.archive import (
     LISTING_BYTES,
     PIECE_BYTES,
+    ROOT,
+    WORKSPACE,
     Listing,
     Part,
     Piece,
@@ -46,10 +48,10 @@ class SavedSystem:
         try:
             document = json.loads(_read(self._record, LISTING_BYTES))
             listing = Listing.decode(json.dumps(document["listing"]).encode())
-            return Record(listing.system, *(document[name] for name in Record._fields[1:]))
+            return _checked(Record(listing.system, *(document[name] for name in Record._fields[1:])))
         except FileNotFoundError:
             return Record()
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise invalid("the record of the saved system is damaged") from None
 
     def last_restore(self) -> str | None:
@@ -115,6 +117,15 @@ class SavedSystem:
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, place)
+
+
+def _checked(record: Record) -> Record:
+    """Commands can write to it, and a reset must still work."""
+    if not all(isinstance(text, str | None) for text in (record.image, record.restored)):
+        raise TypeError
+    for name in (WORKSPACE, ROOT) if record.unfinished else ():
+        check_attributes((record.unfinished or {})[name])
+    return record
 
 
 def _read(place: str, most: int) -> bytes:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
 from execbay_executor.archives.lasting import LastingSystem, explained
@@ -86,7 +86,11 @@ class _Outgoing:
 
 
 class Snapshots:
-    def __init__(self, system: LastingSystem, runner: Runner, activity: Activity) -> None:
+    def __init__(
+        self, system: LastingSystem, runner: Runner, activity: Activity, resume: Callable[[], bool]
+    ) -> None:
+        """`resume` is asked after a restore in place whether the container can go on."""
+        self._resume = resume
         self._system = system
         self._runner = runner
         self._activity = activity
@@ -168,12 +172,16 @@ class Snapshots:
     async def _conclude(self, id: str) -> None:
         """The volume tells whether the commit happened, also if it then reported a failure."""
         system = self._system
-        if system.saved.last_restore() == id:
-            system.failure = None
-            if system.is_used:
-                system.pause.is_final = True
-                asyncio.get_running_loop().call_later(_RESTART_SECONDS, os.kill, os.getpid(), signal.SIGTERM)
+        if system.saved.last_restore() != id:
+            return await asyncio.to_thread(system.settle)
+        system.failure, goes_on = None, False
+        try:
             for command in list(self._runner.running.values()):
                 command.failure = command.failure or _RESTORED
             await family.kill(commands_in)
-        await asyncio.to_thread(system.settle)
+            await asyncio.to_thread(system.settle)
+            goes_on = not system.is_used or (await system.apply_again() and self._resume())
+        finally:
+            if not goes_on:
+                system.pause.is_final = True
+                asyncio.get_running_loop().call_later(_RESTART_SECONDS, os.kill, os.getpid(), signal.SIGTERM)

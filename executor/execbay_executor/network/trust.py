@@ -71,6 +71,7 @@ class TrustStore:
             own = filter(self._is_file, (self._image_env.get(name, "") for name in _BUNDLE_VARIABLES))
             self._added = {self._at(name).resolve(): added for name in (*SYSTEM_BUNDLES, *own) if added}
         self._sources.append(self._at(ADDED_BUNDLE))
+        self._held, self.variables = [], {}
         self._take_out()
 
     def _add(self, name: str, certificates: list[str]) -> bool:

@@ -32,7 +32,7 @@ class Configuration:
         self._activity = activity
         self._watchdog = watchdog
         self._system = system
-        self._is_first = True
+        self._last: ConfigureShell | None = None
         self._trust = TrustStore(environment.of_container())
         self._script = ""
         self._failure: str | None = None
@@ -46,14 +46,7 @@ class Configuration:
                 {"ready": False, "failure": system.failure, "setup_outdated": False, "awaits_system": True}
             )
             return
-        # A saved system has the settings of the container that it came from.
-        has_leftovers, self._is_first = self._is_first and bool(system.record.image), False
-        if has_leftovers:
-            self._trust.take_out_leftovers()
-        if request.proxy != self.proxy or has_leftovers:
-            self.proxy = request.proxy
-            clients.configure_ssh(request.proxy_command)
-        self._trust.hold(request.certificates or [])
+        self._write_settings(request, has_leftovers=self._last is None and bool(system.record.image))
         env = self._trust.variables | clients.environment(self.proxy, request.env)
         changed = (request.setup, env) != (self._script, self._runner.env)
         self._runner.env = env
@@ -72,6 +65,22 @@ class Configuration:
                 "setup_outdated": request.setup != self._script,
             }
         )
+
+    def resume(self) -> bool:
+        """After a restore. What `setup` started has been killed, and only a new container runs it again."""
+        if self._last is None or self._last.setup or self._script:
+            return False
+        self._write_settings(self._last, has_leftovers=True)
+        return True
+
+    def _write_settings(self, request: ConfigureShell, has_leftovers: bool) -> None:
+        """A saved system has the settings of the container that it came from."""
+        if has_leftovers:
+            self._trust.take_out_leftovers()
+        if request.proxy != self.proxy or has_leftovers:
+            clients.configure_ssh(request.proxy_command)
+        self._trust.hold(request.certificates or [])
+        self._last, self.proxy = request, request.proxy
 
     async def _set_up(self) -> None:
         """The retries are no activity, or a script that always fails would keep the container up for good."""

@@ -5,6 +5,7 @@ from datetime import datetime
 from execbay_crds.meta import API_VERSION, Manifest, rfc3339
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace, WorkspaceStatus
+from execbay_operator.decisions.system import SAVED_CONDITION
 
 _ROUTINE = (
     Reason.STARTING,
@@ -24,6 +25,14 @@ def event_for(workspace: Workspace, after: WorkspaceStatus, now: datetime) -> Ma
     if new is None or new.reason in _ROUTINE or (old and old.reason == new.reason):
         return None
     return event(workspace, "Normal" if new.status == "True" else "Warning", new.reason, new.message, now)
+
+
+def failed_save(workspace: Workspace, after: WorkspaceStatus, now: datetime) -> Manifest | None:
+    """The workspace stays Ready, so nothing else would draw anyone's eye."""
+    old, new = workspace.status.condition(SAVED_CONDITION), after.condition(SAVED_CONDITION)
+    if new is None or new.status == "True" or (old and old.reason == new.reason):
+        return None
+    return event(workspace, "Warning", new.reason, new.message, now)
 
 
 def event(workspace: Workspace, severity: str, reason: str, message: str, now: datetime) -> Manifest:

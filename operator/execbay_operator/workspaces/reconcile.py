@@ -235,6 +235,8 @@ class Reconciler:
         if workspace_status.manifest() != workspace.status.manifest():
             if event := events.event_for(workspace, workspace_status, seen.now):
                 await tell(self._cluster, event)
+            if warning := events.failed_save(workspace, workspace_status, seen.now):
+                await tell(self._cluster, warning)
             await self._cluster.write_status(kinds.WORKSPACE, workspace.metadata, workspace_status.manifest())
         return workspace_status
 

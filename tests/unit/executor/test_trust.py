@@ -74,3 +74,19 @@ def test_no_variable_names_a_bundle_that_could_not_be_written(at, tmp_path):
     store.hold([ONE])
 
     assert store.variables == {"NODE_EXTRA_CA_CERTS": ADDED_BUNDLE}
+
+
+@pytest.mark.parametrize("wanted", [[], [ONE], [TWO]], ids=["none", "the same", "another"])
+@pytest.mark.parametrize("is_new_container", [True, False])
+def test_a_saved_system_brings_back_no_authority_that_is_no_longer_wanted(
+    at, tmp_path, wanted, is_new_container
+):
+    at(DEBIAN).write_text(PUBLIC)
+    (store := TrustStore({}, tmp_path)).hold([ONE])
+    store = TrustStore({}, tmp_path) if is_new_container else store
+
+    store.take_out_leftovers()
+    store.hold(wanted)
+
+    assert at(DEBIAN).read_text() == "".join([PUBLIC, *wanted])
+    assert [each.read_text() for each in at("/usr/local/share/ca-certificates").iterdir()] == wanted
