@@ -107,7 +107,7 @@ def test_an_upgrade_closes_the_clusters_service_ranges(is_on):
 
 def test_cluster_wide_rights_are_an_opt_in():
     assert of_kind(rendered(), "ClusterRoleBinding") == []
-    assert len(of_kind(rendered("clusterWide=true"), "ClusterRoleBinding")) == 3
+    assert len(of_kind(rendered("clusterWide=true"), "ClusterRoleBinding")) == 4
 
 
 def test_an_uninstall_keeps_what_holds_data():
