@@ -1376,6 +1376,9 @@ spec:
                   - message
                   type: object
                 type: array
+              reset:
+                type: string
+                description: Names the last reset of the system that was carried out.
               gatewayDigest:
                 type: string
                 description: The SHA-256 of the password by which the gateway knows this workspace.
@@ -3113,6 +3116,10 @@ spec:
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                         description: The volume's class; by default, the cluster's.
+                      keepSystem:
+                        type: boolean
+                        description: Gives the pods more time to save when they are evicted. Workspaces need not
+                          agree with it.
                     type: object
                     description: The volume for /workspace and /root.
                     default: {}
