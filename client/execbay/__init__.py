@@ -1,5 +1,7 @@
-"""The client of an execbay workspace: `Client`, and `AsyncClient` with the same methods."""
+"""`Client` uses a workspace, and `Account` makes them. Each has an `Async` twin with the same methods."""
 
+from execbay.account_models import AccountInfo, Usage, WorkspaceInfo
+from execbay.aio.account import AsyncAccount, AsyncWorkspace
 from execbay.aio.client import AsyncClient
 from execbay.aio.commands import AsyncCommand
 from execbay.errors import (
@@ -18,24 +20,33 @@ from execbay.errors import (
     InvalidRequestError,
     JobFailedError,
     LocalFileError,
+    NameTakenError,
     NotFoundError,
+    OverTemplateError,
+    QuotaExceededError,
     ServerError,
     TransferStalledError,
     UnexpectedReplyError,
     UnreachableError,
     UsageError,
     WorkspaceExistsError,
+    WorkspaceNotFoundError,
     WorkspaceNotReadyError,
 )
 from execbay.folders.plan import Copied
 from execbay.results import Chunk, Result
+from execbay.sync.account import Account, Workspace
 from execbay.sync.client import Client
 from execbay.sync.commands import Command
 
 __all__ = [
+    "Account",
+    "AccountInfo",
     "ApiError",
+    "AsyncAccount",
     "AsyncClient",
     "AsyncCommand",
+    "AsyncWorkspace",
     "AuthenticationError",
     "BusyError",
     "Chunk",
@@ -54,13 +65,20 @@ __all__ = [
     "InvalidRequestError",
     "JobFailedError",
     "LocalFileError",
+    "NameTakenError",
     "NotFoundError",
+    "OverTemplateError",
+    "QuotaExceededError",
     "Result",
     "ServerError",
     "TransferStalledError",
     "UnexpectedReplyError",
     "UnreachableError",
+    "Usage",
     "UsageError",
+    "Workspace",
     "WorkspaceExistsError",
+    "WorkspaceInfo",
+    "WorkspaceNotFoundError",
     "WorkspaceNotReadyError",
 ]

@@ -1,6 +1,7 @@
 from execbay.models import Job
 
 NEEDS_EXTRA = "This needs the extra for Kubernetes: pip install 'execbay[kube]'"
+NEEDS_EXTRA_OR_ACCOUNT = f"{NEEDS_EXTRA}. Or set EXECBAY_KEY to an account's key."
 
 
 class ExecbayError(Exception):
@@ -58,12 +59,24 @@ class ForbiddenError(ApiError):
     """The key, or the user in the workspace, may not do that."""
 
 
+class OverTemplateError(ForbiddenError):
+    """The workspace's template does not allow that much."""
+
+
 class NotFoundError(ApiError):
     pass
 
 
+class WorkspaceNotFoundError(NotFoundError):
+    """The account has no workspace of that name, or no longer."""
+
+
 class ConflictError(ApiError):
     """The present state does not allow it."""
+
+
+class NameTakenError(ConflictError):
+    """A workspace of that name exists, or its files do."""
 
 
 class ExecutorOffError(ConflictError):
@@ -76,6 +89,10 @@ class ExecutorStartingError(ExecutorOffError):
 
 class BusyError(ApiError):
     """A limit was still reached, or the API still unable, after the retries."""
+
+
+class QuotaExceededError(BusyError):
+    """The account is at one of its limits. It is raised at once, since waiting frees nothing."""
 
 
 class TransferStalledError(ApiError):
@@ -126,6 +143,12 @@ _BY_STATUS: dict[int, type[ApiError]] = {
     **dict.fromkeys((429, 502, 503, 504), BusyError),
     507: DiskFullError,
 }
+_BY_CODE: dict[str, type[ApiError]] = {
+    "over_template": OverTemplateError,
+    "workspace_not_found": WorkspaceNotFoundError,
+    "name_taken": NameTakenError,
+    "quota_exceeded": QuotaExceededError,
+}
 _BY_HUNDREDS: dict[int, type[ApiError]] = {4: InvalidRequestError, 5: ServerError}
 
 
@@ -133,4 +156,4 @@ def refusal(status: int, code: str, message: str, retry_after: float) -> ApiErro
     kind = _BY_STATUS.get(status) or _BY_HUNDREDS.get(status // 100, UnexpectedReplyError)
     if code in ("executor_not_ready", "executor_unavailable"):
         kind = ExecutorStartingError if status == 503 else ExecutorOffError
-    return kind(status, code, message, retry_after)
+    return _BY_CODE.get(code, kind)(status, code, message, retry_after)

@@ -1,14 +1,60 @@
 """What `execbay.aio` and its generated twin `execbay.sync` can't share: the generator swaps each pair."""
 
 import contextlib
+import functools
 import time
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine, Generator
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import anyio
 import anyio.from_thread
 
 T = TypeVar("T")
+P = ParamSpec("P")
+Opened = TypeVar("Opened", bound=contextlib.AbstractAsyncContextManager[Any])
+Other = TypeVar("Other", bound=contextlib.AbstractAsyncContextManager[Any])
+
+
+class AsyncOpening(Coroutine[Any, Any, Opened], Generic[Opened]):
+    """A call that gives a context manager, for `await` or directly for `async with`."""
+
+    def __init__(self, call: Coroutine[Any, Any, Opened]) -> None:
+        self._call = call
+
+    @staticmethod
+    def of(function: Callable[P, Coroutine[Any, Any, Other]]) -> "Callable[P, AsyncOpening[Other]]":
+        @functools.wraps(function)
+        def opening(*arguments: P.args, **options: P.kwargs) -> "AsyncOpening[Other]":
+            return AsyncOpening(function(*arguments, **options))
+
+        return opening
+
+    async def __aenter__(self) -> Opened:
+        self._opened = await self._call
+        await self._opened.__aenter__()
+        return self._opened
+
+    async def __aexit__(self, *failure: Any) -> None:
+        await self._opened.__aexit__(*failure)
+
+    def __await__(self) -> Generator[Any, Any, Opened]:
+        return self._call.__await__()
+
+    # With these it is a coroutine, which `asyncio.create_task` insists on.
+    def send(self, value: Any) -> Any:
+        return self._call.send(value)
+
+    def throw(self, *failure: Any) -> Any:
+        return self._call.throw(*failure)
+
+    def close(self) -> None:
+        self._call.close()
+
+
+class Opening:
+    @staticmethod
+    def of(function: Callable[P, T]) -> Callable[P, T]:
+        return function
 
 
 async def async_pause(seconds: float) -> None:

@@ -1,9 +1,13 @@
 """A sandbox backend for LangChain's deepagents. Its file tools need Python in the workspace's image."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Self
+
 from deepagents.backends.protocol import ExecuteResponse, FileDownloadResponse, FileUploadResponse
 from deepagents.backends.sandbox import BaseSandbox
 
-from execbay import ApiError, Client, InvalidRequestError
+from execbay import Account, ApiError, Client, InvalidRequestError
 
 _ERRORS = {
     "file_not_found": "file_not_found",
@@ -20,6 +24,21 @@ class ExecbayBackend(BaseSandbox):
         self._client = client
         self._user = user
         self._timeout = timeout
+
+    @classmethod
+    @contextlib.contextmanager
+    def create(
+        cls,
+        template: str | None = None,
+        *,
+        account: Account | None = None,
+        user: str | None = None,
+        timeout: int = 1800,
+        **fields: Any,
+    ) -> Iterator[Self]:
+        """On a new workspace, which is deleted at the end. `fields` are those of `Account.create`."""
+        with (account or Account()).create(template, **fields) as workspace:
+            yield cls(workspace, user=user, timeout=timeout)
 
     @property
     def id(self) -> str:

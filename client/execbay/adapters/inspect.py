@@ -2,8 +2,9 @@
 
 import contextlib
 import errno
-from collections.abc import Iterator
-from typing import Any, Literal, overload
+import functools
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, Literal, NamedTuple, overload
 
 import anyio
 import yaml
@@ -17,7 +18,8 @@ from inspect_ai.util import (
 )
 from pydantic import BaseModel, ConfigDict
 
-from execbay import ApiError, AsyncClient, cluster
+from execbay import ApiError, AsyncClient, credentials, specs
+from execbay.aio import creation
 
 _ERRORS = {
     "file_not_found": errno.ENOENT,
@@ -41,21 +43,47 @@ class ExecbayConfig(BaseModel):
     url: str | None = None
     # Who runs commands and owns files, unless a call names another; by default, root.
     user: str | None = None
+    # Only an account has these.
+    template: str | None = None
+    labels: dict[str, str] | None = None
+    ttl: int | str | None = None
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
 
 
+class _Made(NamedTuple):
+    url: str
+    key: str
+    namespace: str
+    delete: Callable[[], Awaitable[object]]
+
+
+async def _make(settings: ExecbayConfig) -> _Made:
+    ttl = None if settings.ttl is None else specs.seconds(str(settings.ttl))
+    fields = {"template": settings.template, "labels": settings.labels, "ttl": ttl}
+    if credentials.has_account_key() or any(each is not None for each in fields.values()):
+        access = credentials.AccountAccess.find(settings.url).in_namespace(settings.namespace)
+        making = creation.AsyncCreation(access)
+        name = await making.make_ready(specs.as_fields(settings.spec) | fields, _START_SECONDS)
+        return _Made(access.url_of(name), access.key, access.namespace, making.undo)
+    from execbay import cluster
+
+    made = await cluster.create_for_client(settings.spec, None, settings.namespace, _START_SECONDS)
+    delete = functools.partial(cluster.delete, made.name, made.namespace, uid=made.uid)
+    return _Made(settings.url or made.url, made.key, made.namespace, delete)
+
+
 @sandboxenv(name="execbay")
 class ExecbaySandbox(SandboxEnvironment):
     # By task, the workspaces of samples that have not been cleaned up.
-    _left: dict[str, dict[str, cluster.Made]] = {}
+    _left: dict[str, dict[str, _Made]] = {}
 
     def __init__(self, client: AsyncClient, user: str | None = None, namespace: str | None = None) -> None:
         super().__init__()
         self.client = client
         self._user = user
-        self._namespace = namespace
+        self.namespace = namespace
         self._places = anyio.Semaphore(_COMMANDS)
 
     @classmethod
@@ -74,11 +102,10 @@ class ExecbaySandbox(SandboxEnvironment):
             raise ValueError(f"The sandbox's file {config} does not exist.")
         given = yaml.safe_load(await anyio.Path(config).read_bytes()) if isinstance(config, str) else config
         settings = ExecbayConfig.model_validate(given or {})
-        made = await cluster.create_for_client(settings.spec, None, settings.namespace, _START_SECONDS)
-        cls._left.setdefault(task_name, {})[made.name] = made
-        return {
-            "default": cls(AsyncClient(settings.url or made.url, made.key), settings.user, made.namespace)
-        }
+        made = await _make(settings)
+        client = AsyncClient(made.url, made.key)
+        cls._left.setdefault(task_name, {})[client.name] = made
+        return {"default": cls(client, settings.user, made.namespace)}
 
     @classmethod
     async def sample_cleanup(
@@ -91,20 +118,20 @@ class ExecbaySandbox(SandboxEnvironment):
         for sandbox in (each.as_type(cls) for each in environments.values()):
             await sandbox.client.close()
             left = cls._left.get(task_name, {})
-            made = left.get(sandbox.client.name)
-            await cluster.delete(sandbox.client.name, sandbox._namespace, uid=made and made.uid)
-            left.pop(sandbox.client.name, None)
+            if made := left.get(sandbox.client.name):
+                await made.delete()
+                left.pop(sandbox.client.name, None)
 
     @classmethod
     async def task_cleanup(
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, cleanup: bool
     ) -> None:
         # Inspect calls this once, at its own end, and not with a task's name.
-        for made in [each for task in list(cls._left) for each in cls._left.pop(task).values()]:
+        for name, made in [each for task in list(cls._left) for each in cls._left.pop(task).items()]:
             if cleanup:
-                await cluster.delete(made.name, made.namespace, uid=made.uid)
+                await made.delete()
             else:
-                print(f"Kept: execbay delete {made.name} -n {made.namespace}")
+                print(f"Kept: execbay delete {name} -n {made.namespace}")
 
     async def exec(
         self,

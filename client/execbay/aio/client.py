@@ -1,17 +1,18 @@
 import contextlib
-import os
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
+from execbay import credentials
+from execbay.aio import creation
 from execbay.aio.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, AsyncCommand
 from execbay.aio.executor import AsyncJobs, AsyncRequests, AsyncSSH
 from execbay.aio.files import AsyncFiles, AsyncLinks
 from execbay.aio.transport import AsyncTransport, new_idempotency_key
-from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, ExecutorOffError, UsageError
+from execbay.errors import ConfigurationError, ExecbayError, ExecutorOffError, UsageError
 from execbay.models import Me, Restarted, Sandbox, Session
-from execbay.pauses import async_finish, async_pause
+from execbay.pauses import async_pause
 from execbay.results import Result
 
 # The first call waits this long for the command's end, which saves a short one a second call.
@@ -38,11 +39,14 @@ class AsyncClient:
         url = _given(url, "EXECBAY_URL")
         if key and password is not None:
             raise UsageError("Pass a key or a password, not both.")
-        self._transport = (
-            AsyncTransport(url, _given(key, "EXECBAY_KEY"), retry_seconds, start_seconds)
+        self._use(
+            AsyncTransport(url, _key_for(url, key), retry_seconds, start_seconds)
             if password is None
             else AsyncTransport(url, password, retry_seconds, start_seconds, user)
         )
+
+    def _use(self, transport: AsyncTransport) -> None:
+        self._transport = transport
         self._boot_id: str | None = None
         self.name = self._transport.workspace
         self.files = AsyncFiles(self._transport)
@@ -62,24 +66,15 @@ class AsyncClient:
         url: str | None = None,
         timeout: float = 300,
     ) -> AsyncIterator[Self]:
-        """Makes a Workspace with the kubeconfig, and at the end deletes it, by default with its files.
+        """Makes a Workspace, and at the end deletes it, by default with its files.
 
-        Files that an earlier Workspace of that name retained are used, and kept.
+        It uses the account if EXECBAY_KEY is an account's key, and else the kubeconfig. With that, files
+        that an earlier Workspace of that name retained are used, and kept.
         `url` is the API's address, where the cluster's own `publicURL` does not work from here.
         """
-        try:
-            from execbay import cluster
-        except ModuleNotFoundError as error:
-            raise ConfigurationError(NEEDS_EXTRA) from error
-
-        made = await async_finish(
-            cluster.create_for_client(spec or {}, name, namespace, timeout), cancellable=True
-        )
-        try:
-            async with cls(url or made.url, made.key) as client:
-                yield client
-        finally:
-            await async_finish(cluster.delete(made.name, made.namespace, uid=made.uid))
+        way = creation.by_account if credentials.has_account_key() else creation.by_kubeconfig
+        async with way(spec or {}, name, namespace, url, timeout) as made, cls(*made) as client:
+            yield client
 
     async def __aenter__(self) -> Self:
         return self
@@ -207,8 +202,18 @@ class AsyncClient:
         return AsyncCommand(self._transport, page, may_run_on=may_run_on)
 
 
+def _key_for(url: str, key: str | None) -> str:
+    key = _given(key, "EXECBAY_KEY")
+    if credentials.is_account_key(key) and not credentials.workspace_in(url):
+        raise ConfigurationError(
+            "This is an account's key, and the URL names no workspace. "
+            "Make one with Account().create(), or open one with Account().get(name)."
+        )
+    return key
+
+
 def _given(value: str | None, variable: str) -> str:
-    if value := (value or os.environ.get(variable, "")).strip():
+    if value := (value or credentials.variable(variable)).strip():
         return value
     raise ConfigurationError(
         f"Set {variable}, or pass it to Client. It is in the Secret of the workspace's key."

@@ -2,19 +2,23 @@
 
 import base64
 import contextlib
+import functools
 import logging
 import secrets
+import ssl
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from typing import Any
 
 import httpx
 
+from execbay.credentials import is_account_key, variable, workspace_in
 from execbay.errors import (
     ApiError,
     BusyError,
     ConfigurationError,
     ExecutorStartingError,
+    QuotaExceededError,
     UnexpectedReplyError,
     UnreachableError,
     refusal,
@@ -23,6 +27,7 @@ from execbay.pauses import async_pause, async_shield
 
 # A call can wait for the executor to start, and then for its result.
 _TIMEOUT = httpx.Timeout(200, connect=10)
+_BEYOND_WAIT_SECONDS = 80
 _FIRST_PAUSE_SECONDS = 0.05
 _LAST_PAUSE_SECONDS = 2
 _PARTING_SECONDS = 5
@@ -44,7 +49,7 @@ class AsyncPatience:
     async def outlast(self, failure: BusyError | UnreachableError) -> None:
         self._deadline = self._deadline or time.monotonic() + self._seconds
         seconds = max(self._pause, failure.retry_after if isinstance(failure, BusyError) else 0)
-        if time.monotonic() + seconds > self._deadline:
+        if isinstance(failure, QuotaExceededError) or time.monotonic() + seconds > self._deadline:
             raise failure
         self._pause = min(self._pause * 2, _LAST_PAUSE_SECONDS)
         await async_pause(seconds)
@@ -70,17 +75,32 @@ class AsyncTransport:
         else:
             if not (key.isascii() and key.isprintable()):
                 raise ConfigurationError("The key has a character that no key has. Copy it again.")
-            # A key names its workspace: xb_<namespace>_<workspace>_<random>.
-            self.workspace = [*key.split("_"), "", ""][2]
+            # A workspace's key names it: xb_<namespace>_<workspace>_<random>.
+            self.workspace = workspace_in(url) if is_account_key(key) else [*key.split("_"), "", ""][2]
             authorization = f"Bearer {key}"
         self.retry_seconds = retry_seconds
         self.start_seconds = start_seconds
         self._http = httpx.AsyncClient(
-            base_url=base_url, headers={"Authorization": authorization}, timeout=_TIMEOUT
+            base_url=base_url,
+            headers={"Authorization": authorization},
+            timeout=_TIMEOUT,
+            verify=_trust(variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")),
         )
         # By route, the options of a GET that `close` must still send.
         self.farewells: dict[str, dict[str, Any]] = {}
-        self.project = f"api/v1/projects/{self.workspace}"
+
+    @property
+    def project(self) -> str:
+        return f"api/v1/projects/{self.workspace}"
+
+    def turn_to(self, url: str) -> None:
+        """From an account's routes to one of its workspaces, on the connection that is open."""
+        self._http.base_url = httpx.URL(url)
+        self.workspace = workspace_in(url)
+
+    @property
+    def is_closed(self) -> bool:
+        return self._http.is_closed
 
     async def call(
         self,
@@ -92,12 +112,13 @@ class AsyncTransport:
         final: str | None = None,
         on_doubt: Callable[[], None] | None = None,
         body: Body | None = None,
+        text_type: str | None = None,
         **options: Any,
     ) -> Any:
         """With `once`, the API knows a retry by its key. The code in `final` is not retried.
 
         `on_doubt` runs before repeating an attempt that may have been carried out. A call that is not
-        `repeatable` fails instead.
+        `repeatable` fails instead. The reply is JSON, or text of the media type `text_type`.
         """
         patience = AsyncPatience(self.retry_seconds)
         if once:
@@ -106,7 +127,7 @@ class AsyncTransport:
             try:
                 async with self.open(method, path, body=body, **options) as response:
                     await response.aread()
-                    return _parsed(response)
+                    return _text(response, text_type) if text_type else _parsed(response)
             except (BusyError, UnreachableError) as failure:
                 if isinstance(failure, BusyError) and failure.code == final:
                     raise
@@ -142,7 +163,7 @@ class AsyncTransport:
             if not isinstance(failure, ExecutorStartingError) or time.monotonic() + seconds > deadline:
                 raise failure
             if failure.message != told:
-                log.warning("Waiting for %s: %r", self.workspace, told := failure.message)
+                log.warning("Waiting for %s: %r", self.workspace or "the workspace", told := failure.message)
             await async_pause(seconds)
 
     async def in_parting(self, method: str, path: str, **options: Any) -> None:
@@ -159,16 +180,38 @@ class AsyncTransport:
         await self._http.aclose()
 
 
+@functools.lru_cache(maxsize=1)
+def _trust(*_variables: str) -> ssl.SSLContext:
+    """Loading the certificates takes longer than a command does. httpx reads these variables itself."""
+    return httpx.create_ssl_context()
+
+
 def new_idempotency_key() -> dict[str, str]:
     return {"Idempotency-Key": secrets.token_hex(16)}
+
+
+def waiting(seconds: float, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The options of a call whose answer the API holds back for that long."""
+    timeout = httpx.Timeout(max(seconds, 0) + _BEYOND_WAIT_SECONDS, connect=_TIMEOUT.connect)
+    return {"json": {**(body or {}), "wait": seconds}, "timeout": timeout}
 
 
 def _parsed(response: httpx.Response) -> Any:
     try:
         return response.json()
     except ValueError:
-        message = f"{response.url} gave no JSON. Is that the API, with no sign-in page in front of it?"
-        raise UnexpectedReplyError(response.status_code, "http_error", message) from None
+        raise _unexpected(response, "JSON") from None
+
+
+def _text(response: httpx.Response, media_type: str) -> str:
+    if not response.headers.get("content-type", "").startswith(media_type):
+        raise _unexpected(response, media_type)
+    return response.text
+
+
+def _unexpected(response: httpx.Response, wanted: str) -> UnexpectedReplyError:
+    message = f"{response.url} gave no {wanted}. Is that the API, with no sign-in page in front of it?"
+    return UnexpectedReplyError(response.status_code, "http_error", message)
 
 
 def _refusal(response: httpx.Response) -> ApiError:

@@ -11,7 +11,7 @@ import shtab
 
 from execbay.errors import NEEDS_EXTRA, ExecbayError
 
-# An agent's commands need only a URL and a key, and start without loading the Kubernetes client.
+# These can do with a URL and a key, and start without loading the Kubernetes client.
 _AGENTS = {
     "running": ("exec", "shell", "attach", "ps", "cancel"),
     "standing": ("status", "ask", "restart"),
@@ -22,8 +22,10 @@ _AGENTS = {
     "targets": ("targets",),
     "ssh": ("ssh",),
     "ssh_access": ("ssh-access",),
+    "lifecycle": ("create", "list", "delete", "start", "stop"),
+    "account": ("get", "extend", "update", "account", "usage"),
 }
-_OWNERS = ("lifecycle", "executor", "requests", "links", "hosts", "pins", "password", "doctor")
+_OWNERS = ("key", "requests", "links", "hosts", "pins", "password", "doctor")
 
 
 def build_parser(with_owners: bool) -> argparse.ArgumentParser:

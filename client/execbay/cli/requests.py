@@ -12,9 +12,6 @@ from execbay_crds import duration
 from execbay_crds.access import AccessRequest
 from execbay_crds.meta import rfc3339
 from execbay_kube import kinds, owner
-from execbay_kube.cluster import Cluster, KubeError
-
-_SELF_REVIEW = kinds.Kind("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews")
 
 
 def add_parsers(commands: options.Commands) -> None:
@@ -75,21 +72,14 @@ async def _decide(arguments: argparse.Namespace) -> None:
         request = AccessRequest.model_validate(found)
         arguments.workspace = request.spec.workspace
         standing = await workspaces.executor_state(cluster, arguments)
+        decider = await workspaces.whoami(cluster)
         decided = await owner.decide(
-            cluster, standing, request, arguments.decision, arguments.duration, await _whoami(cluster)
+            cluster, standing, request, arguments.decision, arguments.duration, decider
         )
     wish = _wish(AccessRequest.model_validate(decided))
     verb = "Revoked" if request.spec.decision == "Approved" else arguments.decision
     text = f"{verb} {wish} for {request.spec.requester.name} in {request.spec.workspace}."
     report(arguments, text, name=arguments.request, decision=arguments.decision)
-
-
-async def _whoami(cluster: Cluster) -> str | None:
-    try:
-        review = await cluster.create(_SELF_REVIEW, {"metadata": {}})
-    except KubeError:
-        return None
-    return f"kubernetes:{review['status']['userInfo']['username']}"
 
 
 def _state(request: AccessRequest, now: datetime) -> str:

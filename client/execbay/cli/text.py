@@ -12,6 +12,12 @@ def report(arguments: argparse.Namespace, text: str, /, **facts: object) -> None
     print(json.dumps(facts, default=str) if arguments.json else text)
 
 
+def lines(facts: Mapping[str, object]) -> str:
+    """One for each fact that is known."""
+    width = max(map(len, facts)) + 2
+    return "\n".join(f"{name:<{width}}{printable(str(value))}" for name, value in facts.items() if value)
+
+
 def print_table(arguments: argparse.Namespace, rows: Sequence[Mapping[str, object]], nothing: str) -> None:
     if arguments.json:
         print(json.dumps(rows, default=str))

@@ -1,4 +1,4 @@
-"""Which Workspace a command means."""
+"""Which Workspace a command means, and who gives it."""
 
 import argparse
 from datetime import UTC, datetime
@@ -10,7 +10,9 @@ from execbay_crds.executor import Executor
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds, secrets
-from execbay_kube.cluster import Cluster
+from execbay_kube.cluster import Cluster, KubeError
+
+_SELF_REVIEW = kinds.Kind("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews")
 
 
 async def find(cluster: Cluster, arguments: argparse.Namespace) -> Workspace:
@@ -28,6 +30,15 @@ async def executor_state(cluster: Cluster, arguments: argparse.Namespace) -> Exe
     return ExecutorState(
         workspace, Executor.model_validate(executor) if executor else None, datetime.now(UTC)
     )
+
+
+async def whoami(cluster: Cluster) -> str | None:
+    """The Kubernetes user, as the audit trail names one."""
+    try:
+        review = await cluster.create(_SELF_REVIEW, {"metadata": {}})
+    except KubeError:
+        return None
+    return f"kubernetes:{review['status']['userInfo']['username']}"
 
 
 async def url(name: str, namespace: str | None) -> str:

@@ -1,15 +1,16 @@
 # Written by hack/generate from execbay/aio. Do not edit.
 import contextlib
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from execbay.errors import NEEDS_EXTRA, ConfigurationError, ExecbayError, ExecutorOffError, UsageError
+from execbay import credentials
+from execbay.errors import ConfigurationError, ExecbayError, ExecutorOffError, UsageError
 from execbay.models import Me, Restarted, Sandbox, Session
-from execbay.pauses import finish, pause
+from execbay.pauses import pause
 from execbay.results import Result
+from execbay.sync import creation
 from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, Command
 from execbay.sync.executor import SSH, Jobs, Requests
 from execbay.sync.files import Files, Links
@@ -39,11 +40,14 @@ class Client:
         url = _given(url, "EXECBAY_URL")
         if key and password is not None:
             raise UsageError("Pass a key or a password, not both.")
-        self._transport = (
-            Transport(url, _given(key, "EXECBAY_KEY"), retry_seconds, start_seconds)
+        self._use(
+            Transport(url, _key_for(url, key), retry_seconds, start_seconds)
             if password is None
             else Transport(url, password, retry_seconds, start_seconds, user)
         )
+
+    def _use(self, transport: Transport) -> None:
+        self._transport = transport
         self._boot_id: str | None = None
         self.name = self._transport.workspace
         self.files = Files(self._transport)
@@ -63,22 +67,15 @@ class Client:
         url: str | None = None,
         timeout: float = 300,
     ) -> Iterator[Self]:
-        """Makes a Workspace with the kubeconfig, and at the end deletes it, by default with its files.
+        """Makes a Workspace, and at the end deletes it, by default with its files.
 
-        Files that an earlier Workspace of that name retained are used, and kept.
+        It uses the account if EXECBAY_KEY is an account's key, and else the kubeconfig. With that, files
+        that an earlier Workspace of that name retained are used, and kept.
         `url` is the API's address, where the cluster's own `publicURL` does not work from here.
         """
-        try:
-            from execbay import cluster
-        except ModuleNotFoundError as error:
-            raise ConfigurationError(NEEDS_EXTRA) from error
-
-        made = finish(cluster.create_for_client(spec or {}, name, namespace, timeout), cancellable=True)
-        try:
-            with cls(url or made.url, made.key) as client:
-                yield client
-        finally:
-            finish(cluster.delete(made.name, made.namespace, uid=made.uid))
+        way = creation.by_account if credentials.has_account_key() else creation.by_kubeconfig
+        with way(spec or {}, name, namespace, url, timeout) as made, cls(*made) as client:
+            yield client
 
     def __enter__(self) -> Self:
         return self
@@ -206,8 +203,18 @@ class Client:
         return Command(self._transport, page, may_run_on=may_run_on)
 
 
+def _key_for(url: str, key: str | None) -> str:
+    key = _given(key, "EXECBAY_KEY")
+    if credentials.is_account_key(key) and not credentials.workspace_in(url):
+        raise ConfigurationError(
+            "This is an account's key, and the URL names no workspace. "
+            "Make one with Account().create(), or open one with Account().get(name)."
+        )
+    return key
+
+
 def _given(value: str | None, variable: str) -> str:
-    if value := (value or os.environ.get(variable, "")).strip():
+    if value := (value or credentials.variable(variable)).strip():
         return value
     raise ConfigurationError(
         f"Set {variable}, or pass it to Client. It is in the Secret of the workspace's key."
