@@ -34,10 +34,14 @@ class AsyncWorkspace(AsyncClient):
         key: str | None = None,
         creation: AsyncCreation | None = None,
     ) -> None:
-        self._use(transport)
+        self._transport = transport
+        super().__init__()
         self.info = info
         self.key = key
         self._creation = creation
+
+    def _connect(self, *_: object, **__: object) -> AsyncTransport:
+        return self._transport
 
     async def __aexit__(self, *_: object) -> None:
         with async_shield():

@@ -36,17 +36,7 @@ class AsyncClient:
         password: str | None = None,
         user: Literal["agent", "owner"] = "agent",
     ) -> None:
-        url = _given(url, "EXECBAY_URL")
-        if key and password is not None:
-            raise UsageError("Pass a key or a password, not both.")
-        self._use(
-            AsyncTransport(url, _key_for(url, key), retry_seconds, start_seconds)
-            if password is None
-            else AsyncTransport(url, password, retry_seconds, start_seconds, user)
-        )
-
-    def _use(self, transport: AsyncTransport) -> None:
-        self._transport = transport
+        self._transport = self._connect(url, key, password, user, (retry_seconds, start_seconds))
         self._boot_id: str | None = None
         self.name = self._transport.workspace
         self.files = AsyncFiles(self._transport)
@@ -54,6 +44,16 @@ class AsyncClient:
         self.jobs = AsyncJobs(self._transport)
         self.ssh = AsyncSSH(self._transport)
         self.requests = AsyncRequests(self._transport)
+
+    def _connect(
+        self, url: str | None, key: str | None, password: str | None, user: str, patience: tuple[float, float]
+    ) -> AsyncTransport:
+        url = _given(url, "EXECBAY_URL")
+        if password is None:
+            return AsyncTransport(url, _key_for(url, key), *patience)
+        if key:
+            raise UsageError("Pass a key or a password, not both.")
+        return AsyncTransport(url, password, *patience, user)
 
     @classmethod
     @contextlib.asynccontextmanager

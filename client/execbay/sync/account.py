@@ -35,10 +35,14 @@ class Workspace(Client):
         key: str | None = None,
         creation: Creation | None = None,
     ) -> None:
-        self._use(transport)
+        self._transport = transport
+        super().__init__()
         self.info = info
         self.key = key
         self._creation = creation
+
+    def _connect(self, *_: object, **__: object) -> Transport:
+        return self._transport
 
     def __exit__(self, *_: object) -> None:
         with shield():

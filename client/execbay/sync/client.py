@@ -37,17 +37,7 @@ class Client:
         password: str | None = None,
         user: Literal["agent", "owner"] = "agent",
     ) -> None:
-        url = _given(url, "EXECBAY_URL")
-        if key and password is not None:
-            raise UsageError("Pass a key or a password, not both.")
-        self._use(
-            Transport(url, _key_for(url, key), retry_seconds, start_seconds)
-            if password is None
-            else Transport(url, password, retry_seconds, start_seconds, user)
-        )
-
-    def _use(self, transport: Transport) -> None:
-        self._transport = transport
+        self._transport = self._connect(url, key, password, user, (retry_seconds, start_seconds))
         self._boot_id: str | None = None
         self.name = self._transport.workspace
         self.files = Files(self._transport)
@@ -55,6 +45,16 @@ class Client:
         self.jobs = Jobs(self._transport)
         self.ssh = SSH(self._transport)
         self.requests = Requests(self._transport)
+
+    def _connect(
+        self, url: str | None, key: str | None, password: str | None, user: str, patience: tuple[float, float]
+    ) -> Transport:
+        url = _given(url, "EXECBAY_URL")
+        if password is None:
+            return Transport(url, _key_for(url, key), *patience)
+        if key:
+            raise UsageError("Pass a key or a password, not both.")
+        return Transport(url, password, *patience, user)
 
     @classmethod
     @contextlib.contextmanager
