@@ -55,6 +55,10 @@ defaultPlan: premium
 # Such as `interns: {default: solo, allowed: [free, solo]}`. A namespace that is not listed allows every plan.
 namespacePlans: {}
 
+accounts:
+  # Namespaces in which a Workspace runs only in an Account, and within one of that account's templates.
+  requiredIn: []
+
 workspacePods:
   # For executors', files and warm pods, like all under `workspacePods`. A change applies at the next start.
   annotations: {}

@@ -59,13 +59,19 @@ def lack_of_room(account: Account, others: Collection[Share], wanted: Share) -> 
     limits, name = account.spec.limits, account.metadata.name
     if len(others) >= limits.workspaces:
         return f"The account {name} has all the {limits.workspaces} workspaces that it may have. Delete one."
-    used = sum(each.storage_bytes for each in others)
-    if limits.storage is not None and used + wanted.storage_bytes > amount(limits.storage):
-        return (
-            f"The account {name} has {in_binary_units(used)} of its {limits.storage} of storage in use, and "
-            f"this workspace needs {in_binary_units(wanted.storage_bytes)}. Delete one."
-        )
+    if lack := lack_of_storage(account, others, wanted):
+        return lack
     return too_many_running(account, sum(each.is_running for each in others)) if wanted.is_running else None
+
+
+def lack_of_storage(account: Account, others: Collection[Share], wanted: Share) -> str | None:
+    most, used = account.spec.limits.storage, sum(each.storage_bytes for each in others)
+    if most is None or used + wanted.storage_bytes <= amount(most):
+        return None
+    return (
+        f"The account {account.metadata.name} has {in_binary_units(used)} of its {most} of storage in use, "
+        f"and this workspace needs {in_binary_units(wanted.storage_bytes)}. Delete one."
+    )
 
 
 def too_many_running(account: Account, others: int) -> str | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-_PATTERN = r"^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$"
+PATTERN = r"^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$"
 _FACTORS = {
     "": Decimal(1),
     "m": Decimal("0.001"),
@@ -17,13 +17,13 @@ _FACTORS = {
 Quantity = Annotated[
     str,
     BeforeValidator(str),
-    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": _PATTERN, "maxLength": 24}),
+    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": PATTERN, "maxLength": 24}),
 ]
 
 
 def amount(quantity: str) -> Decimal:
     """Also reads the exponent form, such as `1e9`, in which Kubernetes may hand a quantity back."""
-    match = re.match(_PATTERN, quantity)
+    match = re.match(PATTERN, quantity)
     return Decimal(match[1]) * _FACTORS[match[2] or ""] if match else Decimal(quantity)
 
 

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     # The account
     ACCOUNT_MISSING = "AccountMissing"
     ACCOUNT_REQUIRED = "AccountRequired"
+    TEMPLATE_MISSING = "TemplateMissing"
     OVER_TEMPLATE = "OverTemplate"
     OVER_LIMIT = "OverAccountLimit"
     RUNNING_LIMIT = "RunningLimit"

@@ -14,6 +14,7 @@ from execbay_crds.upstream import LoginError
 from execbay_crds.workspace import Workspace
 from execbay_gateway import configuration, questions
 from execbay_gateway.judge import Judge, Verdict
+from execbay_gateway.served import Served
 from execbay_gateway.settings import Settings
 from execbay_gateway.upstreams import Upstream
 from execbay_kube import cluster as kube
@@ -45,8 +46,8 @@ class Gateway:
             group_by=lambda each: each.spec.workspace,
         )
         self._judge = Judge(self._workspaces, self._executors, self._requests, settings)
-        # In an exit, the workspace whose connections may be open.
-        self._served: tuple[str, str] | None = None
+        # In an exit, the workspaces whose connections may be open.
+        self._served = Served(self._workspaces, self._judge, settings.exit_for)
         self._squid: asyncio.subprocess.Process | None = None
         try:
             self._upstreams = {name: Upstream(proxy) for name, proxy in settings.upstream_proxies.items()}
@@ -94,17 +95,17 @@ class Gateway:
         log.info("%s has left its workspace, whose connections are closed now", self._settings.exit_for)
         squid.kill()
         await ended
-        self._served = None
+        self._served.clear()
 
     async def _await_release(self) -> None:
-        while not self._served or self._judge.address_of(*self._served) == self._settings.exit_for:
+        while not self._served.has_lost_address():
             await self._changed.wait()
             self._changed.clear()
 
     def _answer(self, authorization: str, host: str) -> Verdict:
         verdict = self._judge.judge(authorization, host)
         if self._settings.exit_for and verdict.outcome == "allowed":
-            self._served = self._served or (verdict.namespace, verdict.workspace)
+            self._served.add(verdict.namespace, verdict.workspace)
         return verdict
 
     async def _find_exits(self) -> dict[str, str]:

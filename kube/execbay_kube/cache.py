@@ -38,7 +38,7 @@ class Cache(Generic[T]):
         kind: Kind,
         namespaces: Sequence[str],
         convert: Callable[[Manifest], T],
-        on_change: Callable[[T], None],
+        on_change: Callable[[T], None] = lambda _: None,
         label_selector: str = "",
         group_by: Callable[[T], str] | None = None,
         field_selector: str = "",
@@ -58,6 +58,7 @@ class Cache(Generic[T]):
         self._contact: dict[str | None, float] = {}
         # The version from which each scope's next watch goes on. Without one, it must be listed.
         self._positions: dict[str | None, str] = {}
+        self._followers: list[Callable[[T | None, T | None], None]] = []
 
     @property
     def scopes(self) -> list[str | None]:
@@ -93,6 +94,14 @@ class Cache(Generic[T]):
         metadata = live["metadata"]
         held = self._versions.get((metadata["namespace"], metadata["name"]), "0")
         return int(held) >= int(metadata["resourceVersion"])
+
+    def has_passed(self, namespace: str, version: int) -> bool:
+        """Whether the cache has seen every change in the namespace up to this version."""
+        return int(self._positions.get(namespace) or self._positions.get(None) or 0) >= version
+
+    def on_transition(self, follower: Callable[[T | None, T | None], None]) -> None:
+        """It gets what a name stood for before each change and after it. They may be two objects."""
+        self._followers.append(follower)
 
     async def run(self) -> None:
         await asyncio.gather(*(self._follow(scope) for scope in self._scopes))
@@ -161,7 +170,7 @@ class Cache(Generic[T]):
         namespace, name = key = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
         if self._versions.get(key) == manifest["metadata"]["resourceVersion"]:
             return key
-        self._remove(namespace, name)
+        before = self._drop(namespace, name)
         self._versions[key] = manifest["metadata"]["resourceVersion"]
         try:
             value = self._convert(manifest)
@@ -169,27 +178,38 @@ class Cache(Generic[T]):
         except Exception:
             # The error is left out: it may quote a Secret.
             log.warning("Ignoring %s %s/%s, which can't be read", self.kind.name, namespace, name)
+            self._tell_followers(before, None)
             return key
         self._objects[key] = value
         if group is not None:
             self._groups.setdefault((namespace, group), set()).add(name)
-        self._announce(value)
+        self._announce(self._on_change, value)
+        self._tell_followers(before, value)
         return key
 
     def _remove(self, namespace: str, name: str) -> None:
+        self._tell_followers(self._drop(namespace, name), None)
+
+    def _drop(self, namespace: str, name: str) -> T | None:
         self._versions.pop((namespace, name), None)
         if (namespace, name) not in self._objects:
-            return
+            return None
         value = self._objects.pop((namespace, name))
         if self._group_by:
             group = (namespace, self._group_by(value))
             self._groups[group].remove(name)
             if not self._groups[group]:
                 del self._groups[group]
-        self._announce(value)
+        self._announce(self._on_change, value)
+        return value
 
-    def _announce(self, value: T) -> None:
+    def _tell_followers(self, before: T | None, after: T | None) -> None:
+        if before is not None or after is not None:
+            for follower in self._followers:
+                self._announce(follower, before, after)
+
+    def _announce(self, listener: Callable[..., None], *values: T | None) -> None:
         try:
-            self._on_change(value)
+            listener(*values)
         except Exception as error:
             log.error("A change of a %s was not passed on: %s", self.kind.name, type(error).__name__)

@@ -103,9 +103,11 @@ class Cluster:
                 return
             query["continue"] = page["metadata"]["continue"]
 
-    async def create(self, kind: Kind, manifest: Manifest, strict: bool = False) -> Manifest:
+    async def create(
+        self, kind: Kind, manifest: Manifest, strict: bool = False, manager: str = managers.OURSELVES
+    ) -> Manifest:
         """With `strict`, an unknown field is refused instead of dropped."""
-        query = {"fieldManager": managers.OURSELVES, **({"fieldValidation": "Strict"} if strict else {})}
+        query = {"fieldManager": manager, **({"fieldValidation": "Strict"} if strict else {})}
         body = {"apiVersion": kind.api_version, "kind": kind.name, **manifest}
         return await self._write(kind, "POST", kind.path(manifest["metadata"].get("namespace")), query, body)
 

@@ -41,7 +41,7 @@ async def operate(settings: Settings) -> None:
         parts = await wiring.watch(cluster, Streams(cluster, _IDLE_STREAM_SECONDS), settings, launch)
         # kopf also answers the kubelet's probes, so it runs in a standby too.
         watchers = await kopf.spawn_tasks(
-            registry=app.build_registry(parts.queues, cluster.versions, settings),
+            registry=app.build_registry(parts.queues, parts.wake_account, cluster.versions, settings),
             settings=app.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,

@@ -1,16 +1,16 @@
 """kopf's part: it watches, and every event only wakes the reconciler."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import kopf
 
-from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL
 from execbay_kube import kinds
 from execbay_kube.backoff import Pauses
 from execbay_kube.versions import Versions
 from execbay_operator.core.settings import Settings
-from execbay_operator.core.workqueue import WorkQueue
+from execbay_operator.core.workqueue import Key, WorkQueue
 from execbay_operator.manifests.egress.routes import NAMESPACE_LABEL, provider_of
 
 _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
@@ -18,7 +18,7 @@ _BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP, kinds.POLIC
 
 
 def build_registry(
-    queues: Sequence[WorkQueue], versions: Versions, settings: Settings
+    queues: Sequence[WorkQueue], wake_account: Callable[[Key], None], versions: Versions, settings: Settings
 ) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
@@ -35,9 +35,12 @@ def build_registry(
             wake(body["metadata"]["namespace"], name)
 
     async def wake_by_route(body: kopf.Body, **_: Any) -> None:
-        namespace, name = map(body.metadata.labels.get, (NAMESPACE_LABEL, WORKSPACE_LABEL))
-        if namespace and name and namespace in (settings.namespaces or [namespace]):
-            wake(namespace, name)
+        labels = body.metadata.labels
+        if (namespace := labels.get(NAMESPACE_LABEL)) and namespace in (settings.namespaces or [namespace]):
+            if name := labels.get(WORKSPACE_LABEL):
+                wake(namespace, name)
+            elif name := labels.get(ACCOUNT_LABEL):
+                wake_account((namespace, name))
 
     async def queue_moves(**_: Any) -> bool:
         if any(queue.stuck for queue in queues):

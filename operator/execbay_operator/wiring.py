@@ -18,8 +18,11 @@ from execbay_kube.background import Launch
 from execbay_kube.cache import Cache
 from execbay_kube.hosts import Accepted
 from execbay_kube.streams import Streams
+from execbay_operator.accounts.parts import Accounts
 from execbay_operator.adapters.bindings import Bindings
+from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
+from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import Key, WorkQueue
@@ -38,6 +41,8 @@ Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession
 class Parts(NamedTuple):
     # Those that kopf's events wake.
     queues: list[WorkQueue]
+    # For a change of the object that routes an account's address.
+    wake_account: Callable[[Key], None]
     # Launches all that writes. Until then the queues only remember what woke them.
     act: Callable[[Launch], Awaitable[None]]
 
@@ -85,6 +90,9 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     warm_pods, ssh_service = WarmPods(), SSHService(cluster, settings, wake_workspace)
     bindings = Bindings(cluster, settings.namespaces, wake_workspace)
     warnings = Warnings(cluster, settings.namespaces, wake_workspace)
+    roster = Roster(cluster, settings)
+    trail = Trail(cluster, roster.workspaces, settings)
+    accounts = Accounts(cluster, roster, settings, wake_workspace, lambda key: wake(key, "links", "requests"))
     pools = WorkQueue(PoolReconciler(cluster, streams, warm_pods, warnings, settings).reconcile, "pools")
     links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
     targets, sessions = cache_of(SSHTarget, "targets"), cache_of(SSHSession, "expiry")
@@ -94,7 +102,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     )
     passes: dict[str, Callable[[str, str], Awaitable[float | None]]] = {
         "workspaces": Reconciler(
-            cluster, streams, ssh_service, warm_pods, bindings, warnings, settings
+            cluster, streams, ssh_service, warm_pods, bindings, warnings, roster, trail, settings
         ).reconcile,
         "links": LinkReconciler(cluster, links, settings).reconcile,
         "requests": AccessReconciler(cluster, requests).reconcile,
@@ -112,6 +120,8 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         accepted,
         bindings.cache,
         warnings.cache,
+        trail.switches,
+        *accounts.caches,
     ]
     caches += [
         pool_watch(kinds.POOL, ""),
@@ -124,9 +134,12 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
 
     async def act(launch: Launch) -> None:
         await ssh_service.recall(bindings.cache.scopes)
+        roster.take_over()
+        trail.take_over()
+        accounts.act(launch)
         launch(streams.run())
         launch(ssh_service.run())
         for queue in (pools, *queues.values()):
             launch(queue.run())
 
-    return Parts(list(queues.values()), act)
+    return Parts(list(queues.values()), accounts.wake_for_route, act)

@@ -60,6 +60,8 @@ spec:
               value: {{ toJson $pullSecrets | quote }}
             - name: EXECBAY_CATALOGUE
               value: {{ include "execbay.catalogue" . | quote }}
+            - name: EXECBAY_ACCOUNTS_REQUIRED_IN
+              value: {{ toJson .Values.accounts.requiredIn | quote }}
             - name: EXECBAY_WORKSPACE_PODS
               value: {{ include "execbay.workspacePods" . | quote }}
             - name: EXECBAY_UPSTREAM_PROXIES

@@ -1,8 +1,9 @@
 {{- /* On OpenShift, changing an object's owner takes the right to delete it. */}}
 {{- define "execbay.rules.operator" -}}
-- {apiGroups: [execbay.dev], resources: [workspaces, workspacepools], verbs: [get, list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspacepools, accounts, workspacetemplates], verbs: [get, list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status], verbs: [patch]}
+- {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status, accounts/status, workspacetemplates/status], verbs: [patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions], verbs: [list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [list, watch, patch, delete]}
@@ -15,14 +16,17 @@
 {{- end }}
 
 {{- define "execbay.rules.api" -}}
-- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [list, watch]}
+- {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [execbay.dev], resources: [accounts, workspacetemplates], verbs: [list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [list, watch, patch]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks, sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [pods, secrets], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}
 

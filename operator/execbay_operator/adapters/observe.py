@@ -5,26 +5,34 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from execbay_crds import hosts, passwords, records
+from execbay_crds.account import Account
 from execbay_crds.executor import Executor
-from execbay_crds.keys import KEY_LABEL
+from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_LABEL
 from execbay_crds.ledger import config_map_name
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
+from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.plans import Terms
+from execbay_crds.shared_ledger import LEDGER_LABEL
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
-from execbay_kube.credentials import Credentials, Stored
+from execbay_kube.credentials import AccountCredentials, Credentials, Stored
 from execbay_kube.pods import Pod
+from execbay_operator.adapters import holders
 from execbay_operator.core.settings import Settings
+from execbay_operator.decisions import admission
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
 from execbay_operator.manifests.egress.routes import Placed, read_routes
+from execbay_operator.manifests.ledger import ADDRESS, BUDGET
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION
 from execbay_operator.manifests.policy import policy_name
 from execbay_operator.model.claims import Claim
-from execbay_operator.model.observed import Holder, KeySecret, Observed, StoredLedger
+from execbay_operator.model.ledgers import StoredBudget, StoredLedger
+from execbay_operator.model.observed import KeySecret, Membership, Observed
 
 
-async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], settings: Settings) -> Observed:
+async def gather(
+    cluster: Cluster, terms: Terms, membership: Membership, scopes: list[str | None], settings: Settings
+) -> Observed:
     workspace = terms.workspace
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
 
@@ -33,12 +41,12 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         found = await cluster.find_recent(kind, namespace, selector)
         return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
 
-    executor, pods, claims, found_secrets, config_maps, (policy, routes) = await asyncio.gather(
+    executor, pods, claims, found_secrets, (config_maps, shared), (policy, routes) = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
         labelled(kinds.POD),
         labelled(kinds.CLAIM, VOLUME_LABEL),
         _find_secrets(cluster, workspace),
-        labelled(kinds.CONFIG_MAP),
+        asyncio.gather(labelled(kinds.CONFIG_MAP), _find_shared_ledgers(cluster, terms)),
         read_network(cluster, namespace, name, settings),
     )
     named = {each["metadata"]["name"]: each for each in config_maps}
@@ -58,13 +66,34 @@ async def gather(cluster: Cluster, terms: Terms, scopes: list[str | None], setti
         policy,
         routes,
         [Metadata.model_validate(each["metadata"]) for each in kept if each],
+        membership=membership,
+        shared_budgets=[StoredBudget.read(each) for each in shared if _kind_of(each) == BUDGET],
+        shared_address=next((StoredLedger.read(each) for each in shared if _kind_of(each) == ADDRESS), None),
     )
-    is_settled = (
-        seen.ledger and seen.ledger.address == seen.shown_address and settings.egress.find(seen.shown_address)
-    )
-    if not seen.wants_address or is_settled:
+    seen = admission.without_anothers_files(seen)
+    if not seen.wants_address:
         return seen
-    return replace(seen, other_holders=await _other_holders(cluster, workspace, scopes))
+    if account := workspace.spec.account:
+        seen = replace(
+            seen, routes=routes + await read_routes(cluster, namespace, account, settings, ACCOUNT_LABEL)
+        )
+    noted = seen.stored_address.content if seen.stored_address else None
+    if noted and noted.address == seen.shown_address and settings.egress.find(seen.shown_address):
+        return seen
+    return replace(seen, other_holders=await holders.others(cluster, workspace, scopes, settings))
+
+
+async def _find_shared_ledgers(cluster: Cluster, terms: Terms) -> list[Manifest]:
+    workspace = terms.workspace
+    is_metered = terms.plan.budget or workspace.status.budget
+    if not (workspace.spec.account and (is_metered or workspace.spec.egress.fixed_ip)):
+        return []
+    selector = f"{ACCOUNT_LABEL}={workspace.spec.account},{LEDGER_LABEL}"
+    return await cluster.find_recent(kinds.CONFIG_MAP, workspace.metadata.namespace, selector)
+
+
+def _kind_of(shared_ledger: Manifest) -> str:
+    return str(shared_ledger["metadata"]["labels"][LEDGER_LABEL])
 
 
 async def read_network(
@@ -75,32 +104,22 @@ async def read_network(
     return Placed.read(policy) if policy else None, await read_routes(cluster, namespace, name, settings)
 
 
-async def _other_holders(cluster: Cluster, asker: Workspace, scopes: list[str | None]) -> list[Holder]:
-    async def holder(stored: StoredLedger) -> Holder | None:
-        metadata, ledger = stored.metadata, stored.content
-        namespace, name = key = metadata.namespace, metadata.labels[WORKSPACE_LABEL]
-        if not (ledger and ledger.address) or key == (asker.metadata.namespace, asker.metadata.name):
-            return None
-        workspace, executor = await asyncio.gather(
-            *(cluster.get(kind, namespace, name) for kind in (kinds.WORKSPACE, kinds.EXECUTOR))
-        )
-        shown = Executor.model_validate(executor).status.outgoing_ip if executor else None
-        return Holder(metadata, ledger, exists=workspace is not None, is_shown=shown == ledger.address)
-
-    lists = await asyncio.gather(
-        *(cluster.find(kinds.CONFIG_MAP, scope, labelSelector=WORKSPACE_LABEL) for scope in scopes)
-    )
-    holders = await asyncio.gather(*(holder(StoredLedger.read(each)) for found in lists for each in found))
-    return [each for each in holders if each]
-
-
 async def read_ledger(cluster: Cluster, namespace: str, workspace_name: str) -> StoredLedger | None:
     manifest = await cluster.get(kinds.CONFIG_MAP, namespace, config_map_name(workspace_name))
     return StoredLedger.read(manifest) if manifest else None
 
 
 async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credentials:
-    return Credentials(workspace, _by_name(await _find_secrets(cluster, workspace)).get)
+    own, account = await asyncio.gather(_find_secrets(cluster, workspace), _accounts_keys(cluster, workspace))
+    return Credentials(workspace, _by_name(own).get, account)
+
+
+async def _accounts_keys(cluster: Cluster, workspace: Workspace) -> AccountCredentials | None:
+    namespace, name = workspace.metadata.namespace, workspace.spec.account
+    if not (name and (account := await cluster.get(kinds.ACCOUNT, namespace, name))):
+        return None
+    found = await cluster.find_recent(kinds.SECRET, namespace, f"{ACCOUNT_LABEL}={name},{ACCOUNT_KEY_LABEL}")
+    return AccountCredentials(Account.model_validate(account), _by_name(found).get)
 
 
 async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest]:

@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     image_pull_policy: str = "IfNotPresent"
     image_pull_secrets: list[str] = []
     catalogue: Catalogue
+    accounts_required_in: list[str] = []
     files_idle_timeout: Duration = "2m"
     webhook_url: SecretStr = SecretStr("")
     sandbox: SandboxValues = SandboxValues()

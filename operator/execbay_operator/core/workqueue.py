@@ -19,6 +19,7 @@ _WORKERS = 16
 _FIRST_RETRY_SECONDS = 0.2
 _LAST_RETRY_SECONDS = 15
 _STUCK_SECONDS = 300
+_SOON_SECONDS = 1
 
 _PASS_SECONDS = Histogram("execbay_reconcile_seconds", "Time for one pass over an object.", ["queue"])
 _PASS_ERRORS = Counter("execbay_reconcile_errors", "Passes that failed, and will be repeated.", ["queue"])
@@ -37,6 +38,7 @@ class WorkQueue:
         self._busy_since: dict[Key, float] = {}
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._retry_seconds: dict[Key, float] = {}
+        self._delayed: set[Key] = set()
 
     @property
     def stuck(self) -> bool:
@@ -47,6 +49,16 @@ class WorkQueue:
             self._wanted.add(key)
             if key not in self._busy_since:
                 self._ready.put_nowait(key)
+
+    def wake_soon(self, key: Key) -> None:
+        """For a pass that sums up many objects, so that a burst of changes costs one."""
+        if key not in self._delayed:
+            self._delayed.add(key)
+            asyncio.get_running_loop().call_later(_SOON_SECONDS, self._end_delay, key)
+
+    def _end_delay(self, key: Key) -> None:
+        self._delayed.remove(key)
+        self.wake(key)
 
     async def run(self) -> None:
         await asyncio.gather(*(self._work() for _ in range(_WORKERS)))

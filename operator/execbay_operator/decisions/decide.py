@@ -6,11 +6,11 @@ from execbay_crds import keys, signing
 from execbay_crds.workspace import base_url
 from execbay_kube import kinds
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import addresses, endings, metering, pods, volumes
+from execbay_operator.decisions import addresses, endings, metering, minting, pods, volumes
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import metadata_for
-from execbay_operator.model.actions import Action, Delete, Mint, Patch, adopt
-from execbay_operator.model.observed import Observed, belongs
+from execbay_operator.model.actions import Action, Mint, adopt
+from execbay_operator.model.observed import Observed
 
 
 def decide(seen: Observed, settings: Settings) -> list[Action]:
@@ -35,23 +35,14 @@ def decide(seen: Observed, settings: Settings) -> list[Action]:
 def _keys(seen: Observed, settings: Settings) -> Iterator[Action]:
     workspace = seen.workspace
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
+    wanted = [
+        metadata_for(workspace, workspace, **{keys.KEY_LABEL: key.name})
+        | {"name": keys.secret_name(name, key.name)}
+        for key in workspace.spec.keys
+        if not key.sha256
+    ]
     url = base_url(settings.public_url, namespace, name)
-    missing = {keys.secret_name(name, key.name): key for key in workspace.spec.keys if not key.sha256}
-    for secret in seen.key_secrets:
-        wanted = missing.pop(secret.metadata.name, None)
-        if not belongs(secret.metadata, workspace):
-            if wanted:
-                yield from adopt(kinds.SECRET, secret.metadata, workspace)
-        elif not wanted or secret.opens != (namespace, name):
-            yield Delete(kinds.SECRET, secret.metadata)
-        elif secret.url != url:
-            yield Patch(kinds.SECRET, secret.metadata, {"stringData": {keys.URL_ENTRY: url}})
-    for secret_name, key in missing.items():
-        metadata = metadata_for(workspace, workspace, **{keys.KEY_LABEL: key.name})
-        yield Mint(
-            {**metadata, "name": secret_name},
-            lambda: {keys.URL_ENTRY: url, keys.KEY_ENTRY: keys.mint(namespace, name)},
-        )
+    return minting.mint(workspace, wanted, seen.key_secrets, url, keys.mint)
 
 
 def _signing_key(seen: Observed) -> Iterator[Action]:

@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from execbay_crds import passwords
-from execbay_crds.executor_state import budget_used
-from execbay_crds.ledger import config_map_name
+from execbay_crds.executor_state import budget_used, expired
 from execbay_crds.meta import Status
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State, Storage
@@ -17,7 +16,7 @@ from execbay_kube.pods import INSTALLER, Cause, Container, Pod
 from execbay_operator.core.conditions import cause_of, failure_message
 from execbay_operator.decisions import metering
 from execbay_operator.decisions.network import Network
-from execbay_operator.decisions.pods import STOPPED_ANNOTATION
+from execbay_operator.manifests.common import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
 from execbay_operator.model.claims import Claim
 from execbay_operator.model.observed import Observed
@@ -55,6 +54,7 @@ _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunCon
 _STOPS: dict[str, str] = {
     Reason.IDLE: "The executor was idle, and was stopped.",
     Reason.PLAN_CHANGED: "The plan changed, which stops the executor.",
+    Reason.RUNNING_LIMIT: "Its account had as many workspaces running as it may, so it was not started.",
 }
 
 
@@ -130,14 +130,16 @@ def _off(seen: Observed) -> Finding:
     name, plan = seen.workspace.metadata.name, seen.terms.name
     if any(not pod.files_only for pod in seen.pods):
         return Finding("Stopping", Reason.STOPPING, "The pod is shutting down.")
+    if seen.workspace.expired(seen.now):
+        return Finding("Stopped", Reason.EXPIRED, expired(seen.workspace))
     if seen.terms.refusal:
         return Finding("Failed", *seen.terms.refusal)
     if not seen.terms.plan.executor:
         return Finding(
             "Stopped", Reason.NO_EXECUTOR, f"The plan {plan} has no executor. Files and links work."
         )
-    if seen.ledger is None:
-        message = f"The ConfigMap {config_map_name(name)} does not hold a ledger. Restore it, or delete it."
+    if seen.clock is None:
+        message = f"The ConfigMap {seen.clock_name} does not hold a ledger. Restore it, or delete it."
         return Finding("Failed", Reason.LEDGER_UNREADABLE, message)
     if seen.workspace.spec.suspend:
         return Finding("Stopped", Reason.SUSPENDED, "The workspace is suspended. Set spec.suspend to false.")

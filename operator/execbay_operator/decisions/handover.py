@@ -41,7 +41,7 @@ def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod 
         return Miss("PoolNotFound", f"There is no WorkspacePool {spec.pool} in this namespace.")
     if differences := pool.spec.template.differences(spec):
         return Miss("PoolMismatch", f"The pool {spec.pool} differs in {', '.join(differences)}.")
-    if spec.egress.fixed_ip and settings.egress.provider != "gateway":
+    if spec.egress.fixed_ip and settings.egress.provider != "gateway" and not spec.account:
         return Miss("PoolMismatch", f"A pod must be made after its {settings.egress.provider} egress object.")
     return warm_pods.take((namespace, spec.pool)) or Miss(
         "PoolEmpty", f"The pool {spec.pool} has no pod ready."

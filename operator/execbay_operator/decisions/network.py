@@ -15,7 +15,7 @@ from execbay_kube.credentials import Credentials
 from execbay_kube.kinds import Kind
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import addresses
-from execbay_operator.manifests.egress.routes import Placed, build_route, provider_of
+from execbay_operator.manifests.egress.routes import Placed, build_route, leaves_by_exit, provider_of
 from execbay_operator.manifests.policy import Way, build_policy
 from execbay_operator.model.actions import Action, Create, Delete, Patch
 from execbay_operator.model.observed import Observed
@@ -106,8 +106,9 @@ class Network:
 
     @property
     def _proxied_way(self) -> Way | None:
-        egress = self.seen.workspace.spec.egress
-        if egress.allow is not None or (egress.fixed_ip and self.settings.egress.provider == "gateway"):
+        spec = self.seen.workspace.spec
+        egress = spec.egress
+        if egress.allow is not None or (egress.fixed_ip and leaves_by_exit(spec, self.settings)):
             return "gateway"
         return "upstream" if upstream.name_for(egress, self.settings.upstream_proxies) else None
 
@@ -131,8 +132,11 @@ class Network:
 
     @property
     def _found_route(self) -> Placed | None:
-        name = self._route["metadata"]["name"] if self._route else None
-        return next((each for each in self.seen.routes if each.metadata.name == name), None)
+        if self._route is None:
+            return None
+        name, labels = self._route["metadata"]["name"], self._route["metadata"]["labels"].items()
+        named = (each for each in self.seen.routes if each.metadata.name == name)
+        return next((each for each in named if labels <= each.metadata.labels.items()), None)
 
     @property
     def _is_routed(self) -> bool:

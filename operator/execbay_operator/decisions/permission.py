@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from execbay_crds import upstream
+from execbay_crds.account import Account
 from execbay_crds.plans import Refusal, Terms
 from execbay_crds.reasons import Reason
 from execbay_crds.template import PodTemplate
@@ -15,8 +16,8 @@ from execbay_operator.manifests import placement
 _NAMED_AT_MOST = 5
 
 
-def terms_for(workspace: Workspace, settings: Settings) -> Terms:
-    terms, spec = settings.catalogue.terms_for(workspace), workspace.spec
+def terms_for(workspace: Workspace, settings: Settings, account: Account | None = None) -> Terms:
+    terms, spec = settings.catalogue.terms_for(workspace, account), workspace.spec
     flaw = certificates.flaw_of(spec.ca_bundle) if spec.ca_bundle else None
     refusal = _refusal(
         [

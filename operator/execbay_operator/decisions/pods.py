@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from execbay_crds.executor import FILES_ANNOTATION
-from execbay_crds.meta import GROUP, Manifest
+from execbay_crds.meta import Manifest
 from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import handover
 from execbay_operator.decisions.network import Network
-from execbay_operator.manifests.common import metadata_for
+from execbay_operator.manifests.common import STOPPED_ANNOTATION, metadata_for
 from execbay_operator.manifests.files_pod import build_files_pod
 from execbay_operator.manifests.pod import (
     PLAN_ANNOTATION,
@@ -25,9 +25,6 @@ from execbay_operator.manifests.pod import (
 from execbay_operator.model.actions import Action, Create, Delete, Patch, adopt
 from execbay_operator.model.claims import is_overlooked
 from execbay_operator.model.observed import Observed, belongs
-
-# Why the operator turned an Executor off.
-STOPPED_ANNOTATION = f"{GROUP}/stopped-for"
 
 _FILES_POD_START = timedelta(minutes=5)
 

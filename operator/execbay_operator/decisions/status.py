@@ -1,16 +1,14 @@
 """The one place where what a pass saw becomes the two statuses."""
 
-from datetime import datetime
-
 from execbay_crds import keys
 from execbay_crds.executor import ExecutorStatus
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.reasons import Reason
 from execbay_crds.vault import VAULT_LABEL
-from execbay_crds.workspace import KeyStatus, Sizes, WorkspaceStatus, base_url
+from execbay_crds.workspace import Sizes, WorkspaceStatus, base_url
 from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import metering, volumes
+from execbay_operator.decisions import metering, minting, volumes
 from execbay_operator.decisions.diagnosis import (
     ISOLATION_MESSAGES,
     Finding,
@@ -21,7 +19,7 @@ from execbay_operator.decisions.diagnosis import (
 )
 from execbay_operator.decisions.network import Network
 from execbay_operator.decisions.pods import is_outdated
-from execbay_operator.model.observed import Observed, belongs
+from execbay_operator.model.observed import Observed
 from execbay_operator.model.reports import SANDBOX_CONDITION, Isolation
 
 _STOPPED_PODS = 4
@@ -49,7 +47,9 @@ def settle(
     workspace_status = WorkspaceStatus(
         observed_generation=workspace.metadata.generation,
         conditions=conditions(verdicts, workspace.status, workspace.metadata.generation, now),
-        state=finding.state,
+        state="Expired" if finding.reason == Reason.EXPIRED else finding.state,
+        account=seen.membership.admitted_to,
+        accepted=seen.membership.accepted,
         plan=seen.terms.name,
         start=seen.terms.start,
         time_left=metering.time_left(seen),
@@ -60,7 +60,7 @@ def settle(
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
         when_deleted=volumes.when_deleted(seen),
-        keys=_keys(seen, now),
+        keys=minting.statuses(workspace, workspace.spec.keys, seen.key_secrets, keys.secret_name, now),
     )
     if executor is None:
         return workspace_status, None
@@ -116,18 +116,10 @@ def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str
 
 def _sizes(seen: Observed) -> Sizes:
     sizes, claim = Sizes.of(seen.workspace.spec), seen.claim
-    return sizes.model_copy(update={"storage": claim.size}) if claim and not claim.empty else sizes
-
-
-def _keys(seen: Observed, now: datetime) -> list[KeyStatus]:
-    minted = {each.metadata.name for each in seen.key_secrets if belongs(each.metadata, seen.workspace)}
-    return [
-        KeyStatus(
-            name=key.name,
-            state="Expired" if key.expired(now) else "Active",
-            secret_name=name
-            if (name := keys.secret_name(seen.workspace.metadata.name, key.name)) in minted
-            else None,
-        )
-        for key in seen.workspace.spec.keys
-    ]
+    if claim and not claim.empty:
+        return sizes.model_copy(update={"storage": claim.size})
+    before, refusal = seen.workspace.status, seen.terms.refusal
+    # The account counts this size, so a growth that was refused must not show here.
+    if before.account and before.limits and refusal and refusal.reason == Reason.OVER_LIMIT:
+        return sizes.model_copy(update={"storage": before.limits.storage})
+    return sizes

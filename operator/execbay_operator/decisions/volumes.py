@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from execbay_crds.executor import FILES_ANNOTATION
-from execbay_crds.meta import Manifest, Metadata
+from execbay_crds.meta import ACCOUNT_LABEL, Manifest, Metadata
 from execbay_crds.plans import Plan
 from execbay_crds.quantity import amount
 from execbay_crds.reasons import Reason
@@ -92,6 +92,8 @@ def _keep(claim: Claim | None, wanted: Manifest, seen: Observed) -> Iterator[Act
         yield Patch(kinds.CLAIM, claim.metadata, {"metadata": {"ownerReferences": owners}})
     elif seen.terms.refusal:
         return
+    elif claim.metadata.labels.get(ACCOUNT_LABEL) != (account := seen.workspace.spec.account):
+        yield Patch(kinds.CLAIM, claim.metadata, {"metadata": {"labels": {ACCOUNT_LABEL: account}}})
     elif claim.empty and claim.metadata.annotations.get(REQUEST_ANNOTATION, request) != request:
         # A claim can't be edited until it is bound, and until then it holds nothing to lose.
         yield Delete(kinds.CLAIM, claim.metadata, only_if_unchanged=True)

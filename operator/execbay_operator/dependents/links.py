@@ -47,6 +47,13 @@ class LinkReconciler:
         return await read_credentials(self._cluster, Workspace.model_validate(manifest)) if manifest else None
 
 
+def _knows_account(credentials: Credentials) -> bool:
+    """After a restore, it may come later than its workspaces."""
+    if credentials.workspace.spec.account is None:
+        return True
+    return credentials.account is not None and credentials.account.account.status.observed_generation >= 1
+
+
 def settle(
     link: ShareLink, credentials: Credentials | None, public_url: str, now: datetime
 ) -> ShareLinkStatus | None:
@@ -54,6 +61,8 @@ def settle(
     issuer, generation = link.spec.issuer, link.metadata.generation
     if credentials and credentials.workspace.status.observed_generation < 1:
         # After a restore, the keys are not the Workspace's until its first pass has adopted them.
+        credentials = None
+    if credentials and issuer and issuer.name.startswith("account:") and not _knows_account(credentials):
         credentials = None
     if issuer and (link.expired(now) or (credentials and not credentials.may_share(issuer, now))):
         return None

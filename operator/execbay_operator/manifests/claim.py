@@ -1,4 +1,4 @@
-from execbay_crds.meta import GROUP, Manifest
+from execbay_crds.meta import ACCOUNT_LABEL, GROUP, Manifest
 from execbay_crds.plans import Terms
 from execbay_crds.quantity import amount
 from execbay_crds.workspace import Volume, Workspace
@@ -45,5 +45,7 @@ def claim_for(metadata: Manifest, size: str, volume: Volume) -> Manifest:
 
 def _metadata(workspace: Workspace, volume: str, infix: str, goes_with_it: bool) -> Manifest:
     # Kubernetes deletes an owned claim with its Workspace, also while the operator is down.
-    metadata = metadata_for(workspace, workspace if goes_with_it else None, **{VOLUME_LABEL: volume})
+    account = workspace.spec.account
+    labels = {VOLUME_LABEL: volume, **({ACCOUNT_LABEL: account} if account else {})}
+    metadata = metadata_for(workspace, workspace if goes_with_it else None, **labels)
     return {**metadata, "generateName": f"{workspace.metadata.name}-{infix}"}

@@ -1,9 +1,11 @@
 import hashlib
 import json
 
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
+from execbay_crds.meta import GROUP, WORKSPACE_LABEL, Manifest, Resource
 
 MANAGED = {"app.kubernetes.io/managed-by": "execbay"}
+# Why the operator turned an Executor off.
+STOPPED_ANNOTATION = f"{GROUP}/stopped-for"
 # Kubernetes cuts a longer generateName.
 _LONGEST_PREFIX = 58
 

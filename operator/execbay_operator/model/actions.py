@@ -9,6 +9,7 @@ from execbay_crds.meta import Manifest, Metadata, Resource
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.kinds import Kind
+from execbay_operator.model.ledgers import Amend
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ async def tell(cluster: Cluster, event: Manifest) -> None:
 # What Kubernetes answers when the same request would fail again.
 REFUSALS = (400, 403, 422)
 
-Action = Create | Take | Patch | Delete | Mint | Record
+Action = Create | Take | Patch | Delete | Mint | Record | Amend
 
 
 def adopt(kind: Kind, child: Metadata, owner: Resource) -> Iterator[Action]:

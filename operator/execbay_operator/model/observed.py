@@ -2,27 +2,36 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal, Self
 
-from pydantic import ValidationError
-
+from execbay_crds.account import Account
 from execbay_crds.executor import RESTART_ANNOTATION, Executor
-from execbay_crds.keys import KEY_ENTRY, URL_ENTRY, workspace_of
-from execbay_crds.ledger import ENTRY, Ledger, Run
+from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_ENTRY, URL_ENTRY, account_of, workspace_of
+from execbay_crds.ledger import Ledger, Run, config_map_name
 from execbay_crds.meta import Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
 from execbay_crds.reasons import Reason
+from execbay_crds.shared_ledger import SharedLedger
 from execbay_crds.workspace import Workspace
 from execbay_kube import secrets
 from execbay_kube.credentials import Stored
 from execbay_kube.pods import Pod
 from execbay_operator.manifests.egress.routes import Placed
+from execbay_operator.manifests.ledger import accounts_budget
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
 from execbay_operator.model.claims import Claim
+from execbay_operator.model.ledgers import Holder, StoredBudget, StoredLedger
 from execbay_operator.model.warm_pods import WarmPod
 
 StopReason = Literal[
-    Reason.NO_EXECUTOR, Reason.PLAN_CHANGED, Reason.LEDGER_UNREADABLE, Reason.BUDGET_USED, Reason.IDLE
+    Reason.NO_EXECUTOR,
+    Reason.EXPIRED,
+    Reason.PLAN_CHANGED,
+    Reason.LEDGER_UNREADABLE,
+    Reason.BUDGET_USED,
+    Reason.RUNNING_LIMIT,
+    Reason.IDLE,
 ]
 
 # With its default settings, Kubernetes takes up to this long to notice that a node has gone.
@@ -32,38 +41,24 @@ _UNNOTICED = timedelta(minutes=1)
 class KeySecret(Model):
     metadata: Metadata
     url: str
-    # The workspace that the key in it names; the key itself is not kept.
+    # The workspace or account that the key in it names; the key itself is not kept.
     opens: tuple[str, str] | None
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
-        opens = workspace_of(secrets.entry(manifest, KEY_ENTRY))
+        is_accounts = ACCOUNT_KEY_LABEL in manifest["metadata"].get("labels", {})
+        opens = (account_of if is_accounts else workspace_of)(secrets.entry(manifest, KEY_ENTRY))
         return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
 
 
-class StoredLedger(Model):
-    metadata: Metadata
-    # None if it can't be read.
-    content: Ledger | None = None
-
-    @classmethod
-    def read(cls, manifest: Manifest) -> Self:
-        try:
-            content = Ledger.model_validate_json(manifest.get("data", {}).get(ENTRY, ""))
-        except ValidationError:
-            content = None
-        return cls(metadata=manifest["metadata"], content=content)
-
-
 @dataclass(frozen=True)
-class Holder:
-    """A ledger that has an address."""
+class Membership:
+    """A workspace's standing with the account that it names, or that its namespace requires."""
 
-    metadata: Metadata
-    ledger: Ledger
-    # Whether its Workspace does, and whether its Executor shows the address.
-    exists: bool
-    is_shown: bool
+    account: Account | None = None
+    # These two go into the status.
+    admitted_to: str | None = None
+    accepted: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +84,12 @@ class Observed:
     retired: str | None = None
     # Taken from the shelf in this pass.
     warm: WarmPod | None = None
+    membership: Membership = Membership()
+    # Its account's ledgers: one budget for each plan, and the address.
+    shared_budgets: list[StoredBudget] = field(default_factory=list)
+    shared_address: StoredLedger | None = None
+    # Its account has as many others running as it may.
+    lacks_place: bool = False
 
     @property
     def workspace(self) -> Workspace:
@@ -101,7 +102,40 @@ class Observed:
 
     @property
     def ledger(self) -> Ledger | None:
+        """Its own."""
         return self.stored_ledger.content if self.stored_ledger else Ledger()
+
+    @property
+    def shared_budget(self) -> Manifest | None:
+        """The metadata of the account's ledger, if that is the one which meters this workspace."""
+        account, terms = self.workspace.spec.account, self.terms
+        if not (account and terms.shared_plan and terms.plan.budget):
+            return None
+        return accounts_budget(self.workspace.metadata.namespace, account, terms.shared_plan)
+
+    @property
+    def clock_name(self) -> str:
+        shared = self.shared_budget
+        return shared["name"] if shared else config_map_name(self.workspace.metadata.name)
+
+    @property
+    def shared_ledger(self) -> SharedLedger | None:
+        name = self.clock_name
+        return next(
+            (each.content for each in self.shared_budgets if each.metadata.name == name), SharedLedger()
+        )
+
+    @cached_property
+    def clock(self) -> Ledger | None:
+        """The ledger that meters it: its own, or its view of its account's. None if that can't be read."""
+        if self.shared_budget is None:
+            return self.ledger
+        shared = self.shared_ledger
+        return shared and shared.as_own(self.workspace.metadata.name, self.terms.name, self.now)
+
+    @property
+    def stored_address(self) -> StoredLedger | None:
+        return self.shared_address if self.workspace.spec.account else self.stored_ledger
 
     @property
     def wants_address(self) -> bool:
@@ -115,7 +149,7 @@ class Observed:
     @property
     def run(self) -> Run | None:
         """The ledger's open run, while its container still serves."""
-        run, pod = self.ledger.run if self.ledger else None, self.pod
+        run, pod = self.clock.run if self.clock else None, self.pod
         return run if run and pod and pod.serving and pod.container_id == run.container else None
 
     @property
@@ -137,7 +171,7 @@ class Observed:
     @property
     def carried_run(self) -> Run | None:
         """The ledger's open run, while a restart has left it without a container."""
-        run = self.ledger.run if self.ledger else None
+        run = self.clock.run if self.clock else None
         if run is None or self.run or self.lost_pod or not self.wanted or run.plan != self.terms.name:
             return None
         is_restarting = run.container.partition("/")[0] in ("", self.restart_uid)
@@ -150,9 +184,11 @@ class Observed:
     @property
     def stop_reason(self) -> StopReason | None:
         """Why the executor must be off, whatever its switch says."""
-        terms, ledger, pod = self.terms, self.ledger, self.pod
+        terms, ledger, pod = self.terms, self.clock, self.pod
         if not terms.plan.executor:
             return Reason.NO_EXECUTOR
+        if self.workspace.expired(self.now):
+            return Reason.EXPIRED
         if pod and pod.metadata.annotations.get(PLAN_ANNOTATION, terms.name) != terms.name:
             return Reason.PLAN_CHANGED
         if ledger is None:
@@ -162,6 +198,8 @@ class Observed:
                 return Reason.BUDGET_USED
         elif terms.plan.budget and not ledger.left(terms.name, terms.plan.budget, self.now):
             return Reason.BUDGET_USED
+        if self.lacks_place:
+            return Reason.RUNNING_LIMIT
         return Reason.IDLE if pod and pod.metadata.uid == self.retired else None
 
     @property

@@ -21,16 +21,18 @@ from execbay_kube.streams import Streams
 from execbay_operator.adapters import failures, sandbox, supervisor
 from execbay_operator.adapters.bindings import Bindings
 from execbay_operator.adapters.observe import gather
+from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
+from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
-from execbay_operator.decisions import events, handover, metering, permission, status
+from execbay_operator.decisions import events, handover, metering, status
 from execbay_operator.decisions.decide import decide
 from execbay_operator.decisions.diagnosis import Outcome, awaits_isolation
 from execbay_operator.decisions.network import Network
 from execbay_operator.model.actions import REFUSALS, Action, Create, Mint, Take, tell
-from execbay_operator.model.observed import Observed
+from execbay_operator.model.observed import Membership, Observed
 from execbay_operator.model.reports import SANDBOX_CONDITION
 from execbay_operator.model.warm_pods import WarmPod, WarmPods
 from execbay_operator.workspaces import metrics
@@ -52,6 +54,8 @@ class Reconciler:
         warm_pods: WarmPods,
         bindings: Bindings,
         warnings: Warnings,
+        roster: Roster,
+        trail: Trail,
         settings: Settings,
     ) -> None:
         self._cluster = cluster
@@ -60,6 +64,8 @@ class Reconciler:
         self._warm_pods = warm_pods
         self._bindings = bindings
         self._warnings = warnings
+        self._roster = roster
+        self._trail = trail
         self._cleanup = Cleanup(cluster, ssh_service, bindings, settings)
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
@@ -79,20 +85,33 @@ class Reconciler:
         except ValidationError as error:
             await failures.report_invalid(self._cluster, kinds.WORKSPACE, manifest, error, "Running")
             return None
+        if reason := _end_of(workspace, began):
+            await self._delete(workspace, reason)
+            return None
         outcome = Outcome(missing_secrets=self._bindings.missing(workspace))
         async with failures.reported(self._cluster, kinds.WORKSPACE, [manifest]):
-            seconds = await self._settle(workspace, outcome, began)
+            terms, membership = await self._roster.admit(workspace, manifest)
+            seconds = await self._settle(terms, membership, outcome, began)
         if outcome.failure:
             # The statuses have it. The queue counts it, and tries again.
             raise outcome.failure[1]
         return seconds
 
-    async def _settle(self, workspace: Workspace, outcome: Outcome, began: datetime) -> float:
+    async def _delete(self, workspace: Workspace, reason: str) -> None:
+        """Unless it has been given more time since."""
+        self._trail.reasons[workspace.metadata.uid] = reason
+        try:
+            await self._cluster.delete(kinds.WORKSPACE, workspace.metadata, only_if_unchanged=True)
+        except KubeError:
+            self._trail.reasons.pop(workspace.metadata.uid, None)
+            raise
+
+    async def _settle(self, terms: Terms, membership: Membership, outcome: Outcome, began: datetime) -> float:
+        workspace = terms.workspace
         namespace, name = workspace.metadata.namespace, workspace.metadata.name
-        terms = permission.terms_for(workspace, self._settings)
         turn = self._allotting if workspace.spec.egress.fixed_ip else contextlib.nullcontext()
         async with turn:
-            seen = await self._ask_the_pool(await self._gather(terms))
+            seen = await self._ask_the_pool(await self._gather(terms, membership))
             seen = await self._converge(seen, outcome)
         if (informed := await self._inquire(seen, outcome)) is not seen:
             async with turn:
@@ -104,8 +123,9 @@ class Reconciler:
         self._ssh_service.release((namespace, name), but_for_pod=pod_name)
         return _next_pass(seen, outcome, settled)
 
-    async def _gather(self, terms: Terms) -> Observed:
-        return await gather(self._cluster, terms, self._bindings.cache.scopes, self._settings)
+    async def _gather(self, terms: Terms, membership: Membership) -> Observed:
+        scopes = self._bindings.cache.scopes
+        return self._roster.seat(await gather(self._cluster, terms, membership, scopes, self._settings))
 
     async def _ask_the_pool(self, seen: Observed) -> Observed:
         answer = handover.request(seen, self._warm_pods, self._settings)
@@ -130,7 +150,7 @@ class Reconciler:
                 outcome.stopped.append(seen.pod.metadata.uid)
             await self._apply(actions, seen.workspace.metadata, outcome)
             seen = replace(
-                await self._gather(seen.terms),
+                await self._gather(seen.terms, seen.membership),
                 ready=seen.ready,
                 retired=seen.retired,
                 warm=None if outcome.lost_warm else seen.warm,
@@ -219,6 +239,15 @@ class Reconciler:
         return workspace_status
 
 
+def _end_of(workspace: Workspace, now: datetime) -> str | None:
+    """Why it is to be deleted. One that was declared never is, since Git would bring it back."""
+    if workspace.creator is None:
+        return None
+    if workspace.awaited_until and workspace.awaited_until <= now:
+        return "Abandoned"
+    return Reason.EXPIRED if workspace.expired(now) else None
+
+
 def _is_made_once(action: Action) -> bool:
     return isinstance(action, Create | Mint) and action.kind in (kinds.EXECUTOR, kinds.CLAIM, kinds.SECRET)
 
@@ -237,6 +266,11 @@ def _next_pass(seen: Observed, outcome: Outcome, settled: Status) -> float:
         seconds = min(max((now - jail.last_transition_time).total_seconds() / 10, 0.1), 15)
     elif seen.files_pod and not seen.files_pod.serving:
         seconds = 60
-    expiries = [key.expires_at for key in seen.workspace.spec.keys if not key.expired(seen.now)]
+    workspace = seen.workspace
+    expiries = [key.expires_at for key in workspace.spec.keys if not key.expired(seen.now)]
+    if workspace.creator:
+        expiries += [workspace.spec.expires_at, workspace.awaited_until]
+    elif not workspace.expired(seen.now):
+        expiries.append(workspace.spec.expires_at)
     moments = [*expiries, metering.next_change(seen), outcome.idle_check_at]
     return min([seconds, *(max(0.01, (moment - now).total_seconds()) for moment in moments if moment)])

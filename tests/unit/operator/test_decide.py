@@ -6,10 +6,10 @@ from execbay_crds.executor import FILES_ANNOTATION
 from execbay_crds.ledger import Ledger
 from execbay_kube.pods import Cause
 from execbay_operator.decisions.decide import decide
-from execbay_operator.decisions.pods import STOPPED_ANNOTATION
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION
+from execbay_operator.manifests.common import STOPPED_ANNOTATION
 from execbay_operator.manifests.pod import PLAN_ANNOTATION, STOP_AT_ANNOTATION
-from execbay_operator.model.observed import StoredLedger
+from execbay_operator.model.ledgers import StoredLedger
 from tests.unit.operator.scenes import (
     DELETING,
     NOW,

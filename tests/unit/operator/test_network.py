@@ -12,7 +12,7 @@ from execbay_operator.decisions import addresses
 from execbay_operator.decisions.decide import decide
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.policy import build_policy
-from execbay_operator.model.observed import Holder, StoredLedger
+from execbay_operator.model.ledgers import Holder, StoredLedger
 from tests.unit.operator.scenes import SETTINGS, executor, metadata, policy, scene, workspace
 
 ONE, TWO = "203.0.113.1", "203.0.113.2"

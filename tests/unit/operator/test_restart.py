@@ -6,7 +6,7 @@ from execbay_crds.executor import RESTART_ANNOTATION, EndedPod
 from execbay_crds.ledger import ENTRY, Ledger
 from execbay_kube.pods import Pod
 from execbay_operator.decisions.decide import decide
-from execbay_operator.model.observed import StoredLedger
+from execbay_operator.model.ledgers import StoredLedger
 from tests.unit.operator.scenes import DELETING, NOW, SETTINGS, executor, pod, scene, work_claim
 from tests.unit.operator.test_decide import METERED, ON_SOLO, SOLO, ledger
 

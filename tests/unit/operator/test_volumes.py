@@ -5,7 +5,7 @@ import pytest
 from execbay_crds.ledger import Ledger
 from execbay_operator.decisions.volumes import erase_work
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
-from execbay_operator.model.observed import StoredLedger
+from execbay_operator.model.ledgers import StoredLedger
 from tests.unit.operator.scenes import NOW, SETTINGS, executor, pod, scene, work_claim, workspace
 
 

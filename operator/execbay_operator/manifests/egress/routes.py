@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from execbay_crds.meta import GROUP, WORKSPACE_LABEL, Manifest, Metadata, Model
+from execbay_crds.meta import ACCOUNT_LABEL, GROUP, WORKSPACE_LABEL, Manifest, Metadata, Model
 from execbay_crds.network import Address
-from execbay_crds.workspace import Workspace
+from execbay_crds.workspace import Workspace, WorkspaceSpec
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import pod_labels
@@ -36,26 +36,37 @@ def provider_of(settings: Settings) -> Provider | None:
     return _PROVIDERS.get(settings.egress.provider)
 
 
+def leaves_by_exit(spec: WorkspaceSpec, settings: Settings) -> bool:
+    """Whether the address's exit connects to the world. One route can't select it and a pod too."""
+    return settings.egress.provider == "gateway" or spec.egress.allow is not None or spec.account is not None
+
+
 def build_route(workspace: Workspace, address: Address, provider: Provider, settings: Settings) -> Manifest:
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
-    if workspace.spec.egress.allow is None:
-        pods = Pods(namespace, pod_labels(name))
-    else:
-        # With an allow-list, it is the address's exit that connects to the world.
+    if leaves_by_exit(workspace.spec, settings):
         pods = Pods(
             settings.release_namespace, {**settings.release_labels, ADDRESS_LABEL: str(address.public)}
         )
+    else:
+        pods = Pods(namespace, pod_labels(name))
+    account = workspace.spec.account
+    labels = (
+        _labels(namespace, account, ACCOUNT_LABEL) if account else _labels(namespace, name, WORKSPACE_LABEL)
+    )
     return {
         # Named after the address, so that there are never two for one.
-        "metadata": {"name": f"execbay-{address.slug}", "labels": _labels(namespace, name)},
+        "metadata": {"name": f"execbay-{address.slug}", "labels": labels},
         "spec": provider.spec(address, pods, settings.egress),
     }
 
 
-async def read_routes(cluster: Cluster, namespace: str, name: str, settings: Settings) -> list[Placed]:
+async def read_routes(
+    cluster: Cluster, namespace: str, name: str, settings: Settings, label: str = WORKSPACE_LABEL
+) -> list[Placed]:
+    """`label` says whether `name` is a workspace's or an account's."""
     if (provider := provider_of(settings)) is None:
         return []
-    selector = ",".join(f"{key}={value}" for key, value in _labels(namespace, name).items())
+    selector = ",".join(f"{key}={value}" for key, value in _labels(namespace, name, label).items())
     try:
         return [Placed.read(each) for each in await cluster.find(provider.kind, None, labelSelector=selector)]
     except KubeError as error:
@@ -65,5 +76,5 @@ async def read_routes(cluster: Cluster, namespace: str, name: str, settings: Set
         return []
 
 
-def _labels(namespace: str, name: str) -> dict[str, str]:
-    return {"app.kubernetes.io/managed-by": "execbay", NAMESPACE_LABEL: namespace, WORKSPACE_LABEL: name}
+def _labels(namespace: str, name: str, label: str) -> dict[str, str]:
+    return {"app.kubernetes.io/managed-by": "execbay", NAMESPACE_LABEL: namespace, label: name}

@@ -1,0 +1,1 @@
+"""The passes over an Account, its usage and a WorkspaceTemplate."""
