@@ -14,7 +14,7 @@ BUSY = "Waiting for another command that changes this checkout's cluster."
 
 
 def bring_up(meanwhile: Callable[[], None] = lambda: None, tree: Path = ROOT) -> Cluster:
-    """`tree` has the images' sources and the chart, which may be an earlier commit's."""
+    """`tree` has the images' sources, the chart and the examples, which may be an earlier commit's."""
     with exclusively(CHECKOUT_NAME, BUSY), ThreadPoolExecutor(max_workers=8) as pool:
         cluster = clusters.choose()
         virtualenv.check_prerequisites()
@@ -45,7 +45,7 @@ def bring_up(meanwhile: Callable[[], None] = lambda: None, tree: Path = ROOT) ->
         running.result()
         others = [pool.submit(provide_test_images), pool.submit(meanwhile)]
         release.deploy(cluster, tag.result(), workspace_tag.result(), tree)
-        demo.start(cluster)
+        demo.start(cluster, tree)
         for task in others:
             task.result()
     return cluster

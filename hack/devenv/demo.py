@@ -1,6 +1,8 @@
-"""The Workspace of examples/workspace.yaml."""
+"""The Workspace of examples/workspace.yaml, and the Account of examples/account.yaml."""
 
 import base64
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +12,8 @@ from devenv.diagnosis import explaining_errors
 from devenv.steps import StepError, step, wait_until
 
 NAMESPACE, NAME = "workspaces", "demo"
-API_PATH = f"/apis/execbay.dev/v1alpha1/namespaces/{NAMESPACE}/workspaces/{NAME}"
 VARIABLES = ("EXECBAY_URL", "EXECBAY_KEY")
+ACCOUNT_VARIABLE = "EXECBAY_ACCOUNT_KEY"
 USER_NAMESPACE_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -20,21 +22,40 @@ class Credentials(NamedTuple):
     key: str
 
 
-def start(cluster: Cluster) -> None:
-    with explaining_errors(cluster, release.NAMESPACE, NAMESPACE), step(f"Start the workspace {NAME}"):
-        cluster.run("kubectl", "apply", "-f", "examples/workspace.yaml")
-        wait = ["wait", f"workspace/{NAME}", "--for", "condition=Running", "--timeout", "90s"]
-        try:
-            cluster.run("kubectl", "-n", NAMESPACE, *wait)
-        except StepError:
-            lines = map(_line, _conditions(cluster).values())
-            raise StepError("\n".join([f"The workspace {NAME} isn't Running.", *lines])) from None
+def start(cluster: Cluster, tree: Path) -> None:
+    """A tree from before accounts has no example of one, and its chart no such resource."""
+    for kind, condition in (("account", "Ready"), ("workspace", "Running")):
+        if (example := tree / "examples" / f"{kind}.yaml").exists():
+            with explaining_errors(cluster, release.NAMESPACE, NAMESPACE), step(f"Make the {kind} {NAME}"):
+                cluster.run("kubectl", "apply", "-f", example)
+                _await(cluster, kind, condition)
 
 
-def credentials(cluster: Cluster) -> Credentials:
-    keys = cluster.get(API_PATH).get("status", {}).get("keys")
+def _await(cluster: Cluster, kind: str, condition: str) -> None:
+    wait = ["wait", f"{kind}/{NAME}", "--for", f"condition={condition}", "--timeout", "90s"]
+    try:
+        cluster.run("kubectl", "-n", NAMESPACE, *wait)
+    except StepError:
+        lines = map(_line, _conditions(cluster, kind).values())
+        raise StepError("\n".join([f"The {kind} {NAME} isn't {condition}.", *lines])) from None
+
+
+def variables(cluster: Cluster) -> dict[str, str]:
+    """Those of the two that exist."""
+    found: dict[str, str] = {}
+    with ThreadPoolExecutor() as pool:
+        workspace, account = (pool.submit(credentials, cluster, kind) for kind in ("workspace", "account"))
+    with suppress(StepError):
+        found.update(zip(VARIABLES, workspace.result(), strict=True))
+    with suppress(StepError):
+        found[ACCOUNT_VARIABLE] = account.result().key
+    return found
+
+
+def credentials(cluster: Cluster, kind: str = "workspace") -> Credentials:
+    keys = _status(cluster, kind).get("keys")
     if not keys or not keys[0].get("secretName"):
-        raise StepError(f"The status of the workspace {NAME} names no Secret with a key.")
+        raise StepError(f"The status of the {kind} {NAME} names no Secret with a key.")
     entries = cluster.get(f"/api/v1/namespaces/{NAMESPACE}/secrets/{keys[0]['secretName']}")["data"]
     return Credentials(*(base64.b64decode(entries[name]).decode() for name in VARIABLES))
 
@@ -62,8 +83,12 @@ def jail_report(condition: Any, restriction: Path = USER_NAMESPACE_RESTRICTION) 
     return "\n".join(lines)
 
 
-def _conditions(cluster: Cluster) -> dict[str, Any]:
-    return {each["type"]: each for each in cluster.get(API_PATH).get("status", {}).get("conditions", [])}
+def _status(cluster: Cluster, kind: str) -> Any:
+    return cluster.get(f"/apis/execbay.dev/v1alpha1/namespaces/{NAMESPACE}/{kind}s/{NAME}").get("status", {})
+
+
+def _conditions(cluster: Cluster, kind: str = "workspace") -> dict[str, Any]:
+    return {each["type"]: each for each in _status(cluster, kind).get("conditions", [])}
 
 
 def _line(condition: Any) -> str:

@@ -1,13 +1,12 @@
 """usage: hack/in COMMAND [ARGUMENT...]
 
 Runs a command in the cluster's network, with kubectl, helm and .venv on its PATH, and with KUBECONFIG,
-EXECBAY_URL and EXECBAY_KEY set. Where there is a test network, so are OUTSIDE_URL, OUTSIDE_SSH,
-OUTSIDE_SSH_INNER and OUTSIDE_SSH_KEY."""
+EXECBAY_URL, EXECBAY_KEY and EXECBAY_ACCOUNT_KEY set. Where there is a test network, so are OUTSIDE_URL,
+OUTSIDE_SSH, OUTSIDE_SSH_INNER and OUTSIDE_SSH_KEY."""
 
 import os
 import signal
 import sys
-from contextlib import suppress
 
 from devenv import clusters, demo
 from devenv.steps import StepError, reporting_errors
@@ -21,10 +20,9 @@ def main() -> None:
         if not cluster or not cluster.is_running():
             raise StepError("The cluster isn't running: hack/up starts it.")
         # A URL and a key that were inherited may be those of a real installation.
-        inherited = {name: value for name, value in os.environ.items() if name not in demo.VARIABLES}
-        environment = inherited | cluster.environment()
-        with suppress(StepError):
-            environment.update(zip(demo.VARIABLES, demo.credentials(cluster), strict=True))
+        ours = (*demo.VARIABLES, demo.ACCOUNT_VARIABLE)
+        inherited = {name: value for name, value in os.environ.items() if name not in ours}
+        environment = inherited | cluster.environment() | demo.variables(cluster)
         command = [*map(str, cluster.entry_command()), *sys.argv[1:]]
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -14,6 +14,8 @@ from devenv.paths import STATE
 from devenv.steps import StepError, reporting_errors, say, wait_until
 
 COMMAND = "echo Hello from $(hostname); python --version"
+WITH_THE_ACCOUNT = """import execbay
+with execbay.Account().create() as workspace: print(workspace.run("hostname").output)"""
 
 
 def main() -> None:
@@ -26,6 +28,9 @@ def main() -> None:
         say(f"\nPOST /v1/exec {json.dumps({'command': COMMAND})}\n{json.dumps(reply, indent=2)}")
         say(f"\n{demo.jail_report(demo.jail_condition(cluster))}")
         say(f"\nRun one of your own:\n\n  {_curl_line(credentials)}\n")
+        say(f"Make further workspaces as the account {demo.NAME}, whose key hack/in sets:\n")
+        say(f"  hack/in python -c {shlex.quote(WITH_THE_ACCOUNT)}")
+        say("  hack/in execbay account\n")
         say(f"Set the owner's password, then sign in at {credentials.url}/console\n")
         say(f"  hack/in execbay password {demo.NAME} --owner\n")
         say("hack/in kubectl ... reaches the cluster, and hack/down removes it.")
