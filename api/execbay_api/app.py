@@ -27,6 +27,7 @@ from execbay_api.rest import (
     restart,
     ssh,
     targets,
+    workspaces,
 )
 from execbay_api.rest.bare_download import BareDownload
 from execbay_api.rest.guide import routes as guide
@@ -89,6 +90,9 @@ def _rest(services: Services) -> list[APIRouter]:
         *targets.routers(sign_in, services.targets),
         ssh.router(sign_in, services.ssh),
         access.router(sign_in, services.access),
+        *workspaces.routers(
+            sign_in, services.creation, services.workspaces, services.accounts, services.usage
+        ),
         *about.routers(sign_in, services.about, services.caches),
         guide.router,
         reference.router,
@@ -109,7 +113,10 @@ def _mcp_features(services: Services) -> Features:
     return Features(
         about=services.about,
         access=services.access,
+        accounts=services.accounts,
+        authorizer=services.authorizer,
         commands=services.commands,
+        creation=services.creation,
         executors=services.executors,
         files=services.files,
         jobs=services.jobs,
@@ -120,4 +127,5 @@ def _mcp_features(services: Services) -> Features:
         targets=services.targets,
         transfers=services.transfers,
         view=services.view,
+        workspaces=services.workspaces,
     )

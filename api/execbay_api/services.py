@@ -27,8 +27,16 @@ from execbay_api.features.owner import OwnerActions
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
+from execbay_api.features.usage.service import UsageReports
 from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.service import Vault
+from execbay_api.features.workspaces.account import Accounts
+from execbay_api.features.workspaces.creation import Creation
+from execbay_api.features.workspaces.leftovers import Leftovers
+from execbay_api.features.workspaces.reservations import Reservations
+from execbay_api.features.workspaces.service import Workspaces
+from execbay_api.features.workspaces.stored import StoredWorkspaces
+from execbay_api.features.workspaces.templates import Templates
 from execbay_api.web.sign_in import SignIn
 from execbay_crds.duration import length
 from execbay_kube.background import Launch
@@ -47,7 +55,7 @@ class BaseServices:
         self.reads = reads = LiveReads(cluster, caches)
         self.writes = writes = Writes(cluster, caches)
         self.keys, self.passwords = Keys(view, reads), Passwords(view, reads)
-        self.authorizer = Authorizer(view)
+        self.authorizer = Authorizer(view, reads)
         self.streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         self.executors = Executors(cluster, view, reads, self.streams, settings.start_wait_seconds)
         self.sandboxes = Sandboxes(view, self.executors, self.streams)
@@ -98,6 +106,23 @@ class Services(BaseServices):
             self.targets,
             self.files,
             self.transfers,
+        )
+        templates, stored = Templates(view, reads, caches.templates), StoredWorkspaces(cluster, view)
+        self.accounts = Accounts(view, templates, settings.catalogue)
+        self.usage = UsageReports(cluster, view)
+        self.workspaces = Workspaces(
+            cluster, view, reads, writes, self.authorizer, stored, templates, settings.public_url
+        )
+        self.creation = Creation(
+            view,
+            writes,
+            stored,
+            templates,
+            Reservations(cluster, view),
+            Leftovers(cluster, caches.targets, caches.links),
+            caches.targets,
+            settings.catalogue,
+            settings.public_url,
         )
 
     def start(self, launch: Launch) -> None:

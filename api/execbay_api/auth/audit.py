@@ -3,22 +3,37 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from execbay_api.auth.caller import Caller
+from execbay_api.auth.caller import AccountCaller, Caller
 from execbay_kube import logs
 
 # Too short for a key or a token that was pasted in place of a command.
 _PROGRAM = re.compile(r"\s*(?:[\w.-]*/)*([\w.+-]{1,16})(\s|$)", re.ASCII)
+
+Recording = contextlib.AbstractContextManager[dict[str, object]]
 
 
 def record(caller: Caller, action: str, result: str = "ok", /, **what: object) -> None:
     logs.audit(action, caller.name, "/".join(caller.workspace_ref), result, **what)
 
 
-@contextlib.contextmanager
-def recording(caller: Caller, action: str, **what: object) -> Iterator[dict[str, object]]:
+def recording(caller: Caller, action: str, **what: object) -> Recording:
     """The block may add to what is recorded. A refusal's result is its code."""
+    return _recording(lambda result: record(caller, action, result, **what), what)
+
+
+def record_for(caller: AccountCaller, workspace: str, action: str, result: str, /, **what: object) -> None:
+    """For a workspace that does not exist yet, or no longer."""
+    logs.audit(action, caller.name, "/".join(caller.ref_of(workspace)), result, **what)
+
+
+def recording_for(caller: AccountCaller, workspace: str, action: str, /, **what: object) -> Recording:
+    return _recording(lambda result: record_for(caller, workspace, action, result, **what), what)
+
+
+@contextlib.contextmanager
+def _recording(write: Callable[[str], None], what: dict[str, object]) -> Iterator[dict[str, object]]:
     result = "ok"
     try:
         yield what
@@ -26,7 +41,7 @@ def recording(caller: Caller, action: str, **what: object) -> Iterator[dict[str,
         result = getattr(error, "code", "interrupted")
         raise
     finally:
-        record(caller, action, result, **what)
+        write(result)
 
 
 def command(text: str) -> dict[str, object]:

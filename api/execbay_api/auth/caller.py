@@ -7,6 +7,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
+from execbay_crds.account import Account
 from execbay_crds.workspace import Permission, Workspace
 
 
@@ -31,6 +32,12 @@ class Caller:
         return self.principal.identity
 
     @property
+    def holder(self) -> str:
+        """Whose secrets and counted uses apply. An account's key shares those of the first key."""
+        keys = self.workspace.spec.keys
+        return keys[0].holder if self.principal.account and keys else self.name
+
+    @property
     def expires_at(self) -> datetime | None:
         return self.principal.expires_at
 
@@ -50,3 +57,20 @@ class Caller:
             raise ApiError(
                 Code.FORBIDDEN, f"This needs the permission {permission}, which {self.name} lacks."
             )
+
+
+@dataclass(frozen=True)
+class AccountCaller:
+    """An account's key, at the routes that are for no one workspace."""
+
+    principal: Principal
+    account: Account
+    # The caller as of now. It raises if the key has died.
+    current: Callable[[], "AccountCaller"]
+
+    @property
+    def name(self) -> str:
+        return self.principal.name
+
+    def ref_of(self, workspace_name: str) -> WorkspaceRef:
+        return WorkspaceRef(self.account.metadata.namespace, workspace_name)

@@ -8,7 +8,7 @@ from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
-from execbay_api.core.workspace_ref import WorkspaceRef
+from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
 from execbay_crds.keys import Issuer
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import PASSWORD_HOLDERS
@@ -30,6 +30,10 @@ class Issuers:
             for key in workspace.spec.keys:
                 if key.holder == issuer.name:
                     principal = self._keys.principal(home, credentials.key_digest(key))
+            if shared := credentials.account:
+                for each in shared.account.spec.keys:
+                    if shared.account.holder(each) == issuer.name and (digest := shared.key_digest(each)):
+                        principal = self._keys.of_accounts.principal(AccountRef.of(shared.account), digest)
             if principal and principal.identity == issuer.identity:
                 return self._authorizer.authorize(principal, home)
         return None

@@ -3,10 +3,11 @@
 import hmac
 from datetime import UTC, datetime
 
+from execbay_api.auth.account_keys import AccountKeys
 from execbay_api.auth.principal import UNKNOWN_KEY, Principal, only_in, unauthorized
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
-from execbay_api.core.workspace_ref import WorkspaceRef
+from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
 from execbay_crds import keys
 from execbay_crds.meta import rfc3339
 from execbay_crds.workspace import Key, Workspace
@@ -16,10 +17,15 @@ class Keys:
     def __init__(self, view: WorkspaceView, reads: LiveReads) -> None:
         self._view = view
         self._reads = reads
+        self.of_accounts = AccountKeys(view, reads)
 
     async def authenticate(self, key: str) -> Principal:
+        if named := keys.account_of(key):
+            return await self.of_accounts.authenticate(AccountRef(*named), keys.digest(key))
         if (named := keys.workspace_of(key)) is None:
-            raise unauthorized("An API key looks like xb_<namespace>_<workspace>_<random>.")
+            raise unauthorized(
+                "An API key looks like xb_<namespace>_<workspace>_<random>, and an account's begins with xa_."
+            )
         home, digest = WorkspaceRef(*named), keys.digest(key)
         if found := self._find(home, digest):
             return self._principal(*found, digest)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
-from execbay_api.core.workspace_ref import WorkspaceRef
+from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
 from execbay_crds.workspace import Permission, Workspace
 
 # A principal's own permissions in a workspace; None where it may not enter.
@@ -28,6 +28,8 @@ class Principal:
     current: Callable[[], "Principal"]
     expires_at: datetime | None = None
     takes_grants: bool = True
+    # Whose key it is, if an account's.
+    account: AccountRef | None = None
 
 
 def only_in(own: Workspace, permissions: Collection[Permission]) -> Reach:

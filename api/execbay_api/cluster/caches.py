@@ -12,16 +12,19 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
+from execbay_crds.account import Account
 from execbay_crds.executor import Executor
 from execbay_crds.hosts import HOSTS_LABEL
 from execbay_crds.job import ExecutorJob
+from execbay_crds.keys import ACCOUNT_KEY_LABEL
 from execbay_crds.link import ShareLink
-from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Resource
+from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Manifest, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import Workspace
+from execbay_crds.workspace_template import WorkspaceTemplate
 from execbay_kube import kinds, secrets
 from execbay_kube.cache import STALE_SECONDS, Cache
 from execbay_kube.cluster import Cluster
@@ -49,7 +52,30 @@ class Caches:
 
     @cached_property
     def workspaces(self) -> Cache[Workspace]:
-        return self._watch(kinds.WORKSPACE, Workspace.model_validate, self._named)
+        return self._watch(kinds.WORKSPACE, Workspace.model_validate, self._named, group_by=account_name)
+
+    @cached_property
+    def accounts(self) -> Cache[Account]:
+        return self._watch(
+            kinds.ACCOUNT,
+            Account.model_validate,
+            lambda each: self._announce_account(each.metadata.namespace, each.metadata.name),
+        )
+
+    @cached_property
+    def account_secrets(self) -> Cache[Stored]:
+        return self._watch(
+            kinds.SECRET,
+            Stored.read,
+            lambda each: self._announce_account(
+                each.metadata.namespace, each.metadata.labels.get(ACCOUNT_LABEL)
+            ),
+            ACCOUNT_KEY_LABEL,
+        )
+
+    @cached_property
+    def templates(self) -> Cache[WorkspaceTemplate]:
+        return self._watch(kinds.TEMPLATE, WorkspaceTemplate.model_validate, lambda _: None)
 
     @cached_property
     def executors(self) -> Cache[Executor]:
@@ -152,6 +178,16 @@ class Caches:
     def _labelled(self, child: Pod | Stored | Accepted) -> None:
         self._announce(WorkspaceRef(child.metadata.namespace, child.metadata.labels.get(WORKSPACE_LABEL, "")))
 
+    def _announce_account(self, namespace: str, name: str | None) -> None:
+        for awaited in [each for each in self._changes if each.namespace == namespace]:
+            if (workspace := self.workspaces.get(*awaited)) and account_name(workspace) == name:
+                self._announce(awaited)
+
     def _announce(self, workspace_ref: WorkspaceRef) -> None:
         if changed := self._changes.pop(workspace_ref, None):
             changed.set()
+
+
+def account_name(workspace: Workspace) -> str:
+    """Empty for none. Naming an account is not enough: the operator or the API must have let it in."""
+    return workspace.status.account or (workspace.creator and workspace.spec.account) or ""

@@ -9,7 +9,8 @@ from execbay_api.cluster.shared_reads import PAUSE_SECONDS, SharedReads
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
-from execbay_crds.meta import WORKSPACE_LABEL
+from execbay_crds.keys import ACCOUNT_KEY_LABEL
+from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, KubeError
@@ -27,7 +28,7 @@ class LiveReads:
     async def catch_up(
         self, workspace_ref: WorkspaceRef, *caches: Cache[Any], name: str | None = None
     ) -> bool:
-        """Reads the workspace's objects, or the named one. False if the watches may still lag."""
+        """Reads a workspace's or an account's objects, or the named one. False if the watches may lag."""
 
         async def agree(cache: Cache[Any]) -> None:
             search = _search(cache, workspace_ref, name)
@@ -58,7 +59,11 @@ class LiveReads:
 def _search(cache: Cache[Any], workspace_ref: WorkspaceRef, name: str | None) -> dict[str, str]:
     if cache.label_selector == WORKSPACE_LABEL:
         return {"labelSelector": f"{WORKSPACE_LABEL}={workspace_ref.name}"}
+    if cache.label_selector == ACCOUNT_KEY_LABEL:
+        return {"labelSelector": f"{ACCOUNT_KEY_LABEL},{ACCOUNT_LABEL}={workspace_ref.name}"}
     if cache.kind is kinds.TARGET:
         return {}
-    name = workspace_ref.name if cache.kind is kinds.WORKSPACE else name or workspace_ref.name
+    name = (
+        workspace_ref.name if cache.kind in (kinds.WORKSPACE, kinds.ACCOUNT) else name or workspace_ref.name
+    )
     return {"labelSelector": cache.label_selector, "fieldSelector": f"metadata.name={name}"}

@@ -5,6 +5,7 @@ from typing import Any
 from execbay_api.cluster.caches import WATCH_SECONDS, Caches
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.meta import Manifest, Metadata, Model
+from execbay_kube import managers
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
 
@@ -15,9 +16,15 @@ class Writes:
         self._until = caches.until
 
     async def create(
-        self, workspace_ref: WorkspaceRef, cache: Cache[Any], metadata: Manifest, spec: Model
+        self,
+        workspace_ref: WorkspaceRef,
+        cache: Cache[Any],
+        metadata: Manifest,
+        spec: Model,
+        manager: str = managers.OURSELVES,
     ) -> Manifest:
-        created = await self._cluster.create(cache.kind, {"metadata": metadata, "spec": spec.manifest()})
+        manifest = {"metadata": metadata, "spec": spec.manifest()}
+        created = await self._cluster.create(cache.kind, manifest, manager=manager)
         await self.await_write(workspace_ref, cache, created)
         return created
 

@@ -25,7 +25,10 @@ class Code(StrEnum):
     PERMISSION_DENIED = "permission_denied", 403
     SECRET_FORBIDDEN = "secret_forbidden", 403
     SECRET_USED_UP = "secret_used_up", 403
+    OVER_TEMPLATE = "over_template", 403
     NOT_FOUND = "not_found", 404
+    WORKSPACE_NOT_FOUND = "workspace_not_found", 404
+    TEMPLATE_NOT_FOUND = "template_not_found", 404
     PROJECT_NOT_FOUND = "project_not_found", 404
     SESSION_NOT_FOUND = "session_not_found", 404
     FILE_NOT_FOUND = "file_not_found", 404
@@ -60,6 +63,9 @@ class Code(StrEnum):
     TEXT_NOT_FOUND = "text_not_found", 409
     TEXT_AMBIGUOUS = "text_ambiguous", 409
     NOT_TEXT = "not_text", 409
+    NAME_TAKEN = "name_taken", 409
+    WORKSPACE_DECLARED = "workspace_declared", 409
+    TEMPLATE_UNUSABLE = "template_unusable", 409
     PRECONDITION_FAILED = "precondition_failed", 412
     BODY_TOO_LARGE = "body_too_large", 413
     ARCHIVE_TOO_LARGE = "archive_too_large", 413
@@ -72,6 +78,7 @@ class Code(StrEnum):
     USER_NOT_FOUND = "user_not_found", 422
     LOCKED = "locked", 423
     RATE_LIMITED = "rate_limited", 429
+    QUOTA_EXCEEDED = "quota_exceeded", 429
     INPUT_FULL = "input_full", 429
     TOO_MANY_COMMANDS = "too_many_commands", 429
     TOO_MANY_REQUESTS = "too_many_requests", 429

@@ -2,6 +2,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from execbay_crds.duration import Duration
 from execbay_crds.network import GivenRange
+from execbay_crds.plans import Catalogue
 from execbay_crds.ssh_values import SSHValues
 
 
@@ -23,3 +24,5 @@ class Settings(BaseSettings):
     mcp_origins: list[str] = []
     audit_command_text: bool = False
     http_port: int = 8080
+    # The SSH server is given none.
+    catalogue: Catalogue = Catalogue(plans={}, default_plan="")

@@ -10,3 +10,7 @@ class WorkspaceRef(NamedTuple):
     @classmethod
     def of(cls, workspace: Resource) -> Self:
         return cls(workspace.metadata.namespace, workspace.metadata.name)
+
+
+# An account is named, and so looked up, in the same way.
+AccountRef = WorkspaceRef

@@ -16,7 +16,7 @@ from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
 from execbay_crds.reasons import Reason
-from execbay_kube import kinds
+from execbay_kube import kinds, managers
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.pods import Pod
 
@@ -105,9 +105,9 @@ class PodFinder:
         while (pod := find(standing := self._view.executor_state(caller.current().workspace))) is None:
             self.require_node(standing)
             if (change := needed_change(standing)) and standing.executor:
-                await self._ask(standing.executor, change)
+                await self._ask(caller, standing.executor, change)
             if time.monotonic() > deadline:
-                raise _not_ready(standing)
+                raise not_ready(standing)
             await self._view.change(caller.workspace_ref, _ASK_AGAIN_SECONDS)
         return pod
 
@@ -119,16 +119,17 @@ class PodFinder:
             raise refusal(obstacle, standing)
         if standing.switched_on:
             if standing.state == "Failed":
-                raise _not_ready(standing)
+                raise not_ready(standing)
             return None
         if workspace.status.start == "OnDemand":
+            self._view.require_room_to_run(standing)
             return {"spec": {"replicas": 1}}
         requests = self._view.requests.grouped(*WorkspaceRef.of(workspace))
         if any(request.awaits_start(standing.now) for request in requests):
             return None
         raise ApiError(Code.EXECUTOR_NOT_READY, how_to_start(standing))
 
-    async def _ask(self, executor: Executor, change: Manifest) -> None:
+    async def _ask(self, caller: Caller, executor: Executor, change: Manifest) -> None:
         """Many calls wait for one start, and one write is enough for them all."""
         key = (WorkspaceRef.of(executor), str(change))
         if key in self._asked:
@@ -136,7 +137,13 @@ class PodFinder:
         self._asked.add(key)
         asyncio.get_running_loop().call_later(_ASK_AGAIN_SECONDS, self._asked.discard, key)
         with unless_overtaken():
-            await self._cluster.patch(kinds.EXECUTOR, executor.metadata, change, if_unchanged=False)
+            await self._cluster.patch(
+                kinds.EXECUTOR,
+                executor.metadata,
+                change,
+                if_unchanged=False,
+                manager=managers.of(caller.name),
+            )
 
 
 def how_to_start(standing: ExecutorState) -> str:
@@ -159,13 +166,13 @@ def _change_for_files(standing: ExecutorState) -> Manifest | None:
         return None
     will_run = standing.wanted and standing.obstacle is None
     if standing.state == "Failed" and (will_run or standing.workspace.status.volume_claim_name is None):
-        raise _not_ready(standing)
+        raise not_ready(standing)
     if will_run or FILES_ANNOTATION in standing.executor.metadata.annotations:
         return None
     return {"metadata": {"annotations": {FILES_ANNOTATION: "true"}}}
 
 
-def _not_ready(standing: ExecutorState) -> ApiError:
+def not_ready(standing: ExecutorState) -> ApiError:
     running = standing.workspace.status.condition("Running")
     if running and standing.workspace.status.state in ("Starting", "Failed"):
         message = f"The executor is not running ({running.reason}). {running.message}"

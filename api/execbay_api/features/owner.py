@@ -21,7 +21,10 @@ class OwnerActions:
         self._writes = writes
 
     async def start(self, owner: Caller) -> None:
-        changed = await actions.start(self._cluster, self._view.executor_state(owner.workspace))
+        standing = self._view.executor_state(owner.workspace)
+        if not standing.switched_on:
+            self._view.require_room_to_run(standing)
+        changed = await actions.start(self._cluster, standing)
         await self._writes.await_write(owner.workspace_ref, self._view.executors, changed)
 
     async def stop(self, owner: Caller) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -18,7 +19,7 @@ from execbay_crds.duration import length
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.job import OUTPUT_BYTES
 from execbay_crds.quantity import amount
-from execbay_crds.workspace import Start
+from execbay_crds.workspace import BudgetStatus, Start
 from execbay_executor.protocol.calls.sandbox import DescribeSandbox
 from execbay_executor.protocol.jail import QUEUED_JOBS, RUNNING_JOBS, WORK
 
@@ -33,6 +34,14 @@ class Budget(ReplyBody):
     window_seconds: int
     renews_at: Time | None
     """Null while no window is open."""
+
+    @classmethod
+    def of(cls, budget: BudgetStatus, renews_at: datetime | None) -> "Budget":
+        return cls(
+            runtime_seconds=int(length(budget.runtime).total_seconds()),
+            window_seconds=int(length(budget.window).total_seconds()),
+            renews_at=renews_at,
+        )
 
 
 class ExecutorReply(ReplyBody):
@@ -65,13 +74,7 @@ class ExecutorReply(ReplyBody):
             start=status.start,
             remaining_seconds=standing.seconds_left,
             stop_at=standing.stop_at,
-            budget=Budget(
-                runtime_seconds=int(length(status.budget.runtime).total_seconds()),
-                window_seconds=int(length(status.budget.window).total_seconds()),
-                renews_at=standing.renews_at,
-            )
-            if status.budget
-            else None,
+            budget=Budget.of(standing.budget, standing.renews_at) if standing.budget else None,
             outgoing_ip=status.outgoing_ip,
         )
 

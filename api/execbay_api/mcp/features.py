@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from execbay_api.auth.authorizer import Authorizer
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.executors.calls import Executors
 from execbay_api.executors.sandbox import Sandboxes
@@ -13,6 +14,9 @@ from execbay_api.features.links.service import Links
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
+from execbay_api.features.workspaces.account import Accounts
+from execbay_api.features.workspaces.creation import Creation
+from execbay_api.features.workspaces.service import Workspaces
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,10 @@ class Features:
 
     about: About
     access: Access
+    accounts: Accounts
+    authorizer: Authorizer
     commands: Commands
+    creation: Creation
     executors: Executors
     files: Files
     jobs: Jobs
@@ -32,3 +39,4 @@ class Features:
     targets: Targets
     transfers: Transfers
     view: WorkspaceView
+    workspaces: Workspaces

@@ -53,7 +53,8 @@ def _is_empty(value: Any) -> bool:
 
 
 def _is_unused(name: str, value: Any, schema: Schema) -> bool:
-    if name == "stdin" and value == "":
+    # An empty allow-list closes the network, and none opens all that the template does.
+    if (name, value) in (("stdin", ""), ("allow", [])):
         return False
     if name == "end_line" and value == -1:
         return True

@@ -11,28 +11,33 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.mcp import leniency
+from execbay_api.mcp.account_tools import ACCOUNT_TOOLS, AccountCall, Named
 from execbay_api.mcp.arguments import Common
 from execbay_api.mcp.features import Features
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.replies import TEXT_BYTES, Reply, as_text, clipped
-from execbay_api.mcp.tools import TOOLS, Call, Tool
+from execbay_api.mcp.tools import TOOLS, A, Call, Tool
 from execbay_api.mcp.transport import MCPRoute
 from execbay_api.web import failures
-from execbay_api.web.guard import caller_of
-from execbay_api.web.projects import caller_in
+from execbay_api.web.guard import account_caller_of, caller_of, is_for_account
+from execbay_api.web.projects import require_project
 from execbay_api.web.sign_in import SignIn
 from execbay_api.web.waiting import should_end
 
 _INSTRUCTIONS = (
     "A durable Linux workspace. exec and the file tools work in /workspace. executor_run is a jail that can "
     "have secrets, and executor_ssh_run reaches the team's servers. request_access asks for what you lack. "
-    "A long reply comes in pages: its read_on says how to get the next."
+    "A long reply comes in pages: its read_on says how to get the next. With an account's key, "
+    "workspace_create makes a workspace, and the other tools take its name."
 )
+_AT_PUBLIC_URL = ACCOUNT_TOOLS | {
+    name: tool.without("project_id").also_taking(Named) for name, tool in TOOLS.items()
+}
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +64,7 @@ async def _list_tools(context: ServerRequestContext[Any], params: object) -> typ
                 input_schema=tool.schema,
                 annotations=types.ToolAnnotations(read_only_hint=tool.only_reads),
             )
-            for name, tool in TOOLS.items()
+            for name, tool in _tools_for(_request_of(context)).items()
         ]
     )
 
@@ -67,16 +72,26 @@ async def _list_tools(context: ServerRequestContext[Any], params: object) -> typ
 async def _call_tool(
     features: Features, context: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
-    request = context.request
-    assert isinstance(request, Request)
+    request = _request_of(context)
     try:
-        if (tool := TOOLS.get(params.name)) is None:
+        if (tool := _tools_for(request).get(params.name)) is None:
             raise ApiError(Code.NOT_FOUND, "There is no such tool.")
-        common, arguments = _validated(tool, params.arguments or {})
-        caller = caller_in(request, common.project_id) if common.project_id else caller_of(request)
+        given = leniency.tidy(params.arguments or {}, tool.schema)
+        is_named = is_for_account(request) and params.name in TOOLS
+        name = _taken(Named, given).workspace if is_named else None
+        inside = await features.authorizer.enter(account_caller_of(request), name) if name else None
+        common, arguments = _taken(Common, given), _validated(tool.arguments, given)
         most = common.max_bytes or tool.text_bytes
-        call = Call(features, caller.current(), most, lambda: should_end(request), request.is_disconnected)
-        reply = await tool.run(call, arguments)
+        rest = (most, lambda: should_end(request), request.is_disconnected)
+        if params.name in ACCOUNT_TOOLS:
+            reply = await tool.run(
+                AccountCall(features, account_caller_of(request).current(), *rest), arguments
+            )
+        else:
+            caller = inside or caller_of(request)
+            if common.project_id:
+                require_project(caller, common.project_id)
+            reply = await tool.run(Call(features, caller.current(), *rest), arguments)
         return _result(reply if isinstance(reply, Reply) else Reply(reply.model_dump(mode="json")), most)
     except Exception as exception:
         if (failure := failures.as_api_error(request, exception)).code == Code.INTERNAL_ERROR:
@@ -85,11 +100,23 @@ async def _call_tool(
         return _result(Reply(fields), TEXT_BYTES, is_error=True)
 
 
-def _validated(tool: Tool, given: dict[str, Any]) -> tuple[Common, BaseModel]:
-    given = leniency.tidy(given, tool.schema)
-    common = {name: given.pop(name, None) for name in Common.model_fields}
+def _request_of(context: ServerRequestContext[Any]) -> Request:
+    assert isinstance(context.request, Request)
+    return context.request
+
+
+def _tools_for(request: Request) -> dict[str, Tool]:
+    return _AT_PUBLIC_URL if is_for_account(request) else TOOLS
+
+
+def _taken(model: type[A], given: dict[str, Any]) -> A:
+    """Removes the model's fields from `given`."""
+    return _validated(model, {name: given.pop(name) for name in model.model_fields if name in given})
+
+
+def _validated(model: type[A], given: dict[str, Any]) -> A:
     try:
-        return Common.model_validate(common), tool.arguments.model_validate(given)
+        return model.model_validate(given)
     except ValidationError as error:
         problems = [{**each, "loc": ("arguments", *each["loc"])} for each in error.errors()]
         raise failures.invalid(problems) from None

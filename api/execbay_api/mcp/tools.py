@@ -1,8 +1,8 @@
 """Each tool calls what its REST route calls, so permissions and limits are the same."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar, get_type_hints
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
@@ -40,9 +40,30 @@ class Tool:
     description: str
     arguments: type[BaseModel]
     schema: schemas.Schema
-    run: Callable[[Call, Any], Answer]
+    run: Callable[[Any, Any], Answer]
     only_reads: bool
     text_bytes: int
+
+    @classmethod
+    def of(
+        cls, function: Callable[[Any, Any], Answer], only_reads: bool, text_bytes: int = TEXT_BYTES
+    ) -> Self:
+        description = " ".join((function.__doc__ or "").split())
+        hints = get_type_hints(function)
+        schema, common = schemas.of(hints["given"]), schemas.of(arguments.Common)["properties"]
+        schema["properties"] |= common if hints["return"] is Reply else {"project_id": common["project_id"]}
+        return cls(description, hints["given"], schema, function, only_reads, text_bytes)
+
+    def without(self, argument: str) -> Self:
+        properties = {name: each for name, each in self.schema["properties"].items() if name != argument}
+        return replace(self, schema={**self.schema, "properties": properties})
+
+    def also_taking(self, model: type[BaseModel]) -> Self:
+        """In its schema. Whoever runs it takes these arguments out first."""
+        more = schemas.of(model)
+        properties = more["properties"] | self.schema["properties"]
+        required = [*more["required"], *self.schema.get("required", [])]
+        return replace(self, schema={**self.schema, "properties": properties, "required": required})
 
 
 TOOLS: dict[str, Tool] = {}
@@ -52,12 +73,7 @@ def _tool(
     only_reads: bool = False, text_bytes: int = TEXT_BYTES
 ) -> Callable[[Callable[[Call, A], Answer]], None]:
     def register(function: Callable[[Call, A], Answer]) -> None:
-        description = " ".join((function.__doc__ or "").split())
-        name = function.__name__.removeprefix("_")
-        hints = get_type_hints(function)
-        schema, common = schemas.of(hints["given"]), schemas.of(arguments.Common)["properties"]
-        schema["properties"] |= common if hints["return"] is Reply else {"project_id": common["project_id"]}
-        TOOLS[name] = Tool(description, hints["given"], schema, function, only_reads, text_bytes)
+        TOOLS[function.__name__.removeprefix("_")] = Tool.of(function, only_reads, text_bytes)
 
     return register
 

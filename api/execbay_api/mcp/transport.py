@@ -41,7 +41,7 @@ class _Lenient:
         if request.method != "POST":
             message = "MCP takes only POST: it has no stream to open, and no session to end."
             raise ApiError(Code.METHOD_NOT_ALLOWED, message, {"Allow": "POST"})
-        set_caller(request, await self._sign_in.agent(request))
+        set_caller(request, await self._sign_in.agent_or_account(request))
         unread = [await _body_of(request)]
 
         async def replay() -> Message:

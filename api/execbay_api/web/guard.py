@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from execbay_api.auth import audit
-from execbay_api.auth.caller import Caller
+from execbay_api.auth.caller import AccountCaller, Caller
 from execbay_api.core.errors import ErrorReply
 from execbay_api.web.bodies import JSONRequest, has_body
 from execbay_api.web.sign_in import SignIn
@@ -17,7 +17,7 @@ _ERROR = {"model": ErrorReply, "description": "An error"}
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 # One of SignIn's methods.
-Admit = Callable[[Request], Awaitable[Caller]]
+Admit = Callable[[Request], Awaitable[Caller | AccountCaller]]
 
 
 class _GuardedRoute(APIRoute):
@@ -31,7 +31,7 @@ class _GuardedRoute(APIRoute):
 
         return guarded
 
-    async def serve(self, request: Request, caller: Caller, handle: Handler) -> Response:
+    async def serve(self, request: Request, caller: Caller | AccountCaller, handle: Handler) -> Response:
         if self.body_field and (has_body(request) or self.body_field.field_info.is_required()):
             request = await JSONRequest.read(request)
             # The body may have taken a long time to arrive.
@@ -41,7 +41,8 @@ class _GuardedRoute(APIRoute):
 
 
 class _OwnerRoute(_GuardedRoute):
-    async def serve(self, request: Request, caller: Caller, handle: Handler) -> Response:
+    async def serve(self, request: Request, caller: Caller | AccountCaller, handle: Handler) -> Response:
+        assert isinstance(caller, Caller)
         with audit.recording(caller, "owner.action", route=self.name) as what:
             what.update(request.path_params)
             return await super().serve(request, caller, handle)
@@ -57,13 +58,22 @@ def owner_router(sign_in: SignIn, tag: str | None = None, prefix: str = "") -> A
     return _router(_OwnerRoute, sign_in.owner, tag, prefix)
 
 
-def set_caller(request: Request, caller: Caller) -> None:
+def set_caller(request: Request, caller: Caller | AccountCaller) -> None:
     request.scope[_CALLER] = caller
 
 
 def caller_of(request: Request) -> Caller:
     caller: Caller = request.scope[_CALLER]
     return caller
+
+
+def account_caller_of(request: Request) -> AccountCaller:
+    caller: AccountCaller = request.scope[_CALLER]
+    return caller
+
+
+def is_for_account(request: Request) -> bool:
+    return isinstance(request.scope[_CALLER], AccountCaller)
 
 
 def _router(kind: type[_GuardedRoute], admit: Admit, tag: str | None, prefix: str = "") -> APIRouter:

@@ -15,9 +15,12 @@ ProjectId = Annotated[str, Path(description="The workspace's name, as in `GET /v
 
 
 def caller_in(request: Request, project_id: str) -> Caller:
-    caller = caller_of(request)
+    require_project(caller := caller_of(request), project_id)
+    return caller
+
+
+def require_project(caller: Caller, project_id: str) -> None:
     if project_id != caller.workspace_ref.name:
         raise ApiError(
             Code.PROJECT_NOT_FOUND, f"Your credential's project_id is {caller.workspace_ref.name}."
         )
-    return caller

@@ -7,7 +7,7 @@ from prometheus_client import Counter
 from starlette.requests import HTTPConnection
 
 from execbay_api.auth.attempts import Attempts
-from execbay_api.auth.caller import Caller
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.web.observing import route_of
 
 _REFUSALS = Counter("execbay_refusals", "Error replies of the API.", ["code"])
@@ -17,8 +17,8 @@ _lines = Attempts(burst=20, interval=1)
 log = logging.getLogger("refusal")
 
 
-def name_caller(request: HTTPConnection, caller: Caller) -> None:
-    request.scope[_WHO] = (caller.name, "/".join(caller.workspace_ref))
+def name_caller(request: HTTPConnection, name: str, workspace_ref: WorkspaceRef | None) -> None:
+    request.scope[_WHO] = (name, workspace_ref and "/".join(workspace_ref))
 
 
 def record(request: HTTPConnection, code: str) -> None:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from execbay_api.auth.authorizer import Authorizer
-from execbay_api.auth.caller import Caller
+from execbay_api.auth.caller import AccountCaller, Caller
 from execbay_api.auth.cookies import Cookies, csrf_token
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.passwords import Passwords
@@ -16,6 +16,7 @@ from execbay_api.auth.principal import Principal, unauthorized
 from execbay_api.auth.rate_limits import RateLimits
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.web import observing, refusals
 from execbay_api.web.base_url import addressed
 from execbay_crds import keys, signing
@@ -35,14 +36,17 @@ class SignIn:
     public_url: str
 
     async def agent(self, request: Request) -> Caller:
-        scheme, credential = _authorization(request)
-        if scheme == "bearer":
-            return self.admit(request, await self.keys.authenticate(credential))
-        if scheme == "basic":
-            return self.admit(request, await self._from_basic(request, credential))
-        raise unauthorized(
-            "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
-        )
+        return await self._as_agent(request, await self._principal(request))
+
+    async def account(self, request: Request) -> AccountCaller:
+        return self._as_account(request, await self._principal(request))
+
+    async def agent_or_account(self, request: Request) -> Caller | AccountCaller:
+        """Under a workspace's base URL, an account's key is an agent like any other."""
+        principal = await self._principal(request)
+        if principal.account and not addressed(request):
+            return self._as_account(request, principal)
+        return await self._as_agent(request, principal)
 
     async def agent_or_browser(self, request: Request) -> Caller:
         """The file browser's cookie opens only the routes that ask this way."""
@@ -82,8 +86,7 @@ class SignIn:
     def admit(self, request: Request, principal: Principal) -> Caller:
         """The limits are the principal's, however many workspaces it reaches."""
         caller = self.authorizer.authorize(principal, addressed(request))
-        refusals.name_caller(request, caller)
-        observing.count_call(request, self.rate_limits, principal.identity)
+        self._count(request, principal, caller.workspace_ref)
         return caller
 
     def require_own_page(self, request: Request) -> None:
@@ -94,9 +97,34 @@ class SignIn:
         if not (site == "same-origin" if site else ours):
             raise ApiError(Code.FORBIDDEN, "That request came from a page of another site.")
 
+    async def _principal(self, request: Request) -> Principal:
+        scheme, credential = _authorization(request)
+        if scheme == "bearer":
+            return await self.keys.authenticate(credential)
+        if scheme == "basic":
+            return await self._from_basic(request, credential)
+        raise unauthorized(
+            "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
+        )
+
+    async def _as_agent(self, request: Request, principal: Principal) -> Caller:
+        if principal.account:
+            # Also a call for a workspace that is not there, which costs a read.
+            self._count(request, principal, None)
+            await self.authorizer.catch_up(principal, addressed(request))
+        return self.admit(request, principal)
+
+    def _as_account(self, request: Request, principal: Principal) -> AccountCaller:
+        self._count(request, principal, principal.home)
+        return self.authorizer.authorize_account(principal)
+
+    def _count(self, request: Request, principal: Principal, workspace_ref: WorkspaceRef | None) -> None:
+        refusals.name_caller(request, principal.name, workspace_ref)
+        observing.count_call(request, self.rate_limits, principal.identity)
+
     async def _from_basic(self, request: Request, credential: str) -> Principal:
         user, password = _basic(credential)
-        if keys.workspace_of(password):
+        if keys.workspace_of(password) or keys.account_of(password):
             return await self.keys.authenticate(password)
         if user != "agent":
             raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")

@@ -29,5 +29,6 @@ def _known(route: object) -> set[str] | None:
     for parameter in route.dependant.query_params:
         model = parameter.field_info.annotation
         is_model = isinstance(model, type) and issubclass(model, BaseModel)
-        names.update(model.model_fields if model and is_model else [parameter.alias])
+        fields = model.model_fields if model and is_model else {parameter.alias: parameter.field_info}
+        names.update(field.alias or name for name, field in fields.items())
     return names

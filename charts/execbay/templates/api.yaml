@@ -37,6 +37,8 @@ spec:
             - {name: EXECBAY_OPEN_CALLS, value: {{ int .Values.api.openCalls | quote }}}
             - {name: EXECBAY_START_WAIT_SECONDS, value: {{ int .Values.api.startWaitSeconds | quote }}}
             - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
+            - name: EXECBAY_CATALOGUE
+              value: {{ include "execbay.catalogue" . | quote }}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
           ports:
             - {name: http, containerPort: 8080}

@@ -20,8 +20,9 @@ def test_a_secret_is_masked_before_quoting_changes_it():
     assert masked_text(["login", SECRET], PATTERNS) == {"text": "login '***'", "truncated": False}
 
 
-def test_a_minted_key_is_masked():
-    command = f"curl -H 'Authorization: Bearer {keys.mint('team-a', 'demo')}' x"
+@pytest.mark.parametrize("mint", [keys.mint, keys.mint_for_account])
+def test_a_minted_key_is_masked(mint):
+    command = f"curl -H 'Authorization: Bearer {mint('team-a', 'demo')}' x"
 
     assert masked_text(command, Patterns())["text"] == "curl -H 'Authorization: Bearer ***' x"
 

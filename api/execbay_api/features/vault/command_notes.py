@@ -13,7 +13,7 @@ from execbay_api.features.vault.service import Vault
 TEXT_BYTES = 16 * 1024
 
 # Also one whose end the limit has cut off.
-_MINTED_KEY = re.compile(rb"xb[a-z]?_[a-z0-9_.-]{1,130}_[0-9a-f]{16,}")
+_MINTED_KEY = re.compile(rb"x(?:a|b[a-z]?)_[a-z0-9_.-]{1,130}_[0-9a-f]{16,}")
 
 
 class CommandNotes:

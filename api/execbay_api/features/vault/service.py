@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
+from execbay_api.cluster.caches import WATCH_SECONDS
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.codes import Code
@@ -60,14 +61,14 @@ class Vault:
         self._patterns = PatternCache()
 
     async def list_own(self, caller: Caller) -> list[SecretUse]:
-        grants = _grants(caller).values()
+        grants = list(_grants(caller).values()) if _is_open(caller) else []
         is_counted = any(each.max_uses is not None for each in grants)
         counts = await records.read(self._cluster, caller.workspace) if is_counted else Records()
         return [
             SecretUse(
                 **binding.model_dump(),
                 max_uses=most,
-                uses_left=None if most is None else max(0, most - counts.used(caller.name, binding.ref)),
+                uses_left=None if most is None else max(0, most - counts.used(caller.holder, binding.ref)),
                 expires_at=expires_at,
             )
             for binding, most, expires_at in grants
@@ -75,10 +76,11 @@ class Vault:
 
     async def fetch(self, caller: Caller, ref: str) -> Secret:
         """Counts no use: `using` does, once nothing else can refuse the call."""
-        if (secret := self._find(caller, ref)) is None:
+        if not _is_open(caller) or (secret := self._find(caller, ref)) is None:
             name = vault.parts(ref)[0]
             caches = (self._view.workspaces, self._view.requests, self._stored)
             await self._reads.confirm_miss(caller.workspace_ref, *caches, name=name)
+            await self._view.until(caller.workspace_ref, lambda: _is_open(caller.current()), WATCH_SECONDS)
             with audit.recording(caller, "secret.lookup", refs=[ref]):
                 secret = self.require(caller.current(), ref)
         if len(secret.value) > SECRET_BYTES:
@@ -87,6 +89,12 @@ class Vault:
 
     def require(self, caller: Caller, ref: str) -> Secret:
         """One refusal for every cause, so that it tells nothing of what exists."""
+        if not _is_open(caller):
+            raise ApiError(
+                Code.SECRET_FORBIDDEN,
+                "The Workspace's secrets or keys were edited, and the operator has not accepted that. "
+                "Until it does, no secret can be used.",
+            )
         if (secret := self._find(caller, ref)) is None:
             raise ApiError(
                 Code.SECRET_FORBIDDEN,
@@ -141,6 +149,10 @@ class Vault:
         return Secret(grant.binding, stored[entry]) if grant and stored and entry in stored else None
 
 
+def _is_open(caller: Caller) -> bool:
+    return caller.workspace.is_accepted("secrets", "keys")
+
+
 def _grants(caller: Caller) -> dict[str, _Grant]:
     """An approval takes the place of a grant in the Workspace, and has no count."""
     spec = caller.workspace.spec
@@ -148,7 +160,7 @@ def _grants(caller: Caller) -> dict[str, _Grant]:
     declared = [
         (each.ref, each.max_uses, None)
         for key in spec.keys
-        if key.holder == caller.name
+        if key.holder == caller.holder
         for each in key.secrets
     ]
     approved = [(each.spec.ref, None, each.ends_at) for each in caller.grants if each.spec.ref]

@@ -62,9 +62,9 @@ class Counts:
         self, caller: Caller, limits: Mapping[str, int], count: Callable[[str, int], int]
     ) -> None:
         def counted(before: Records) -> Records:
-            changed = {ref: count(ref, before.used(caller.name, ref)) for ref in limits}
-            own = before.uses.get(caller.name, {}) | changed
-            return before.model_copy(update={"uses": before.uses | {caller.name: own}})
+            changed = {ref: count(ref, before.used(caller.holder, ref)) for ref in limits}
+            own = before.uses.get(caller.holder, {}) | changed
+            return before.model_copy(update={"uses": before.uses | {caller.holder: own}})
 
         if limits:
             async with self._changing.setdefault(caller.workspace_ref, asyncio.Lock()):

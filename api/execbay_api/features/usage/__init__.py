@@ -1,0 +1,1 @@
+"""The hours that an account's workspaces have used."""

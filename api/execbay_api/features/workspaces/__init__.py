@@ -1,0 +1,1 @@
+"""An account's workspaces: made from a template, inside its limits."""

@@ -1,0 +1,189 @@
+"""Makes a workspace with the API's own rights, so nothing but the template decides what it may do."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from execbay_api.auth import audit
+from execbay_api.auth.caller import AccountCaller
+from execbay_api.cluster.caches import account_name
+from execbay_api.cluster.workspace_view import WorkspaceView
+from execbay_api.cluster.writes import Writes
+from execbay_api.core.codes import Code
+from execbay_api.core.errors import ApiError
+from execbay_api.core.workspace_ref import WorkspaceRef
+from execbay_api.executors.calls import IsOver
+from execbay_api.features.workspaces import composing, marks
+from execbay_api.features.workspaces.arrival import Arrival, is_awaited, is_going, new_lease
+from execbay_api.features.workspaces.book import Place, conflict
+from execbay_api.features.workspaces.leftovers import Leftovers, name_taken
+from execbay_api.features.workspaces.models import CreatedWorkspace, CreateRequest
+from execbay_api.features.workspaces.reservations import Reservations
+from execbay_api.features.workspaces.stored import StoredWorkspaces
+from execbay_api.features.workspaces.templates import Templates
+from execbay_crds.holding import Holding
+from execbay_crds.meta import Metadata
+from execbay_crds.plans import Catalogue
+from execbay_crds.target import SSHTarget, SSHTargetSpec
+from execbay_crds.workspace import AWAITED_ANNOTATION, CREATOR_ANNOTATION, Workspace
+from execbay_executor.system.tasks import in_background
+from execbay_kube import managers
+from execbay_kube.cache import Cache
+from execbay_kube.cluster import KubeError, unless_overtaken
+
+# Each one finds a workspace of the name on its way out.
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class _Order:
+    caller: AccountCaller
+    request: CreateRequest
+    name: str
+    retry_id: str | None
+
+
+@dataclass(frozen=True)
+class Creation:
+    view: WorkspaceView
+    writes: Writes
+    stored: StoredWorkspaces
+    templates: Templates
+    reservations: Reservations
+    leftovers: Leftovers
+    targets: Cache[SSHTarget]
+    catalogue: Catalogue
+    public_url: str
+
+    async def create(
+        self, caller: AccountCaller, request: CreateRequest, idempotency_key: str | None, is_abandoned: IsOver
+    ) -> CreatedWorkspace:
+        retry_id = marks.retry_id(caller.account, idempotency_key) if idempotency_key else None
+        earlier = marks.made_by(retry_id, self.view.workspaces_of(caller.account)) if retry_id else None
+        name = request.name or marks.generated_name(caller.account, idempotency_key)
+        order = _Order(caller, request, earlier.metadata.name if earlier else name, retry_id)
+        try:
+            arrival = await self._begin(order)
+        except ApiError as refusal:
+            audit.record_for(caller, order.name, "workspace.create", refusal.code)
+            raise
+        try:
+            await self._add_targets(caller, arrival.workspace)
+            key = await arrival.wait(request.wait, self._starts(caller, arrival.workspace), is_abandoned)
+            reply = CreatedWorkspace.of(arrival.standing(), self.public_url, key=key)
+            await arrival.hand_over()
+        except BaseException as cause:
+            await asyncio.shield(in_background(arrival.give_up(cause)))
+            raise
+        return reply
+
+    async def _begin(self, order: _Order) -> Arrival:
+        caller, workspace_ref = order.caller, order.caller.ref_of(order.name)
+        for _ in range(_ATTEMPTS):
+            # The cache may still hold one that another replica has just deleted.
+            is_known = self.view.workspaces.get(*workspace_ref)
+            if (present := await self.stored.read(workspace_ref) if is_known else None) is None:
+                present, is_new = await self._make(order)
+                if present and is_new:
+                    return Arrival(self.view, self.stored, caller, present)
+            if present and (arrival := await self._take_over(order, present)):
+                return arrival
+        raise ApiError(
+            Code.CLUSTER_UNREACHABLE, f"An earlier {order.name} is still being deleted. Try again."
+        )
+
+    async def _make(self, order: _Order) -> tuple[Workspace | None, bool]:
+        """The Workspace that has the name afterwards, and whether it is this call's."""
+        caller, workspace_ref = order.caller, order.caller.ref_of(order.name)
+        template = await self.templates.find(caller, order.request.template)
+        try:
+            inherits = bool(order.request.name) and await self.leftovers.require_own(caller, order.name)
+        except ApiError:
+            # What was found may be that of an earlier attempt, which the cache does not have yet.
+            if present := await self.stored.read(workspace_ref):
+                return present, False
+            raise
+        account = caller.current().account
+        spec = composing.compose(account, template, order.request, datetime.now(UTC))
+        composing.require_plan(self.catalogue, account, template, spec)
+        if inherits:
+            # Until it is handed over: a creation that fails must not take earlier files with it.
+            storage = spec.storage.model_copy(update={"when_deleted": "Retain"})
+            spec = spec.model_copy(update={"storage": storage})
+        notes = {CREATOR_ANNOTATION: caller.name}
+        if order.retry_id:
+            notes |= {
+                marks.RETRY_ANNOTATION: order.retry_id,
+                marks.BODY_ANNOTATION: order.request.fingerprint(),
+            }
+        draft = Workspace(metadata=Metadata(**workspace_ref._asdict(), annotations=notes), spec=spec)
+        place = Place(
+            name=order.name,
+            retry_id=order.retry_id,
+            storage_bytes=Holding.of(self.catalogue.terms_for(draft, account).workspace).storage_bytes,
+            is_running=self._starts(caller, draft),
+        )
+        await self.reservations.reserve(account, place)
+        metadata = {**workspace_ref._asdict(), "annotations": notes | {AWAITED_ANNOTATION: new_lease()}}
+        try:
+            made = await self.stored.create(caller, {"metadata": metadata, "spec": spec.manifest()})
+        except ApiError:
+            # After any other error the Workspace may exist, so its place stays until it expires.
+            self.reservations.release(account, order.name, 0)
+            raise
+        if made:
+            what = {"template": spec.template, "image": spec.image, "labels": spec.labels}
+            audit.record_for(caller, order.name, "workspace.create", "ok", **what)
+        present = made or await self.stored.read(workspace_ref)
+        self.reservations.release(
+            account, order.name, int(present.metadata.resource_version) if present else 0
+        )
+        return present, made is not None
+
+    async def _take_over(self, order: _Order, present: Workspace) -> Arrival | None:
+        """None once the name is free again."""
+        caller = order.caller
+        is_own = present.creator and account_name(present) == caller.account.metadata.name
+        if is_own and is_going(present):
+            await self._finish_deletion(caller, present)
+            return None
+        if not (is_own and order.retry_id and marks.retry_id_of(present) == order.retry_id):
+            raise name_taken(order.name)
+        if present.metadata.annotations.get(marks.BODY_ANNOTATION) != order.request.fingerprint():
+            raise conflict()
+        arrival = Arrival(self.view, self.stored, caller, present)
+        return arrival if await arrival.renew() else None
+
+    async def _finish_deletion(self, caller: AccountCaller, workspace: Workspace) -> None:
+        if workspace.expired(datetime.now(UTC)):
+            audit.record_for(caller, workspace.metadata.name, "workspace.delete", "ok", reason="Expired")
+        await self.stored.delete(caller, workspace)
+
+    def _starts(self, caller: AccountCaller, workspace: Workspace) -> bool:
+        return (
+            self.catalogue.terms_for(workspace, caller.account).starts_at_creation
+            and not workspace.spec.suspend
+        )
+
+    async def _add_targets(self, caller: AccountCaller, workspace: Workspace) -> None:
+        template = self.templates.all_of(caller.current().account).get(workspace.spec.template or "")
+        if template is None or not is_awaited(workspace):
+            return
+        workspace_ref, manager = WorkspaceRef.of(workspace), managers.of(caller.name)
+
+        async def add(position: int, spec: SSHTargetSpec) -> None:
+            # A retry arrives at the same name, and a predecessor's target does not.
+            metadata = workspace.child_metadata(
+                f"{workspace_ref.name}.{workspace.metadata.uid[:8]}.{position}"
+            )
+            try:
+                with unless_overtaken():
+                    await self.writes.create(workspace_ref, self.targets, metadata, spec, manager)
+            except KubeError as error:
+                if error.status not in (400, 403, 422):
+                    raise
+                message = f"Kubernetes refused the template's target {spec.ref}: {error.message}"
+                raise ApiError(Code.TEMPLATE_UNUSABLE, message) from None
+
+        specs = [SSHTargetSpec(**dict(each), workspace=workspace_ref.name) for each in template.spec.targets]
+        await asyncio.gather(*(add(position, spec) for position, spec in enumerate(specs)))
