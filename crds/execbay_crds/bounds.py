@@ -47,7 +47,7 @@ class Bounds:
 
     def excesses(self, spec: WorkspaceSpec) -> dict[str, str]:
         """What is wrong, by the name of the spec's field."""
-        given = WorkspaceSpec(**dict(self.template.workspace))
+        given = type(spec)(**vars(self.template.workspace))
         found: dict[str, str] = {}
         for path, shown, flaw in self._compare(spec, given, "", ""):
             found.setdefault(path.partition(".")[0], f"{shown} {flaw}.")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.cluster import accounts, network
 from tests.cluster import kubectl as cluster
-from tests.cluster import network
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import OPEN_NAMESPACE, needs_outside
 from tests.cluster.workspaces import BUSYBOX
@@ -133,6 +133,25 @@ def test_a_provider_gets_its_object_for_as_long_as_the_workspace_lives(use, new_
     assert "hostNetwork" not in exit_pod["spec"]
 
     workspace.delete()
+
+    eventually(lambda: cluster.items(kind) == [])
+
+
+def test_an_accounts_object_selects_the_exit_and_lives_as_long_as_the_account(use, new_workspace):
+    kind = KINDS["cilium"]
+    exit_pod = use("cilium")["Deployment", "execbay-exit-203-0-113-50"]["spec"]["template"]
+    labels = {key: value for key, value in exit_pod["metadata"]["labels"].items() if "component" not in key}
+    with accounts.made() as make:
+        spec = {"account": make.account().name, "egress": {"fixedIP": True}, **accounts.POD_FREE}
+        members = [new_workspace(**spec) for _ in range(2)]
+        eventually(lambda: [each.status().get("outgoingIP") for each in members] == [PUBLIC] * 2)
+        route = cluster.get(kind, NAME)
+        assert route["spec"] == expected_spec("cilium", RELEASE_NAMESPACE, labels)
+
+        for each in members:
+            each.delete()
+        eventually(lambda: not any(each.children("networkpolicies") for each in members))
+        assert cluster.get(kind, NAME)["metadata"]["uid"] == route["metadata"]["uid"]
 
     eventually(lambda: cluster.items(kind) == [])
 

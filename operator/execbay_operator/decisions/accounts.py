@@ -101,7 +101,7 @@ def settle_template(
     metadata, blueprint = template.metadata, template.spec.workspace
     sample = Workspace(
         metadata=Metadata(name=metadata.name, namespace=metadata.namespace),
-        spec=WorkspaceSpec(**dict(blueprint)),
+        spec=WorkspaceSpec(**vars(blueprint)),
     )
     refusal = permission.terms_for(sample, settings).refusal
     # Without a plan of its own, it is the account's that decides what fits.
