@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from execbay_api.auth.authorizer import Authorizer
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.executors.calls import Executors
 from execbay_api.executors.sandbox import Sandboxes
@@ -15,6 +16,9 @@ from execbay_api.features.snapshots.restores import Restores
 from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
+from execbay_api.features.workspaces.account import Accounts
+from execbay_api.features.workspaces.creation import Creation
+from execbay_api.features.workspaces.service import Workspaces
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,10 @@ class Features:
 
     about: About
     access: Access
+    accounts: Accounts
+    authorizer: Authorizer
     commands: Commands
+    creation: Creation
     executors: Executors
     files: Files
     jobs: Jobs
@@ -36,3 +43,4 @@ class Features:
     targets: Targets
     transfers: Transfers
     view: WorkspaceView
+    workspaces: Workspaces

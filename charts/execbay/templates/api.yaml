@@ -38,6 +38,8 @@ spec:
             - {name: EXECBAY_START_WAIT_SECONDS, value: {{ int .Values.api.startWaitSeconds | quote }}}
             - {name: EXECBAY_HAS_SNAPSHOTS, value: {{ quote .Values.snapshots.enabled }}}
             - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
+            - name: EXECBAY_CATALOGUE
+              value: {{ include "execbay.catalogue" . | quote }}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
           ports:
             - {name: http, containerPort: 8080}

@@ -1,10 +1,13 @@
 """What is inside an archive's pieces. docs/snapshot-format.md describes it."""
 
+import itertools
 import json
 import os
 import re
 import stat
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from backports import zstd
@@ -23,6 +26,8 @@ KEPT_XATTRS = re.compile(r"user\.[^\0]+|security\.capability|system\.posix_acl_(
 
 _RANGES = {"mode": (0, 0o7777), "uid": (0, 2**32 - 2), "gid": (0, 2**32 - 2), "mtime": (-(2**92), 2**92)}
 _LARGEST = 2**63 - 1
+# The next pieces are checked and unpacked while files are written.
+_UNPACKER, _PIECES_AHEAD = ThreadPoolExecutor(1), 4
 
 
 def compress(content: bytes) -> bytes:
@@ -44,6 +49,7 @@ class Reader:
         self.piece = Piece("", 0)
         self._pieces = iter(part.pieces)
         self._stored = stored
+        self._ahead = deque[tuple[Piece, Future[bytes]]]()
         self._unread = memoryview(b"")
         self._entries_left = part.entries
         self._bytes_left = part.unpacked_bytes
@@ -89,16 +95,12 @@ class Reader:
             pass
 
     def _next_piece(self) -> bytes | None:
-        if (piece := next(self._pieces, None)) is None:
+        for piece in itertools.islice(self._pieces, _PIECES_AHEAD - len(self._ahead)):
+            self._ahead.append((piece, _UNPACKER.submit(_unpack, piece, next(self._stored))))
+        if not self._ahead:
             return None
-        self.piece, frame = piece, zstd.ZstdDecompressor()
-        try:
-            content = frame.decompress(piece.check(next(self._stored)), PIECE_BYTES + 1)
-        except zstd.ZstdError:
-            raise invalid("a piece is not in Zstandard's format") from None
-        if len(content) > PIECE_BYTES or not frame.eof or frame.unused_data:
-            raise invalid(f"a piece is not one frame of at most {PIECE_BYTES} bytes")
-        return content
+        self.piece, content = self._ahead.popleft()
+        return content.result()
 
     def _check(self, entry: Entry) -> None:
         self._entries_left -= 1
@@ -138,6 +140,17 @@ class Reader:
             self._open[-1][1] = name
         if kind == FOLDER:
             self._open.append([path, ""])
+
+
+def _unpack(piece: Piece, data: bytes) -> bytes:
+    frame = zstd.ZstdDecompressor()
+    try:
+        content = frame.decompress(piece.check(data), PIECE_BYTES + 1)
+    except zstd.ZstdError:
+        raise invalid("a piece is not in Zstandard's format") from None
+    if len(content) > PIECE_BYTES or not frame.eof or frame.unused_data:
+        raise invalid(f"a piece is not one frame of at most {PIECE_BYTES} bytes")
+    return content
 
 
 def _parse(content: bytes) -> list[Entry]:

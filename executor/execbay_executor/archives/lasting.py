@@ -29,7 +29,7 @@ _SAVE_SECONDS = 5
 # `kubectl exec` changes files too, and is no activity.
 _IDLE_SAVE_SECONDS = 60
 # The rest after a save, as a multiple of the processor time that it took, and at most.
-_REST_FACTOR, _LONGEST_REST_SECONDS = 20, 30
+_REST_FACTOR, _LONGEST_REST_SECONDS = 10, 15
 # A system that filled the container's disk would have the next pod evicted as it starts.
 _SHARE_OF_DISK = 0.9
 _TRIES = 3
@@ -56,6 +56,7 @@ class LastingSystem:
         self._is_open = False
         self._opening: asyncio.Task[None] | None = None
         self._save_failure: str | None = None
+        self._spent = 0.0
         self._reset: str | None = None
         self.started = in_background(self._start())
 
@@ -190,6 +191,7 @@ class LastingSystem:
             self.failure = f"The saved system can't be discarded. {refusal}"
 
     def _save(self, settings: SystemSettings) -> None:
+        began = time.thread_time()
         try:
             part = self.pack(SYSTEM, self.saved, int(settings.max_bytes * _SHARE_OF_DISK))
             if part != self.record.system or not self.saved.is_recorded():
@@ -197,21 +199,21 @@ class LastingSystem:
                 self.saved.commit(record)
                 self.record = record
         finally:
+            self._spent = time.thread_time() - began
             self.saved.sweep()
 
     async def _save_as_it_changes(self, changes: ImageChanges) -> None:
-        looked_at, rest = 0.0, 0.0
+        looked_at = 0.0
         while True:
-            await asyncio.sleep(max(_SAVE_SECONDS, rest))
+            await asyncio.sleep(max(_SAVE_SECONDS, min(self._spent * _REST_FACTOR, _LONGEST_REST_SECONDS)))
             changes.watch_clock()
-            rest, since = 0, time.monotonic() - looked_at
+            self._spent, since = 0, time.monotonic() - looked_at
             if not (self._settings and self._settings.keep):
                 continue
             is_busy = self._activity.idle_seconds < since or pausing.commands_in(processes.table())
             if is_busy or since > _IDLE_SAVE_SECONDS:
-                looked_at, spent = time.monotonic(), time.process_time()
+                looked_at = time.monotonic()
                 await self.save()
-                rest = min((time.process_time() - spent) * _REST_FACTOR, _LONGEST_REST_SECONDS)
 
 
 def _misfit(record: Record, settings: SystemSettings) -> str | None:

@@ -5,7 +5,7 @@ import errno
 import json
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from execbay_executor.archives.entries import Entry, check_attributes
 from execbay_executor.archives.trees import remove
@@ -25,6 +25,7 @@ from execbay_executor.protocol.limits import MIB
 FOLDER = "/var/lib/execbay/system"
 # A save in the background must not take the room that a command is about to write to.
 _SPARE_SHARE, _MOST_SPARE_BYTES = 20, 64 * MIB
+_PIECES_AHEAD = 16
 
 
 class Record(NamedTuple):
@@ -93,7 +94,12 @@ class SavedSystem:
             raise invalid(f"the piece {piece.digest} is missing from the volume") from None
 
     def stored(self, part: Part) -> Iterator[bytes]:
-        return map(self.read, part.pieces)
+        for number, piece in enumerate(part.pieces, _PIECES_AHEAD):
+            # A volume that was just attached has nothing cached, and each read would wait in turn.
+            for later in part.pieces[number : number + 1]:
+                with contextlib.suppress(OSError), _opened(f"{self._pieces}/{later.digest}") as file:
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
+            yield self.read(piece)
 
     def sweep(self) -> None:
         """Frees what the record does not name, such as the pieces of a save that failed."""
@@ -128,8 +134,12 @@ def _checked(record: Record) -> Record:
     return record
 
 
+def _opened(place: str) -> BinaryIO:
+    return open(place, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK))
+
+
 def _read(place: str, most: int) -> bytes:
-    with open(os.open(place, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+    with _opened(place) as file:
         return file.read(min(most, os.fstat(file.fileno()).st_size)) or b""
 
 

@@ -42,7 +42,7 @@ def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod 
         return Miss("PoolNotFound", f"There is no WorkspacePool {spec.pool} in this namespace.")
     if differences := pool.spec.template.differences(spec):
         return Miss("PoolMismatch", f"The pool {spec.pool} differs in {', '.join(differences)}.")
-    if spec.egress.fixed_ip and settings.egress.provider != "gateway":
+    if spec.egress.fixed_ip and settings.egress.provider != "gateway" and not spec.account:
         return Miss("PoolMismatch", f"A pod must be made after its {settings.egress.provider} egress object.")
     # The pool may not have noticed yet that its snapshot's name now stands for another.
     if (warm := warm_pods.take((namespace, spec.pool))) and forks.is_for(warm.files, seen.origin):
