@@ -78,7 +78,7 @@ def test_a_kill_in_the_middle_of_a_save_leaves_the_one_before_it(agent):
     # Process 1 takes no signal from inside its container, but the kernel kills it at a limit.
     script = f"""
         set -- {SAVED}/pieces/*; had=$#
-        head -c 300000000 /dev/urandom >/big; echo after >/etc/note
+        echo after >/etc/note; head -c 300000000 /dev/urandom >/big &
         while set -- {SAVED}/pieces/*; (($# < had + 10)); do sleep 0.01; done; prlimit --pid 1 --cpu=0:0
     """
     await_next_boot(agent, agent.start(script)["boot_id"])
