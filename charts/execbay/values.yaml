@@ -37,7 +37,8 @@ trustedProxies: []
 # `budget` lets the executor run for `runtime` in each `window`; without one it may always run.
 # `fixedIP` allows a fixed outgoing address.
 # `keepWork` lets the jail's /work survive a stop by the owner or for idleness.
-# `ceilings` has the most that a workspace may ask for, as `cpu`, `memory` and `storage`.
+# `ceilings` has the most that a workspace may ask for, as `cpu`, `memory` and `storage`, and as extended
+# resources such as `nvidia.com/gpu: 1`, which are 0 unless set.
 plans:
   free:
     executor: false
@@ -97,7 +98,7 @@ upstreamProxy:
   named: {}
 
 caBundle:
-  # Certificate authorities that workspaces, jails and the webhook trust beside the public ones.
+  # Certificate authorities that workspaces, jails, credentials and the webhook trust beside the public ones.
   pem: ""
   # Instead, a ConfigMap in the release's namespace that has them.
   configMapName: ""
@@ -150,7 +151,7 @@ egress:
     externalIPPool: ""
 
 gateway:
-  # Of the proxy for allow-lists and fixed addresses.
+  # Of the proxy for allow-lists, fixed addresses and credentials.
   replicas: 2
   # Each fixed address takes a port on its node, from this one up.
   firstExitPort: 13128
@@ -275,6 +276,13 @@ ingress:
     enabled: true
     # By default, `<release>-tls`.
     secretName: ""
+
+previews:
+  # Each open port gets a host name under it, and the Ingress a wildcard rule. Use a domain that holds nothing
+  # else of yours. Without it, ports get no URL.
+  domain: ""
+  # The certificate for `*.<domain>`. By default, `<release>-previews-tls`.
+  tlsSecretName: ""
 
 # Adds execbay's resources to Kubernetes' own roles view, edit and admin. These are ClusterRoles.
 aggregateRoles: true

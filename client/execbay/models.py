@@ -11,13 +11,38 @@ class Reply(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
 
 
-class Me(Reply):
+class Mount(Reply):
+    path: str
+    read_only: bool
+
+
+class Equipment(Reply):
+    storage_kind: str = "persistent"
+    """With `ephemeral`, all files go at a stop or a restart."""
+    mounts: list[Mount] = []
+    extended_resources: dict[str, int] = {}
+
+
+class Credential(Reply):
+    """A server that commands call at the URL in the variable `env`. The gateway adds the token."""
+
+    name: str
+    url: str
+    env: str
+    allow: list[dict[str, Any]] | None
+    secrets: list[dict[str, Any]]
+    problem: str | None
+    """Why it can't be used now."""
+
+
+class Me(Equipment):
     project_id: str
     namespace: str
     base_url: str
     identity: str
     permissions: list[str]
     secrets: list[dict[str, Any]]
+    credentials: list[Credential] = []
     allow: list[str] | None = None
     """The only hosts that the workspace reaches; None if it has no allow-list."""
     state: str
@@ -109,6 +134,21 @@ class Restored(Reply):
     name: str
     state: str
     boot_id: str | None
+
+
+class Port(Reply):
+    id: str
+    url: str
+    port: int
+    access: str
+    keep_host: bool
+    expires_at: datetime
+    listening: bool | None
+
+
+class Listener(Reply):
+    port: int
+    address: str
 
 
 class JobSummary(Reply):

@@ -11,7 +11,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from execbay_crds import egress, vault
+from execbay_crds.credential import Credential
 from execbay_crds.duration import length
+from execbay_crds.extended import WithExtended
 from execbay_crds.meta import Model
 from execbay_crds.quantity import amount
 from execbay_crds.vault import Binding
@@ -61,6 +63,10 @@ class Bounds:
     def _compare(
         self, ours: Model, given: Model, above: str, shown_above: str
     ) -> Iterator[tuple[str, str, str]]:
+        if isinstance(ours, WithExtended) and isinstance(given, WithExtended):
+            for name, count in ours.extended.items():
+                if count > (most := given.extended.get(name, 0)):
+                    yield above + name, shown_above + name, f"may be at most {most}"
         for name, field in type(ours).model_fields.items():
             path, shown = above + name, shown_above + (field.alias or name)
             value, bound = getattr(ours, name), getattr(given, name)
@@ -123,6 +129,14 @@ def _secrets(bindings: list[Binding], given: list[Binding], _: Bounds) -> str | 
     return f"has {extra[0]}, which the template does not bind that way" if extra else None
 
 
+def _credentials(
+    credentials: list[Credential] | None, given: list[Credential] | None, _: Bounds
+) -> str | None:
+    """Any change to one could send its token elsewhere."""
+    extra = [each.name for each in credentials or [] if each not in (given or [])]
+    return f"has {extra[0]}, which the template does not have that way" if extra else None
+
+
 def _keys(keys: list[Key], given: list[Key], _: Bounds) -> str | None:
     """By name, since a secret's uses are counted for each."""
     by_name = {each.name: each for each in given}
@@ -157,5 +171,6 @@ RULES: dict[str, Callable[[Any, Any, Bounds], str | None]] = {
     "pool": _same_or_none,
     "setup": _same_or_none,
     "secrets": _secrets,
+    "credentials": _credentials,
     "keys": _keys,
 }

@@ -16,7 +16,7 @@ RESTARTED, EVICTED = "Restarted", "Evicted"
 
 class ExecutorSpec(Model):
     replicas: Annotated[int, Field(ge=0, le=1)] = 1
-    """1 runs the workspace's pod and 0 stops it. Files are kept either way."""
+    """1 runs the workspace's pod and 0 stops it. Files on a volume are kept either way."""
 
 
 class EndedPod(Model):
@@ -53,6 +53,8 @@ class ExecutorStatus(Status):
     """Names the last reset of the system that was carried out."""
     gateway_digest: str | None = None
     """The SHA-256 of the password by which the gateway knows this workspace."""
+    forwarding_digest: str | None = None
+    """The same, for the password with which the gateway itself reaches the hosts of `credentials`."""
     configured: str | None = None
     """A digest of the container and the settings that it last took, so that they are sent only once."""
     sandbox_configured: str | None = None

@@ -15,14 +15,14 @@ PATTERN = r"^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$"
 _LONGEST = 515
 
 VaultRef = Annotated[str, Field(max_length=_LONGEST, pattern=PATTERN)]
-SecretKind = Literal["Value", "File", "SSHKey"]
+SecretKind = Literal["Value", "File", "SSHKey", "Header"]
 
 
 class Binding(Model):
     ref: VaultRef
     """`vault://<Secret>/<entry>`. The Secret needs the label execbay.dev/vault: "true"."""
     kind: SecretKind
-    """A jail gets a Value as a variable and a File as a private file. An SSHKey never leaves the API."""
+    """A jail gets a Value as a variable and a File as a private file. No pod gets an SSHKey or a Header."""
     allow_agent: bool = False
     """Lets a command over direct SSH sign with this SSHKey, for any host that it can reach."""
 
@@ -31,7 +31,7 @@ class SecretGrant(Model):
     ref: VaultRef
     """One of the Workspace's `secrets`."""
     max_uses: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
-    """How many jobs or commands may use it; by default, any number."""
+    """How many jobs, commands or requests with a credential may use it; by default, any number."""
 
 
 def is_reference(text: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
+from execbay_crds.credential import Credential
 from execbay_crds.duration import Duration
 from execbay_crds.egress import Egress
 from execbay_crds.meta import (
@@ -28,9 +29,10 @@ from execbay_crds.system import Origin, SystemStatus
 from execbay_crds.template import PodTemplate
 from execbay_crds.vault import Binding, SecretGrant
 
-Permission = Literal["exec", "files", "links", "executor.run", "snapshots"]
+Permission = Literal["exec", "files", "links", "executor.run", "snapshots", "ports"]
 State = Literal["Starting", "Running", "Stopping", "Stopped", "Failed"]
 Start = Literal["OnDemand", "OnApproval"]
+StorageKind = Literal["Persistent", "Ephemeral"]
 
 # On a Workspace that the API made: for whom. Only such a one is ever edited or deleted.
 CREATOR_ANNOTATION = f"{GROUP}/created-by"
@@ -89,10 +91,16 @@ class Variable(Model):
 
 
 class Volume(Model):
+    kind: StorageKind = "Persistent"
+    """`Ephemeral` makes no claim: the files are on the node's disk, and go at every stop and restart."""
     size: Annotated[Quantity, Field(json_schema_extra=rules(at_least("1Mi")))] = "10Gi"
     """The volume's size. It grows where its class allows that, and never shrinks."""
     storage_class_name: ObjectName | None = None
     """The volume's class; by default, the cluster's."""
+
+    @property
+    def ephemeral_size(self) -> str | None:
+        return self.size if self.kind == "Ephemeral" else None
 
 
 class Storage(Volume):
@@ -112,7 +120,7 @@ class Blueprint(PodTemplate):
     idle_timeout: Duration | None = None
     """Stops the executor after this long with no command and no transfer, such as 30m; by default, never."""
     suspend: bool = False
-    """Holds the executor off, whatever its `replicas` say. Files are kept."""
+    """Holds the executor off, whatever its `replicas` say. Files on a volume are kept."""
     setup: Annotated[str, Field(max_length=65536, pattern=_NO_NUL)] | None = None
     """A shell script, run with `set -e` whenever the container starts, before the workspace is Running."""
     env: Annotated[list[Variable], Field(max_length=100, json_schema_extra=keyed_by("name"))] | None = None
@@ -133,6 +141,10 @@ class Blueprint(PodTemplate):
     """The API keys. Removing one revokes it."""
     secrets: Annotated[list[Binding], Field(max_length=64, json_schema_extra=keyed_by("ref"))] = []
     """The secrets that can be granted to a key."""
+    credentials: (
+        Annotated[list[Credential], Field(max_length=16, json_schema_extra=keyed_by("name"))] | None
+    ) = None
+    """HTTPS servers that commands call through the gateway, which adds a token that they never see."""
     passwords_secret: ObjectName | None = None
     """A Secret of hashes, as `execbay password --manifest` prints. By default, <name>.passwords."""
 
@@ -211,6 +223,8 @@ class WorkspaceStatus(Status):
     """The address that the world sees, where it is known."""
     url: str | None = None
     """The workspace's base URL."""
+    storage_kind: StorageKind | None = None
+    """The kind in force. A volume that exists, or a pod that runs without one, wins over the spec."""
     volume_claim_name: str | None = None
     """The PersistentVolumeClaim that holds the files."""
     when_deleted: Literal["Retain", "Delete"] | None = None
@@ -250,6 +264,10 @@ class Workspace(Resource):
     def creator(self) -> str | None:
         """None for one that a person or Git declared."""
         return self.metadata.annotations.get(CREATOR_ANNOTATION)
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return (self.status.storage_kind or self.spec.storage.kind) == "Ephemeral"
 
     @property
     def awaited_until(self) -> datetime | None:

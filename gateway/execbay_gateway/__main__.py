@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import uvloop
+
 from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_gateway.gateway import Gateway
 from execbay_gateway.settings import Settings
@@ -37,4 +39,4 @@ if __name__ == "__main__":
     raise_open_file_limit()
     logs.configure()
     _check_address(settings := Settings())
-    asyncio.run(main(settings))
+    uvloop.run(main(settings))

@@ -13,6 +13,7 @@ from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.upstream import LoginError
 from execbay_crds.workspace import Workspace
 from execbay_gateway import configuration, questions
+from execbay_gateway.credentials.server import StandIns
 from execbay_gateway.judge import Judge, Verdict
 from execbay_gateway.served import Served
 from execbay_gateway.settings import Settings
@@ -48,6 +49,8 @@ class Gateway:
         self._judge = Judge(self._workspaces, self._executors, self._requests, settings)
         # In an exit, the workspaces whose connections may be open.
         self._served = Served(self._workspaces, self._judge, settings.exit_for)
+        # Only the entrance watches Secrets.
+        self._stand_ins = None if settings.exit_for else StandIns(cluster, settings, self._judge)
         self._squid: asyncio.subprocess.Process | None = None
         try:
             self._upstreams = {name: Upstream(proxy) for name, proxy in settings.upstream_proxies.items()}
@@ -64,6 +67,9 @@ class Gateway:
             group.create_task(self._executors.run())
             group.create_task(self._requests.run())
             group.create_task(questions.serve(self._folder / "judge", self._answer))
+            if self._stand_ins:
+                group.create_task(self._stand_ins.run())
+                await self._stand_ins.loaded()
             # Squid's port is the sign of readiness, so it opens only when workspaces can be told apart.
             await asyncio.gather(self._workspaces.loaded(), self._executors.loaded(), self._requests.loaded())
             group.create_task(self._follow_upstreams(path, exits))

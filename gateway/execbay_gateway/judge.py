@@ -51,19 +51,22 @@ class Judge:
     def judge(self, authorization: str, host: str) -> Verdict:
         namespace, name, password = _credentials(authorization)
         workspace, executor = self.workspaces.get(namespace, name), self.executors.get(namespace, name)
-        if not (
-            workspace
-            and executor
-            and executor.metadata.controller_uid == workspace.metadata.uid
-            and signing.same(executor.status.gateway_digest or "", gateway.digest(password))
-        ):
+        if not (workspace and executor and executor.metadata.controller_uid == workspace.metadata.uid):
+            return Verdict("stranger")
+        digest = gateway.digest(password)
+        is_forwarded = signing.same(executor.status.forwarding_digest or "", digest)
+        if not (is_forwarded or signing.same(executor.status.gateway_digest or "", digest)):
             return Verdict("stranger")
         if not all(each.is_fresh(namespace) for each in (self.workspaces, self.executors, self.requests)):
             return Verdict("unavailable", "The gateway has lost contact with Kubernetes.", namespace, name)
         if not workspace.is_accepted("egress"):
             message = "The workspace's spec.egress has changed, and the operator has not accepted it."
             return Verdict("unavailable", message, namespace, name)
-        if (refusal := workspace.spec.egress.refusal(host)) and not self._is_granted(workspace, host):
+        if is_forwarded:
+            hosts = [each.host for each in workspace.spec.credentials or []]
+            if not (workspace.is_accepted("credentials") and any(admits(each, host) for each in hosts)):
+                return Verdict("unlisted", f"{host} is the host of no credential.", namespace, name)
+        elif (refusal := workspace.spec.egress.refusal(host)) and not self._is_granted(workspace, host):
             return Verdict("unlisted", refusal, namespace, name)
         address = self.address_of(namespace, name)
         if workspace.spec.egress.fixed_ip and not address:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from pydantic import IPvAnyAddress
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -17,6 +19,8 @@ class Settings(BaseSettings):
     egress: EgressValues = EgressValues()
     # An exit has none: it goes out from its own address.
     upstream_proxies: dict[str, UpstreamProxy] = {}
+    # The chart's caBundle, for the hosts of credentials.
+    ca_bundle_file: Path | None = None
     # The Service of each address's exit, with {} for the address's slug.
     exit_host: str
     # In an exit, the public address that it serves.

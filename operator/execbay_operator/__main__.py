@@ -9,14 +9,13 @@ import kopf
 
 from execbay_crds.generate import RESOURCES
 from execbay_executor.system.descriptors import raise_open_file_limit
+from execbay_kube import certificates, kinds, logs, metrics, services
 from execbay_kube import cluster as kube
-from execbay_kube import kinds, logs, metrics, services
 from execbay_kube.background import vital_tasks
 from execbay_kube.lease import Lease
 from execbay_kube.streams import Streams
 from execbay_operator import app, wiring
 from execbay_operator.adapters import listener, release
-from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 
 # The operator needs a stream only while a container is being set up.

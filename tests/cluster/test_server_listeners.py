@@ -11,7 +11,12 @@ from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import dial_command
 from tests.waiting import eventually
 
-PORTS = {"api": [8080, 9090, 10000], "operator": [8081, 8082, 9090], "gateway": [3128], "snapshots": [9090]}
+PORTS = {
+    "api": [8080, 9090, 10000],
+    "operator": [8081, 8082, 9090],
+    "gateway": [3128, 3129],
+    "snapshots": [9090],
+}
 
 
 def kubectl(*words):

@@ -6,6 +6,8 @@ from execbay_api.core.fields import ReplyBody, StateWord, Time
 from execbay_api.core.limits import BODY_BYTES
 from execbay_api.features.access.models import Asked
 from execbay_api.features.commands.models import EXEC_WAIT_SECONDS, READ_WAIT_SECONDS, TIMEOUT_SECONDS
+from execbay_api.features.equipment import Equipment, equipment_of
+from execbay_api.features.vault.credentials import CredentialUse
 from execbay_api.features.vault.service import SecretUse, Vault
 from execbay_crds.access import granted_hosts
 from execbay_crds.quantity import amount
@@ -29,7 +31,7 @@ class Limits(ReplyBody):
     default_timeout_seconds: int = TIMEOUT_SECONDS
 
 
-class Me(ReplyBody):
+class Me(Equipment):
     project_id: str
     """The workspace's name."""
     namespace: str
@@ -41,6 +43,8 @@ class Me(ReplyBody):
     """What the owner has allowed for now; `permissions` includes it."""
     secrets: list[SecretUse]
     """Those on which you hold `secrets.use`."""
+    credentials: list[CredentialUse]
+    """The servers that commands can call with a token that they never see."""
     allow: list[str] | None
     """The only hosts that the workspace reaches, with those approved for now; null if it has no such list."""
     expires_at: Time | None
@@ -69,9 +73,11 @@ class About:
             permissions=list(caller.permissions),
             grants=[Asked.of(grant, standing.now) for grant in caller.grants],
             secrets=await self._vault.list_own(caller),
+            credentials=await self._vault.list_credentials(caller),
             allow=None if listed is None else list(dict.fromkeys([*listed, *granted])),
             expires_at=caller.expires_at,
             state=standing.state,
+            **equipment_of(spec, caller.workspace.status.storage_kind),
             limits=Limits(
                 cpu=float(amount(sizes.cpu)),
                 memory_bytes=int(amount(sizes.memory)),

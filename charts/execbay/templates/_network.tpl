@@ -24,6 +24,7 @@
 {{- $onNode := and .address (eq $root.Values.egress.provider "gateway") }}
 {{- $pod := include "execbay.podSettings" (list $root "gateway") | fromYaml }}
 {{- $logins := ternary (list) (include "execbay.logins" $root | fromJsonArray) (hasKey . "address") }}
+{{- $bundle := ternary "" (include "execbay.caBundleSource" $root) (hasKey . "address") }}
 {{- if $onNode }}
 {{- /* Only the node that holds the address will do. */}}
 {{- $_ := unset $pod "affinity" }}
@@ -41,6 +42,9 @@ spec:
   selector: {{- .selector | nindent 4 }}
   ports:
     - {name: proxy, port: 3128, targetPort: proxy}
+    {{- if not .address }}
+    - {name: credentials, port: 3129, targetPort: credentials}
+    {{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -71,6 +75,9 @@ spec:
         {{- with $logins }}
         - {name: logins, projected: {sources: {{ toJson . }}}}
         {{- end }}
+        {{- with $bundle }}
+        - {name: ca-bundle, configMap: {{ . }}}
+        {{- end }}
       containers:
         - name: gateway
           {{- include "execbay.containerSettings" (list $root "gateway") | nindent 10 }}
@@ -84,15 +91,24 @@ spec:
             {{- else }}
             - {name: EXECBAY_UPSTREAM_PROXIES, value: {{ include "execbay.upstreamProxies" $root | quote }}}
             {{- end }}
+            {{- if $bundle }}
+            - {name: EXECBAY_CA_BUNDLE_FILE, value: /etc/execbay/ca-bundle/ca.crt}
+            {{- end }}
             - {name: EXECBAY_PORT, value: {{ quote .port }}}
             - {name: EXECBAY_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: EXECBAY_NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
           ports:
             - {name: proxy, containerPort: {{ .port }}}
+            {{- if not .address }}
+            - {name: credentials, containerPort: 3129}
+            {{- end }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             {{- if $logins }}
             - {name: logins, mountPath: {{ include "execbay.loginsFolder" $root }}, readOnly: true}
+            {{- end }}
+            {{- if $bundle }}
+            - {name: ca-bundle, mountPath: /etc/execbay/ca-bundle, readOnly: true}
             {{- end }}
           startupProbe:
             tcpSocket: {port: proxy}

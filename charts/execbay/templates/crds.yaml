@@ -107,7 +107,9 @@ spec:
                           rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
                         default: 10Gi
                     type: object
-                    description: The most that the workspace may use.
+                    description: 'The most that the workspace may use. It also takes extended resources, such as
+                      `nvidia.com/gpu: 1`.'
+                    x-kubernetes-preserve-unknown-fields: true
                     default: {}
                   requests:
                     properties:
@@ -725,6 +727,43 @@ spec:
                 maxItems: 16
                 type: array
                 description: Credentials for pulling `image`, beside those in the chart's values.
+              mounts:
+                items:
+                  properties:
+                    claim:
+                      description: 'A PersistentVolumeClaim in the same namespace, with the label `execbay.dev/mountable:
+                        "true"`.'
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    path:
+                      description: Where commands find it, such as /data. It can't be in /workspace, /root or the
+                        system's own folders.
+                      maxLength: 256
+                      pattern: ^(/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]*)+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a place of its own, such as /data, and not in or above /workspace, /root,
+                          /work, /execbay, /var/lib/execbay, /tmp/.execbay, /dev, /proc, /sys, /run, /var/run, /etc,
+                          /usr/local/share/ca-certificates, /bin, /sbin, /lib, /lib64, /usr/bin, /usr/sbin, /usr/lib,
+                          /usr/lib64
+                        rule: '!self.matches(''^((/workspace|/root|/work|/execbay|/var/lib/execbay|/tmp/[.]execbay|/dev|/proc|/sys|/run|/var/run|/etc|/usr/local/share/ca-certificates|/bin|/sbin|/lib|/lib64|/usr/bin|/usr/sbin|/usr/lib|/usr/lib64)(/.*)?|/tmp|/usr|/usr/local|/usr/local/share|/var|/var/lib)$'')'
+                    readOnly:
+                      description: Keeps commands from changing it. By default they can.
+                      type: boolean
+                  required:
+                  - claim
+                  - path
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - claim
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: no mount may be at or inside the path of another
+                  rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
+                description: Claims that commands see, such as a data set. A change takes effect at the next start.
               shareWithSandbox:
                 description: Lets commands read /work, and jails read /workspace. A change takes effect at the next
                   start.
@@ -750,7 +789,7 @@ spec:
                 description: Stops the executor after this long with no command and no transfer, such as 30m; by
                   default, never.
               suspend:
-                description: Holds the executor off, whatever its `replicas` say. Files are kept.
+                description: Holds the executor off, whatever its `replicas` say. Files on a volume are kept.
                 type: boolean
                 default: false
               setup:
@@ -799,6 +838,14 @@ spec:
                 default: 512
               storage:
                 properties:
+                  kind:
+                    description: '`Ephemeral` makes no claim: the files are on the node''s disk, and go at every
+                      stop and restart.'
+                    enum:
+                    - Persistent
+                    - Ephemeral
+                    type: string
+                    default: Persistent
                   size:
                     description: The volume's size. It grows where its class allows that, and never shrinks.
                     maxLength: 24
@@ -897,6 +944,7 @@ spec:
                         - links
                         - executor.run
                         - snapshots
+                        - ports
                         type: string
                       maxItems: 16
                       type: array
@@ -924,7 +972,8 @@ spec:
                             maximum: 2147483647
                             minimum: 0
                             type: integer
-                            description: How many jobs or commands may use it; by default, any number.
+                            description: How many jobs, commands or requests with a credential may use it; by default,
+                              any number.
                         required:
                         - ref
                         type: object
@@ -958,12 +1007,13 @@ spec:
                       pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
                       type: string
                     kind:
-                      description: A jail gets a Value as a variable and a File as a private file. An SSHKey never
-                        leaves the API.
+                      description: A jail gets a Value as a variable and a File as a private file. No pod gets an
+                        SSHKey or a Header.
                       enum:
                       - Value
                       - File
                       - SSHKey
+                      - Header
                       type: string
                     allowAgent:
                       description: Lets a command over direct SSH sign with this SSHKey, for any host that it can
@@ -978,6 +1028,94 @@ spec:
                 x-kubernetes-list-map-keys:
                 - ref
                 x-kubernetes-list-type: map
+              credentials:
+                items:
+                  properties:
+                    name:
+                      description: The credential's name, unique in the workspace.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    url:
+                      description: 'The real server: `https://`, a host, and a port and a path if need be. No call
+                        leaves that path.'
+                      maxLength: 512
+                      pattern: ^https://([a-zA-Z0-9_.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[a-zA-Z0-9._~%@:+=,/-]*)?$
+                      type: string
+                    headers:
+                      additionalProperties:
+                        maxLength: 2048
+                        pattern: ^[ -~]*$
+                        type: string
+                      description: "Set on every request. `${vault://\u2026}` in a value is one of the `secrets`,\
+                        \ of the kind Header."
+                      maxProperties: 16
+                      type: object
+                    basic:
+                      properties:
+                        username:
+                          description: "It may hold `${vault://\u2026}`."
+                          maxLength: 2048
+                          pattern: ^[ -~]*$
+                          type: string
+                        password:
+                          description: "Usually `${vault://\u2026}`."
+                          maxLength: 2048
+                          pattern: ^[ -~]*$
+                          type: string
+                      required:
+                      - username
+                      - password
+                      type: object
+                      description: Sets `Authorization` for HTTP Basic, which git servers and package indexes take.
+                    allow:
+                      items:
+                        properties:
+                          methods:
+                            items:
+                              enum:
+                              - GET
+                              - HEAD
+                              - POST
+                              - PUT
+                              - PATCH
+                              - DELETE
+                              - OPTIONS
+                              type: string
+                            maxItems: 7
+                            type: array
+                            description: By default, all of them. GET includes HEAD.
+                          path:
+                            description: Below `url`, with no query. `*` stays within one segment, but a last `/*`
+                              takes all that is below.
+                            maxLength: 512
+                            pattern: ^/[!->@-~]*$
+                            type: string
+                        type: object
+                      maxItems: 32
+                      type: array
+                      description: A request must fit one of these; by default, all may pass.
+                    rewriteLinks:
+                      description: Turns links to `url` in HTML and JSON replies into the stand-in URL, as package
+                        indexes need.
+                      type: boolean
+                    env:
+                      description: The variable in which commands find the stand-in URL.
+                      maxLength: 256
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                      type: string
+                  required:
+                  - name
+                  - url
+                  - env
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                description: HTTPS servers that commands call through the gateway, which adds a token that they
+                  never see.
               passwordsSecret:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -1147,6 +1285,13 @@ spec:
               url:
                 type: string
                 description: The workspace's base URL.
+              storageKind:
+                enum:
+                - Persistent
+                - Ephemeral
+                type: string
+                description: The kind in force. A volume that exists, or a pod that runs without one, wins over
+                  the spec.
               volumeClaimName:
                 type: string
                 description: The PersistentVolumeClaim that holds the files.
@@ -1267,7 +1412,7 @@ spec:
           spec:
             properties:
               replicas:
-                description: 1 runs the workspace's pod and 0 stops it. Files are kept either way.
+                description: 1 runs the workspace's pod and 0 stops it. Files on a volume are kept either way.
                 maximum: 1
                 minimum: 0
                 type: integer
@@ -1382,6 +1527,9 @@ spec:
               gatewayDigest:
                 type: string
                 description: The SHA-256 of the password by which the gateway knows this workspace.
+              forwardingDigest:
+                type: string
+                description: The same, for the password with which the gateway itself reaches the hosts of `credentials`.
               configured:
                 type: string
                 description: A digest of the container and the settings that it last took, so that they are sent
@@ -2184,6 +2332,112 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: workspaceports.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: WorkspacePort
+    singular: workspaceport
+    plural: workspaceports
+    shortNames:
+    - wport
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Port
+      type: integer
+      jsonPath: .spec.port
+    - name: Access
+      type: string
+      jsonPath: .spec.access
+    - name: Issuer
+      type: string
+      jsonPath: .spec.issuer.name
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A web server in a workspace, shown at a URL of its own. The API makes it; deleting it ends
+          the URL.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              port:
+                description: A TCP port on the pod's loopback.
+                maximum: 65535
+                minimum: 1
+                type: integer
+              access:
+                description: '`Private` wants a key or a sign-in. With `Link`, the URL is enough.'
+                enum:
+                - Private
+                - Link
+                type: string
+                default: Private
+              keepHost:
+                description: Whether the application sees the preview's own host name, and not `localhost`.
+                type: boolean
+                default: false
+              issuer:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends what the old one made.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: The credential that opened the port, which ends with it.
+              expiresAt:
+                description: When the URL stops working, and its connections are closed.
+                format: date-time
+                type: string
+            required:
+            - workspace
+            - port
+            - issuer
+            - expiresAt
+            type: object
+            description: What is shown, to whom, and until when.
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: workspacesnapshots.execbay.dev
   annotations:
     helm.sh/resource-policy: keep
@@ -2475,7 +2729,9 @@ spec:
                               rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
                             default: 10Gi
                         type: object
-                        description: The most that the workspace may use.
+                        description: 'The most that the workspace may use. It also takes extended resources, such
+                          as `nvidia.com/gpu: 1`.'
+                        x-kubernetes-preserve-unknown-fields: true
                         default: {}
                       requests:
                         properties:
@@ -3095,6 +3351,44 @@ spec:
                     maxItems: 16
                     type: array
                     description: Credentials for pulling `image`, beside those in the chart's values.
+                  mounts:
+                    items:
+                      properties:
+                        claim:
+                          description: 'A PersistentVolumeClaim in the same namespace, with the label `execbay.dev/mountable:
+                            "true"`.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        path:
+                          description: Where commands find it, such as /data. It can't be in /workspace, /root or
+                            the system's own folders.
+                          maxLength: 256
+                          pattern: ^(/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a place of its own, such as /data, and not in or above /workspace,
+                              /root, /work, /execbay, /var/lib/execbay, /tmp/.execbay, /dev, /proc, /sys, /run,
+                              /var/run, /etc, /usr/local/share/ca-certificates, /bin, /sbin, /lib, /lib64, /usr/bin,
+                              /usr/sbin, /usr/lib, /usr/lib64
+                            rule: '!self.matches(''^((/workspace|/root|/work|/execbay|/var/lib/execbay|/tmp/[.]execbay|/dev|/proc|/sys|/run|/var/run|/etc|/usr/local/share/ca-certificates|/bin|/sbin|/lib|/lib64|/usr/bin|/usr/sbin|/usr/lib|/usr/lib64)(/.*)?|/tmp|/usr|/usr/local|/usr/local/share|/var|/var/lib)$'')'
+                        readOnly:
+                          description: Keeps commands from changing it. By default they can.
+                          type: boolean
+                      required:
+                      - claim
+                      - path
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - claim
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: no mount may be at or inside the path of another
+                      rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
+                    description: Claims that commands see, such as a data set. A change takes effect at the next
+                      start.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.
@@ -3102,6 +3396,14 @@ spec:
                     default: false
                   storage:
                     properties:
+                      kind:
+                        description: '`Ephemeral` makes no claim: the files are on the node''s disk, and go at every
+                          stop and restart.'
+                        enum:
+                        - Persistent
+                        - Ephemeral
+                        type: string
+                        default: Persistent
                       size:
                         description: The volume's size. It grows where its class allows that, and never shrinks.
                         maxLength: 24
@@ -3601,7 +3903,9 @@ spec:
                               rule: '!isQuantity(string(self)) || !quantity(string(self)).isLessThan(quantity(''128Mi''))'
                             default: 10Gi
                         type: object
-                        description: The most that the workspace may use.
+                        description: 'The most that the workspace may use. It also takes extended resources, such
+                          as `nvidia.com/gpu: 1`.'
+                        x-kubernetes-preserve-unknown-fields: true
                         default: {}
                       requests:
                         properties:
@@ -4221,6 +4525,44 @@ spec:
                     maxItems: 16
                     type: array
                     description: Credentials for pulling `image`, beside those in the chart's values.
+                  mounts:
+                    items:
+                      properties:
+                        claim:
+                          description: 'A PersistentVolumeClaim in the same namespace, with the label `execbay.dev/mountable:
+                            "true"`.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        path:
+                          description: Where commands find it, such as /data. It can't be in /workspace, /root or
+                            the system's own folders.
+                          maxLength: 256
+                          pattern: ^(/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a place of its own, such as /data, and not in or above /workspace,
+                              /root, /work, /execbay, /var/lib/execbay, /tmp/.execbay, /dev, /proc, /sys, /run,
+                              /var/run, /etc, /usr/local/share/ca-certificates, /bin, /sbin, /lib, /lib64, /usr/bin,
+                              /usr/sbin, /usr/lib, /usr/lib64
+                            rule: '!self.matches(''^((/workspace|/root|/work|/execbay|/var/lib/execbay|/tmp/[.]execbay|/dev|/proc|/sys|/run|/var/run|/etc|/usr/local/share/ca-certificates|/bin|/sbin|/lib|/lib64|/usr/bin|/usr/sbin|/usr/lib|/usr/lib64)(/.*)?|/tmp|/usr|/usr/local|/usr/local/share|/var|/var/lib)$'')'
+                        readOnly:
+                          description: Keeps commands from changing it. By default they can.
+                          type: boolean
+                      required:
+                      - claim
+                      - path
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - claim
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: no mount may be at or inside the path of another
+                      rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
+                    description: Claims that commands see, such as a data set. A change takes effect at the next
+                      start.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.
@@ -4246,7 +4588,7 @@ spec:
                     description: Stops the executor after this long with no command and no transfer, such as 30m;
                       by default, never.
                   suspend:
-                    description: Holds the executor off, whatever its `replicas` say. Files are kept.
+                    description: Holds the executor off, whatever its `replicas` say. Files on a volume are kept.
                     type: boolean
                     default: false
                   setup:
@@ -4296,6 +4638,14 @@ spec:
                     default: 512
                   storage:
                     properties:
+                      kind:
+                        description: '`Ephemeral` makes no claim: the files are on the node''s disk, and go at every
+                          stop and restart.'
+                        enum:
+                        - Persistent
+                        - Ephemeral
+                        type: string
+                        default: Persistent
                       size:
                         description: The volume's size. It grows where its class allows that, and never shrinks.
                         maxLength: 24
@@ -4394,6 +4744,7 @@ spec:
                             - links
                             - executor.run
                             - snapshots
+                            - ports
                             type: string
                           maxItems: 16
                           type: array
@@ -4421,7 +4772,8 @@ spec:
                                 maximum: 2147483647
                                 minimum: 0
                                 type: integer
-                                description: How many jobs or commands may use it; by default, any number.
+                                description: How many jobs, commands or requests with a credential may use it; by
+                                  default, any number.
                             required:
                             - ref
                             type: object
@@ -4456,12 +4808,13 @@ spec:
                           pattern: ^vault://[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-._a-zA-Z0-9]+$
                           type: string
                         kind:
-                          description: A jail gets a Value as a variable and a File as a private file. An SSHKey
-                            never leaves the API.
+                          description: A jail gets a Value as a variable and a File as a private file. No pod gets
+                            an SSHKey or a Header.
                           enum:
                           - Value
                           - File
                           - SSHKey
+                          - Header
                           type: string
                         allowAgent:
                           description: Lets a command over direct SSH sign with this SSHKey, for any host that it
@@ -4476,6 +4829,95 @@ spec:
                     x-kubernetes-list-map-keys:
                     - ref
                     x-kubernetes-list-type: map
+                  credentials:
+                    items:
+                      properties:
+                        name:
+                          description: The credential's name, unique in the workspace.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        url:
+                          description: 'The real server: `https://`, a host, and a port and a path if need be. No
+                            call leaves that path.'
+                          maxLength: 512
+                          pattern: ^https://([a-zA-Z0-9_.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[a-zA-Z0-9._~%@:+=,/-]*)?$
+                          type: string
+                        headers:
+                          additionalProperties:
+                            maxLength: 2048
+                            pattern: ^[ -~]*$
+                            type: string
+                          description: "Set on every request. `${vault://\u2026}` in a value is one of the `secrets`,\
+                            \ of the kind Header."
+                          maxProperties: 16
+                          type: object
+                        basic:
+                          properties:
+                            username:
+                              description: "It may hold `${vault://\u2026}`."
+                              maxLength: 2048
+                              pattern: ^[ -~]*$
+                              type: string
+                            password:
+                              description: "Usually `${vault://\u2026}`."
+                              maxLength: 2048
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - username
+                          - password
+                          type: object
+                          description: Sets `Authorization` for HTTP Basic, which git servers and package indexes
+                            take.
+                        allow:
+                          items:
+                            properties:
+                              methods:
+                                items:
+                                  enum:
+                                  - GET
+                                  - HEAD
+                                  - POST
+                                  - PUT
+                                  - PATCH
+                                  - DELETE
+                                  - OPTIONS
+                                  type: string
+                                maxItems: 7
+                                type: array
+                                description: By default, all of them. GET includes HEAD.
+                              path:
+                                description: Below `url`, with no query. `*` stays within one segment, but a last
+                                  `/*` takes all that is below.
+                                maxLength: 512
+                                pattern: ^/[!->@-~]*$
+                                type: string
+                            type: object
+                          maxItems: 32
+                          type: array
+                          description: A request must fit one of these; by default, all may pass.
+                        rewriteLinks:
+                          description: Turns links to `url` in HTML and JSON replies into the stand-in URL, as package
+                            indexes need.
+                          type: boolean
+                        env:
+                          description: The variable in which commands find the stand-in URL.
+                          maxLength: 256
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                      required:
+                      - name
+                      - url
+                      - env
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    description: HTTPS servers that commands call through the gateway, which adds a token that they
+                      never see.
                   passwordsSecret:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$

@@ -2,7 +2,7 @@
 A namespace that denies by default must not close these. If it closed the probe's listener, every workspace
 would pass for isolated, whatever its own policy did.
 */}}
-{{- range $component, $ports := dict "operator" (list "health" "probe" "metrics") "gateway" (list "proxy") "exit" (list "proxy") "snapshots" (list "metrics") }}
+{{- range $component, $ports := dict "operator" (list "health" "probe" "metrics") "gateway" (list "proxy" "credentials") "exit" (list "proxy") "snapshots" (list "metrics") }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -4,7 +4,7 @@
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status, accounts/status, workspacetemplates/status], verbs: [patch]}
-- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions], verbs: [list, watch, delete]}
+- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions, workspaceports], verbs: [list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [list, watch, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [get, list, watch, patch, delete]}
@@ -21,7 +21,7 @@
 - {apiGroups: [execbay.dev], resources: [accounts, workspacetemplates], verbs: [list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [list, watch, patch]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [list, watch, create, patch]}
-- {apiGroups: [execbay.dev], resources: [sharelinks, sshtargets], verbs: [list, watch, create, delete]}
+- {apiGroups: [execbay.dev], resources: [sharelinks, workspaceports, sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
@@ -38,12 +38,15 @@
 - {apiGroups: [execbay.dev], resources: [workspaces, accounts], verbs: [get, list, watch]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, patch]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 {{- end }}
 
 {{- define "execbay.rules.gateway" -}}
 - {apiGroups: [execbay.dev], resources: [workspaces, executors, accessrequests], verbs: [list, watch]}
+{{- /* For credentials: their tokens, each pod's address, and the counts of uses. */}}
+- {apiGroups: [""], resources: [secrets, pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, create, patch]}
 {{- end }}
 
 {{- $role := ternary "ClusterRole" "Role" .Values.clusterWide }}

@@ -23,7 +23,9 @@ def add_parsers(commands: options.Commands) -> None:
     ask.add_argument("--duration", type=int, metavar="SECONDS", help="of the grant; by default, 3600")
     ask.add_argument("--wait", type=float, default=0, metavar="SECONDS", help="for the owner's answer")
     ask.set_defaults(run=_ask)
-    restart = commands.add_parser("restart", help="replace the container; /workspace and /root stay")
+    restart = commands.add_parser(
+        "restart", help="replace the container; /workspace and /root stay, unless ephemeral"
+    )
     restart.set_defaults(run=_restart)
     reset = commands.add_parser("reset", help="restart, and discard the saved changes to the system")
     reset.set_defaults(run=_reset)
@@ -44,9 +46,18 @@ def _status(arguments: argparse.Namespace) -> None:
         "Address": executor.outgoing_ip,
         "Allow-list": None if me.allow is None else ", ".join(me.allow) or "empty: no host can be reached",
         "Jail": sandbox.message,
+        "Files": "ephemeral: they go at a stop or a restart" if me.storage_kind == "ephemeral" else None,
+        "Mounts": ", ".join(each.path + " (read-only)" * each.read_only for each in me.mounts),
+        "Devices": ", ".join(f"{name} {count}" for name, count in me.extended_resources.items()),
         "Limits": ", ".join(f"{name} {value:.15g}" for name, value in me.limits.items()),
     }
-    text = "\n".join(f"{name:<11}{printable(value)}" for name, value in lines.items() if value)
+    credentials = [
+        ("Credential", f"${each.env} stands for {each.url}{f'. {each.problem}' if each.problem else ''}")
+        for each in me.credentials
+    ]
+    text = "\n".join(
+        f"{name:<11}{printable(value)}" for name, value in (*lines.items(), *credentials) if value
+    )
     report(arguments, text, **me.model_dump(mode="json"), sandbox=sandbox.model_dump(mode="json"))
 
 

@@ -16,9 +16,13 @@ def environment(proxy: str | None, workspace_env: dict[str, str]) -> dict[str, s
     """The Workspace may change what bypasses the proxy. It can't name another: no other can be reached."""
     if proxy is None:
         return workspace_env
-    bypass = workspace_env.get("no_proxy") or workspace_env.get("NO_PROXY") or ",".join(_LOCAL)
+    bypass = unproxied(workspace_env)
     proxies = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
     return {"no_proxy": bypass, "NO_PROXY": bypass, "NODE_USE_ENV_PROXY": "1", **workspace_env, **proxies}
+
+
+def unproxied(workspace_env: dict[str, str]) -> str:
+    return workspace_env.get("no_proxy") or workspace_env.get("NO_PROXY") or ",".join(_LOCAL)
 
 
 def secrets(proxy: str | None) -> list[str]:

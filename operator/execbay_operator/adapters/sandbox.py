@@ -8,10 +8,10 @@ from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.calls.sandbox import ConfigureSandbox
 from execbay_executor.protocol.errors import RefusalError, StreamError
+from execbay_kube import certificates
 from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.streams import Streams
 from execbay_operator.adapters.supervisor import proxy_command, settings_in
-from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
 from execbay_operator.manifests.pod import JAIL_ANNOTATION

@@ -17,10 +17,10 @@ from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError, StreamError
 from execbay_executor.protocol.requests import encode
+from execbay_kube import certificates
 from execbay_kube.pods import Pod, runtime_command
 from execbay_kube.stream import Stream
 from execbay_kube.streams import Streams
-from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
 from execbay_operator.model.reports import Isolation, Report, SystemReport
@@ -46,13 +46,14 @@ async def configure(
     streams: Streams,
     pod: Pod,
     spec: WorkspaceSpec,
+    env: dict[str, str],
     proxy: str | None,
     system: SystemSettings,
     configured: str | None,
     settings: Settings,
 ) -> Report:
     call = ConfigureShell(
-        env={variable.name: variable.value for variable in spec.env or []},
+        env=env,
         setup=spec.setup or "",
         max_processes=spec.max_processes,
         wait=_WAIT_SECONDS,

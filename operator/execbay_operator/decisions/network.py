@@ -10,6 +10,7 @@ from execbay_crds.meta import Manifest
 from execbay_crds.network import Address
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State
+from execbay_executor.network.clients import unproxied
 from execbay_kube import kinds
 from execbay_kube.credentials import Credentials
 from execbay_kube.kinds import Kind
@@ -60,11 +61,32 @@ class Network:
         return gateway.digest(gateway.password(key)) if (key := self._signing_key) else None
 
     @property
+    def forwarding_digest(self) -> str | None:
+        return gateway.digest(gateway.forwarding_password(key)) if (key := self._signing_key) else None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The Workspace's own, and the stand-in URLs, which are called without a proxy."""
+        spec, metadata, host = (
+            self.seen.workspace.spec,
+            self.seen.workspace.metadata,
+            self.settings.gateway_host,
+        )
+        own = {variable.name: variable.value for variable in spec.env or []}
+        if not (spec.credentials and (key := self._signing_key)):
+            return own
+        stand_ins = {
+            each.env: gateway.stand_in_url(host, metadata.namespace, metadata.name, each.name, key)
+            for each in spec.credentials
+        }
+        return own | stand_ins | dict.fromkeys(("no_proxy", "NO_PROXY"), f"{unproxied(own)},{host}")
+
+    @property
     def obstacle(self) -> Obstacle | None:
         """Why no command may run."""
         if not self.is_fenced:
             return Obstacle("Starting", Reason.STARTING, "The NetworkPolicy is being made.")
-        if self.is_proxied and not self._signing_key:
+        if (self.is_proxied or self.seen.workspace.spec.credentials) and not self._signing_key:
             return Obstacle("Starting", Reason.STARTING, "The password for the gateway is being made.")
         return self.missing_address
 

@@ -43,6 +43,10 @@ def settle(
     if missing := outcome.missing_secrets:
         message = f'No Secret with the label {VAULT_LABEL}: "true" holds {", ".join(missing[:5])}.'
         verdicts.append(("SecretsFound", False, "SecretMissing", message))
+    elif flaws := [
+        text for each in workspace.spec.credentials or [] if (text := each.flaw(workspace.spec.secrets))
+    ]:
+        verdicts.append(("SecretsFound", False, "CredentialUnusable", flaws[0]))
     elif workspace.spec.secrets:
         verdicts.append(("SecretsFound", True, "Found", "Every bound secret exists."))
     workspace_status = WorkspaceStatus(
@@ -55,10 +59,11 @@ def settle(
         start=seen.terms.start,
         time_left=metering.time_left(seen),
         budget=metering.budget_status(seen),
-        keeps_work=seen.terms.plan.keep_work,
+        keeps_work=seen.terms.plan.keep_work and not seen.is_ephemeral,
         limits=_sizes(seen),
         outgoing_ip=network.outgoing_ip,
         url=base_url(settings.public_url, workspace.metadata.namespace, workspace.metadata.name),
+        storage_kind="Ephemeral" if seen.is_ephemeral else "Persistent",
         volume_claim_name=seen.claim.metadata.name if seen.claim else None,
         when_deleted=volumes.when_deleted(seen),
         system=system.status(seen, outcome.system, settings),
@@ -81,6 +86,7 @@ def settle(
         reset=seen.claim.metadata.annotations.get(RESET_ANNOTATION) if seen.claim else None,
         outgoing_ip=network.outgoing_ip,
         gateway_digest=network.gateway_digest,
+        forwarding_digest=network.forwarding_digest,
         configured=outcome.report.configured if outcome.report else None,
         sandbox_configured=outcome.sandbox.configured if outcome.sandbox else None,
         ssh_port=outcome.ssh_port,
@@ -112,7 +118,8 @@ def _isolation(outcome: Outcome) -> list[Verdict]:
 
 def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str | None:
     if seen.pod and is_outdated(seen.pod, seen, settings):
-        return "The image, a limit, the placement, a label or an annotation has changed."
+        loss = " The files are ephemeral, and go at the stop." if seen.is_ephemeral else ""
+        return f"The image, a limit, a mount, the placement, a label or an annotation has changed.{loss}"
     if outcome.report and outcome.report.lacks_certificates:
         return "The pod's supervisor is too old for the CA bundle."
     return "setup has changed." if outcome.report and outcome.report.setup_outdated else None

@@ -12,10 +12,9 @@ from execbay_crds import upstream
 from execbay_crds.access import AccessRequest
 from execbay_crds.meta import GROUP, Manifest, rfc3339
 from execbay_crds.workspace import base_url
-from execbay_kube import kinds
+from execbay_kube import certificates, kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster, unless_overtaken
-from execbay_operator.core import certificates
 from execbay_operator.core.settings import Settings
 
 _SENT_ANNOTATION = f"{GROUP}/webhook-sent"

@@ -42,6 +42,8 @@ def build_policy(workspace: Workspace, way: Way, settings: Settings) -> Manifest
         "gateway": [_to_gateway(settings)],
         "none": [],
     }[way]
+    if workspace.spec.credentials and rules:
+        rules.append(_to_gateway(settings, gateway.STAND_IN_PORT))
     return {
         # No owner: Kubernetes would delete it with the Workspace, while the pod still runs.
         "metadata": {**metadata_for(workspace, owner=None), "name": policy_name(workspace.metadata.name)},
@@ -76,12 +78,12 @@ def _direct(workspace: Workspace, internet: Sequence[Range], settings: Settings)
     ]
 
 
-def _to_gateway(settings: Settings) -> Manifest:
+def _to_gateway(settings: Settings, port: int = gateway.PORT) -> Manifest:
     entrance = {
         "namespaceSelector": {"matchLabels": {NAMESPACE_LABEL: settings.release_namespace}},
         "podSelector": {"matchLabels": {**settings.release_labels, "app.kubernetes.io/component": "gateway"}},
     }
-    return {"to": [entrance], "ports": [{"protocol": "TCP", "port": gateway.PORT}]}
+    return {"to": [entrance], "ports": [{"protocol": "TCP", "port": port}]}
 
 
 def _blocks(ranges: Iterable[Range], holes: Sequence[Range]) -> list[Manifest]:

@@ -218,7 +218,9 @@ class Reconciler:
             on = system.settings_for(seen, pod)
             # No job reaches the sandbox before the workspace is Running, so it need not wait for the probe.
             outcome.report, outcome.sandbox = await asyncio.gather(
-                supervisor.configure(self._streams, pod, spec, proxy, on, configured, self._settings),
+                supervisor.configure(
+                    self._streams, pod, spec, network.variables, proxy, on, configured, self._settings
+                ),
                 sandbox.configure(self._streams, pod, seen.workspace, executor, proxy, self._settings),
             )
         if outcome.report and not (outcome.report.unreachable or outcome.report.withheld):

@@ -64,6 +64,9 @@ class Run:
                 f"{ref} is an SSHKey, which never leaves the API. Use it with ssh-run, or as vault-agent."
             )
             raise ApiError(Code.SECRET_UNUSABLE, message)
+        if secret.binding.kind == "Header":
+            message = f"{ref} is a Header, which enters no pod. GET /v1/me lists the credentials that use it."
+            raise ApiError(Code.SECRET_UNUSABLE, message)
         if secret.binding.kind == "File":
             self._files[path := "/".join(vault.parts(ref))] = secret.value
             self.set(name, f"{SECRETS_FOLDER}/{path}".encode())

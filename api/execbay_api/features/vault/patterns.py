@@ -1,11 +1,9 @@
 """What a Masker looks for: the forms in which secrets may show, and a search for them all. Pure."""
 
-import base64
 import bisect
-import json
-import re
 from collections.abc import Collection, Iterator
-from urllib.parse import quote, quote_plus
+
+from execbay_crds.spellings import encodings, unaligned_base64
 
 # `base64` and `openssl` wrap their lines at these. A longer form is matched in pieces of the same sizes.
 _WIDTHS = (76, 64)
@@ -20,8 +18,8 @@ _FEW = 200
 def forms_of(value: bytes) -> set[bytes]:
     whole = value.strip()
     lines = [line.strip() for line in whole.splitlines()]
-    wholes = {form for each in {value, whole, whole + b"\n"} for form in _encodings(each)} if whole else set()
-    parts = {whole, *wholes, *lines, *(_unaligned_base64(whole))}
+    wholes = {form for each in {value, whole, whole + b"\n"} for form in encodings(each)} if whole else set()
+    parts = {whole, *wholes, *lines, *unaligned_base64(whole)}
     pieces = {piece for part in parts for piece in _pieces(part) if len(piece) >= _SHORTEST}
     return pieces | ({whole} if 0 < len(whole) < _SHORTEST else set())
 
@@ -63,21 +61,6 @@ class Patterns:
     def has_form_that_continues(self, text: bytes) -> bool:
         index = bisect.bisect_right(self._forms, text)
         return index < len(self._forms) and self._forms[index].startswith(text)
-
-
-def _encodings(value: bytes) -> Iterator[bytes]:
-    yield from (base64.b64encode(value), base64.urlsafe_b64encode(value))
-    for encoded in {quote(value), quote(value, safe=""), quote(value, safe="!*'()"), quote_plus(value)}:
-        yield encoded.encode()
-        yield re.sub("%..", lambda escape: escape[0].lower(), encoded).encode()
-    yield json.dumps(value.decode(errors="replace"))[1:-1].encode()
-
-
-def _unaligned_base64(value: bytes) -> Iterator[bytes]:
-    """Inside a longer text, such as `user:password`: the characters that depend on the value alone."""
-    for before in range(3):
-        for encode in (base64.b64encode, base64.urlsafe_b64encode):
-            yield encode(bytes(before) + value)[(before * 8 + 5) // 6 : (before + len(value)) * 8 // 6]
 
 
 def _pieces(form: bytes) -> Iterator[bytes]:

@@ -2,8 +2,8 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Collection, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
@@ -13,18 +13,22 @@ from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.fields import ReplyBody, Time
+from execbay_api.features.vault import credentials
 from execbay_api.features.vault.pattern_cache import PatternCache
 from execbay_api.features.vault.patterns import Patterns
 from execbay_api.features.vault.uses import Counts, Use
 from execbay_crds import vault
 from execbay_crds.records import Records
-from execbay_crds.vault import Binding, SecretKind
+from execbay_crds.vault import Binding
 from execbay_executor.system.tasks import in_background
 from execbay_kube import records
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
 
 SECRET_BYTES = 64 * 1024
+
+# The masking of any other kind must not let a caller guess it.
+_READABLE = ("Value", "File")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Secret:
 
 class SecretUse(ReplyBody):
     ref: str
-    kind: SecretKind
+    kind: Literal["Value", "File", "SSHKey"]
     allow_agent: bool
     max_uses: int | None
     uses_left: int | None
@@ -61,7 +65,9 @@ class Vault:
         self._patterns = PatternCache()
 
     async def list_own(self, caller: Caller) -> list[SecretUse]:
-        grants = list(_grants(caller).values()) if _is_open(caller) else []
+        """A Header is the whole workspace's, and shows with its credential."""
+        held = _grants(caller).values() if _is_open(caller) else ()
+        grants = [each for each in held if each.binding.kind != "Header"]
         is_counted = any(each.max_uses is not None for each in grants)
         counts = await records.read(self._cluster, caller.workspace) if is_counted else Records()
         return [
@@ -72,6 +78,16 @@ class Vault:
                 expires_at=expires_at,
             )
             for binding, most, expires_at in grants
+        ]
+
+    async def list_credentials(self, caller: Caller) -> list[credentials.CredentialUse]:
+        workspace, requests = caller.workspace, self._view.requests.grouped(*caller.workspace_ref)
+        is_counted = credentials.is_counted(workspace)
+        counts = await records.read(self._cluster, workspace) if is_counted else Records()
+        stored = {each.ref for each in workspace.spec.secrets if self._value(caller, each.ref) is not None}
+        return [
+            credentials.describe(each, workspace, requests, stored, counts, datetime.now(UTC))
+            for each in workspace.spec.credentials or []
         ]
 
     async def fetch(self, caller: Caller, ref: str) -> Secret:
@@ -139,14 +155,17 @@ class Vault:
         held = filter(None, (self._find(caller, ref) for ref in _grants(caller)))
         secrets = [*in_use, *(each for each in held if len(each.value) <= SECRET_BYTES)]
         return await self._patterns.of(
-            values=frozenset(each.value for each in secrets if each.binding.kind != "SSHKey"),
-            private_keys=frozenset(each.value for each in secrets if each.binding.kind == "SSHKey"),
+            values=frozenset(each.value for each in secrets if each.binding.kind in _READABLE),
+            private_keys=frozenset(each.value for each in secrets if each.binding.kind not in _READABLE),
         )
 
     def _find(self, caller: Caller, ref: str) -> Secret | None:
-        grant, (name, entry) = _grants(caller).get(ref), vault.parts(ref)
-        stored = self._stored.get(caller.workspace_ref.namespace, name)
-        return Secret(grant.binding, stored[entry]) if grant and stored and entry in stored else None
+        grant, value = _grants(caller).get(ref), self._value(caller, ref)
+        return Secret(grant.binding, value) if grant and value is not None else None
+
+    def _value(self, caller: Caller, ref: str) -> bytes | None:
+        name, entry = vault.parts(ref)
+        return (self._stored.get(caller.workspace_ref.namespace, name) or {}).get(entry)
 
 
 def _is_open(caller: Caller) -> bool:

@@ -38,7 +38,8 @@ def provider_of(settings: Settings) -> Provider | None:
 
 def leaves_by_exit(spec: WorkspaceSpec, settings: Settings) -> bool:
     """Whether the address's exit connects to the world. One route can't select it and a pod too."""
-    return settings.egress.provider == "gateway" or spec.egress.allow is not None or spec.account is not None
+    needs_gateway = spec.egress.allow is not None or bool(spec.credentials)
+    return settings.egress.provider == "gateway" or needs_gateway or spec.account is not None
 
 
 def build_route(workspace: Workspace, address: Address, provider: Provider, settings: Settings) -> Manifest:

@@ -1,4 +1,4 @@
-"""The certificate authorities that workspaces and the webhook trust beside the public ones."""
+"""The certificate authorities that workspaces, credentials and the webhook trust beside the public ones."""
 
 import functools
 import logging

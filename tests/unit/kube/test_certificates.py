@@ -1,6 +1,6 @@
 import pytest
 
-from execbay_operator.core import certificates
+from execbay_kube import certificates
 from execbay_operator.decisions import permission
 from tests.authorities import authority
 from tests.unit.operator.scenes import SETTINGS, workspace
