@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from pydantic import Field
 
-from execbay.models import Reply
+from execbay.models import Equipment, Reply
 
 
 class Resources(Reply):
@@ -13,7 +13,7 @@ class Resources(Reply):
     storage_bytes: int
 
 
-class WorkspaceInfo(Reply):
+class WorkspaceInfo(Equipment):
     name: str
     url: str
     # starting, running, stopping, stopped, failed or expired
@@ -32,7 +32,7 @@ class WorkspaceInfo(Reply):
     expires_at: datetime | None
 
 
-class Template(Reply):
+class Template(Equipment):
     name: str
     image: str | None
     images: list[str]

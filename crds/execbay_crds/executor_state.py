@@ -24,6 +24,8 @@ _UNAVAILABLE = (
     Reason.FILES_OF_ANOTHER,
 )
 
+NO_FILES = "The workspace's storage is ephemeral, so it has no files while its executor is off."
+
 
 class Obstacle(NamedTuple):
     code: Literal["executor_not_ready", "executor_unavailable", "quota_exceeded"]
@@ -37,7 +39,8 @@ def budget_used(plan: str | None, renews_at: datetime) -> str:
 
 def expired(workspace: Workspace) -> str:
     assert workspace.spec.expires_at
-    return f"The workspace expired at {rfc3339(workspace.spec.expires_at)}. Its files are kept."
+    kept = "" if workspace.is_ephemeral else " Its files are kept."
+    return f"The workspace expired at {rfc3339(workspace.spec.expires_at)}.{kept}"
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,12 @@ class ExecutorState:
         same_plan = spec.plan in (None, status.plan) or status.plan is None
         is_held = spec.suspend or self._is_past_stop or self.workspace.expired(self.now)
         return self.switched_on and same_plan and not is_held
+
+    @property
+    def has_no_files(self) -> bool:
+        """Whether it is ephemeral, and no pod of it runs or is on its way."""
+        will_run = self.running or (self.wanted and self.obstacle is None)
+        return self.workspace.is_ephemeral and self.settled and self.executor is not None and not will_run
 
     @property
     def running(self) -> bool:
@@ -121,7 +130,7 @@ class ExecutorState:
             return Obstacle("executor_unavailable", running.message)
         if self.workspace.spec.suspend:
             return Obstacle("executor_not_ready", "The workspace is suspended. Its owner can resume it.")
-        if running and running.reason in (Reason.OVER_PLAN, Reason.LEDGER_UNREADABLE):
+        if running and running.reason in (Reason.OVER_PLAN, Reason.LEDGER_UNREADABLE, Reason.MOUNT_REFUSED):
             return Obstacle("executor_not_ready", running.message)
         ready = status.condition("Ready")
         if ready and ready.reason == Reason.NO_ADDRESS_LEFT and not self.switched_on:

@@ -11,6 +11,7 @@ from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import GROUP, VERSION, Column, Manifest, Resource
 from execbay_crds.pool import WorkspacePool
+from execbay_crds.port import WorkspacePort
 from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
@@ -25,6 +26,7 @@ RESOURCES: list[type[Resource]] = [
     SSHTarget,
     ExecutorJob,
     SSHSession,
+    WorkspacePort,
     WorkspaceSnapshot,
     WorkspacePool,
     Account,
@@ -105,6 +107,9 @@ def _structural(schema: Manifest, definitions: Manifest, in_a_list: bool = False
         schema["properties"] = {
             name: _structural(each, definitions, in_a_list) for name, each in schema["properties"].items()
         }
+        # Kubernetes takes fields or a map, and never both.
+        if schema.pop("additionalProperties", False):
+            schema["x-kubernetes-preserve-unknown-fields"] = True
     for nested in ("items", "additionalProperties"):
         if nested in schema:
             schema[nested] = _structural(schema[nested], definitions, in_a_list or nested == "items")

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from execbay_crds.account import Account
 from execbay_crds.duration import Duration
+from execbay_crds.extended import WithExtended
 from execbay_crds.meta import Model
 from execbay_crds.quantity import Quantity, amount
 from execbay_crds.reasons import Reason
@@ -20,10 +21,29 @@ class Budget(Model):
     window: Duration
 
 
-class Ceilings(Model):
+class Ceilings(WithExtended):
+    """A size without a ceiling has no limit, and an extended resource without one is not to be had."""
+
     cpu: Quantity | None = None
     memory: Quantity | None = None
     storage: Quantity | None = None
+
+    @property
+    def sizes(self) -> dict[str, str]:
+        return {name: size for name, size in self if name in _FIELDS and size}
+
+    def within(self, outer: "Ceilings") -> "Ceilings":
+        lowest = {
+            name: min(filter(None, [getattr(self, name), getattr(outer, name)]), key=amount, default=None)
+            for name in _FIELDS
+        }
+        counts = {name: min(count, outer.extended.get(name, 0)) for name, count in self.extended.items()}
+        return Ceilings.model_validate({**lowest, **counts})
+
+    def too_few(self, limits: WithExtended) -> dict[str, int]:
+        """The ceiling of each extended resource of which the limits ask for more."""
+        most = {name: self.extended.get(name, 0) for name in limits.extended}
+        return {name: count for name, count in most.items() if limits.extended[name] > count}
 
 
 class Plan(Model):
@@ -35,16 +55,12 @@ class Plan(Model):
 
     def within(self, outer: "Plan") -> "Plan":
         """A workspace's own plan can only take away from its account's."""
-        lowest = {
-            name: min(filter(None, [size, getattr(outer.ceilings, name)]), key=amount, default=None)
-            for name, size in self.ceilings
-        }
         return Plan(
             executor=self.executor and outer.executor,
             budget=outer.budget or self.budget,
             fixed_ip=self.fixed_ip and outer.fixed_ip,
             keep_work=self.keep_work and outer.keep_work,
-            ceilings=Ceilings(**lowest),
+            ceilings=self.ceilings.within(outer.ceilings),
         )
 
 
@@ -102,6 +118,10 @@ class Catalogue(Model):
             reason, f"The plan {name} {flaw}. Set spec.plan to one of: {', '.join(sorted(allowed))}."
         )
 
+    def offered_in(self, namespace: str) -> list[Plan]:
+        chosen = (self.choose(namespace, name)[1] for name in self.plans)
+        return [plan for plan in chosen if isinstance(plan, Plan)]
+
     def terms_for(self, workspace: Workspace, account: Account | None = None) -> Terms:
         namespace, shared = workspace.metadata.namespace, None
         name, plan = self.choose(namespace, workspace.spec.plan or (account.spec.plan if account else None))
@@ -121,7 +141,7 @@ class Catalogue(Model):
 def _fit(spec: WorkspaceSpec, ceilings: Ceilings) -> WorkspaceSpec:
     """The API server fills defaults in, so a value that equals its default counts as not chosen."""
     chosen, defaults = Sizes.of(spec).manifest(), Sizes.of(WorkspaceSpec()).manifest()
-    for name, ceiling in ceilings.manifest().items():
+    for name, ceiling in ceilings.sizes.items():
         if chosen[name] == defaults[name]:
             chosen[name] = min(chosen[name], ceiling, key=amount)
     storage = spec.storage.model_copy(update={"size": chosen.pop("storage")})
@@ -134,8 +154,13 @@ def _excesses(spec: WorkspaceSpec, name: str, plan: Plan) -> list[str]:
     chosen = Sizes.of(spec).manifest()
     excesses = [
         f"{_FIELDS[size]} is {chosen[size]}, and the plan {name} allows at most {ceiling}."
-        for size, ceiling in plan.ceilings.manifest().items()
+        for size, ceiling in plan.ceilings.sizes.items()
         if amount(chosen[size]) > amount(ceiling)
+    ]
+    limits = spec.resources.limits
+    excesses += [
+        f"resources.limits.{each} is {limits.extended[each]}, and the plan {name} allows at most {ceiling}."
+        for each, ceiling in plan.ceilings.too_few(limits).items()
     ]
     if spec.egress.fixed_ip and not plan.fixed_ip:
         excesses.append(f"egress.fixedIP is on, and the plan {name} has no fixed address.")

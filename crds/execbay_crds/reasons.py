@@ -44,6 +44,7 @@ class Reason(StrEnum):
     EXPIRED = "Expired"
     # The pod and its volumes
     SETTING_REFUSED = "SettingRefused"
+    MOUNT_REFUSED = "MountRefused"
     IMAGE_PULL_FAILED = "ImagePullFailed"
     CONTAINER_FAILED = "ContainerFailed"
     OUT_OF_MEMORY = "OutOfMemory"
@@ -56,6 +57,7 @@ class Reason(StrEnum):
     VOLUME_DELETED = "VolumeDeleted"
     VOLUME_RESIZE_REFUSED = "VolumeResizeRefused"
     STORAGE_CLASS_DIFFERS = "StorageClassDiffers"
+    STORAGE_KIND_DIFFERS = "StorageKindDiffers"
     # The snapshot that it starts from
     WAITING_FOR_SNAPSHOT = "WaitingForSnapshot"
     APPLYING_SNAPSHOT = "ApplyingSnapshot"

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from execbay_crds.extended import WithExtended
 from execbay_crds.meta import Model, ObjectName, rules
+from execbay_crds.mounts import Mounts
 from execbay_crds.quantity import Quantity, at_least
 from execbay_crds.scheduling import AS_IN_A_POD, Affinity, LabelValue, ShortText, Spread
 
@@ -12,7 +14,7 @@ AnnotationValue = Annotated[str, Field(max_length=4096)]
 Request = Annotated[Quantity, Field(json_schema_extra=rules(at_least("0")))]
 
 
-class Limits(Model):
+class Limits(WithExtended):
     cpu: Annotated[Quantity, Field(json_schema_extra=rules(at_least("50m")))] = "1750m"
     """Processor time, in cores."""
     memory: Annotated[Quantity, Field(json_schema_extra=rules(at_least("128Mi")))] = "2560Mi"
@@ -34,7 +36,7 @@ class Requests(Model):
 
 class Resources(Model):
     limits: Limits = Limits()
-    """The most that the workspace may use."""
+    """The most that the workspace may use. It also takes extended resources, such as `nvidia.com/gpu: 1`."""
     requests: Requests = Requests()
     """What the scheduler sets aside. A request above its limit counts as the limit."""
 
@@ -82,5 +84,7 @@ class PodTemplate(Model):
     """A RuntimeClass, such as one for gVisor or Kata Containers."""
     image_pull_secrets: Annotated[list[PullSecret], Field(max_length=16)] | None = None
     """Credentials for pulling `image`, beside those in the chart's values."""
+    mounts: Mounts | None = None
+    """Claims that commands see, such as a data set. A change takes effect at the next start."""
     share_with_sandbox: bool = False
     """Lets commands read /work, and jails read /workspace. A change takes effect at the next start."""

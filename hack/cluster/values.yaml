@@ -4,6 +4,8 @@ workspaceNamespaces: [workspaces, workspaces-open, workspaces-quota]
 trustedProxies: [127.0.0.1]
 # For tests: plans that are measured in seconds, or that are small.
 plans:
+  devices:
+    ceilings: {example.com/widget: 2}
   twenty:
     budget: {runtime: 20s, window: 1h}
   renewing:
@@ -14,5 +16,7 @@ namespacePlans:
   workspaces-quota: {default: small, allowed: [free, small]}
 # One that the image does not know, as on OpenShift.
 serverUser: 54321
+# Browsers and curl take every name under localhost for the loopback address.
+previews: {domain: previews.localhost}
 filesIdleTimeout: 10s
 gateway: {replicas: 1}

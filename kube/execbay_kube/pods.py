@@ -74,6 +74,8 @@ class Pod(Model):
     node_lost_at: AwareDatetime | None = None
     claim_name: str | None = None
     work_claim_name: str | None = None
+    # Whether the files are the pod's own, and go with it.
+    is_ephemeral: bool = False
     files_only: bool = False
     # What `shell` runs, with its digest once that is known.
     image: str = ""
@@ -120,6 +122,7 @@ class Pod(Model):
                 "node_lost_at": _node_lost_at(status.get("conditions", [])),
                 "claim_name": claims.get("files"),
                 "work_claim_name": claims.get("work"),
+                "is_ephemeral": "files" in claims and claims["files"] is None,
                 "files_only": files_only,
                 "image": _exact(specs.get(SHELL, {}).get("image", ""), containers.get(SHELL, {})),
                 "started_at": status.get("startTime"),
@@ -139,6 +142,10 @@ class Pod(Model):
     @property
     def finished(self) -> bool:
         return self.phase in ("Failed", "Succeeded")
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.shell.state.running or self.shell.ending)
 
     @property
     def serving(self) -> bool:

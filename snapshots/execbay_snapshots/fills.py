@@ -1,4 +1,7 @@
-"""Fills the new volume of a fork, or of a pool's pod, from the snapshot that its claim names."""
+"""Fills the new volume of a fork, or of a pool's pod, from the snapshot that its claim names.
+
+An ephemeral pod has no claim, and carries the same marks itself.
+"""
 
 import contextlib
 import time
@@ -37,10 +40,11 @@ class Fills:
         self._failed: dict[tuple[str, str], tuple[str, float]] = {}
 
     async def settle(self, namespace: str, name: str) -> float | None:
-        claim = self._view.unfilled.get(namespace, name)
-        if claim is None or claim.deletion_timestamp:
+        found = self._view.unfilled(namespace, name)
+        if found is None or found[1].deletion_timestamp:
             self._failed.pop((namespace, name), None)
             return None
+        kind, claim = found
         if (pod := self._view.pod_with(claim)) is None:
             return await self._ask_for_a_pod(claim)
         container, due = self._failed.get((namespace, name), ("", 0))
@@ -52,9 +56,9 @@ class Fills:
             seconds = _RETRY_SECONDS.get(error.reason, _LONGEST_RETRY_SECONDS)
             self._failed[namespace, name] = (pod.container_id, time.monotonic() + seconds)
             if error.reason != Failure.INTERRUPTED:
-                await self._note(claim, "true", error.message)
+                await self._note(kind, claim, "true", error.message)
             return seconds
-        await self._note(claim, None, None)
+        await self._note(kind, claim, None, None)
         return None
 
     async def _ask_for_a_pod(self, claim: Metadata) -> float | None:
@@ -73,7 +77,7 @@ class Fills:
             call = RestoreSnapshot(id=claim.uid, image=index.image, max_system_bytes=room, is_seed=True)
             await self._transfers.give(pod, shelf, index.contents, call, lambda: None)
 
-    async def _note(self, claim: Metadata, label: str | None, failure: str | None) -> None:
+    async def _note(self, kind: kinds.Kind, claim: Metadata, label: str | None, failure: str | None) -> None:
         metadata = {"labels": {UNFILLED_LABEL: label}, "annotations": {FILL_FAILURE_ANNOTATION: failure}}
         with unless_overtaken():
-            await self._cluster.patch(kinds.CLAIM, claim, {"metadata": metadata}, if_unchanged=False)
+            await self._cluster.patch(kind, claim, {"metadata": metadata}, if_unchanged=False)

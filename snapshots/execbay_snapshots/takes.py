@@ -120,7 +120,8 @@ class Takes:
             return
         cause = why_not_running(standing) if standing else f"There is no Workspace {spec.workspace} here."
         is_late = now - (snapshot.metadata.creation_timestamp or now) > _BEGIN_WITHIN
-        if spec.issuer and standing and (is_late or (standing.wanted and standing.state == "Failed")):
+        is_hopeless = standing and (standing.has_no_files or (standing.wanted and standing.state == "Failed"))
+        if spec.issuer and standing and (is_late or is_hopeless):
             raise FailedError(Failure.NO_POD, f"No pod of the workspace came up. {cause}")
         await self._write(snapshot, statuses.status_of(snapshot, "Pending", "WaitingForWorkspace", cause))
 

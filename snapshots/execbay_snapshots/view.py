@@ -6,7 +6,7 @@ from typing import Any
 
 from execbay_crds.account import Account
 from execbay_crds.executor import FILES_ANNOTATION, Executor
-from execbay_crds.executor_state import ExecutorState
+from execbay_crds.executor_state import NO_FILES, ExecutorState
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata, Resource, is_object_name
 from execbay_crds.pool import POOL_LABEL
 from execbay_crds.snapshot import UNFILLED_LABEL, Failure, WorkspaceSnapshot
@@ -32,13 +32,11 @@ class View:
             wake_workspace((changed.metadata.namespace, changed.metadata.name))
 
         def pod_changed(pod: Pod) -> None:
-            wake_claim((pod.metadata.namespace, pod.claim_name or ""))
+            wake_claim((pod.metadata.namespace, _volume_name(pod)))
             wake_workspace((pod.metadata.namespace, pod.metadata.labels.get(WORKSPACE_LABEL, "")))
 
         def pods_with(label: str) -> Cache[Pod]:
-            return Cache(
-                cluster, kinds.POD, namespaces, Pod.read, pod_changed, label, lambda pod: pod.claim_name or ""
-            )
+            return Cache(cluster, kinds.POD, namespaces, Pod.read, pod_changed, label, _volume_name)
 
         self._cluster = cluster
         self.workspaces = Cache(cluster, kinds.WORKSPACE, namespaces, Workspace.model_validate, named)
@@ -53,7 +51,7 @@ class View:
             on_snapshot,
             group_by=lambda each: each.spec.workspace,
         )
-        self.unfilled = Cache(
+        self._unfilled = Cache(
             cluster,
             kinds.CLAIM,
             namespaces,
@@ -62,7 +60,7 @@ class View:
             UNFILLED_LABEL,
         )
         self.caches: list[Cache[Any]] = [
-            *(self.accounts, self.workspaces, self.executors, self.snapshots, self.unfilled),
+            *(self.accounts, self.workspaces, self.executors, self.snapshots, self._unfilled),
             *(self._pods, self._warm_pods),
         ]
 
@@ -83,6 +81,14 @@ class View:
             raise FailedError(Failure.MISSING, f"The snapshot {name} was deleted, or has expired.")
         return snapshot
 
+    def unfilled(self, namespace: str, name: str) -> tuple[kinds.Kind, Metadata] | None:
+        """The claim that waits for a snapshot, or the ephemeral pod that does."""
+        if claim := self._unfilled.get(namespace, name):
+            return kinds.CLAIM, claim
+        pod = self._pods.get(namespace, name) or self._warm_pods.get(namespace, name)
+        is_waiting = pod and pod.is_ephemeral and UNFILLED_LABEL in pod.metadata.labels
+        return (kinds.POD, pod.metadata) if pod and is_waiting else None
+
     def pod_with(self, claim: Metadata) -> Pod | None:
         pods = [
             pod for each in (self._pods, self._warm_pods) for pod in each.grouped(claim.namespace, claim.name)
@@ -91,7 +97,7 @@ class View:
 
     async def pod_of(self, standing: ExecutorState) -> Pod | None:
         """For one that is off it asks for a files pod, which spends no budget."""
-        if (executor := standing.executor) is None or not standing.settled:
+        if (executor := standing.executor) is None or not standing.settled or standing.has_no_files:
             return None
         will_run = standing.wanted and (executor.status.pod_name or standing.obstacle is None)
         if not will_run and FILES_ANNOTATION not in executor.metadata.annotations:
@@ -104,8 +110,14 @@ class View:
 
 
 def why_not_running(standing: ExecutorState) -> str:
+    if standing.has_no_files:
+        return NO_FILES
     running = standing.workspace.status.condition("Running")
     return running.message if running and standing.wanted else "A pod for its files is starting."
+
+
+def _volume_name(pod: Pod) -> str:
+    return pod.metadata.name if pod.is_ephemeral else pod.claim_name or ""
 
 
 def _metadata_of(manifest: Manifest) -> Metadata:

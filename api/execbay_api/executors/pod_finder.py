@@ -13,7 +13,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError, StartingError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.executor import FILES_ANNOTATION, Executor
-from execbay_crds.executor_state import ExecutorState, Obstacle
+from execbay_crds.executor_state import NO_FILES, ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
 from execbay_crds.reasons import Reason
 from execbay_kube import kinds, managers
@@ -161,10 +161,17 @@ def refusal(obstacle: Obstacle, standing: ExecutorState) -> ApiError:
     )
 
 
+def require_files(standing: ExecutorState) -> None:
+    if standing.has_no_files:
+        way_on = standing.obstacle.message if standing.obstacle else how_to_start(standing)
+        raise ApiError(Code.EXECUTOR_NOT_READY, f"{NO_FILES} {way_on}")
+
+
 def _change_for_files(standing: ExecutorState) -> Manifest | None:
     """A file call never starts the executor: anyone with a link could otherwise spend its budget."""
     if not standing.settled or standing.executor is None:
         return None
+    require_files(standing)
     will_run = standing.wanted and standing.obstacle is None
     if standing.state == "Failed" and (will_run or standing.workspace.status.volume_claim_name is None):
         raise not_ready(standing)

@@ -107,7 +107,7 @@ async def _workspace_start(call: AccountCall, given: _Switch) -> BaseModel:
 
 @_tool()
 async def _workspace_stop(call: AccountCall, given: _Switch) -> BaseModel:
-    """Stops a workspace. Its commands end, and its files stay."""
+    """Stops a workspace. Its commands end, and its files stay unless its storage_kind is ephemeral."""
     return await call.features.workspaces.stop(call.caller, given.workspace, given.wait, call.is_over)
 
 

@@ -82,7 +82,7 @@ def _workspaces(sign_in: SignIn, creation: Creation, workspaces: Workspaces) -> 
 
     @routes.post("/v1/workspaces/{name}/stop", summary="Stop a workspace")
     async def stop_workspace(request: Request, name: Name, body: Waiting | None = None) -> WorkspaceInfo:
-        """Its commands end, and its files stay."""
+        """Its commands end, and its files stay unless its `storage_kind` is `ephemeral`."""
         wait = (body or Waiting()).wait
         return await workspaces.stop(account_caller_of(request), name, wait, lambda: should_end(request))
 

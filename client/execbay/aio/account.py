@@ -147,7 +147,7 @@ class AsyncAccount:
         return WorkspaceInfo(**await self._transport.call("POST", f"{_route(name)}/start", **waiting(wait)))
 
     async def stop(self, name: str, *, wait: float = WAIT_SECONDS) -> WorkspaceInfo:
-        """Its commands end, and its files stay."""
+        """Its commands end, and its files stay unless its `storage_kind` is `ephemeral`."""
         return WorkspaceInfo(**await self._transport.call("POST", f"{_route(name)}/stop", **waiting(wait)))
 
     async def extend(self, name: str, ttl: int | None = None) -> WorkspaceInfo:

@@ -13,6 +13,7 @@ from execbay.cluster import connected
 from execbay.errors import ExecbayError
 from execbay_crds import hosts, routes
 from execbay_crds.executor import FILES_ANNOTATION
+from execbay_crds.executor_state import NO_FILES
 from execbay_crds.hosts import Hosts
 from execbay_crds.meta import WORKSPACE_LABEL
 from execbay_crds.target import SSHTarget
@@ -147,6 +148,8 @@ async def _pod_with_files(cluster: kube.Cluster, arguments: argparse.Namespace) 
     for pod in map(Pod.read, found):
         if pod.serving and pod.metadata.controller_uid == metadata.uid:
             return pod
+    if standing.has_no_files:
+        raise ExecbayError(NO_FILES)
     if not standing.wanted and FILES_ANNOTATION not in metadata.annotations:
         wish = {"metadata": {"annotations": {FILES_ANNOTATION: "true"}}}
         await cluster.patch(kinds.EXECUTOR, metadata, wish, if_unchanged=False)

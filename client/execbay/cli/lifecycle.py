@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import functools
+import re
 
 from execbay import credentials
 from execbay.cli import by_account, options
 from execbay.errors import NEEDS_EXTRA_OR_ACCOUNT, ExecbayError
+from execbay_crds import extended
 from execbay_crds.meta import Manifest
 
 _FIELDS = {
@@ -33,6 +35,13 @@ def add_parsers(commands: options.Commands) -> None:
     create.add_argument(
         "-e", "--env", type=options.variable, action="append", default=[], metavar="NAME[=VALUE]"
     )
+    create.add_argument("--ephemeral", action="store_true", help="no volume: its files go at a stop")
+    create.add_argument(
+        "--mount", type=_mount, action="append", metavar="CLAIM:PATH[:ro]", help="spec.mounts"
+    )
+    create.add_argument(
+        "--resource", type=_extended, action="append", metavar="NAME=COUNT", help="such as nvidia.com/gpu=1"
+    )
     create.add_argument("--no-wait", action="store_true", help="return before it is ready")
     more = create.add_argument_group(_ACCOUNTS_TITLE)
     more.add_argument("--template", type=options.label, help="by default, the account's first")
@@ -57,7 +66,7 @@ def add_parsers(commands: options.Commands) -> None:
         commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         for name, summary in [
             ("start", "start a workspace's executor"),
-            ("stop", "stop it, which ends its commands and keeps its files"),
+            ("stop", "stop it, which ends its commands and keeps its files, unless ephemeral"),
         ]
     )
     for parser in (start, stop):
@@ -95,4 +104,23 @@ def _spec(arguments: argparse.Namespace) -> Manifest:
         if (value := getattr(arguments, field)) is not None:
             *parents, last = field.split(".")
             functools.reduce(lambda place, name: place.setdefault(name, {}), parents, spec)[last] = value
+    if arguments.ephemeral:
+        spec.setdefault("storage", {})["kind"] = "Ephemeral"
+    if arguments.mount:
+        spec["mounts"] = arguments.mount
+    if arguments.resource:
+        spec.setdefault("resources", {}).setdefault("limits", {}).update(arguments.resource)
     return spec
+
+
+def _mount(text: str) -> Manifest:
+    if not (found := re.fullmatch("([^:]+):(/[^:]*)(:ro)?", text)):
+        raise argparse.ArgumentTypeError("write it as datasets:/data, or as datasets:/data:ro")
+    return {"claim": found[1], "path": found[2], "readOnly": bool(found[3])}
+
+
+def _extended(text: str) -> tuple[str, int]:
+    name, _, count = text.partition("=")
+    if extended.flaw_of(name, count):
+        raise argparse.ArgumentTypeError("write it as nvidia.com/gpu=1")
+    return name, int(count)

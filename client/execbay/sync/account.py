@@ -148,7 +148,7 @@ class Account:
         return WorkspaceInfo(**self._transport.call("POST", f"{_route(name)}/start", **waiting(wait)))
 
     def stop(self, name: str, *, wait: float = WAIT_SECONDS) -> WorkspaceInfo:
-        """Its commands end, and its files stay."""
+        """Its commands end, and its files stay unless its `storage_kind` is `ephemeral`."""
         return WorkspaceInfo(**self._transport.call("POST", f"{_route(name)}/stop", **waiting(wait)))
 
     def extend(self, name: str, ttl: int | None = None) -> WorkspaceInfo:

@@ -10,10 +10,11 @@ from execbay_crds.executor import Executor
 from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_LABEL
 from execbay_crds.ledger import config_map_name
 from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Manifest, Metadata
-from execbay_crds.plans import Terms
+from execbay_crds.plans import Refusal, Terms
 from execbay_crds.shared_ledger import LEDGER_LABEL
 from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.system import Origin
+from execbay_crds.template import PodTemplate
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
@@ -21,7 +22,7 @@ from execbay_kube.credentials import AccountCredentials, Credentials, Stored
 from execbay_kube.pods import Pod
 from execbay_operator.adapters import holders
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import admission
+from execbay_operator.decisions import admission, mounts
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
 from execbay_operator.manifests.egress.routes import Placed, read_routes
 from execbay_operator.manifests.ledger import ADDRESS, BUDGET
@@ -61,6 +62,8 @@ async def gather(
             read_origin(cluster, namespace, workspace.spec.from_),
         ),
     )
+    if not terms.refusal and (refusal := await check_mounts(cluster, namespace, workspace.spec)):
+        terms = replace(terms, refusal=refusal)
     named = {each["metadata"]["name"]: each for each in config_maps}
     ledger = named.get(config_map_name(name))
     kept = [named.get(each.config_map_name(name)) for each in (records, hosts)]
@@ -115,6 +118,12 @@ async def read_network(
     """The policy, and the provider's objects."""
     policy = await cluster.get(kinds.POLICY, namespace, policy_name(name))
     return Placed.read(policy) if policy else None, await read_routes(cluster, namespace, name, settings)
+
+
+async def check_mounts(cluster: Cluster, namespace: str, template: PodTemplate) -> Refusal | None:
+    names = [each.claim for each in template.mounts or []]
+    found = await asyncio.gather(*(cluster.get(kinds.CLAIM, namespace, name) for name in names))
+    return mounts.refusal_of(dict(zip(names, found, strict=True)))
 
 
 async def read_origin(cluster: Cluster, namespace: str, origin: Origin | None) -> WorkspaceSnapshot | None:

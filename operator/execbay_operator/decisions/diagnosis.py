@@ -124,6 +124,12 @@ def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | No
     if claim and claim.metadata.deletion_timestamp and not claim.empty:
         message = f"The claim {claim.metadata.name} was deleted. Copy its files out before the pod stops."
         return Finding("Failed", Reason.VOLUME_DELETED, message)
+    if claim and not claim.empty and seen.workspace.spec.storage.ephemeral_size:
+        message = (
+            f"The claim {claim.metadata.name} may hold files, so it stays in use. Set storage.kind to "
+            "Persistent, or stop the workspace and delete the claim with its files."
+        )
+        return Finding("Failed", Reason.STORAGE_KIND_DIFFERS, message)
     if claim and not claim.empty and wanted_class not in (None, claim.storage_class):
         message = (
             f"The files are on a volume of class {claim.storage_class}, which can't become {wanted_class}."

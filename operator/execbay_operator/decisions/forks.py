@@ -21,9 +21,14 @@ Obstacle = tuple[State, Reason, str]
 
 
 def obstacle(seen: Observed) -> Obstacle | None:
-    """Why no claim can be made yet."""
+    """Why no volume can be made yet. An ephemeral workspace needs its snapshot only for its first."""
     origin = seen.workspace.spec.from_
-    return unusable(origin.snapshot, seen.origin) if origin and seen.claim is None else None
+    has_had_it = seen.is_ephemeral and seen.workspace.status.condition(APPLIED_CONDITION)
+    return unusable(origin.snapshot, seen.origin) if origin and not (seen.volume or has_had_it) else None
+
+
+def ready_origin(seen: Observed) -> WorkspaceSnapshot | None:
+    return seen.origin if seen.origin and seen.origin.is_ready else None
 
 
 def unusable(name: str, snapshot: WorkspaceSnapshot | None) -> Obstacle | None:
@@ -59,8 +64,8 @@ def filling(claim: Claim) -> Obstacle | None:
 
 def hold_up(seen: Observed) -> Obstacle | None:
     """What keeps commands and files away. For an executor that is off, only a failure is told."""
-    found = obstacle(seen) or (filling(seen.claim) if seen.claim else None)
-    is_its_turn = seen.wanted and (seen.claim is None or (seen.pod and seen.pod.serving))
+    found = obstacle(seen) or (filling(seen.volume) if seen.volume else None)
+    is_its_turn = seen.wanted and (seen.volume is None or (seen.pod and seen.pod.serving))
     return found if found and (is_its_turn or found[0] == "Failed") else None
 
 
@@ -70,9 +75,9 @@ def is_for(claim: Claim, snapshot: WorkspaceSnapshot | None) -> bool:
 
 def start_over(seen: Observed) -> Iterator[Action]:
     """A claim that still waits for another snapshot than the spec's holds nothing to lose."""
-    claim = seen.claim
-    if claim and claim.is_unfilled and not is_for(claim, seen.origin):
-        if not claim.is_going:
+    claim, origin = seen.volume, ready_origin(seen) if seen.is_ephemeral else seen.origin
+    if claim and claim.is_unfilled and not is_for(claim, origin):
+        if not (claim.is_going or seen.is_ephemeral):
             yield Delete(kinds.CLAIM, claim.metadata, only_if_unchanged=True)
         yield from (
             Delete(kinds.POD, pod.metadata) for pod in seen.pods if not pod.metadata.deletion_timestamp
@@ -80,10 +85,16 @@ def start_over(seen: Observed) -> Iterator[Action]:
 
 
 def verdicts(seen: Observed) -> list[Verdict]:
-    origin, claim = seen.workspace.spec.from_, seen.claim
-    if origin is None or claim is None or claim.is_unfilled:
+    origin, claim = seen.workspace.spec.from_, seen.volume
+    if origin is None:
         return []
+    if claim is None or claim.is_unfilled:
+        old = seen.workspace.status.condition(APPLIED_CONDITION) if seen.is_ephemeral else None
+        return [(old.type, old.status == "True", old.reason, old.message)] if old else []
     if claim.metadata.annotations.get(ORIGIN_ANNOTATION) == origin.snapshot:
         return [(APPLIED_CONDITION, True, "Applied", f"The workspace started from {origin.snapshot}.")]
+    if seen.is_ephemeral:
+        message = f"This pod started without {origin.snapshot}, which was gone or was not yet named."
+        return [(APPLIED_CONDITION, False, "StartedEmpty", message)]
     message = "The workspace had a volume already, which wins over the snapshot."
     return [(APPLIED_CONDITION, False, "VolumeRetained", message)]

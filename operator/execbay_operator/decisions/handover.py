@@ -31,13 +31,15 @@ def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod 
     spec, namespace = seen.workspace.spec, seen.workspace.metadata.namespace
     if spec.pool is None or not seen.wanted or seen.pods or forks.obstacle(seen):
         return None
-    if seen.claim or seen.work_claim:
+    if seen.claim or (seen.work_claim and not seen.is_ephemeral):
         is_new = seen.workspace.status.volume_claim_name is None
         return (
             Miss("VolumeRetained", "The workspace has a volume already, which wins over the pool.")
             if is_new
             else None
         )
+    if spec.from_ and forks.ready_origin(seen) is None:
+        return None
     if (pool := warm_pods.pool((namespace, spec.pool))) is None:
         return Miss("PoolNotFound", f"There is no WorkspacePool {spec.pool} in this namespace.")
     if differences := pool.spec.template.differences(spec):
@@ -51,7 +53,8 @@ def request(seen: Observed, warm_pods: WarmPods, settings: Settings) -> WarmPod 
 
 
 def has_claims(seen: Observed, warm: WarmPod) -> bool:
-    return seen.claim is not None and (seen.work_claim is not None or warm.work is None)
+    has_both = seen.claim is not None and (seen.work_claim is not None or warm.work is None)
+    return has_both or warm.pod.is_ephemeral
 
 
 def take_claims(seen: Observed, warm: WarmPod, settings: Settings) -> Iterator[Action]:

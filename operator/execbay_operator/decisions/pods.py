@@ -4,16 +4,17 @@ import functools
 from collections.abc import Iterator
 from datetime import timedelta
 
-from execbay_crds.executor import FILES_ANNOTATION
+from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.meta import Manifest
 from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import handover, system
+from execbay_operator.decisions import forks, handover, system
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import STOPPED_ANNOTATION, metadata_for
 from execbay_operator.manifests.files_pod import build_files_pod
+from execbay_operator.manifests.origin import to_be_filled
 from execbay_operator.manifests.pod import (
     GRACE_SECONDS,
     PLAN_ANNOTATION,
@@ -68,10 +69,14 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
         elif pod is not kept or pod.metadata.uid == seen.restart_uid or _is_spent(pod, seen, settings):
             yield Delete(kinds.POD, pod.metadata, grace_seconds=_grace_seconds(pod, seen))
     # One pod holds the volume at a time, so even one that is on its way out is waited for.
-    if seen.pods or claim is None or not network.is_fenced:
+    has_room = claim or (seen.is_ephemeral and not forks.obstacle(seen))
+    if seen.pods or not has_room or not network.is_fenced:
         return
     if seen.wanted and not network.obstacle and seen.warm:
         yield from handover.take_pod(seen, seen.warm, settings)
+    elif claim is None:
+        if seen.wanted and not network.obstacle:
+            yield _ephemeral_pod(seen, executor, settings)
     elif seen.wanted and not network.obstacle:
         work = seen.work_claim
         is_current = work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name
@@ -86,8 +91,23 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
         )
 
 
+def _ephemeral_pod(seen: Observed, executor: Executor, settings: Settings) -> Create:
+    spec, origin = seen.workspace.spec, forks.ready_origin(seen)
+    claims, on = (
+        Claims(None, None, seen.wanted_ephemeral_size),
+        System(origin.status.image if origin else None),
+    )
+    pod, confined = (
+        to_be_filled(build_pod(executor, spec, seen.terms.name, claims, settings, refused, on), origin, spec)
+        for refused in (False, True)
+    )
+    return Create(kinds.POD, pod, confined)
+
+
 def is_outdated(pod: Pod, seen: Observed, settings: Settings) -> bool:
-    fingerprint = template_fingerprint(seen.workspace.spec, settings, seen.held_image)
+    fingerprint = template_fingerprint(
+        seen.workspace.spec, settings, seen.held_image, seen.wanted_ephemeral_size
+    )
     return pod.metadata.annotations[TEMPLATE_ANNOTATION] != fingerprint
 
 
@@ -101,6 +121,8 @@ def _grace_seconds(pod: Pod, seen: Observed) -> int | None:
 def _wants_files_pod(seen: Observed) -> bool:
     pod, executor = seen.files_pod, seen.executor
     if executor is None or FILES_ANNOTATION not in executor.metadata.annotations or seen.wanted:
+        return False
+    if seen.is_ephemeral:
         return False
     if pod is None or pod.serving:
         return pod is None or pod.metadata.uid != seen.retired
@@ -120,7 +142,16 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     running = seen.workspace.status.condition("Running")
     if pod.serving and not (running and running.reason in (Reason.SETUP_FAILED, Reason.SYSTEM_NOT_APPLIED)):
         return False
-    if is_overlooked(pod, [seen.claim, *([seen.work_claim] if pod.work_claim_name else [])], seen.now):
+    # A container that restarts finds its files again, and only in this pod.
+    cannot_start = running and running.reason == Reason.CONTAINER_FAILED
+    if pod.is_ephemeral and pod.has_run and not (pod.serving or cannot_start):
+        return False
+    # Before it has started, it could still get another claim of that name.
+    has_bad_mount = seen.terms.refusal and seen.terms.refusal.reason == Reason.MOUNT_REFUSED
+    if has_bad_mount and not (pod.has_run or pod.files_only):
+        return True
+    own = [seen.claim, *([seen.work_claim] if pod.work_claim_name else [])]
+    if not pod.is_ephemeral and is_overlooked(pod, own, seen.now):
         return True
     at_hand = [claim.metadata.name for claim in (seen.claim, seen.work_claim) if claim and not claim.is_going]
     lost_claim = any(name not in at_hand for name in (pod.claim_name, pod.work_claim_name) if name)

@@ -32,7 +32,7 @@ _SOONEST_LOOK_SECONDS = 10
 
 def is_kept(seen: Observed) -> bool:
     """Nothing is saved before the claim says on which image."""
-    return seen.workspace.spec.storage.keep_system and seen.held_image is not None
+    return seen.workspace.spec.storage.keep_system and seen.held_image is not None and not seen.is_ephemeral
 
 
 def settings_for(seen: Observed, pod: Pod) -> SystemSettings:
@@ -46,7 +46,7 @@ def settings_for(seen: Observed, pod: Pod) -> SystemSettings:
 
 def hold(seen: Observed, settings: Settings) -> Iterator[Action]:
     claim = seen.claim
-    if claim is None or claim.is_unfilled or claim.is_going:
+    if claim is None or claim.is_unfilled or claim.is_going or seen.is_ephemeral:
         return
     if not (reset := seen.pending_reset):
         notes = {SYSTEM_IMAGE_ANNOTATION: _image_to_hold(seen, settings)}

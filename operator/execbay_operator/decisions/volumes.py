@@ -60,6 +60,16 @@ def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
     if seen.warm and not handover.has_claims(seen, seen.warm):
         yield from handover.take_claims(seen, seen.warm, settings)
         return
+    if seen.is_ephemeral:
+        if seen.work_claim:
+            yield from _keep(seen.work_claim, _wanted_work_claim(seen, settings), seen)
+        return
+    if seen.workspace.spec.storage.ephemeral_size and not seen.terms.refusal:
+        # Only a claim that has never had a volume gives way.
+        if seen.claim and seen.claim.empty and not seen.claim.is_going:
+            yield Delete(kinds.CLAIM, seen.claim.metadata, only_if_unchanged=True)
+        if seen.claim is None or seen.claim.empty:
+            return
     is_needed = seen.wanted or (seen.executor and FILES_ANNOTATION in seen.executor.metadata.annotations)
     if seen.workspace.spec.pool and not (seen.claim or is_needed):
         # Its volume comes with the warm pod, at the first start.

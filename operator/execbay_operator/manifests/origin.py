@@ -11,7 +11,7 @@ from execbay_crds.template import PodTemplate
 
 
 def to_be_filled(claim: Manifest, snapshot: WorkspaceSnapshot | None, template: PodTemplate) -> Manifest:
-    """A new claim, marked for the snapshot worker and held to the snapshot's image."""
+    """A new claim, or an ephemeral pod, marked for the snapshot worker and held to the snapshot's image."""
     if snapshot is None:
         return claim
     metadata = claim["metadata"]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from execbay_crds.executor import Executor
 from execbay_crds.meta import GROUP, Manifest
-from execbay_crds.quantity import amount
+from execbay_crds.mounts import Mount
+from execbay_crds.quantity import amount, in_binary_units
 from execbay_crds.system import RESET_ANNOTATION, SYSTEM_IMAGE_ANNOTATION
 from execbay_crds.template import PodTemplate
 from execbay_executor.protocol import image
@@ -21,7 +22,7 @@ from execbay_kube.pods import (
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests import gvisor, placement
 from execbay_operator.manifests.common import fingerprint, metadata_for, pod_name_prefix
-from execbay_operator.manifests.sandbox import NOBODY, WORK_MOUNT, build_sandbox
+from execbay_operator.manifests.sandbox import DISK, NOBODY, WORK_MOUNT, build_sandbox
 
 TEMPLATE_ANNOTATION = f"{GROUP}/template"
 PLAN_ANNOTATION = f"{GROUP}/plan"
@@ -49,9 +50,11 @@ _PING_SOCKETS = {"name": "net.ipv4.ping_group_range", "value": "0 2147483647"}
 
 
 class Claims(NamedTuple):
-    files: str
+    files: str | None
     # A pod without jails needs none.
     work: str | None
+    # In place of both: how much of the node's disk the files may take.
+    ephemeral_size: str | None = None
 
 
 class System(NamedTuple):
@@ -65,7 +68,9 @@ class System(NamedTuple):
 _AS_IN_THE_IMAGE = System()
 
 
-def template_fingerprint(template: PodTemplate, settings: Settings, held: str | None = None) -> str:
+def template_fingerprint(
+    template: PodTemplate, settings: Settings, held: str | None = None, ephemeral_size: str | None = None
+) -> str:
     """While a workspace is held to an image, asking for another changes nothing."""
     image_name = template.image or settings.workspace_image
     if held and image_name not in (held, image.name_of(held)):
@@ -73,7 +78,9 @@ def template_fingerprint(template: PodTemplate, settings: Settings, held: str | 
         template = template.model_copy(update={"image": None if _is_ours(held, settings) else image_name})
     chosen = template.model_dump(include=set(PodTemplate.model_fields), exclude_none=True)
     added = placement.additions(template, settings.workspace_pods)
-    return fingerprint(chosen, image_name, settings.image_pull_secrets, *([added] if added else []))
+    return fingerprint(
+        chosen, image_name, settings.image_pull_secrets, *filter(None, [added, ephemeral_size])
+    )
 
 
 def build_pod(
@@ -111,7 +118,11 @@ def pod_for(
         )
     return {
         "metadata": pod_metadata(
-            {**metadata, "annotations": metadata["annotations"] | notes}, template, settings, system.image
+            {**metadata, "annotations": metadata["annotations"] | notes},
+            template,
+            settings,
+            system.image,
+            claims.ephemeral_size,
         ),
         "spec": build_pod_spec(template, claims, settings, system),
     }
@@ -131,18 +142,23 @@ def build_pod_spec(
         common["securityContext"]["sysctls"] = [_PING_SOCKETS]
     # What it holds counts as the container's memory, and outlasts the process that is killed for it.
     shared_memory = str(int(amount(template.resources.limits.memory)) // 2)
+    on_node = _on_the_node(claims.ephemeral_size, settings)
     return {
         **common,
         "volumes": [
-            {"name": "files", "persistentVolumeClaim": {"claimName": claims.files}},
-            _work_volume(claims.work),
+            _volume("files", claims.files, on_node),
+            _volume("work", claims.work, on_node),
             {"name": "supervisor", "emptyDir": {}},
             {"name": "agents", "emptyDir": {}},
             {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": shared_memory}},
             *([{"name": "image", "emptyDir": {}}] if template.image else []),
+            *(
+                {"name": name, "persistentVolumeClaim": {"claimName": each.claim, "readOnly": each.read_only}}
+                for name, each in _mounts(template).items()
+            ),
         ],
         "initContainers": [
-            _installer(template, settings),
+            _installer(template, settings, on_node),
             *([_image_reader(template)] if template.image else []),
         ],
         "containers": [_shell(template, settings, system.image), sandbox],
@@ -150,7 +166,11 @@ def build_pod_spec(
 
 
 def pod_metadata(
-    own: Manifest, template: PodTemplate, settings: Settings, held: str | None = None
+    own: Manifest,
+    template: PodTemplate,
+    settings: Settings,
+    held: str | None = None,
+    ephemeral_size: str | None = None,
 ) -> Manifest:
     """What every pod of a workspace has, around the metadata of its kind."""
     return {
@@ -159,7 +179,7 @@ def pod_metadata(
         "annotations": {
             **placement.annotations(template, settings.workspace_pods),
             **own.get("annotations", {}),
-            TEMPLATE_ANNOTATION: template_fingerprint(template, settings, held),
+            TEMPLATE_ANNOTATION: template_fingerprint(template, settings, held, ephemeral_size),
         },
     }
 
@@ -185,13 +205,33 @@ def _is_ours(name: str, settings: Settings) -> bool:
     return image.repository_of(name) == image.repository_of(settings.workspace_image)
 
 
-def _work_volume(claim_name: str | None) -> Manifest:
-    if claim_name is None:
-        return {"name": "work", "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}}
-    return {"name": "work", "persistentVolumeClaim": {"claimName": claim_name}}
+def _on_the_node(size: str | None, settings: Settings) -> dict[str, str]:
+    """The sizes of the volumes that an ephemeral workspace has in place of claims."""
+    if size is None:
+        return {}
+    work = {"work": min(settings.sandbox.work_size, size, key=amount)} if settings.sandbox.has_jails else {}
+    return {"files": size, **work}
 
 
-def _installer(template: PodTemplate, settings: Settings) -> Manifest:
+def _volume(name: str, claim_name: str | None, on_node: dict[str, str]) -> Manifest:
+    if claim_name:
+        return {"name": name, "persistentVolumeClaim": {"claimName": claim_name}}
+    if name in on_node:
+        return {"name": name, "emptyDir": {"sizeLimit": on_node[name]}}
+    return {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}}
+
+
+def _mounts(template: PodTemplate) -> dict[str, Mount]:
+    return {f"mount-{position}": each for position, each in enumerate(template.mounts or [])}
+
+
+def _installer(template: PodTemplate, settings: Settings, on_node: dict[str, str]) -> Manifest:
+    # A pod is charged the larger of its init container and its others, so these add nothing.
+    resources = _resources(template)
+    if on_node:
+        # Those volumes count against the pod's limit. Raising that here leaves each container's as it is.
+        sizes = [template.resources.limits.ephemeral_storage, DISK, *on_node.values()]
+        resources["limits"]["ephemeral-storage"] = in_binary_units(int(sum(map(amount, sizes))))
     # A new volume belongs to root. Some have no owners at all, and the jail's probe tells if that matters.
     hand_over = f"chown {NOBODY}:{NOBODY} {WORK}"
     return {
@@ -199,8 +239,7 @@ def _installer(template: PodTemplate, settings: Settings) -> Manifest:
         "image": settings.image,
         "imagePullPolicy": settings.image_pull_policy,
         "command": ["sh", "-c", f"{hand_over}; exec cp -R {IMAGE_RUNTIME_PATH}/. {RUNTIME_PATH}/"],
-        # A pod is charged the larger of its init container and its others, so this adds nothing.
-        "resources": _resources(template),
+        "resources": resources,
         "securityContext": {
             "runAsUser": 0,
             "runAsGroup": 0,
@@ -233,7 +272,7 @@ def _shell(template: PodTemplate, settings: Settings, held: str | None) -> Manif
         "command": runtime_command("execbay_executor"),
         "workingDir": "/workspace",
         "env": gvisor.LIMIT_VARIABLES,
-        "resources": _resources(template),
+        "resources": _resources(template, with_extended=True),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": _ROOT_CONTEXT,
         "volumeMounts": [
@@ -245,13 +284,19 @@ def _shell(template: PodTemplate, settings: Settings, held: str | None) -> Manif
             *([{**_FINDINGS_MOUNT, "readOnly": True}] if template.image else []),
             *([{**WORK_MOUNT, "readOnly": True}] if template.share_with_sandbox else []),
             *([gvisor.TMP_ON_DISK_MOUNT] if template.runtime_class_name else []),
+            *(
+                {"name": name, "mountPath": each.path, "readOnly": each.read_only}
+                for name, each in _mounts(template).items()
+            ),
         ],
     }
 
 
-def _resources(template: PodTemplate) -> Manifest:
+def _resources(template: PodTemplate, with_extended: bool = False) -> Manifest:
     limits, requests = template.resources.limits.manifest(), template.resources.requests.manifest()
+    extended = template.resources.limits.extended if with_extended else {}
+    counts = {name: str(count) for name, count in extended.items()}
     return {
-        "limits": limits,
-        "requests": {name: min(requests[name], limits[name], key=amount) for name in limits},
+        "limits": {name: limits[name] for name in requests} | counts,
+        "requests": {name: min(requests[name], limits[name], key=amount) for name in requests} | counts,
     }

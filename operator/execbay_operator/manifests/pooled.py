@@ -36,6 +36,8 @@ def build_claims(
     pool: WorkspacePool, slot: str, settings: Settings, origin: WorkspaceSnapshot | None = None
 ) -> list[Manifest]:
     storage = pool.spec.template.storage
+    if storage.ephemeral_size:
+        return []
     sizes = {FILES: storage.size, WORK: work_size(storage, settings.sandbox.work_size)}
     files, *others = [
         claim_for(_metadata(pool, slot, name, **{VOLUME_LABEL: volume}), sizes[volume], storage)
@@ -56,9 +58,12 @@ def build_warm_pod(
         **_metadata(pool, slot, name),
         "annotations": {MADE_FOR_ANNOTATION: made_for(pool, settings, origin)},
     }
-    claims = Claims(names[FILES], names.get(WORK))
+    size = pool.spec.template.storage.ephemeral_size
+    claims = Claims(None, None, size) if size else Claims(names[FILES], names.get(WORK))
     system = System(origin.status.image if origin else None, bool(pool.spec.template.storage.keep_system))
     pod = pod_for(metadata, pool.spec.template, claims, settings, profile_refused, system)
+    if size:
+        pod = to_be_filled(pod, origin, pool.spec.template)
     notes = placement.while_warm(pod["metadata"]["annotations"], settings.workspace_pods)
     return {**pod, "metadata": {**pod["metadata"], "annotations": notes}}
 

@@ -3,11 +3,12 @@
 from execbay_crds.meta import Manifest
 from execbay_crds.quantity import amount
 from execbay_crds.template import PodTemplate
-from execbay_executor.protocol.jail import AGENTS_FOLDER, WORK
+from execbay_executor.protocol.jail import AGENTS_FOLDER, JAIL_USER, WORK
 from execbay_kube.pods import RUNTIME_PATH, SANDBOX, runtime_command
 from execbay_operator.core.sandbox_values import SandboxValues
 
-NOBODY = 65534
+NOBODY = JAIL_USER
+DISK = "128Mi"
 WORK_MOUNT = {"name": "work", "mountPath": WORK, "subPath": "work"}
 
 _REQUESTS = {"cpu": "10m", "memory": "32Mi", "ephemeral-storage": "16Mi"}
@@ -27,7 +28,7 @@ def build_sandbox(template: PodTemplate, values: SandboxValues, image: str, pull
             "limits": {
                 "cpu": min(values.cpu, most.cpu, key=amount),
                 "memory": min(values.memory, most.memory, key=amount),
-                "ephemeral-storage": "128Mi",
+                "ephemeral-storage": DISK,
             },
             "requests": _REQUESTS,
         },

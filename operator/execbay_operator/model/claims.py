@@ -29,6 +29,11 @@ class Claim(Model):
         return UNFILLED_LABEL in self.metadata.labels
 
     @classmethod
+    def within(cls, pod: Pod) -> Self:
+        """An ephemeral pod is its own volume, and carries the marks that a claim would."""
+        return cls(metadata=pod.metadata, size="0")
+
+    @classmethod
     def read(cls, manifest: Manifest) -> Self:
         spec = manifest["spec"]
         return cls(

@@ -238,12 +238,27 @@ class Observed:
         return self._pick(self.claims, self.pod.claim_name if self.pod else None)
 
     @property
+    def is_ephemeral(self) -> bool:
+        """Whatever holds the files wins over the spec, so that a change of kind destroys none."""
+        return self.pod.is_ephemeral if self.pod else self.wanted_ephemeral_size is not None
+
+    @property
+    def wanted_ephemeral_size(self) -> str | None:
+        """For the next pod."""
+        return None if self.claim else self.workspace.spec.storage.ephemeral_size
+
+    @property
+    def volume(self) -> Claim | None:
+        """What holds the files: the claim, or an ephemeral pod."""
+        return Claim.within(self.pod) if self.pod and self.pod.is_ephemeral else self.claim
+
+    @property
     def is_unfilled(self) -> bool:
-        return self.claim is not None and self.claim.is_unfilled
+        return self.volume is not None and self.volume.is_unfilled
 
     @property
     def pending_reset(self) -> str | None:
-        if self.executor is None or self.claim is None or self.claim.is_unfilled:
+        if self.executor is None or self.claim is None or self.claim.is_unfilled or self.is_ephemeral:
             return None
         asked = self.executor.metadata.annotations.get(RESET_ANNOTATION)
         return asked if asked != self.claim.metadata.annotations.get(RESET_ANNOTATION) else None
@@ -264,11 +279,11 @@ class Observed:
     @property
     def held_image(self) -> str | None:
         """What a pod must run in place of the spec's image."""
-        if self.claim is None or self.pending_reset:
+        if self.volume is None or self.pending_reset:
             return None
         if self.executor and self.unfollowed_restore:
             return self.executor.metadata.annotations.get(RESTORE_IMAGE_ANNOTATION)
-        return self.claim.metadata.annotations.get(SYSTEM_IMAGE_ANNOTATION)
+        return self.volume.metadata.annotations.get(SYSTEM_IMAGE_ANNOTATION)
 
     @property
     def work_claim(self) -> Claim | None:
@@ -276,7 +291,8 @@ class Observed:
 
     @property
     def unbound_claim(self) -> Claim | None:
-        return next((each for each in (self.claim, self.work_claim) if each and each.phase != "Bound"), None)
+        mounted = () if self.is_ephemeral else (self.claim, self.work_claim)
+        return next((each for each in mounted if each and each.phase != "Bound"), None)
 
     def _pick(self, claims: list[Claim], mounted_name: str | None) -> Claim | None:
         """The one that the pod mounts, or else the oldest that is this workspace's to use."""

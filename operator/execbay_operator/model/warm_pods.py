@@ -20,7 +20,7 @@ class WarmPod(NamedTuple):
 
     @property
     def claims(self) -> list[Claim]:
-        return [self.files, *([self.work] if self.work else [])]
+        return [] if self.pod.is_ephemeral else [self.files, *([self.work] if self.work else [])]
 
     @property
     def slot(self) -> str:

@@ -18,7 +18,7 @@ from execbay_kube.cluster import Cluster, KubeError, unless_overtaken
 from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
 from execbay_operator.adapters import failures, sandbox, supervisor
-from execbay_operator.adapters.observe import read_origin
+from execbay_operator.adapters.observe import check_mounts, read_origin
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.conditions import conditions
 from execbay_operator.core.settings import Settings
@@ -50,6 +50,8 @@ class _Slot:
 
     def whole(self, pool: WorkspacePool, made_for: str) -> WarmPod | None:
         pod, files, work = self.pod, self.claims.get(FILES), self.claims.get(WORK)
+        if pod and pod.is_ephemeral:
+            files = Claim.within(pod)
         is_ours = all(
             each.controller_uid == pool.metadata.uid and not each.deletion_timestamp for _, each in self.parts
         )
@@ -59,7 +61,7 @@ class _Slot:
             return None
         warm = WarmPod(pod, files, work)
         is_current = pod.metadata.annotations.get(pooled.MADE_FOR_ANNOTATION) == made_for
-        is_stuck = is_overlooked(pod, warm.claims, datetime.now(UTC))
+        is_stuck = not pod.is_ephemeral and is_overlooked(pod, warm.claims, datetime.now(UTC))
         return warm if is_current and not is_stuck else None
 
 
@@ -99,9 +101,12 @@ class PoolReconciler:
 
     async def _settle(self, key: Key, pool: WorkspacePool) -> float:
         template = pool.spec.template
-        slots, found = await asyncio.gather(
-            self._slots(*key), read_origin(self._cluster, key[0], template.from_)
+        slots, found, bad_mount = await asyncio.gather(
+            self._slots(*key),
+            read_origin(self._cluster, key[0], template.from_),
+            check_mounts(self._cluster, key[0], template),
         )
+        refused = permission.refusal_of(pool, self._settings) or bad_mount
         obstacle = forks.unusable(template.from_.snapshot, found) if template.from_ else None
         origin = None if obstacle else found
         ages = {slot: age for slot in slots if (age := self._warm_pods.given_since(slot)) is not None}
@@ -109,7 +114,9 @@ class PoolReconciler:
         whole = [
             warm for slot, each in slots.items() if slot not in ages and (warm := each.whole(pool, made_for))
         ]
-        kept = sorted(whole, key=lambda warm: warm.pod.container_id not in proven)[: pool.spec.size]
+        kept = sorted(whole, key=lambda warm: warm.pod.container_id not in proven)[
+            : 0 if refused else pool.spec.size
+        ]
         # Off the shelf before it is deleted, with no pause in between.
         self._stock(key, pool, kept)
         spared = {warm.slot for warm in kept} | {slot for slot, age in ages.items() if age < HANDOVER_SECONDS}
@@ -121,9 +128,8 @@ class PoolReconciler:
         ready = self._stock(key, pool, kept)
         missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
         is_calm = self._warm_pods.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
-        refusal = (
-            Finding(*obstacle) if obstacle else await self._fill(pool, origin, missing if is_calm else 0)
-        )
+        hold_up = Finding("Failed", *refused) if refused else Finding(*obstacle) if obstacle else None
+        refusal = hold_up or await self._fill(pool, origin, missing if is_calm else 0)
         status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
         if status != pool.status:
             with unless_overtaken():
@@ -178,8 +184,6 @@ class PoolReconciler:
         self, pool: WorkspacePool, origin: WorkspaceSnapshot | None, count: int
     ) -> Finding | None:
         namespace, settings, actions = pool.metadata.namespace, self._settings, list[Create]()
-        if refusal := permission.refusal_of(pool.spec.template, settings):
-            return Finding("Failed", *refusal)
         if count > 0 and await self._cluster.get(kinds.POLICY, namespace, pooled.POLICY_NAME) is None:
             actions.append(Create(kinds.POLICY, pooled.build_warm_policy(namespace)))
         for slot in (secrets.token_hex(5) for _ in range(count)):

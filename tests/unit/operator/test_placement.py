@@ -106,7 +106,7 @@ def test_what_the_chart_has_not_opened_is_refused(spec, words):
     refusal = permission.terms_for(workspace(**spec), STRICT).refusal
 
     assert (refusal.reason, words in refusal.message) == ("SettingRefused", True)
-    assert permission.refusal_of(pool(**spec).spec.template, STRICT) == refusal
+    assert permission.refusal_of(pool(**spec), STRICT) == refusal
 
 
 @pytest.mark.parametrize("spec", [spec for spec, _ in REFUSED])

@@ -41,6 +41,8 @@ class Past:
         try:
             page = await self._executors.call_for_records(caller, exchange)
         except ApiError as error:
+            if error.code == Code.EXECUTOR_NOT_READY and caller.workspace.is_ephemeral:
+                return lost
             if error.code in _OUT_OF_REACH:
                 return lost.model_copy(update={"message": f"{lost.message} {_UNCHECKED}"})
             if error.code in _NOT_KEPT:

@@ -49,6 +49,8 @@ class Restarts:
 
     async def reset(self, caller: Caller) -> Restarted:
         """The next container discards the saved system, so it is refused where none may start."""
+        if caller.workspace.is_ephemeral:
+            return await self.restart(caller)
 
         async def boot_after_reset(connection: Connection) -> BootId:
             present = self._view.executor(caller.current().workspace)

@@ -25,6 +25,10 @@ from execbay_kube.swap import compare_and_swap
 # Time for the worker to come back from a crash, after the caller's own wait.
 _BEGIN_WITHIN = timedelta(seconds=WAIT_SECONDS + 60)
 _LOOK_SECONDS = 1
+_EPHEMERAL = (
+    "The workspace's storage is ephemeral, and would not outlast the new pod that a restore may need. "
+    "Start another workspace from the snapshot. This one is as it was."
+)
 
 
 class Restores:
@@ -51,6 +55,8 @@ class Restores:
             snapshot = await self._snapshots.find(caller, name)
             self._snapshots.require_worker()
             require_ready(snapshot)
+            if caller.workspace.is_ephemeral:
+                raise ApiError(Code.RESTORE_FAILED, _EPHEMERAL)
             asked = await self._ask(caller, snapshot, request_id(caller, idempotency_key))
             ended = await self._await_end(caller, asked, is_over)
             if ended.reason:

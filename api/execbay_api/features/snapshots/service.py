@@ -13,6 +13,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import IsOver
+from execbay_api.executors.pod_finder import require_files
 from execbay_api.features.snapshots.models import Snapshot, SnapshotList, SnapshotRequest
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import GROUP, is_object_name
@@ -125,6 +126,9 @@ class Snapshots:
         fingerprint = hashlib.sha256(request.model_dump_json(exclude={"wait"}).encode()).hexdigest()[:16]
         if (found := self._snapshots.get(workspace_ref.namespace, name)) is None:
             self._require_room(caller.workspace)
+            if caller.workspace.is_ephemeral:
+                await self._reads.catch_up(workspace_ref, self._view.workspaces, self._view.executors)
+                require_files(self._view.executor_state(caller.current().workspace))
             spec = WorkspaceSnapshotSpec(
                 workspace=workspace_ref.name,
                 description=request.description,

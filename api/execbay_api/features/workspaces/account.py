@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from execbay_api.auth.caller import AccountCaller
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.fields import ReplyBody, Time
+from execbay_api.features.equipment import Equipment, equipment_of
 from execbay_api.features.sandbox import Budget
 from execbay_api.features.workspaces.composing import terms_of
 from execbay_api.features.workspaces.models import Resources, seconds_in
@@ -17,7 +18,7 @@ from execbay_crds.workspace import Sizes, WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplate
 
 
-class TemplateInfo(ReplyBody):
+class TemplateInfo(Equipment):
     name: str
     image: str | None
     images: list[str]
@@ -103,6 +104,7 @@ class Accounts:
             idle_timeout=seconds_in(given.idle_timeout),
             allow=given.egress.allow,
             limits=Resources.of(Sizes.of(fitted)),
+            **equipment_of(given),
         )
 
 

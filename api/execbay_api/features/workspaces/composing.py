@@ -13,7 +13,7 @@ from execbay_crds.duration import written
 from execbay_crds.meta import Manifest, Metadata, rfc3339
 from execbay_crds.plans import Catalogue, Terms
 from execbay_crds.quantity import amount
-from execbay_crds.template import Resources
+from execbay_crds.template import Limits, Resources
 from execbay_crds.workspace import LABELS, Variable, Workspace, WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplate
 
@@ -101,9 +101,10 @@ def _refuse(template: WorkspaceTemplate, excesses: Iterable[str]) -> None:
 def _resources(given: Resources, wishes: ResourceWishes) -> Resources:
     chosen = wishes.limits.model_dump(exclude_none=True)
     requests = given.requests.model_copy(update=wishes.requests.model_dump(exclude_none=True))
-    lowered = {name: min(getattr(requests, name), limit, key=amount) for name, limit in chosen.items()}
+    lowered = {name: min(request, chosen[name], key=amount) for name, request in requests if name in chosen}
     return Resources(
-        limits=given.limits.model_copy(update=chosen), requests=requests.model_copy(update=lowered)
+        limits=Limits.model_validate(dict(given.limits) | chosen),
+        requests=requests.model_copy(update=lowered),
     )
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from execbay_api.core.fields import Lowered, NoNul, ReplyBody, RequestBody, Time
+from execbay_api.features.equipment import Equipment, equipment_of
 from execbay_api.features.sandbox import ExecutorReply
-from execbay_crds import egress, quantity
+from execbay_crds import egress, extended, quantity
 from execbay_crds.duration import length
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.meta import Label
@@ -93,8 +94,21 @@ class Amounts(RequestBody):
     """Disk outside /workspace and /root."""
 
 
+class LimitWishes(Amounts):
+    """Also extended resources, such as `"nvidia.com/gpu": 1`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="after")
+    def _extras_are_extended(self) -> Self:
+        for name, count in (self.model_extra or {}).items():
+            if count is not None and (flaw := extended.flaw_of(name, count)):
+                raise ValueError(flaw)
+        return self
+
+
 class ResourceWishes(RequestBody):
-    limits: Amounts = Amounts()
+    limits: LimitWishes = LimitWishes()
     requests: Amounts = Amounts()
 
 
@@ -163,7 +177,7 @@ class Resources(ReplyBody):
         return cls(cpu=float(cpu), memory_bytes=int(memory), storage_bytes=int(storage))
 
 
-class WorkspaceInfo(ReplyBody):
+class WorkspaceInfo(Equipment):
     name: str
     url: str
     """Its base URL, where its own key and the account's work."""
@@ -201,6 +215,7 @@ class WorkspaceInfo(ReplyBody):
             declared=workspace.creator is None,
             created_at=metadata.creation_timestamp or standing.now,
             expires_at=spec.expires_at,
+            **equipment_of(spec, workspace.status.storage_kind),
             **more,
         )
 
