@@ -36,6 +36,7 @@ class Code(StrEnum):
     JOB_NOT_FOUND = "job_not_found", 404
     TARGET_NOT_FOUND = "target_not_found", 404
     SNAPSHOT_NOT_FOUND = "snapshot_not_found", 404
+    PORT_NOT_FOUND = "port_not_found", 404
     METHOD_NOT_ALLOWED = "method_not_allowed", 405
     TRANSFER_STALLED = "transfer_stalled", 408
     EXECUTOR_NOT_READY = "executor_not_ready", 409
@@ -68,6 +69,7 @@ class Code(StrEnum):
     SNAPSHOT_DECLARED = "snapshot_declared", 409
     RESTORE_FAILED = "restore_failed", 409
     RESTORE_IN_PROGRESS = "restore_in_progress", 409
+    PREVIEWS_OFF = "previews_off", 409
     TEXT_NOT_FOUND = "text_not_found", 409
     TEXT_AMBIGUOUS = "text_ambiguous", 409
     NOT_TEXT = "not_text", 409
@@ -86,6 +88,8 @@ class Code(StrEnum):
     USER_NOT_FOUND = "user_not_found", 422
     LOCKED = "locked", 423
     RATE_LIMITED = "rate_limited", 429
+    TOO_MANY_PORTS = "too_many_ports", 429
+    TOO_MANY_CONNECTIONS = "too_many_connections", 429
     QUOTA_EXCEEDED = "quota_exceeded", 429
     INPUT_FULL = "input_full", 429
     TOO_MANY_COMMANDS = "too_many_commands", 429
@@ -97,9 +101,11 @@ class Code(StrEnum):
     TOO_MANY_JAILS = "too_many_jails", 429
     TOO_MANY_TARGETS = "too_many_targets", 429
     TOO_MANY_SSH_SESSIONS = "too_many_ssh_sessions", 429
-    QUOTA_EXCEEDED = "quota_exceeded", 429
+    HEADERS_TOO_LARGE = "headers_too_large", 431
     INTERNAL_ERROR = "internal_error", 500
     BAD_EXECUTOR_REPLY = "bad_executor_reply", 502
+    NOTHING_LISTENS = "nothing_listens", 502
+    BAD_APPLICATION_REPLY = "bad_application_reply", 502
     CLUSTER_UNREACHABLE = "cluster_unreachable", 503
     EXECUTOR_UNREACHABLE = "executor_unreachable", 503
     DISK_FULL = "disk_full", 507
