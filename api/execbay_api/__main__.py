@@ -6,14 +6,13 @@ import sys
 
 import uvicorn
 import uvloop
-from fastapi import FastAPI
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from starlette.types import ASGIApp
 
-from execbay_api.app import build_app
+from execbay_api.app import build_site
 from execbay_api.core.settings import Settings
 from execbay_api.core.shutdown import shutting_down
 from execbay_api.services import Services
-from execbay_api.web.observing import Observing
+from execbay_api.web.wire import WiredProtocol
 from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_kube import cluster as kube
 from execbay_kube import logs, metrics
@@ -25,12 +24,6 @@ _LAME_DUCK_SECONDS = 3
 _DRAIN_SECONDS = 50
 
 
-class _Protocol(HttpToolsProtocol):
-    def on_url(self, url: bytes) -> None:
-        # A client that forgets to encode the # in `notes/#1` must not have its DELETE applied to `notes/`.
-        super().on_url(url.replace(b"#", b"%23"))
-
-
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         shutting_down.set()
@@ -39,17 +32,16 @@ class _Server(uvicorn.Server):
 
 async def serve(settings: Settings) -> None:
     async with kube.connect() as cluster:
-        await _serve_http(build_app(Services(cluster, settings)), settings)
+        await _serve_http(build_site(Services(cluster, settings)), settings)
 
 
-async def _serve_http(app: FastAPI, settings: Settings) -> None:
+async def _serve_http(site: ASGIApp, settings: Settings) -> None:
     # One socket for each family: on a shared one, IPv4 peers would not match the ranges of trusted proxies.
     families = [socket.AF_INET, *([socket.AF_INET6] if socket.has_dualstack_ipv6() else [])]
     listeners = [socket.create_server(("", settings.http_port), family=family) for family in families]
     config = uvicorn.Config(
-        # Outside the application, so that it also sees the replies to unexpected errors.
-        Observing(app),
-        http=_Protocol,
+        site,
+        http=WiredProtocol,
         ws="none",
         lifespan="on",
         log_config=None,

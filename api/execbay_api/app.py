@@ -5,15 +5,19 @@ from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
+from starlette.types import ASGIApp
 
 from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, rendering
+from execbay_api.pages import ports as preview_sign_in
 from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
 from execbay_api.pages.console.overview import Overview
+from execbay_api.previews.door import Previews
+from execbay_api.previews.proxy import Proxy
 from execbay_api.rest import (
     about,
     access,
@@ -23,6 +27,7 @@ from execbay_api.rest import (
     files,
     jobs,
     links,
+    ports,
     reference,
     restart,
     snapshots,
@@ -35,10 +40,19 @@ from execbay_api.rest.guide import routes as guide
 from execbay_api.services import Services
 from execbay_api.web import failures
 from execbay_api.web.base_url import StripBaseURL
+from execbay_api.web.observing import Observing
 from execbay_kube.background import vital_tasks
 
 # With the time for open calls, this fits the pod's grace period.
 _DRAIN_SECONDS = 305
+
+
+def build_site(services: Services) -> ASGIApp:
+    """All that the HTTP port serves: previews at their hosts, and the API at any other."""
+    # Outside the application, so that it also sees the replies to unexpected errors.
+    api = Observing(build_app(services))
+    proxy = Proxy(services.tunnels)
+    return Previews(api, services.preview_hosts, services.ports, services.visitors, proxy, services.sign_in)
 
 
 def build_app(services: Services) -> FastAPI:
@@ -89,6 +103,7 @@ def _rest(services: Services) -> list[APIRouter]:
         snapshots.router(sign_in, services.snapshots, services.restores),
         jobs.router(sign_in, services.jobs, services.view, services.sandboxes),
         *links.routers(sign_in, services.links, services.files, transfers),
+        ports.router(sign_in, services.ports, services.tunnels),
         *targets.routers(sign_in, services.targets),
         ssh.router(sign_in, services.ssh),
         access.router(sign_in, services.access),
@@ -103,10 +118,13 @@ def _rest(services: Services) -> list[APIRouter]:
 
 def _pages(services: Services) -> list[APIRouter]:
     sign_in = services.sign_in
-    overview = Overview(services.view, services.access, services.commands, services.links, services.ssh)
+    overview = Overview(
+        services.view, services.access, services.commands, services.links, services.ssh, services.ports
+    )
     return [
         *browser.routers(sign_in, services.files, services.links),
-        *console.routers(sign_in, overview, services.owner, services.links),
+        *console.routers(sign_in, overview, services.owner, services.links, services.ports),
+        preview_sign_in.router(sign_in, services.ports, services.visitors),
         *servers.routers(sign_in, services.owner, services.targets, services.job_store, services.ssh),
     ]
 
@@ -123,6 +141,7 @@ def _mcp_features(services: Services) -> Features:
         files=services.files,
         jobs=services.jobs,
         links=services.links,
+        ports=services.ports,
         restarts=services.restarts,
         restores=services.restores,
         sandboxes=services.sandboxes,

@@ -24,6 +24,10 @@ from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
 from execbay_api.features.owner import OwnerActions
+from execbay_api.features.ports.hosts import PreviewHosts
+from execbay_api.features.ports.service import Ports
+from execbay_api.features.ports.tunnels import Tunnels
+from execbay_api.features.ports.visitors import Visitors
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.snapshots.restores import Restores
 from execbay_api.features.snapshots.service import Snapshots
@@ -63,7 +67,7 @@ class BaseServices:
         self.sandboxes = Sandboxes(view, self.executors, self.streams)
         self.vault = Vault(cluster, view, reads, caches.vault)
         self.notes = CommandNotes(self.vault, settings.audit_command_text)
-        issuers = Issuers(view, self.keys, self.passwords, self.authorizer)
+        self.issuers = issuers = Issuers(view, self.keys, self.passwords, self.authorizer)
         self.ssh = SSHAccesses(
             cluster, view, reads, writes, caches.sessions, self.sandboxes, issuers, settings
         )
@@ -96,6 +100,14 @@ class Services(BaseServices):
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
         self.links = Links(cluster, view, reads, writes, caches.links, self.files, settings.public_url)
+        # However much a preview carries, no command waits behind it.
+        self._port_streams = Streams(cluster, _IDLE_STREAM_SECONDS)
+        self.tunnels = Tunnels(
+            view, Executors(cluster, view, reads, self._port_streams, settings.start_wait_seconds)
+        )
+        self.preview_hosts = hosts = PreviewHosts(settings.previews_domain, settings.public_url)
+        self.ports = Ports(view, reads, writes, caches.ports, self.issuers, self.tunnels, hosts)
+        self.visitors = Visitors(self.issuers)
         self.targets = Targets(cluster, view, reads, writes, caches.targets, caches.hosts, self.executors)
         self.job_store = Store(cluster, caches.jobs)
         self.runner = Runner(view, self.sandboxes, self.vault, self.job_store, self.notes)
@@ -131,4 +143,5 @@ class Services(BaseServices):
 
     def start(self, launch: Launch) -> None:
         super().start(launch)
+        launch(self._port_streams.run())
         launch(warm_streams.keep_streams(self._cluster, self.streams, self.settings.namespaces))

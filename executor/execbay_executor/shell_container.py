@@ -9,9 +9,11 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
+from execbay_executor.network.ports import Ports
 from execbay_executor.network.probe import Probe
 from execbay_executor.protocol.calls.activity import Hold, Retire
 from execbay_executor.protocol.calls.files import ReadAnywhere, WriteAnywhere
+from execbay_executor.protocol.calls.ports import AttendPorts, DialPort, ListListeners
 from execbay_executor.protocol.calls.sessions import (
     CancelSession,
     ListSessions,
@@ -66,6 +68,13 @@ def routes(
         in_background(essentials.watch())
         in_background(keeper.load())
         upkeep += [route(ConfigureShell, configuration.configure), route(ProbeNetwork, Probe().run)]
+        # They note their own activity: a connection that is merely open is none.
+        ports = Ports(activity)
+        upkeep += [
+            route(ListListeners, ports.describe),
+            route(DialPort, ports.dial),
+            route(AttendPorts, ports.attend),
+        ]
         work += [
             route(ReadSession, sessions.read),
             route(SendInput, sessions.input),

@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files, jobs, kept_system, rival, scale, snapshots, ssh, starts
+from benchmarks import commands, files, jobs, kept_system, previews, rival, scale, snapshots, ssh, starts
 from benchmarks.rig import rig
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "files": files.measure,
     "jobs": jobs.measure,
     "ssh": ssh.measure,
+    "previews": previews.measure,
     "rival": rival.measure,
     "starts": starts.measure,
     "snapshots": snapshots.measure,

@@ -20,6 +20,7 @@ _NAMES = {
     "aiter_bytes": "iter_bytes",
     "async_pause": "pause",
     "async_finish": "finish",
+    "async_forwarding": "forwarding",
     "async_shield": "shield",
     "asynccontextmanager": "contextmanager",
 }

@@ -9,6 +9,7 @@ from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import API_VERSION, Resource
 from execbay_crds.pool import WorkspacePool
+from execbay_crds.port import WorkspacePort
 from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
@@ -39,6 +40,7 @@ ACCESS = Kind.of(AccessRequest)
 TARGET = Kind.of(SSHTarget)
 JOB = Kind.of(ExecutorJob)
 SESSION = Kind.of(SSHSession)
+PORT = Kind.of(WorkspacePort)
 SNAPSHOT = Kind.of(WorkspaceSnapshot)
 POOL = Kind.of(WorkspacePool)
 ACCOUNT = Kind.of(Account)

@@ -10,6 +10,7 @@ from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.pool import POOL_LABEL
+from execbay_crds.port import WorkspacePort
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
 from execbay_kube import cluster as kube
@@ -35,7 +36,7 @@ from execbay_operator.model.warm_pods import WarmPods
 from execbay_operator.pools.reconcile import PoolReconciler
 from execbay_operator.workspaces.reconcile import Reconciler
 
-Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob)
+Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob, WorkspacePort)
 
 
 class Parts(NamedTuple):
@@ -96,6 +97,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     pools = WorkQueue(PoolReconciler(cluster, streams, warm_pods, warnings, settings).reconcile, "pools")
     links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
     targets, sessions = cache_of(SSHTarget, "targets"), cache_of(SSHSession, "expiry")
+    ports = cache_of(WorkspacePort, "expiry")
     jobs = cache_of(ExecutorJob, "expiry", convert=ExecutorJob.without_output)
     accepted = Cache(
         cluster, kinds.CONFIG_MAP, settings.namespaces, Accepted.read, wake_for_hosts, HOSTS_LABEL
@@ -108,7 +110,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         "requests": AccessReconciler(cluster, requests).reconcile,
         "webhook": Webhook(cluster, requests, settings).reconcile,
         "targets": TargetReconciler(cluster, targets, accepted).reconcile,
-        "expiry": ExpiryReconciler(cluster, jobs, sessions).reconcile,
+        "expiry": ExpiryReconciler(cluster, jobs, sessions, ports).reconcile,
     }
     queues: dict[str, WorkQueue] = {name: WorkQueue(each, name) for name, each in passes.items()}
     caches: list[Cache[Any]] = [
@@ -116,6 +118,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         requests,
         targets,
         sessions,
+        ports,
         jobs,
         accepted,
         bindings.cache,

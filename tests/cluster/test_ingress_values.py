@@ -51,3 +51,19 @@ def test_a_backend_config_is_an_opt_in_that_the_service_names():
         "default": config["metadata"]["name"]
     }
     assert annotations(found, "Service")["mine"] == "kept"
+
+
+def test_previews_get_a_wildcard_rule_and_a_certificate_of_their_own():
+    (ingress,) = of_kind(objects("previews.domain=p.example"), "Ingress")
+    api, previews = ingress["spec"]["rules"]
+
+    assert (api["host"], previews["host"], previews["http"]) == ("x.example", "*.p.example", api["http"])
+    assert ingress["spec"]["tls"][1] == {"hosts": ["*.p.example"], "secretName": "execbay-previews-tls"}
+
+
+@pytest.mark.parametrize("domain", ["example", "x.example", "*.p.example", "https://p.example"])
+def test_the_previews_domain_is_a_name_that_does_not_hold_the_api(domain):
+    result = helm_template("ingress.enabled=true", "ingress.host=x.example", f"previews.domain={domain}")
+
+    assert result.returncode
+    assert "domain" in result.stderr

@@ -23,7 +23,7 @@ ADDED = {
     # A caller is shown only its own access requests, so only one that asks for this ever sees it.
     "capability": {"egress.allow"},
     # Only a key that lists it has it.
-    "permissions": {"snapshots"},
+    "permissions": {"snapshots", "ports"},
 }
 
 pytestmark = pytest.mark.parametrize("commit", RELEASES)

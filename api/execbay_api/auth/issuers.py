@@ -25,8 +25,9 @@ class Issuers:
         """None once the credential has been removed, has expired, or has been replaced."""
         credentials, home, principal = self._view.credentials(workspace), WorkspaceRef.of(workspace), None
         with contextlib.suppress(ApiError):
-            if issuer.name == PASSWORD_HOLDERS["agent"] and (stored := credentials.password_hash("agent")):
-                principal = self._passwords.principal(home, "agent", stored)
+            for role, holder in PASSWORD_HOLDERS.items():
+                if issuer.name == holder and (stored := credentials.password_hash(role)):
+                    principal = self._passwords.principal(home, role, stored)
             for key in workspace.spec.keys:
                 if key.holder == issuer.name:
                     principal = self._keys.principal(home, credentials.key_digest(key))

@@ -20,6 +20,7 @@ from execbay_crds.keys import ACCOUNT_KEY_LABEL
 from execbay_crds.link import ShareLink
 from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Manifest, Resource
 from execbay_crds.passwords import PASSWORDS_LABEL
+from execbay_crds.port import WorkspacePort
 from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.ssh_session import SSHSession
 from execbay_crds.target import SSHTarget
@@ -38,7 +39,14 @@ WATCH_SECONDS = 2
 
 T = TypeVar("T")
 _Dependent = TypeVar(
-    "_Dependent", ShareLink, SSHTarget, AccessRequest, ExecutorJob, SSHSession, WorkspaceSnapshot
+    "_Dependent",
+    ShareLink,
+    SSHTarget,
+    AccessRequest,
+    ExecutorJob,
+    SSHSession,
+    WorkspaceSnapshot,
+    WorkspacePort,
 )
 
 
@@ -111,6 +119,10 @@ class Caches:
     @cached_property
     def snapshots(self) -> Cache[WorkspaceSnapshot]:
         return self._by_workspace(kinds.SNAPSHOT, WorkspaceSnapshot.model_validate)
+
+    @cached_property
+    def ports(self) -> Cache[WorkspacePort]:
+        return self._by_workspace(kinds.PORT, WorkspacePort.model_validate, WORKSPACE_LABEL)
 
     @cached_property
     def targets(self) -> Cache[SSHTarget]:

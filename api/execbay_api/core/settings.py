@@ -24,6 +24,8 @@ class Settings(BaseSettings):
     has_snapshots: bool = True
     mcp_origins: list[str] = []
     audit_command_text: bool = False
+    # Empty where ports get no URL.
+    previews_domain: str = ""
     http_port: int = 8080
     # The SSH server is given none.
     catalogue: Catalogue = Catalogue(plans={}, default_plan="")

@@ -48,6 +48,11 @@ class JobRead(Waiting, JobId):
     """0, or the previous reply's `next_offset`. With it, output comes while the job runs, and ends a wait."""
 
 
+class PortId(RequestBody):
+    id: str
+    """From the reply of `port_open` or `port_list`."""
+
+
 class SSHSessionId(RequestBody):
     session_id: str
 

@@ -11,6 +11,7 @@ from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.links.service import Links
+from execbay_api.features.ports.service import Ports
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.snapshots.restores import Restores
 from execbay_api.features.snapshots.service import Snapshots
@@ -35,6 +36,7 @@ class Features:
     files: Files
     jobs: Jobs
     links: Links
+    ports: Ports
     restarts: Restarts
     restores: Restores
     sandboxes: Sandboxes

@@ -15,6 +15,7 @@ from execbay_api.features.files.models import Conditions, Entry
 from execbay_api.features.files.paths import FilePath
 from execbay_api.features.jobs.models import RunRequest, SSHRunRequest
 from execbay_api.features.links.models import LinkRequest
+from execbay_api.features.ports.models import PortRequest
 from execbay_api.features.sandbox import describe
 from execbay_api.features.snapshots.models import SnapshotRequest
 from execbay_api.features.ssh.models import AccessWish, SSHAccessList
@@ -227,6 +228,25 @@ async def _file_delete(call: Call, given: arguments.FileDelete) -> BaseModel:
 async def _file_share(call: Call, given: LinkRequest) -> BaseModel:
     """Makes a link from which anyone can download one file."""
     return await call.features.links.create(call.caller, given)
+
+
+@_tool()
+async def _port_open(call: Call, given: PortRequest) -> BaseModel:
+    """Gives a web server in the workspace a URL, at which a person can look at it."""
+    return await call.features.ports.create(call.caller, given)
+
+
+@_tool(only_reads=True)
+async def _port_list(call: Call, given: arguments.Listed) -> Reply:
+    """The ports that have a URL, and the servers that are listening."""
+    listed = await call.features.ports.list_all(call.caller)
+    return paging.lists(listed, "port_list", ("ports", "listening"), given.skip, call.most)
+
+
+@_tool()
+async def _port_revoke(call: Call, given: arguments.PortId) -> BaseModel:
+    """Ends a port's URL, and closes its connections."""
+    return await call.features.ports.revoke(call.caller, given.id)
 
 
 @_tool(only_reads=True)

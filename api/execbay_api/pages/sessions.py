@@ -51,13 +51,17 @@ def sign_in_page(request: Request, role: Role, error: ApiError | None = None) ->
     return render(request, "sign_in.html", error, role=role, query=_query(request))
 
 
+async def read_form(request: Request) -> dict[str, str]:
+    form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
+    return {name: values[0] for name, values in form.items()}
+
+
 async def begin(sign_in: SignIn, request: Request, role: Role) -> Response:
     if addressed(request) is None:
         raise no_such_route()
     try:
         sign_in.require_own_page(request)
-        form = parse_qs((await read_body(request, _FORM_BYTES)).decode(errors="replace"))
-        password = form.get("password", [""])[0]
+        password = (await read_form(request)).get("password", "")
         if keys.workspace_of(password.strip()):
             raise unauthorized("That is an API key. This page takes a password.")
         caller = sign_in.admit(request, await sign_in.by_password(request, role, password))

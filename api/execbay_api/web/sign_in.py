@@ -102,6 +102,9 @@ class SignIn:
         if scheme == "bearer":
             return await self.keys.authenticate(credential)
         if scheme == "basic":
+            # A browser adds Basic credentials that it remembers to any page's form, a preview's too.
+            if request.method not in ("GET", "HEAD") and "sec-fetch-site" in request.headers:
+                self.require_own_page(request)
             return await self._from_basic(request, credential)
         raise unauthorized(
             "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."

@@ -3,6 +3,13 @@
 {{- fail (printf "trustedProxies has %s, which is no address or range." .) }}
 {{- end }}
 {{- end }}
+{{- with .Values.previews.domain }}
+{{- range $host := list (urlParse (include "execbay.publicURL" $)).hostname $.Values.ingress.host }}
+{{- if hasSuffix (printf ".%s" $.Values.previews.domain) (printf ".%s" (lower $host)) }}
+{{- fail (printf "previews.domain must not hold the API's own host, %s: a preview is a stranger's site." $host) }}
+{{- end }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -40,6 +47,7 @@ spec:
             - {name: EXECBAY_AUDIT_COMMAND_TEXT, value: {{ quote .Values.audit.commandText }}}
             - name: EXECBAY_CATALOGUE
               value: {{ include "execbay.catalogue" . | quote }}
+            - {name: EXECBAY_PREVIEWS_DOMAIN, value: {{ quote .Values.previews.domain }}}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
           ports:
             - {name: http, containerPort: 8080}

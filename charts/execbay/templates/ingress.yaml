@@ -20,6 +20,11 @@
 {{- /* Traefik takes only the certificate from `tls`, and would also accept keys over plain HTTP. */}}
 {{- $_ := set $ours "traefik.ingress.kubernetes.io/router.tls" "true" }}
 {{- end }}
+{{- $hosts := list $host }}
+{{- with .Values.previews.domain }}
+{{- $hosts = append $hosts (printf "*.%s" .) }}
+{{- $_ := set $ours "nginx.org/websocket-services" (include "execbay.name" $) }}
+{{- end }}
 {{- range $name, $value := .Values.ingress.annotations }}
 {{- if and (hasKey $ours $name) (not $value) }}
 {{- $_ := unset $ours $name }}
@@ -42,15 +47,21 @@ spec:
   tls:
     - hosts: [{{ quote $host }}]
       secretName: {{ .Values.ingress.tls.secretName | default (printf "%s-tls" .Release.Name) | quote }}
+    {{- with .Values.previews.domain }}
+    - hosts: [{{ last $hosts | quote }}]
+      secretName: {{ $.Values.previews.tlsSecretName | default (printf "%s-previews-tls" $.Release.Name) | quote }}
+    {{- end }}
   {{- end }}
   rules:
-    - host: {{ quote $host }}
+    {{- range $hosts }}
+    - host: {{ quote . }}
       http:
         paths:
           - path: /
             pathType: Prefix
             backend:
               service:
-                name: {{ include "execbay.name" . }}
+                name: {{ include "execbay.name" $ }}
                 port: {name: http}
+    {{- end }}
 {{- end }}

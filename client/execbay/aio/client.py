@@ -9,6 +9,7 @@ from execbay.aio import creation
 from execbay.aio.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, AsyncCommand
 from execbay.aio.executor import AsyncJobs, AsyncRequests, AsyncSSH
 from execbay.aio.files import AsyncFiles, AsyncLinks
+from execbay.aio.ports import AsyncPorts
 from execbay.aio.snapshots import AsyncSnapshots
 from execbay.aio.transport import AsyncTransport, new_idempotency_key
 from execbay.errors import ConfigurationError, ExecbayError, ExecutorOffError, UsageError
@@ -42,6 +43,7 @@ class AsyncClient:
         self.name = self._transport.workspace
         self.files = AsyncFiles(self._transport)
         self.links = AsyncLinks(self._transport)
+        self.ports = AsyncPorts(self._transport)
         self.snapshots = AsyncSnapshots(self._transport)
         self.jobs = AsyncJobs(self._transport)
         self.ssh = AsyncSSH(self._transport)

@@ -19,6 +19,7 @@ _AGENTS = {
     "copying": ("cp",),
     "sharing": ("link",),
     "snapshots": ("snapshot",),
+    "ports": ("port", "forward"),
     "jobs": ("jobs",),
     "targets": ("targets",),
     "ssh": ("ssh",),

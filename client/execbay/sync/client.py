@@ -14,6 +14,7 @@ from execbay.sync import creation
 from execbay.sync.commands import INPUT_BYTES, OUTPUT_BYTES, WHILE_UNREAD, Command
 from execbay.sync.executor import SSH, Jobs, Requests
 from execbay.sync.files import Files, Links
+from execbay.sync.ports import Ports
 from execbay.sync.snapshots import Snapshots
 from execbay.sync.transport import Transport, new_idempotency_key
 
@@ -43,6 +44,7 @@ class Client:
         self.name = self._transport.workspace
         self.files = Files(self._transport)
         self.links = Links(self._transport)
+        self.ports = Ports(self._transport)
         self.snapshots = Snapshots(self._transport)
         self.jobs = Jobs(self._transport)
         self.ssh = SSH(self._transport)

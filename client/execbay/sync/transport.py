@@ -99,6 +99,11 @@ class Transport:
         self._http.base_url = httpx.URL(url)
         self.workspace = workspace_in(url)
 
+    def bare(self, path: str) -> tuple[httpx.URL, str, ssl.SSLContext]:
+        """A route's URL, the Authorization header and whom to trust, for a call that is not plain HTTP."""
+        trust = _trust(variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR"))
+        return self._http.base_url.join(path), self._http.headers["Authorization"], trust
+
     @property
     def is_closed(self) -> bool:
         return self._http.is_closed

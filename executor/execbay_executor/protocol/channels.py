@@ -33,6 +33,7 @@ class Channel:
         self._unread = bytearray()
         self._received = 0
         self._may_receive = WINDOW_BYTES
+        self._window = WINDOW_BYTES
         self._ended = False
 
     def __enter__(self) -> Self:
@@ -42,6 +43,21 @@ class Channel:
         if not (self._failure or (self._closed and self._ended)):
             self._post(FrameType.RESET)
         self._multiplexer.forget(self._number)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it still works, and nothing waits to be read."""
+        return not (self._failure or self._ended or self._unread)
+
+    def narrow(self, window: int) -> None:
+        """Both ends must do so, before anything but the call has been sent."""
+        self._may_send -= self._window - window
+        self._may_receive -= self._window - window
+        self._window = window
+
+    def widen(self) -> None:
+        """Grants the peer a full window again, from the next read on."""
+        self._window = WINDOW_BYTES
 
     async def send(self, data: bytes) -> None:
         position = 0
@@ -78,8 +94,8 @@ class Channel:
         with memoryview(self._unread) as view:
             data = bytes(view[:most])
         del self._unread[:most]
-        room = WINDOW_BYTES - len(self._unread) - self._may_receive
-        if room >= WINDOW_BYTES // 4 and not self._ended:
+        room = self._window - len(self._unread) - self._may_receive
+        if room >= self._window // 4 and not self._ended:
             self._may_receive += room
             self._post(FrameType.CREDIT, room.to_bytes(_COUNT_BYTES))
         return data

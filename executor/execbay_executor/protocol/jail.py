@@ -6,6 +6,9 @@ starts with one of the three marks below.
 
 STDOUT, STDERR, ENDING = b"O", b"E", b"X"
 
+# The user and the group of the `sandbox` container, and so of every jail.
+JAIL_USER = 65534
+
 WORK = "/work"
 SECRETS_FOLDER = "/run/secrets"
 AGENT_SOCKET = "/run/ssh-agent"

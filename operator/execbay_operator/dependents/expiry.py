@@ -1,8 +1,9 @@
-"""Clears away the jobs and SSH sessions that the API made, and fails a job whose replica has vanished."""
+"""Clears away the jobs, SSH sessions and ports that the API made, and fails a job whose replica is gone."""
 
 from datetime import UTC, datetime, timedelta
 
 from execbay_crds.job import ExecutorJob
+from execbay_crds.port import WorkspacePort
 from execbay_crds.ssh_session import SSHSession
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
@@ -13,10 +14,16 @@ _KEPT_JOBS = 100
 
 
 class ExpiryReconciler:
-    def __init__(self, cluster: Cluster, jobs: Cache[ExecutorJob], sessions: Cache[SSHSession]) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        jobs: Cache[ExecutorJob],
+        sessions: Cache[SSHSession],
+        ports: Cache[WorkspacePort],
+    ) -> None:
         self._cluster = cluster
         self._jobs = jobs
-        self._sessions = sessions
+        self._expiring: list[Cache[SSHSession] | Cache[WorkspacePort]] = [sessions, ports]
 
     async def reconcile(self, namespace: str, workspace_name: str) -> float | None:
         now, jobs = datetime.now(UTC), self._jobs.grouped(namespace, workspace_name)
@@ -34,10 +41,11 @@ class ExpiryReconciler:
                 await self._cluster.delete(kinds.JOB, metadata)
             else:
                 moments.append(ended_at + _KEPT)
-        for session in self._sessions.grouped(namespace, workspace_name):
-            if session.spec.expires_at <= now:
-                with unless_overtaken():
-                    await self._cluster.delete(kinds.SESSION, session.metadata, only_if_unchanged=True)
-            else:
-                moments.append(session.spec.expires_at)
+        for cache in self._expiring:
+            for each in cache.grouped(namespace, workspace_name):
+                if each.spec.expires_at <= now:
+                    with unless_overtaken():
+                        await self._cluster.delete(cache.kind, each.metadata, only_if_unchanged=True)
+                else:
+                    moments.append(each.spec.expires_at)
         return (min(moments) - now).total_seconds() if moments else None

@@ -12,6 +12,7 @@ from execbay_api.features.access.service import Access
 from execbay_api.features.commands.replies import Record
 from execbay_api.features.commands.service import Commands
 from execbay_api.features.links.service import Links
+from execbay_api.features.ports.service import Ports
 from execbay_api.features.sandbox import ExecutorReply
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_crds import public_keys
@@ -29,6 +30,7 @@ class Overview:
     commands: Commands
     links: Links
     ssh: SSHAccesses
+    ports: Ports
 
     async def of(self, owner: Caller) -> dict[str, Any]:
         standing = self.view.executor_state(owner.workspace)
@@ -46,6 +48,7 @@ class Overview:
             "keys": owner.workspace.spec.keys,
             "has_password": credentials.password_hash("agent") is not None,
             "links": self.links.alive(owner.workspace),
+            "ports": [each.record for each in self.ports.alive(owner.workspace)],
             "ssh_sessions": [
                 (each, public_keys.fingerprint(each.spec.public_key))
                 for each in self.ssh.alive(owner.workspace)

@@ -2,6 +2,7 @@ from fastapi import APIRouter, Request, Response
 
 from execbay_api.features.links.service import Links
 from execbay_api.features.owner import OwnerActions
+from execbay_api.features.ports.service import Ports
 from execbay_api.pages import sessions
 from execbay_api.pages.console.overview import Overview
 from execbay_api.pages.console.pages import owner_page
@@ -9,7 +10,9 @@ from execbay_api.web.guard import caller_of, owner_router
 from execbay_api.web.sign_in import SignIn
 
 
-def routers(sign_in: SignIn, overview: Overview, owner: OwnerActions, links: Links) -> list[APIRouter]:
+def routers(
+    sign_in: SignIn, overview: Overview, owner: OwnerActions, links: Links, ports: Ports
+) -> list[APIRouter]:
     routes = APIRouter(prefix="/console", include_in_schema=False)
     actions = owner_router(sign_in, prefix="/console")
 
@@ -49,5 +52,11 @@ def routers(sign_in: SignIn, overview: Overview, owner: OwnerActions, links: Lin
             if link.metadata.name == name:
                 await links.delete(link)
         return Response(status_code=204)
+
+    @actions.post("/ports/{name}/revoke", status_code=204)
+    async def revoke_port(request: Request, name: str) -> None:
+        for port in ports.alive(caller_of(request).workspace):
+            if port.id == name:
+                await ports.delete(port)
 
     return [routes, actions]

@@ -1,0 +1,1 @@
+"""Servers in a workspace: the ports that are shown, who may visit them, and connections to them."""

@@ -1,0 +1,1 @@
+"""The door of previews: each port, on an origin of its own."""
