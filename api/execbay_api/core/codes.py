@@ -97,7 +97,6 @@ class Code(StrEnum):
     TOO_MANY_JAILS = "too_many_jails", 429
     TOO_MANY_TARGETS = "too_many_targets", 429
     TOO_MANY_SSH_SESSIONS = "too_many_ssh_sessions", 429
-    QUOTA_EXCEEDED = "quota_exceeded", 429
     INTERNAL_ERROR = "internal_error", 500
     BAD_EXECUTOR_REPLY = "bad_executor_reply", 502
     CLUSTER_UNREACHABLE = "cluster_unreachable", 503
