@@ -25,6 +25,7 @@ from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
 from execbay_api.features.owner import OwnerActions
 from execbay_api.features.restart.service import Restarts
+from execbay_api.features.snapshots.records import SnapshotRecords
 from execbay_api.features.snapshots.restores import Restores
 from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.ssh.access import SSHAccesses
@@ -34,6 +35,7 @@ from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.service import Vault
 from execbay_api.features.workspaces.account import Accounts
 from execbay_api.features.workspaces.creation import Creation
+from execbay_api.features.workspaces.forks import Forks
 from execbay_api.features.workspaces.leftovers import Leftovers
 from execbay_api.features.workspaces.reservations import Reservations
 from execbay_api.features.workspaces.service import Workspaces
@@ -91,7 +93,8 @@ class Services(BaseServices):
         self.owner = OwnerActions(cluster, view, reads, writes)
         self.commands = Commands(self.executors, self.notes)
         self.restarts = Restarts(cluster, view, reads, writes, self.executors)
-        self.snapshots = Snapshots(view, reads, writes, caches.snapshots, settings.has_snapshots)
+        records = SnapshotRecords(cluster, view, reads, writes, caches.snapshots, settings.has_snapshots)
+        self.snapshots = Snapshots(records)
         self.restores = Restores(cluster, view, reads, writes, self.executors, self.snapshots)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
@@ -112,7 +115,7 @@ class Services(BaseServices):
             self.transfers,
         )
         templates, stored = Templates(view, reads, caches.templates), StoredWorkspaces(cluster, view)
-        self.accounts = Accounts(view, templates, settings.catalogue)
+        self.accounts = Accounts(view, templates, records, settings.catalogue)
         self.usage = UsageReports(cluster, view)
         self.workspaces = Workspaces(
             cluster, view, reads, writes, self.authorizer, stored, templates, settings.public_url
@@ -125,9 +128,11 @@ class Services(BaseServices):
             Reservations(cluster, view),
             Leftovers(cluster, caches.targets, caches.links),
             caches.targets,
+            self.snapshots,
             settings.catalogue,
             settings.public_url,
         )
+        self.forks = Forks(self.authorizer, self.creation, self.snapshots)
 
     def start(self, launch: Launch) -> None:
         super().start(launch)

@@ -53,6 +53,7 @@ class Used(Reply):
     workspaces: int
     running: int
     storage_bytes: int
+    snapshots: int
 
 
 class Budget(Reply):

@@ -82,6 +82,8 @@ class Used(Model):
     """How many of them are starting or running."""
     storage: Quantity = "0"
     """The sum of their volumes' sizes."""
+    snapshots: int = 0
+    """How many snapshots it has, but for failed and expired ones."""
 
 
 class AccountStatus(Status):

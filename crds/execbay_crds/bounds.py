@@ -118,6 +118,10 @@ def _same_or_none(value: object, given: object, _: Bounds) -> str | None:
     return None if value in (None, given) else "must be as in the template, or absent"
 
 
+def _same_or_off(value: bool, given: bool, _: Bounds) -> str | None:
+    return "must be false, as in the template" if value and not given else None
+
+
 def _secrets(bindings: list[Binding], given: list[Binding], _: Bounds) -> str | None:
     extra = [each.ref for each in bindings if each not in given]
     return f"has {extra[0]}, which the template does not bind that way" if extra else None
@@ -154,6 +158,7 @@ RULES: dict[str, Callable[[Any, Any, Bounds], str | None]] = {
     "egress.allow": _allow,
     "env": _env,
     "start": _start,
+    "storage.keep_system": _same_or_off,
     "pool": _same_or_none,
     "setup": _same_or_none,
     "secrets": _secrets,

@@ -77,6 +77,8 @@ class WorkspaceSnapshotStatus(Status):
     """Its Workspace's `spec.image`, if that had one."""
     template: str | None = None
     """Its Workspace's `spec.template`."""
+    volume_claim_name: str | None = None
+    """The claim that it was taken of."""
     bytes: int | None = None
     """Its size in the store, with what it shares with other snapshots."""
     new_bytes: int | None = None
@@ -139,6 +141,13 @@ class WorkspaceSnapshot(Resource):
     def counts(self) -> bool:
         """Against its account's limit."""
         return self.state not in ("Failed", "Expired")
+
+    def is_of(self, workspace: Workspace) -> bool:
+        """An account may give a name again to someone else. Then only the volume tells the two apart."""
+        claim = self.status.volume_claim_name
+        if workspace.creator and claim not in (None, workspace.status.volume_claim_name):
+            return False
+        return (self.spec.workspace, self.account) == (workspace.metadata.name, workspace.spec.account)
 
     def is_awaited_by(self, workspace: Workspace) -> bool:
         """Whether that fork would lose its files if this went now."""

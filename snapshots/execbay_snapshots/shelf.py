@@ -33,6 +33,7 @@ class Index(Model):
     account: str | None = None
     image: str
     workspace_image: str | None = None
+    claim: str | None = None
     template: str | None = None
     taken_at: AwareDatetime
     new_bytes: int

@@ -29,6 +29,7 @@ def ready(snapshot: WorkspaceSnapshot, index: Index, stored_as: str) -> Workspac
         account=index.account,
         image=index.image,
         workspace_image=index.workspace_image,
+        volume_claim_name=index.claim,
         template=index.template,
         bytes=index.contents.stored_bytes,
         new_bytes=index.new_bytes,

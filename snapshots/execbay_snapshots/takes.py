@@ -82,7 +82,7 @@ class Takes:
 
     async def _expire(self, snapshot: WorkspaceSnapshot) -> float | None:
         metadata = snapshot.metadata
-        if snapshot.state == "Ready" and any(map(snapshot.is_awaited_by, self._view.workspaces.values())):
+        if snapshot.state == "Ready" and await self._view.is_awaited(snapshot):
             return _LOOK_SECONDS
         if snapshot.spec.issuer:
             await self._cluster.delete(kinds.SNAPSHOT, metadata, only_if_unchanged=True)
@@ -154,6 +154,7 @@ class Takes:
                     account=account,
                     image=self._image_of(workspace, pod),
                     workspace_image=workspace.spec.image,
+                    claim=pod.claim_name,
                     template=workspace.spec.template,
                     taken_at=now,
                     new_bytes=sum(piece.size for piece in new.intersection(listing.pieces())),

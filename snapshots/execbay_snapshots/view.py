@@ -83,6 +83,16 @@ class View:
             raise FailedError(Failure.MISSING, f"The snapshot {name} was deleted, or has expired.")
         return snapshot
 
+    async def is_awaited(self, snapshot: WorkspaceSnapshot) -> bool:
+        """Only Kubernetes itself can say no: a fork may have been made a moment ago."""
+        if any(map(snapshot.is_awaited_by, self.workspaces.values())):
+            return True
+        async for page in self._cluster.pages(kinds.WORKSPACE, snapshot.metadata.namespace):
+            forks = (each for each in page["items"] if "from" in each.get("spec", {}))
+            if any(snapshot.is_awaited_by(Workspace.model_validate(each)) for each in forks):
+                return True
+        return False
+
     def pod_with(self, claim: Metadata) -> Pod | None:
         pods = [
             pod for each in (self._pods, self._warm_pods) for pod in each.grouped(claim.namespace, claim.name)

@@ -9,6 +9,7 @@ from tests.cluster.kubectl import NAMESPACE, RELEASE_NAMESPACE
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
+STORE = f"/var/lib/snapshots/v1/{NAMESPACE}"
 KEYS = [{"name": "agent", "permissions": ["exec", "files", "snapshots"]}]
 SAVER = {"image": BUSYBOX, "keys": KEYS}
 # A line for each entry that a snapshot holds in these tests.
@@ -62,7 +63,7 @@ def clearing_up(workspace):
 
 
 def shelf_of(workspace):
-    return f"/var/lib/snapshots/v1/{NAMESPACE}/workspace.{workspace.name}"
+    return f"{STORE}/workspace.{workspace.name}"
 
 
 def in_worker(script):

@@ -6,10 +6,11 @@ from typing import Annotated, NamedTuple
 from pydantic import BaseModel, Field
 
 from execbay_api.auth.caller import AccountCaller
-from execbay_api.core.fields import RequestBody
+from execbay_api.core.fields import ReplyBody, RequestBody
 from execbay_api.executors.calls import IsOver
 from execbay_api.features.workspaces.models import (
     CreateRequest,
+    ForkRequest,
     ListQuery,
     Seconds,
     UpdateRequest,
@@ -41,6 +42,15 @@ class Named(RequestBody):
 class _Create(CreateRequest):
     wait: Wait = _WAIT_SECONDS
     """Seconds to wait until commands can run. Past them a command waits by itself."""
+
+
+class _Fork(Named, ForkRequest):
+    wait: Wait = _WAIT_SECONDS
+    """Seconds to wait until commands can run. Past them a command waits by itself."""
+
+
+class _Forked(ReplyBody):
+    workspaces: list[str]
 
 
 class _List(ListQuery):
@@ -121,3 +131,23 @@ async def _workspace_extend(call: AccountCall, given: _Extend) -> BaseModel:
 async def _workspace_delete(call: AccountCall, given: Named) -> BaseModel:
     """Deletes a workspace with all of its files, for good."""
     return await call.features.workspaces.delete(call.caller, given.workspace)
+
+
+@_tool()
+async def _workspace_fork(call: AccountCall, given: _Fork) -> BaseModel:
+    """Makes copies of a workspace with its files and what was installed, and returns their names."""
+    made = await call.features.forks.fork(call.caller, given.workspace, given, None, call.is_abandoned)
+    return _Forked(workspaces=[each.name for each in made.workspaces])
+
+
+@_tool(only_reads=True)
+async def _account_snapshot_list(call: AccountCall, given: arguments.Listed) -> Reply:
+    """The snapshots of all your workspaces, also of deleted ones. Each can be a from_snapshot."""
+    own = call.features.snapshots.list_own(call.caller)
+    return paging.lists(own, "account_snapshot_list", ("snapshots",), given.skip, call.most)
+
+
+@_tool()
+async def _account_snapshot_delete(call: AccountCall, given: arguments.SnapshotName) -> BaseModel:
+    """Deletes any of the account's snapshots."""
+    return await call.features.snapshots.delete(call.caller, given.name)

@@ -18,6 +18,7 @@ from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.targets.service import Targets
 from execbay_api.features.workspaces.account import Accounts
 from execbay_api.features.workspaces.creation import Creation
+from execbay_api.features.workspaces.forks import Forks
 from execbay_api.features.workspaces.service import Workspaces
 
 
@@ -33,6 +34,7 @@ class Features:
     creation: Creation
     executors: Executors
     files: Files
+    forks: Forks
     jobs: Jobs
     links: Links
     restarts: Restarts

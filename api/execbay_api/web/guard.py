@@ -72,6 +72,11 @@ def account_caller_of(request: Request) -> AccountCaller:
     return caller
 
 
+def any_caller_of(request: Request) -> Caller | AccountCaller:
+    caller: Caller | AccountCaller = request.scope[_CALLER]
+    return caller
+
+
 def is_for_account(request: Request) -> bool:
     return isinstance(request.scope[_CALLER], AccountCaller)
 

@@ -2350,6 +2350,9 @@ spec:
               template:
                 type: string
                 description: Its Workspace's `spec.template`.
+              volumeClaimName:
+                type: string
+                description: The claim that it was taken of.
               bytes:
                 type: integer
                 description: Its size in the store, with what it shares with other snapshots.
@@ -3437,6 +3440,10 @@ spec:
                     pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
                     x-kubernetes-int-or-string: true
                     default: '0'
+                  snapshots:
+                    description: How many snapshots it has, but for failed and expired ones.
+                    type: integer
+                    default: 0
                 type: object
                 description: What is used of `spec.limits`.
               timeLeft:

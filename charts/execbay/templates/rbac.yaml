@@ -29,7 +29,7 @@
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
-- {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [list, watch, create, delete]}
+- {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [list, watch, create, patch, delete]}
 {{- end }}
 
 {{- define "execbay.rules.snapshots" -}}

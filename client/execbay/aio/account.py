@@ -9,10 +9,14 @@ from typing import Any, Self
 from execbay.account_models import AccountInfo, Usage, WorkspaceInfo
 from execbay.aio.client import AsyncClient
 from execbay.aio.creation import WAIT_SECONDS, AsyncCreation
-from execbay.aio.transport import AsyncTransport, waiting
+from execbay.aio.snapshots import AsyncSnapshotList
+from execbay.aio.transport import AsyncTransport, new_idempotency_key, waiting
 from execbay.credentials import AccountAccess, checked_name
 from execbay.errors import WorkspaceNotFoundError
 from execbay.pauses import AsyncOpening, async_shield
+
+# The API takes up to this long for a fork's snapshot, before the wait begins.
+_COPY_SECONDS = 120
 
 # A value of None stands for any value.
 Labels = Mapping[str, str | None]
@@ -69,6 +73,7 @@ class AsyncAccount:
         self._access = AccountAccess.find(url, key)
         self._patience = (retry_seconds, start_seconds)
         self._transport = self._connect()
+        self.snapshots = AsyncSnapshotList(self._transport)
         self.name = self._access.name
         self.namespace = self._access.namespace
 
@@ -93,6 +98,7 @@ class AsyncAccount:
         ttl: int | None = None,
         idle_timeout: int | None = None,
         image: str | None = None,
+        from_snapshot: str | None = None,
         resources: Mapping[str, Mapping[str, str | float]] | None = None,
         allow: Sequence[str] | None = None,
         wait: float = WAIT_SECONDS,
@@ -110,6 +116,7 @@ class AsyncAccount:
             "ttl": ttl,
             "idle_timeout": idle_timeout,
             "image": image,
+            "from_snapshot": from_snapshot,
             "resources": resources,
             "allow": None if allow is None else _each_of(allow),
         }
@@ -118,6 +125,31 @@ class AsyncAccount:
             info, key = await creation.make(transport, fields, wait)
             transport.turn_to(self._access.url_of(info.name))
             return AsyncWorkspace(transport, info, key, creation)
+
+    async def fork(
+        self,
+        name: str,
+        count: int = 1,
+        *,
+        labels: Mapping[str, str] | None = None,
+        ttl: int | None = None,
+        wait: float = WAIT_SECONDS,
+        idempotency_key: str | None = None,
+    ) -> Sequence[AsyncWorkspace]:
+        """Copies of a workspace as it is now: all or none. They stay until `delete` or `ttl`.
+
+        As a context manager, each only closes its client at the end.
+        """
+        headers = new_idempotency_key() if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+        options = waiting(wait + _COPY_SECONDS)
+        options["json"] = {"count": count, "labels": dict(labels or {}), "ttl": ttl, "wait": wait}
+        reply = await self._transport.call("POST", f"{_route(name)}/fork", headers=headers, **options)
+        forks = []
+        for each in reply["workspaces"]:
+            key, transport = each.pop("key"), self._connect()
+            transport.turn_to(self._access.url_of(each["name"]))
+            forks.append(AsyncWorkspace(transport, WorkspaceInfo(**each), key))
+        return forks
 
     @AsyncOpening.of
     async def get(self, name: str) -> AsyncWorkspace:

@@ -6,8 +6,6 @@ from execbay.models import Restored, Snapshot
 from execbay.pauses import async_pause
 
 _WAIT_SECONDS = 60
-# No wait mends it.
-_AT_A_LIMIT = "quota_exceeded"
 
 
 class AsyncSnapshotList:
@@ -33,7 +31,7 @@ class AsyncSnapshots(AsyncSnapshotList):
     ) -> Snapshot:
         """Saves /workspace, /root and the changes to the system. It returns once that is stored whole."""
         body = {"description": description, "expires_in": expires_in, "wait": _WAIT_SECONDS if wait else 0}
-        reply = await self._transport.call("POST", "v1/snapshots", once=True, final=_AT_A_LIMIT, json=body)
+        reply = await self._transport.call("POST", "v1/snapshots", once=True, json=body)
         snapshot = Snapshot(**reply)
         while wait and snapshot.state in ("pending", "taking"):
             snapshot = await self.get(snapshot.name, wait=_WAIT_SECONDS)

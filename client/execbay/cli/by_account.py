@@ -21,6 +21,7 @@ def create(arguments: argparse.Namespace, spec: Manifest) -> None:
             name=arguments.workspace,
             labels=arguments.label and dict(arguments.label),
             ttl=arguments.ttl,
+            from_snapshot=arguments.from_snapshot,
             wait=0 if arguments.no_wait else WAIT_SECONDS,
             idempotency_key=arguments.idempotency_key,
         )

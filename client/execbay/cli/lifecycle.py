@@ -20,7 +20,7 @@ _FIELDS = {
     "--storage": "storage.size",
 }
 _EXAMPLES = {"--idle-timeout": "10m", "--cpu": "500m", "--memory": "1Gi", "--storage": "20Gi"}
-_ACCOUNTS_FLAGS = ("template", "label", "ttl", "allow", "idempotency_key", "state")
+_ACCOUNTS_FLAGS = ("template", "label", "ttl", "allow", "from_snapshot", "idempotency_key", "state")
 _ACCOUNTS_TITLE = "with an account's key in EXECBAY_KEY"
 
 
@@ -39,6 +39,7 @@ def add_parsers(commands: options.Commands) -> None:
     more.add_argument("-l", "--label", type=options.pair, action="append", metavar="KEY=VALUE")
     more.add_argument("--ttl", type=options.seconds, help="when it is deleted, such as 2h")
     more.add_argument("--allow", type=options.words, action="extend", metavar="HOST,…", help="its allow-list")
+    more.add_argument("--from-snapshot", type=options.object_name, metavar="NAME", help="start from it")
     more.add_argument("--idempotency-key", metavar="TEXT", help="the same text gives the same workspace")
 
     listing = commands.add_parser("list", help="list workspaces")

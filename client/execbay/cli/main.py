@@ -18,7 +18,7 @@ _AGENTS = {
     "files": ("files",),
     "copying": ("cp",),
     "sharing": ("link",),
-    "snapshots": ("snapshot",),
+    "snapshots": ("snapshot", "fork"),
     "jobs": ("jobs",),
     "targets": ("targets",),
     "ssh": ("ssh",),

@@ -1,10 +1,14 @@
-"""`execbay snapshot`."""
+"""`execbay snapshot` and `execbay fork`."""
 
 import argparse
+import contextlib
+from collections.abc import Iterator
 
-from execbay import Client
+from execbay import Client, credentials
 from execbay.cli import options
 from execbay.cli.text import print_table, report
+from execbay.sync.creation import WAIT_SECONDS
+from execbay.sync.snapshots import SnapshotList
 
 _COLUMNS = ("name", "workspace", "state", "bytes", "created_at", "expires_at", "description", "message")
 
@@ -21,6 +25,32 @@ def add_parsers(commands: options.Commands) -> None:
     snapshot.add_argument("--no-wait", action="store_true", help="return before it is ready")
     snapshot.set_defaults(run=_snapshot)
     options.add_common(snapshot)
+
+    fork = commands.add_parser("fork", help="make copies of one of the account's workspaces")
+    fork.add_argument("workspace", type=options.label)
+    fork.add_argument("--count", type=int, default=1, help="by default, 1")
+    fork.add_argument("-l", "--label", type=options.pair, action="append", default=[], metavar="KEY=VALUE")
+    fork.add_argument("--ttl", type=options.seconds, help="when they are deleted, such as 2h")
+    fork.add_argument("--no-wait", action="store_true", help="return before they are ready")
+    fork.add_argument("--idempotency-key", metavar="TEXT", help="the same text gives the same copies")
+    fork.set_defaults(run=_fork)
+    options.add_common(fork)
+
+
+def _fork(arguments: argparse.Namespace) -> None:
+    with options.account_for(arguments.namespace) as account:
+        forks = account.fork(
+            arguments.workspace,
+            arguments.count,
+            labels=dict(arguments.label),
+            ttl=arguments.ttl,
+            wait=0 if arguments.no_wait else WAIT_SECONDS,
+            idempotency_key=arguments.idempotency_key,
+        )
+    for each in forks:
+        each.close()
+    made = [{**each.info.model_dump(mode="json"), "key": each.key} for each in forks]
+    report(arguments, "\n".join(each.info.name for each in forks), workspaces=made)
 
 
 def _snapshot(arguments: argparse.Namespace) -> None:
@@ -43,8 +73,8 @@ def _take(arguments: argparse.Namespace) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    with _client(arguments.list, arguments) as client:
-        rows = [each.model_dump(mode="json") for each in client.snapshots.list()]
+    with _kept(arguments.list, arguments) as snapshots:
+        rows = [each.model_dump(mode="json") for each in snapshots.list()]
     shown = rows if arguments.json else [{name: row[name] for name in _COLUMNS} for row in rows]
     print_table(arguments, shown, "No snapshots.")
 
@@ -58,10 +88,18 @@ def _restore(arguments: argparse.Namespace) -> None:
 
 def _delete(arguments: argparse.Namespace) -> None:
     workspace, name = options.place(arguments.delete)
-    with _client(workspace, arguments) as client:
-        client.snapshots.delete(name)
+    with _kept(workspace, arguments) as snapshots:
+        snapshots.delete(name)
     report(arguments, f"Deleted {name}.", name=name)
 
 
 def _client(workspace: str | None, arguments: argparse.Namespace) -> Client:
     return options.client_for(workspace, arguments.namespace, "snapshots")
+
+
+@contextlib.contextmanager
+def _kept(workspace: str | None, arguments: argparse.Namespace) -> Iterator[SnapshotList]:
+    """With an account's key and no workspace, all of the account's."""
+    is_for_all = credentials.has_account_key() and not workspace
+    with options.account_for(arguments.namespace) if is_for_all else _client(workspace, arguments) as owner:
+        yield owner.snapshots

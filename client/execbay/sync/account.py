@@ -13,7 +13,11 @@ from execbay.errors import WorkspaceNotFoundError
 from execbay.pauses import Opening, shield
 from execbay.sync.client import Client
 from execbay.sync.creation import WAIT_SECONDS, Creation
-from execbay.sync.transport import Transport, waiting
+from execbay.sync.snapshots import SnapshotList
+from execbay.sync.transport import Transport, new_idempotency_key, waiting
+
+# The API takes up to this long for a fork's snapshot, before the wait begins.
+_COPY_SECONDS = 120
 
 # A value of None stands for any value.
 Labels = Mapping[str, str | None]
@@ -70,6 +74,7 @@ class Account:
         self._access = AccountAccess.find(url, key)
         self._patience = (retry_seconds, start_seconds)
         self._transport = self._connect()
+        self.snapshots = SnapshotList(self._transport)
         self.name = self._access.name
         self.namespace = self._access.namespace
 
@@ -94,6 +99,7 @@ class Account:
         ttl: int | None = None,
         idle_timeout: int | None = None,
         image: str | None = None,
+        from_snapshot: str | None = None,
         resources: Mapping[str, Mapping[str, str | float]] | None = None,
         allow: Sequence[str] | None = None,
         wait: float = WAIT_SECONDS,
@@ -111,6 +117,7 @@ class Account:
             "ttl": ttl,
             "idle_timeout": idle_timeout,
             "image": image,
+            "from_snapshot": from_snapshot,
             "resources": resources,
             "allow": None if allow is None else _each_of(allow),
         }
@@ -119,6 +126,31 @@ class Account:
             info, key = creation.make(transport, fields, wait)
             transport.turn_to(self._access.url_of(info.name))
             return Workspace(transport, info, key, creation)
+
+    def fork(
+        self,
+        name: str,
+        count: int = 1,
+        *,
+        labels: Mapping[str, str] | None = None,
+        ttl: int | None = None,
+        wait: float = WAIT_SECONDS,
+        idempotency_key: str | None = None,
+    ) -> Sequence[Workspace]:
+        """Copies of a workspace as it is now: all or none. They stay until `delete` or `ttl`.
+
+        As a context manager, each only closes its client at the end.
+        """
+        headers = new_idempotency_key() if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+        options = waiting(wait + _COPY_SECONDS)
+        options["json"] = {"count": count, "labels": dict(labels or {}), "ttl": ttl, "wait": wait}
+        reply = self._transport.call("POST", f"{_route(name)}/fork", headers=headers, **options)
+        forks = []
+        for each in reply["workspaces"]:
+            key, transport = each.pop("key"), self._connect()
+            transport.turn_to(self._access.url_of(each["name"]))
+            forks.append(Workspace(transport, WorkspaceInfo(**each), key))
+        return forks
 
     @Opening.of
     def get(self, name: str) -> Workspace:

@@ -7,8 +7,6 @@ from execbay.pauses import pause
 from execbay.sync.transport import Transport, new_idempotency_key
 
 _WAIT_SECONDS = 60
-# No wait mends it.
-_AT_A_LIMIT = "quota_exceeded"
 
 
 class SnapshotList:
@@ -34,7 +32,7 @@ class Snapshots(SnapshotList):
     ) -> Snapshot:
         """Saves /workspace, /root and the changes to the system. It returns once that is stored whole."""
         body = {"description": description, "expires_in": expires_in, "wait": _WAIT_SECONDS if wait else 0}
-        reply = self._transport.call("POST", "v1/snapshots", once=True, final=_AT_A_LIMIT, json=body)
+        reply = self._transport.call("POST", "v1/snapshots", once=True, json=body)
         snapshot = Snapshot(**reply)
         while wait and snapshot.state in ("pending", "taking"):
             snapshot = self.get(snapshot.name, wait=_WAIT_SECONDS)

@@ -39,12 +39,14 @@ class Accounts:
         roster.workspaces.on_transition(waking.workspace_changed)
         reconciler.secrets.on_transition(waking.secret_changed)
         reconciler.ledgers.on_transition(waking.ledger_changed)
+        reconciler.snapshots.on_transition(waking.snapshot_changed)
         self.caches: list[Cache[Any]] = [
             roster.accounts,
             roster.templates,
             roster.workspaces,
             reconciler.secrets,
             reconciler.ledgers,
+            reconciler.snapshots,
         ]
 
     def wake_for_route(self, account: Key) -> None:

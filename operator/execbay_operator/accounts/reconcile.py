@@ -6,6 +6,7 @@ from execbay_crds.account import Account
 from execbay_crds.keys import ACCOUNT_KEY_LABEL
 from execbay_crds.meta import ACCOUNT_LABEL
 from execbay_crds.shared_ledger import LEDGER_LABEL
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.workspace_template import templates_of
 from execbay_kube import kinds
 from execbay_kube.cache import Cache
@@ -48,6 +49,13 @@ class AccountReconciler:
             label_selector=LEDGER_LABEL,
             group_by=account_named_by,
         )
+        self.snapshots = Cache(
+            cluster,
+            kinds.SNAPSHOT,
+            namespaces,
+            WorkspaceSnapshot.model_validate,
+            group_by=lambda each: each.account or "",
+        )
 
     async def reconcile(self, namespace: str, name: str) -> float | None:
         account, now = self._roster.accounts.get(namespace, name), datetime.now(UTC)
@@ -78,6 +86,7 @@ class AccountReconciler:
             templates,
             self.secrets.grouped(*key),
             self.ledgers.grouped(*key),
+            sum(each.counts for each in self.snapshots.grouped(*key)),
         )
         for action in accounts.mint_keys(seen, self._settings):
             with unless_overtaken():

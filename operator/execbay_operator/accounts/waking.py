@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from execbay_crds.account import Account
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.workspace_template import WorkspaceTemplate
 from execbay_operator.accounts.reconcile import account_named_by
 from execbay_operator.adapters.roster import Roster
@@ -63,6 +64,11 @@ class Waking:
         # The operator deletes none that is in use, and spoils none.
         if before and not (before.content and after and after.content):
             self.wake_members(key)
+
+    def snapshot_changed(self, before: WorkspaceSnapshot | None, after: WorkspaceSnapshot | None) -> None:
+        for each in filter(None, [before, after]):
+            if each.account:
+                self.accounts.wake_soon((each.metadata.namespace, each.account))
 
     def wake_members(self, account: Key) -> None:
         for each in self.roster.members(*account):

@@ -32,6 +32,7 @@ class SeenAccount:
     templates: Mapping[str, WorkspaceTemplate | None]
     key_secrets: Sequence[KeySecret]
     ledgers: Sequence[StoredBudget]
+    snapshots: int = 0
 
     def ledger(self, name: str) -> SharedLedger | None:
         """None if it can't be read."""
@@ -84,6 +85,7 @@ def settle(seen: SeenAccount, settings: Settings) -> tuple[AccountStatus, dateti
             workspaces=len(shares),
             running=sum(each.is_running for each in shares),
             storage=in_binary_units(sum(each.storage_bytes for each in shares)),
+            snapshots=seen.snapshots,
         ),
         time_left=time_left,
         budget=budget,

@@ -66,4 +66,4 @@ class Restored(ReplyBody):
     state: StateWord
     """The executor's. One that was off stays off."""
     boot_id: str | None
-    """Names the new life of the container, once commands can run."""
+    """Names the container's life, once commands can run. It is a new one if the container was replaced."""

@@ -14,7 +14,8 @@ from execbay_api.core.errors import ApiError, StartingError
 from execbay_api.executors.boot_id import BootId
 from execbay_api.executors.calls import Connection, Executors, IsOver
 from execbay_api.features.snapshots.models import WAIT_SECONDS, Restored
-from execbay_api.features.snapshots.service import Snapshots, failure, request_id, require_ready
+from execbay_api.features.snapshots.records import failure, require_ready
+from execbay_api.features.snapshots.service import Snapshots, request_id
 from execbay_crds.executor import Executor
 from execbay_crds.snapshot import RESTORE_ANNOTATION, RESTORED_ANNOTATION, Restore, WorkspaceSnapshot
 from execbay_executor.protocol.errors import Refusal, RefusalError
@@ -49,7 +50,7 @@ class Restores:
     ) -> Restored:
         with audit.recording(caller, "snapshot.restore", name=name[:253]):
             snapshot = await self._snapshots.find(caller, name)
-            self._snapshots.require_worker()
+            self._snapshots.records.require_worker()
             require_ready(snapshot)
             asked = await self._ask(caller, snapshot, request_id(caller, idempotency_key))
             ended = await self._await_end(caller, asked, is_over)

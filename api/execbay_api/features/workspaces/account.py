@@ -6,6 +6,7 @@ from execbay_api.auth.caller import AccountCaller
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.fields import ReplyBody, Time
 from execbay_api.features.sandbox import Budget
+from execbay_api.features.snapshots.records import SnapshotRecords
 from execbay_api.features.workspaces.composing import terms_of
 from execbay_api.features.workspaces.models import Resources, seconds_in
 from execbay_api.features.workspaces.templates import Templates
@@ -39,6 +40,7 @@ class AccountUse(ReplyBody):
     workspaces: int
     running: int
     storage_bytes: int
+    snapshots: int
 
 
 class AccountInfo(ReplyBody):
@@ -59,7 +61,10 @@ class AccountInfo(ReplyBody):
 
 
 class Accounts:
-    def __init__(self, view: WorkspaceView, templates: Templates, catalogue: Catalogue) -> None:
+    def __init__(
+        self, view: WorkspaceView, templates: Templates, snapshots: SnapshotRecords, catalogue: Catalogue
+    ) -> None:
+        self._snapshots = snapshots
         self._view = view
         self._templates = templates
         self._catalogue = catalogue
@@ -82,6 +87,7 @@ class Accounts:
                 workspaces=len(own),
                 running=sum(map(self._view.is_on, own)),
                 storage_bytes=sum(Holding.of(each).storage_bytes for each in own),
+                snapshots=self._snapshots.used_by(account),
             ),
             remaining_seconds=_seconds_left(status, renews_at, now),
             stop_at=status.stop_at,

@@ -4,6 +4,7 @@ Until then the Workspace carries a lease, which the call renews. If the replica 
 A retry takes the lease over, and with it the right to delete.
 """
 
+import asyncio
 import logging
 import time
 from dataclasses import dataclass
@@ -86,6 +87,12 @@ class Arrival:
                     raise _gone()
             else:
                 await self.view.change(WorkspaceRef.of(self.workspace), _LOOK_SECONDS)
+
+    async def hold(self, until: asyncio.Future[None]) -> None:
+        """Keeps the lease while the call waits for its other workspaces."""
+        while not (await asyncio.wait([until], timeout=_RENEW_SECONDS))[0]:
+            if not await self.renew():
+                raise _gone()
 
     def standing(self) -> ExecutorState:
         self.caller.current()

@@ -6,13 +6,22 @@ from datetime import datetime, timedelta
 
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
-from execbay_api.features.workspaces.models import Choices, ResourceWishes, UpdateRequest
+from execbay_api.features.workspaces.models import (
+    Choices,
+    CreateRequest,
+    ForkRequest,
+    ResourceWishes,
+    UpdateRequest,
+    seconds_in,
+)
 from execbay_crds.account import Account
 from execbay_crds.bounds import Bounds
 from execbay_crds.duration import written
 from execbay_crds.meta import Manifest, Metadata, rfc3339
 from execbay_crds.plans import Catalogue, Terms
 from execbay_crds.quantity import amount
+from execbay_crds.snapshot import WorkspaceSnapshot
+from execbay_crds.system import Origin
 from execbay_crds.template import Resources
 from execbay_crds.workspace import LABELS, Variable, Workspace, WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplate
@@ -44,6 +53,41 @@ def compose(account: Account, template: WorkspaceTemplate, choices: Choices, now
     )
     _refuse(template, bounds.excesses(spec).values())
     return spec
+
+
+def starting_from(spec: WorkspaceSpec, snapshot: WorkspaceSnapshot, is_fork: bool) -> WorkspaceSpec:
+    """No pool has a fork's snapshot, and naming one would put the filling off until the first start."""
+    origin = Origin(snapshot=snapshot.metadata.name)
+    return spec.model_copy(update={"from_": origin, "pool": None if is_fork else spec.pool})
+
+
+def on_image_of(snapshot: WorkspaceSnapshot, request: CreateRequest) -> CreateRequest:
+    """A snapshot brings its image along, which the template must therefore allow."""
+    image = snapshot.status.workspace_image
+    if request.image not in (None, image):
+        message = f"image: the snapshot was made on {image or 'another'}, and can start only there."
+        raise ApiError(Code.INVALID_REQUEST, message)
+    return request.model_copy(update={"image": image})
+
+
+def copy_of(source: Workspace, template: WorkspaceTemplate, wish: ForkRequest) -> CreateRequest:
+    """The choices that make its like. They are held against the template as any caller's are."""
+    spec, born = source.spec, source.metadata.creation_timestamp
+    if len(labels := (spec.labels or {}) | wish.labels) > LABELS:
+        raise ApiError(Code.INVALID_REQUEST, f"labels: with the source's, a fork may have {LABELS}.")
+    life = max(1, int((spec.expires_at - born).total_seconds())) if spec.expires_at and born else None
+    given = template.spec.workspace.env or []
+    return CreateRequest.model_construct(
+        template=template.metadata.name,
+        labels=labels,
+        env={each.name: each.value for each in spec.env or [] if each not in given},
+        ttl=wish.ttl or (life and min(life, seconds_in(template.spec.max_ttl) or life)),
+        idle_timeout=seconds_in(spec.idle_timeout),
+        image=spec.image,
+        resources=ResourceWishes.model_validate(spec.resources.manifest()),
+        allow=spec.egress.allow,
+        wait=wish.wait,
+    )
 
 
 def terms_of(catalogue: Catalogue, account: Account, spec: WorkspaceSpec) -> Terms:

@@ -1,8 +1,10 @@
 """Makes a workspace with the API's own rights, so nothing but the template decides what it may do."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import AccountCaller
@@ -13,6 +15,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import IsOver
+from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.workspaces import composing, marks
 from execbay_api.features.workspaces.arrival import Arrival, is_awaited, is_going, new_lease
 from execbay_api.features.workspaces.book import Place, conflict
@@ -21,11 +24,14 @@ from execbay_api.features.workspaces.models import CreatedWorkspace, CreateReque
 from execbay_api.features.workspaces.reservations import Reservations
 from execbay_api.features.workspaces.stored import StoredWorkspaces
 from execbay_api.features.workspaces.templates import Templates
+from execbay_crds.account import Account
 from execbay_crds.holding import Holding
 from execbay_crds.meta import Metadata
 from execbay_crds.plans import Catalogue
+from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.target import SSHTarget, SSHTargetSpec
-from execbay_crds.workspace import AWAITED_ANNOTATION, CREATOR_ANNOTATION, Workspace
+from execbay_crds.workspace import AWAITED_ANNOTATION, CREATOR_ANNOTATION, Workspace, WorkspaceSpec
+from execbay_crds.workspace_template import WorkspaceTemplate
 from execbay_executor.system.tasks import in_background
 from execbay_kube import managers
 from execbay_kube.cache import Cache
@@ -35,12 +41,15 @@ from execbay_kube.cluster import KubeError, unless_overtaken
 _ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class _Order:
+class Order(NamedTuple):
     caller: AccountCaller
     request: CreateRequest
     name: str
     retry_id: str | None
+    # Tells a retry from another call with the same Idempotency-Key.
+    fingerprint: str
+    # The snapshot that a fork has taken for itself.
+    origin: WorkspaceSnapshot | None = None
 
 
 @dataclass(frozen=True)
@@ -52,32 +61,89 @@ class Creation:
     reservations: Reservations
     leftovers: Leftovers
     targets: Cache[SSHTarget]
+    snapshots: Snapshots
     catalogue: Catalogue
     public_url: str
 
     async def create(
         self, caller: AccountCaller, request: CreateRequest, idempotency_key: str | None, is_abandoned: IsOver
     ) -> CreatedWorkspace:
+        order = self.order(caller, request, idempotency_key, request.fingerprint())
+        return (await self.carry_out([order], is_abandoned))[0]
+
+    def order(
+        self, caller: AccountCaller, request: CreateRequest, idempotency_key: str | None, fingerprint: str
+    ) -> Order:
         retry_id = marks.retry_id(caller.account, idempotency_key) if idempotency_key else None
         earlier = marks.made_by(retry_id, self.view.workspaces_of(caller.account)) if retry_id else None
         name = request.name or marks.generated_name(caller.account, idempotency_key)
-        order = _Order(caller, request, earlier.metadata.name if earlier else name, retry_id)
-        try:
-            arrival = await self._begin(order)
-        except ApiError as refusal:
-            audit.record_for(caller, order.name, "workspace.create", refusal.code)
-            raise
-        try:
-            await self._add_targets(caller, arrival.workspace)
-            key = await arrival.wait(request.wait, self._starts(caller, arrival.workspace), is_abandoned)
-            reply = CreatedWorkspace.of(arrival.standing(), self.public_url, key=key)
-            await arrival.hand_over()
-        except BaseException as cause:
-            await asyncio.shield(in_background(arrival.give_up(cause)))
-            raise
-        return reply
+        return Order(caller, request, earlier.metadata.name if earlier else name, retry_id, fingerprint)
 
-    async def _begin(self, order: _Order) -> Arrival:
+    def is_repeat(self, order: Order) -> bool:
+        """Whether an earlier call has made its workspace."""
+        present = self.view.workspaces.get(*order.caller.ref_of(order.name))
+        if present is None or is_going(present) or marks.retry_id_of(present) != order.retry_id:
+            return False
+        if present.metadata.annotations.get(marks.BODY_ANNOTATION) != order.fingerprint:
+            raise conflict()
+        return True
+
+    async def require_room(self, order: Order, template: WorkspaceTemplate, count: int) -> None:
+        """Refuses early what `carry_out` would refuse for that many of them."""
+        account = order.caller.account
+        spec = self._compose(account, template, order.request)
+        draft = Workspace(metadata=Metadata(**order.caller.ref_of(order.name)._asdict()), spec=spec)
+        await self.reservations.require_room(account, self._place(order, draft), count)
+
+    async def carry_out(self, orders: Sequence[Order], is_abandoned: IsOver) -> list[CreatedWorkspace]:
+        """If one of them fails, all are deleted again."""
+        arrivals: list[Arrival] = []
+        try:
+            # None is cancelled, so that no Workspace is made behind the failure of another.
+            begun = await asyncio.gather(*map(self._begin_audited, orders), return_exceptions=True)
+            arrivals += [each for each in begun if isinstance(each, Arrival)]
+            if refusal := next((each for each in begun if isinstance(each, BaseException)), None):
+                raise refusal
+            keys = await self._await_all(arrivals, orders[0].request.wait, is_abandoned)
+            replies = [
+                CreatedWorkspace.of(each.standing(), self.public_url, key=key)
+                for each, key in zip(arrivals, keys, strict=True)
+            ]
+            await asyncio.gather(*(each.hand_over() for each in arrivals))
+        except BaseException as cause:
+            await asyncio.shield(asyncio.gather(*(in_background(each.give_up(cause)) for each in arrivals)))
+            raise
+        return replies
+
+    async def _await_all(
+        self, arrivals: Sequence[Arrival], seconds: float, is_abandoned: IsOver
+    ) -> list[str | None]:
+        waiting, all_there = len(arrivals), asyncio.get_running_loop().create_future()
+
+        async def receive(arrival: Arrival) -> str | None:
+            nonlocal waiting
+            await self._add_targets(arrival.caller, arrival.workspace)
+            key = await arrival.wait(seconds, self._starts(arrival.caller, arrival.workspace), is_abandoned)
+            if not (waiting := waiting - 1):
+                all_there.set_result(None)
+            await arrival.hold(all_there)
+            return key
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(receive(each)) for each in arrivals]
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        return [each.result() for each in tasks]
+
+    async def _begin_audited(self, order: Order) -> Arrival:
+        try:
+            return await self._begin(order)
+        except ApiError as refusal:
+            audit.record_for(order.caller, order.name, "workspace.create", refusal.code)
+            raise
+
+    async def _begin(self, order: Order) -> Arrival:
         caller, workspace_ref = order.caller, order.caller.ref_of(order.name)
         for _ in range(_ATTEMPTS):
             # The cache may still hold one that another replica has just deleted.
@@ -92,10 +158,15 @@ class Creation:
             Code.CLUSTER_UNREACHABLE, f"An earlier {order.name} is still being deleted. Try again."
         )
 
-    async def _make(self, order: _Order) -> tuple[Workspace | None, bool]:
+    async def _make(self, order: Order) -> tuple[Workspace | None, bool]:
         """The Workspace that has the name afterwards, and whether it is this call's."""
         caller, workspace_ref = order.caller, order.caller.ref_of(order.name)
-        template = await self.templates.find(caller, order.request.template)
+        request, origin = order.request, order.origin
+        if request.from_snapshot:
+            origin = await self.snapshots.to_start_from(caller, request.from_snapshot)
+            request = composing.on_image_of(origin, request)
+        its_template = origin.status.template if origin else None
+        template = await self.templates.find(caller, request.template or its_template)
         try:
             inherits = bool(order.request.name) and await self.leftovers.require_own(caller, order.name)
         except ApiError:
@@ -104,8 +175,9 @@ class Creation:
                 return present, False
             raise
         account = caller.current().account
-        spec = composing.compose(account, template, order.request, datetime.now(UTC))
-        composing.require_plan(self.catalogue, account, template, spec)
+        spec = self._compose(account, template, request)
+        if origin:
+            spec = composing.starting_from(spec, origin, is_fork=order.origin is not None)
         if inherits:
             # Until it is handed over: a creation that fails must not take earlier files with it.
             storage = spec.storage.model_copy(update={"when_deleted": "Retain"})
@@ -114,16 +186,10 @@ class Creation:
         if order.retry_id:
             notes |= {
                 marks.RETRY_ANNOTATION: order.retry_id,
-                marks.BODY_ANNOTATION: order.request.fingerprint(),
+                marks.BODY_ANNOTATION: order.fingerprint,
             }
         draft = Workspace(metadata=Metadata(**workspace_ref._asdict(), annotations=notes), spec=spec)
-        place = Place(
-            name=order.name,
-            retry_id=order.retry_id,
-            storage_bytes=Holding.of(self.catalogue.terms_for(draft, account).workspace).storage_bytes,
-            is_running=self._starts(caller, draft),
-        )
-        await self.reservations.reserve(account, place)
+        await self.reservations.reserve(account, self._place(order, draft))
         metadata = {**workspace_ref._asdict(), "annotations": notes | {AWAITED_ANNOTATION: new_lease()}}
         try:
             made = await self.stored.create(caller, {"metadata": metadata, "spec": spec.manifest()})
@@ -133,6 +199,7 @@ class Creation:
             raise
         if made:
             what = {"template": spec.template, "image": spec.image, "labels": spec.labels}
+            what |= {"snapshot": origin.metadata.name} if origin else {}
             audit.record_for(caller, order.name, "workspace.create", "ok", **what)
         present = made or await self.stored.read(workspace_ref)
         self.reservations.release(
@@ -140,7 +207,23 @@ class Creation:
         )
         return present, made is not None
 
-    async def _take_over(self, order: _Order, present: Workspace) -> Arrival | None:
+    def _compose(
+        self, account: Account, template: WorkspaceTemplate, request: CreateRequest
+    ) -> WorkspaceSpec:
+        spec = composing.compose(account, template, request, datetime.now(UTC))
+        composing.require_plan(self.catalogue, account, template, spec)
+        return spec
+
+    def _place(self, order: Order, draft: Workspace) -> Place:
+        fitted = self.catalogue.terms_for(draft, order.caller.current().account).workspace
+        return Place(
+            name=order.name,
+            retry_id=order.retry_id,
+            storage_bytes=Holding.of(fitted).storage_bytes,
+            is_running=self._starts(order.caller, draft),
+        )
+
+    async def _take_over(self, order: Order, present: Workspace) -> Arrival | None:
         """None once the name is free again."""
         caller = order.caller
         is_own = present.creator and account_name(present) == caller.account.metadata.name
@@ -149,7 +232,7 @@ class Creation:
             return None
         if not (is_own and order.retry_id and marks.retry_id_of(present) == order.retry_id):
             raise name_taken(order.name)
-        if present.metadata.annotations.get(marks.BODY_ANNOTATION) != order.request.fingerprint():
+        if present.metadata.annotations.get(marks.BODY_ANNOTATION) != order.fingerprint:
             raise conflict()
         arrival = Arrival(self.view, self.stored, caller, present)
         return arrival if await arrival.renew() else None

@@ -11,7 +11,7 @@ from execbay_api.features.sandbox import ExecutorReply
 from execbay_crds import egress, quantity
 from execbay_crds.duration import length
 from execbay_crds.executor_state import ExecutorState
-from execbay_crds.meta import Label
+from execbay_crds.meta import Label, ObjectName
 from execbay_crds.workspace import LABEL_CHARACTERS, LABELS, Sizes, base_url
 
 WAIT_SECONDS = 120
@@ -19,6 +19,7 @@ LONGEST_WAIT_SECONDS = 300
 # Every replica and the operator keep each Workspace in memory.
 ENV_BYTES = 64 * 1024
 PAGE = 1000
+FORKS = 200
 
 _LONGEST_SECONDS = 10**8
 _LABEL_KEY = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
@@ -120,6 +121,8 @@ class Choices(RequestBody):
     """Seconds without a command after which it stops, up to the template's. A command starts it again."""
     image: Annotated[str, Field(max_length=512, pattern=r"^[!-~]+$")] | None = None
     """One that the template allows."""
+    from_snapshot: ObjectName | None = None
+    """One of the account's snapshots. The template and the image are then by default its workspace's."""
     resources: ResourceWishes = ResourceWishes()
     """Up to the template's."""
     allow: Allow | None = None
@@ -134,8 +137,25 @@ class CreateRequest(Choices):
 
     def fingerprint(self) -> str:
         """Defaults are left out, so that a release with a new field still knows an older retry."""
-        body = self.model_dump(exclude={"wait"}, exclude_defaults=True)
-        return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:32]
+        return _digest(self.model_dump(exclude={"wait"}, exclude_defaults=True))
+
+
+class ForkRequest(RequestBody):
+    count: Annotated[int, Field(ge=1, le=FORKS)] = 1
+    """How many copies."""
+    labels: Annotated[dict[str, LabelValue], Field(max_length=LABELS), PlainKeys] = {}
+    """Beside the source's."""
+    ttl: Seconds | None = None
+    """Seconds until they are deleted; by default, as long a life as the source has."""
+    wait: Wait = WAIT_SECONDS
+    """Seconds to wait until commands can run, after the source has been copied."""
+
+    def fingerprint(self, source: str) -> str:
+        return _digest([source, self.model_dump(exclude={"wait"}, exclude_defaults=True)])
+
+
+def _digest(body: object) -> str:
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:32]
 
 
 class UpdateRequest(RequestBody):
@@ -208,6 +228,10 @@ class WorkspaceInfo(ReplyBody):
 class CreatedWorkspace(WorkspaceInfo):
     key: str | None
     """Its own first key, for an agent that should have no other; null if the template gives it none."""
+
+
+class Forked(ReplyBody):
+    workspaces: list[CreatedWorkspace]
 
 
 class ListQuery(RequestBody):

@@ -14,7 +14,7 @@ from execbay_api.core.workspace_ref import AccountRef
 from execbay_api.features.workspaces import marks
 from execbay_api.features.workspaces.book import Book, CrowdedError, Place
 from execbay_crds.account import Account, kept_for
-from execbay_crds.holding import Holding
+from execbay_crds.holding import Holding, lack_of_room
 from execbay_crds.meta import Manifest, Metadata
 from execbay_executor.system.tasks import in_background
 from execbay_kube import kinds
@@ -59,6 +59,21 @@ class Reservations:
             if not is_full or asked - began >= patience:
                 raise refusal
             await asyncio.sleep(_LAG_SECONDS)
+
+    async def require_room(self, account: Account, place: Place, count: int) -> None:
+        """Reserves nothing."""
+
+        def lack() -> str | None:
+            others = [each.share for each in self._existing(account).values()]
+            return lack_of_room(account, others + [place.share] * (count - 1), place.share)
+
+        if lack():
+            await asyncio.sleep(_LAG_SECONDS)
+        if cause := lack():
+            raise ApiError(
+                Code.QUOTA_EXCEEDED,
+                f"With {count - 1} more, the last does not fit. {cause}" if count > 1 else cause,
+            )
 
     def release(self, account: Account, name: str, version: int) -> None:
         """Nobody waits for this. If it fails, the place expires."""
