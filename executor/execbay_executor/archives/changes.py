@@ -60,7 +60,11 @@ class ImageChanges(Tree):
 
     def _filesystem_now(self) -> int:
         """In a virtual machine, the files' clock may be the host's."""
-        os.chmod(root := self.at(""), stat.S_IMODE(os.stat(root).st_mode))
+        try:
+            os.chmod(root := self.at(""), stat.S_IMODE(os.stat(root).st_mode))
+        except OSError:
+            # An admission rule may have made the root read-only, which keeps no workspace from starting.
+            return time.time_ns() - _TICK_NS
         return os.stat(root).st_ctime_ns
 
     def _changes_show_in_parents(self) -> bool:

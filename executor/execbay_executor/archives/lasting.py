@@ -141,11 +141,13 @@ class LastingSystem:
         if part.pieces:
             applier = Applier(changes, Reader(part, self.saved.stored(part)))
             try:
-                with explained():
+                # A short idle timeout must not end every container before it is ready.
+                with explained(), self._activity.occupied():
                     await asyncio.to_thread(applier.apply)
             except RefusalError as refusal:
                 self.failure = f"The saved system can't be applied. {refusal} {_ADVICE}"
                 raise
+            self._activity.touch()
             self._recipes[SYSTEM] = applier.recipes
             # The next change must get a later `ctime` than these files have.
             await asyncio.sleep(_TICK_SECONDS)

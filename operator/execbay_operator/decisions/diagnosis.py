@@ -106,7 +106,11 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
         return Finding("Starting", Reason.STARTING, "The start is being recorded in the ledger.")
     if outcome.report:
         return _from_supervisor(outcome.report)
-    return _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
+    finding = _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
+    if finding.reason == Reason.IMAGE_PULL_FAILED and seen.held_image:
+        advice = "The saved system needs that image. POST /v1/reset discards it, and takes the spec's."
+        return finding._replace(message=f"{finding.message} {advice}")
+    return finding
 
 
 def mismatch(seen: Observed, outcome: Outcome, network: Network) -> Finding | None:

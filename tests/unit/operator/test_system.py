@@ -161,3 +161,10 @@ def test_a_system_that_rests_is_asked_about_less_and_less():
         )
 
     assert [seconds(age) for age in (0, 40, 400)] == [10, 10, 100]
+
+
+def test_a_held_image_that_is_gone_points_to_a_reset():
+    shell = running().shell.model_validate({"state": {"waiting": {"reason": "ErrImagePull"}}})
+    seen = kept({HELD: EXACT}, pods=[running().model_copy(update={"shell": shell})])
+
+    assert "POST /v1/reset" in status.settle(seen, Outcome(), SETTINGS)[0].condition("Ready").message
