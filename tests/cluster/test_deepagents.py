@@ -5,8 +5,9 @@ from importlib.metadata import version
 import pytest
 from langchain_tests.integration_tests import SandboxIntegrationTests
 
-from execbay import Client
+from execbay import Account
 from execbay.adapters.deepagents import ExecbayBackend
+from tests.cluster import accounts
 
 # These ask for what deepagents did before 0.7, and what its protocol now rules out for every backend.
 OUTDATED = {
@@ -36,5 +37,13 @@ class TestBackend(SandboxIntegrationTests):
     @pytest.fixture(scope="class")
     @classmethod
     def sandbox(cls):
-        with Client.create({"setup": "useradd -m agent"}) as client:
-            yield ExecbayBackend(client, user="agent")
+        with accounts.made() as make:
+            template = make.template(workspace={"image": None, "setup": "useradd -m agent"})
+            declared = make.account(templates=[template])
+            with (
+                Account(*declared.credentials()) as account,
+                ExecbayBackend.create(account=account, user="agent", labels={"for": "suite"}) as backend,
+            ):
+                assert declared.workspaces()[backend.id]["spec"]["labels"] == {"for": "suite"}
+                yield backend
+            assert declared.workspaces() == {}

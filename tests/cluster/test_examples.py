@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from execbay.adapters.inspect import ExecbayConfig
+from tests.cluster import accounts, network, vault
 from tests.cluster import kubectl as cluster
-from tests.cluster import network, vault
 from tests.cluster.agent import printed
 from tests.cluster.cli import set_password
 from tests.cluster.workspaces import Workspace, manifest
@@ -19,8 +19,9 @@ from tests.pages import PAGES, ROOT, blocks
 PASSWORD = "an example's password"
 # test_gitops.py may be using the example's own name meanwhile.
 SHOP = "store"
-# test_story.py, test_restore.py and test_shards.py run the first three. The others deploy the release anew.
-LEFT_OUT = {"README.md", "docs/backup.md", "docs/scale.md"}
+# test_account_sdk.py, test_new_team.py, test_story.py, test_restore.py and test_shards.py run these.
+LEFT_OUT = {"README.md", "docs/new-team.md", "docs/story.md", "docs/backup.md", "docs/scale.md"}
+# These deploy the release anew.
 LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/lab.md", "docs/upgrading.md"}
 # What a page takes for granted.
 BEFORE = {
@@ -102,6 +103,13 @@ def workspace(module_workspace, refs):
         Workspace(name).remove_all()
 
 
+@pytest.fixture(scope="module")
+def account(workspace):
+    """It has the workspace's name, as the two of hack/up share `demo`."""
+    with accounts.made() as make:
+        yield make.account(workspace.name)
+
+
 def script_of(block):
     if block.info == "console":
         return "\n".join(re.findall(r"^\$ (.*)", block.content, re.MULTILINE))
@@ -118,7 +126,7 @@ def script_of(block):
     "page", [page for page in PAGES if blocks(page, "sh", "console", "python") and page not in LEFT_OUT]
 )
 @network.needs_outside
-def test_a_pages_commands_work(page, workspace, refs, tmp_path):
+def test_a_pages_commands_work(page, workspace, account, refs, tmp_path):
     examples = map(script_of, blocks(page, "sh", "console", "python", "yaml"))
     script = "\n".join(
         ['curl() { command curl -sS --fail-with-body "$@"; }', BEFORE.get(page, ""), *examples]
@@ -128,11 +136,12 @@ def test_a_pages_commands_work(page, workspace, refs, tmp_path):
     for file in shutil.copytree(ROOT / "examples", tmp_path / "examples").glob("gitops/*"):
         file.write_text(file.read_text().replace("shop", SHOP))
     url, key = workspace.credentials()
+    variables = {"EXECBAY_URL": url, "EXECBAY_KEY": key, "EXECBAY_ACCOUNT_KEY": account.key()}
     workspace.agent().sh("true")
 
     result = subprocess.run(
         ["bash", "-exo", "pipefail", "-c", re.sub(r"\bdemo\b", workspace.name, script)],
-        env={**os.environ, "EXECBAY_URL": url, "EXECBAY_KEY": key, "PASSWORD": PASSWORD},
+        env={**os.environ, **variables, "PASSWORD": PASSWORD},
         cwd=tmp_path,
         stdin=subprocess.DEVNULL,
         capture_output=True,

@@ -10,6 +10,7 @@ from inspect_ai.util._sandbox.self_check import *  # noqa: F403
 
 from execbay import AsyncClient
 from execbay.adapters.inspect import ExecbaySandbox
+from tests.cluster import accounts
 from tests.cluster import kubectl as cluster
 from tests.cluster.workspaces import BUSYBOX
 
@@ -25,21 +26,44 @@ async def sandbox_env(credentials):
         yield ExecbaySandbox(client, user="agent")
 
 
-def test_an_evaluation_gets_a_workspace_for_its_sample_and_leaves_none(tmp_path):
+def evaluate(settings, tmp_path):
+    """Returns the manifest that the sample's Workspace had."""
+
     @solver
     def reader():
         async def solve(state, generate):
-            state.output.completion = (await sandbox().exec(["sh", "-c", "cat given; hostname"])).stdout
+            state.output.completion = (await sandbox().exec(["sh", "-c", "cat given"])).stdout
+            name = sandbox().as_type(ExecbaySandbox).client.name
+            state.metadata["workspace"] = cluster.get("workspace", name)
             return state
 
         return solve
 
-    (config := tmp_path / "execbay.yaml").write_text(f"spec:\n  image: {BUSYBOX}\n")
+    (config := tmp_path / "execbay.yaml").write_text(settings)
     sample = Sample(input="Read it.", target="a given file", files={"given": "a given file\n"})
     task = Task([sample], solver=reader(), scorer=includes(), sandbox=("execbay", str(config)))
 
     (log,) = eval(task, model="mockllm/model", log_dir=str(tmp_path), display="none")
 
     assert (log.status, log.samples[0].scores["includes"].value) == ("success", "C")
-    name = log.samples[0].output.completion.split()[-1].rpartition("-")[0]
-    assert (name[:4], cluster.attempt("get", "workspace", name).returncode) == ("sdk-", 1)
+    made = log.samples[0].metadata["workspace"]
+    assert made["metadata"]["uid"] not in [each["metadata"]["uid"] for each in cluster.items("workspaces")]
+    return made
+
+
+def test_an_evaluation_gets_a_workspace_for_its_sample_and_leaves_none(tmp_path):
+    made = evaluate(f"spec:\n  image: {BUSYBOX}\n", tmp_path)
+
+    assert (made["metadata"]["name"][:4], made["spec"]["image"]) == ("sdk-", BUSYBOX)
+
+
+def test_with_an_accounts_key_it_needs_no_kubeconfig(tmp_path, monkeypatch):
+    with accounts.made() as make, monkeypatch.context() as changed:
+        account = make.account(templates=[make.template()])
+        for name, value in zip(("EXECBAY_URL", "EXECBAY_KEY"), account.credentials(), strict=True):
+            changed.setenv(name, value)
+        changed.setenv("KUBECONFIG", str(tmp_path / "absent"))
+
+        spec = evaluate("{labels: {eval: reading}, ttl: 1h}", tmp_path)["spec"]
+
+    assert (spec["account"], spec["labels"], "expiresAt" in spec) == (account.name, {"eval": "reading"}, True)

@@ -1,4 +1,4 @@
-"""What an agent does with only a URL and a key: by the README, by the guide, and over MCP."""
+"""What an agent does with only a URL and a key: by the docs' story, by the guide, and over MCP."""
 
 import asyncio
 import base64
@@ -66,8 +66,8 @@ def run_examples(workspace, refs, replies, tmp_path):
     return run
 
 
-def test_the_readmes_story(workspace, agent, run_examples):
-    story = re.search(r"## An example.*?```sh\n(.*?)```", Path("README.md").read_text(), re.DOTALL)[1]
+def test_the_story(workspace, agent, run_examples):
+    story = re.search(r"```sh\n(.*?)```", Path("docs/story.md").read_text(), re.DOTALL)[1]
     printed(agent.jail("mkdir dist; head -c 100M /dev/urandom >dist/assets"))
 
     output = run_examples([story])
