@@ -17,3 +17,5 @@ data:
   resource.customizations.health.execbay.dev_WorkspacePool: *check
   resource.customizations.health.execbay.dev_SSHTarget: *check
   resource.customizations.health.execbay.dev_ShareLink: *check
+  resource.customizations.health.execbay.dev_Account: *check
+  resource.customizations.health.execbay.dev_WorkspaceTemplate: *check

@@ -1,6 +1,7 @@
 """What Argo CD and Flux rely on."""
 
 import json
+import secrets
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.cluster import accounts
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, printed
-from tests.cluster.workspaces import Workspace
+from tests.cluster.workspaces import BUSYBOX, Workspace
 from tests.waiting import eventually
 
 FOLDER = "examples/gitops"
@@ -34,6 +36,14 @@ def health(kind, name):
     rule = rules[f"resource.customizations.health.execbay.dev_{kind}"]
     script = f"obj = {lua(cluster.get(kind, name))}\nprint((function()\n{rule}\nend)().status)"
     return subprocess.check_output(["lua5.1", "-"], input=script, text=True).strip()
+
+
+def is_current(kind, name):
+    """What kstatus, and so Flux's `wait`, asks of a kind that it does not know."""
+    found = cluster.get(kind, name)
+    holding = {each["type"] for each in found["status"]["conditions"] if each["status"] == "True"}
+    is_seen = found["status"]["observedGeneration"] == found["metadata"]["generation"]
+    return is_seen and holding & {"Ready", "Stalled", "Reconciling"} == {"Ready"}
 
 
 @pytest.fixture
@@ -92,6 +102,23 @@ def test_pruning_keeps_the_files_and_a_failure_is_degraded(shop):
     shop.patch(plan="gold")
 
     eventually(lambda: health("Workspace", "shop") == "Degraded")
+
+
+@needs_lua
+def test_an_account_waits_for_its_template_and_an_expiry_is_no_failure(new_workspace):
+    template = f"late-{secrets.token_hex(3)}"
+    with accounts.made() as make:
+        account = make.account(templates=[template])
+        eventually(account.status)
+        assert health("Account", account.name) == "Progressing"
+
+        make.template(template)
+        expired = new_workspace(account=account.name, image=BUSYBOX, expiresAt="2020-01-01T00:00:00Z")
+
+        eventually(lambda: expired.get().get("status", {}).get("state") == "Expired")
+        declared = [("Account", account.name), ("WorkspaceTemplate", template), ("Workspace", expired.name)]
+        eventually(lambda: [health(*each) for each in declared] == ["Healthy"] * 3, every=0.3)
+        assert all(is_current(*each) for each in declared)
 
 
 def test_viewers_see_neither_links_nor_jobs():
