@@ -116,3 +116,12 @@ def made(namespace=NAMESPACE):
 
 def public_url():
     return os.environ["EXECBAY_URL"].partition("/w/")[0]
+
+
+def audit_trail(account):
+    """The lines of the API and the operator that name its key `app`, the oldest first."""
+    selector = "--selector=app.kubernetes.io/component in (api, operator)"
+    options = ("--all-containers", "--tail=-1", "--since=10m")
+    log = cluster.kubectl("logs", selector, *options, namespace=cluster.RELEASE_NAMESPACE)
+    lines = [json.loads(line) for line in log.splitlines() if f'"account:{account.name}/app"' in line]
+    return sorted((each for each in lines if each["logger"] == "audit"), key=lambda each: each["time"])

@@ -15,21 +15,21 @@ class Tools:
     def __init__(self, agent):
         self._agent = agent
 
-    def result(self, name, **arguments):
+    def result(self, name, /, **arguments):
         result = ok(self._agent.post("mcp", json=rpc("tools/call", name=name, arguments=arguments)))["result"]
         assert len(result["content"][0]["text"].encode()) <= arguments.get("max_bytes", TEXT_BYTES)
         return result
 
-    def both(self, name, **arguments):
+    def both(self, name, /, **arguments):
         """What a model reads, and what a program gets."""
         result = self.result(name, **arguments)
         assert not result["isError"], result
         return json.loads(result["content"][0]["text"]), result["structuredContent"]
 
-    def call(self, name, **arguments):
+    def call(self, name, /, **arguments):
         return self.both(name, **arguments)[0]
 
-    def refused(self, name, code, **arguments):
+    def refused(self, name, code, /, **arguments):
         """Returns the error's message."""
         result = self.result(name, **arguments)
         assert (result["isError"], result["structuredContent"].get("error")) == (True, code), result

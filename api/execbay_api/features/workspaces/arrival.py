@@ -1,7 +1,7 @@
 """One call's wait for its new workspace, which is either handed over or deleted.
 
 Until then the Workspace carries a lease, which the call renews. If the replica dies, the operator deletes it.
-A retry takes the lease over, and with it the right to delete.
+A retry joins the wait, so a caller's leaving deletes the workspace only if it was the last.
 """
 
 import logging
@@ -20,9 +20,12 @@ from execbay_api.executors.calls import IsOver
 from execbay_api.features.workspaces import progress
 from execbay_api.features.workspaces.stored import StoredWorkspaces
 from execbay_crds.executor_state import ExecutorState
+from execbay_crds.meta import GROUP, rfc3339
 from execbay_crds.workspace import AWAITED_ANNOTATION, DELETER_ANNOTATION, Workspace
 from execbay_kube.cluster import KubeError
 
+# The calls that wait, with spaces between.
+_WAITERS_ANNOTATION = f"{GROUP}/awaited-by"
 _LEASE = timedelta(seconds=30)
 _RENEW_SECONDS = 10
 # Even with `wait` 0, the reply needs the key and the operator's word.
@@ -32,9 +35,8 @@ _LOOK_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-def new_lease() -> str:
-    """To the microsecond, which tells one call's from another's."""
-    return (datetime.now(UTC) + _LEASE).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+def lease(*waiters: str) -> dict[str, str]:
+    return {AWAITED_ANNOTATION: rfc3339(datetime.now(UTC) + _LEASE), _WAITERS_ANNOTATION: " ".join(waiters)}
 
 
 def is_awaited(workspace: Workspace) -> bool:
@@ -52,11 +54,15 @@ class Arrival:
     caller: AccountCaller
     # As this call last wrote or read it.
     workspace: Workspace
+    call_id: str
 
     async def renew(self) -> bool:
         """False if the workspace is on its way out. One that was handed over gets no lease again."""
-        notes = {AWAITED_ANNOTATION: new_lease()}
-        present, _ = await self.stored.annotate_while(self.caller, self.workspace, is_awaited, notes)
+
+        def joined(present: Workspace) -> dict[str, str]:
+            return lease(*self._others(present), self.call_id) if is_awaited(present) else {}
+
+        present, _ = await self.stored.annotate(self.caller, self.workspace, joined)
         self.workspace = present or self.workspace
         return present is not None and not is_going(present)
 
@@ -102,7 +108,7 @@ class Arrival:
             self.standing()
             return
         changes = {
-            "metadata": {"annotations": {AWAITED_ANNOTATION: None}},
+            "metadata": {"annotations": dict.fromkeys(lease())},
             "spec": {"storage": {"whenDeleted": "Delete"}},
         }
         written = await self.stored.patch(self.caller, self.workspace, changes)
@@ -111,21 +117,28 @@ class Arrival:
 
     async def give_up(self, cause: BaseException) -> None:
         """If this fails, the lease runs out."""
-        lease = self.workspace.metadata.annotations.get(AWAITED_ANNOTATION)
-
-        def is_ours(present: Workspace) -> bool:
-            return is_awaited(present) and present.metadata.annotations[AWAITED_ANNOTATION] == lease
-
-        name, notes = self.workspace.metadata.name, {DELETER_ANNOTATION: self.caller.name}
+        name = self.workspace.metadata.name
         has_failed = isinstance(cause, Exception) and not isinstance(cause, _LeftError)
+
+        def left(present: Workspace) -> dict[str, str]:
+            if not is_awaited(present):
+                return {}
+            if not has_failed and (others := self._others(present)):
+                return {_WAITERS_ANNOTATION: " ".join(others)}
+            return {DELETER_ANNOTATION: self.caller.name}
+
         try:
-            present, is_marked = await self.stored.annotate_while(self.caller, self.workspace, is_ours, notes)
-            if present and is_marked:
+            present, notes = await self.stored.annotate(self.caller, self.workspace, left)
+            if present and DELETER_ANNOTATION in notes:
                 reason = "CreationFailed" if has_failed else "CreationAbandoned"
                 with audit.recording_for(self.caller, name, "workspace.delete", reason=reason):
                     await self.stored.delete(self.caller, present)
         except (KubeError, ApiError) as error:
             log.warning("The operator must delete %s, which nobody waits for: %s", name, error)
+
+    def _others(self, present: Workspace) -> list[str]:
+        waiters = present.metadata.annotations.get(_WAITERS_ANNOTATION, "").split()
+        return [each for each in waiters if each != self.call_id]
 
     def _has_key(self) -> bool:
         return bool(self.view.credentials(self.workspace).key_digest(self.workspace.spec.keys[0]))

@@ -1,7 +1,8 @@
 """Makes a workspace with the API's own rights, so nothing but the template decides what it may do."""
 
 import asyncio
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from execbay_api.auth import audit
@@ -14,7 +15,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import IsOver
 from execbay_api.features.workspaces import composing, marks
-from execbay_api.features.workspaces.arrival import Arrival, is_awaited, is_going, new_lease
+from execbay_api.features.workspaces.arrival import Arrival, is_awaited, is_going, lease
 from execbay_api.features.workspaces.book import Place, conflict
 from execbay_api.features.workspaces.leftovers import Leftovers, name_taken
 from execbay_api.features.workspaces.models import CreatedWorkspace, CreateRequest
@@ -25,7 +26,7 @@ from execbay_crds.holding import Holding
 from execbay_crds.meta import Metadata
 from execbay_crds.plans import Catalogue
 from execbay_crds.target import SSHTarget, SSHTargetSpec
-from execbay_crds.workspace import AWAITED_ANNOTATION, CREATOR_ANNOTATION, Workspace
+from execbay_crds.workspace import CREATOR_ANNOTATION, Workspace
 from execbay_executor.system.tasks import in_background
 from execbay_kube import managers
 from execbay_kube.cache import Cache
@@ -41,6 +42,7 @@ class _Order:
     request: CreateRequest
     name: str
     retry_id: str | None
+    call_id: str = field(default_factory=lambda: secrets.token_hex(4))
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Creation:
             if (present := await self.stored.read(workspace_ref) if is_known else None) is None:
                 present, is_new = await self._make(order)
                 if present and is_new:
-                    return Arrival(self.view, self.stored, caller, present)
+                    return Arrival(self.view, self.stored, caller, present, order.call_id)
             if present and (arrival := await self._take_over(order, present)):
                 return arrival
         raise ApiError(
@@ -124,7 +126,7 @@ class Creation:
             is_running=self._starts(caller, draft),
         )
         await self.reservations.reserve(account, place)
-        metadata = {**workspace_ref._asdict(), "annotations": notes | {AWAITED_ANNOTATION: new_lease()}}
+        metadata = {**workspace_ref._asdict(), "annotations": notes | lease(order.call_id)}
         try:
             made = await self.stored.create(caller, {"metadata": metadata, "spec": spec.manifest()})
         except ApiError:
@@ -151,7 +153,7 @@ class Creation:
             raise name_taken(order.name)
         if present.metadata.annotations.get(marks.BODY_ANNOTATION) != order.request.fingerprint():
             raise conflict()
-        arrival = Arrival(self.view, self.stored, caller, present)
+        arrival = Arrival(self.view, self.stored, caller, present, order.call_id)
         return arrival if await arrival.renew() else None
 
     async def _finish_deletion(self, caller: AccountCaller, workspace: Workspace) -> None:

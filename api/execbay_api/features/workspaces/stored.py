@@ -58,23 +58,19 @@ class StoredWorkspaces:
             )
         return None
 
-    async def annotate_while(
-        self,
-        caller: AccountCaller,
-        seen: Workspace,
-        holds: Callable[[Workspace], bool],
-        notes: dict[str, str],
-    ) -> tuple[Workspace | None, bool]:
-        """Only a version of which `holds` is true. Returns it as it is then, and whether it was written."""
+    async def annotate(
+        self, caller: AccountCaller, seen: Workspace, choose: Callable[[Workspace], dict[str, str]]
+    ) -> tuple[Workspace | None, dict[str, str]]:
+        """Writes to the very version from which it chose. Returns the Workspace, and what was written."""
 
-        async def swap(present: Workspace | None) -> tuple[Workspace | None, bool]:
+        async def swap(present: Workspace | None) -> tuple[Workspace | None, dict[str, str]]:
             if present is None or present.metadata.uid != seen.metadata.uid:
-                return None, False
-            if not holds(present):
-                return present, False
+                return None, {}
+            if not (notes := choose(present)):
+                return present, {}
             changes, manager = {"metadata": {"annotations": notes}}, managers.of(caller.name)
             written = await self._cluster.patch(kinds.WORKSPACE, present.metadata, changes, True, manager)
-            return Workspace.model_validate(written), True
+            return Workspace.model_validate(written), notes
 
         workspace_ref = WorkspaceRef.of(seen)
         return await compare_and_swap(await self.read(workspace_ref), swap, lambda: self.read(workspace_ref))
