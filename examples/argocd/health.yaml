@@ -18,3 +18,5 @@ data:
   resource.customizations.health.execbay.dev_WorkspaceSnapshot: *check
   resource.customizations.health.execbay.dev_SSHTarget: *check
   resource.customizations.health.execbay.dev_ShareLink: *check
+  resource.customizations.health.execbay.dev_Account: *check
+  resource.customizations.health.execbay.dev_WorkspaceTemplate: *check

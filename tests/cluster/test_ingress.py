@@ -34,6 +34,7 @@ PASSWORD = "behind a proxy"
 PAST_THE_TIMEOUT = traefik.READ_SECONDS + 1
 VALUES = {
     "ingress": {"enabled": True, "host": traefik.HOST},
+    "previews": {"domain": traefik.PREVIEWS, "tlsSecretName": f"{RELEASE}-tls"},
     "trustedProxies": [traefik.ADDRESS],
     # One replica, since each counts wrong passwords for itself.
     "api": {"replicas": 1, "startWaitSeconds": 1, "mcpOrigins": ["app://desktop"]},
@@ -77,7 +78,10 @@ def release(tmp_path_factory):
 @pytest.fixture(scope="module")
 def workspace(release, module_workspace):
     workspace = module_workspace(
-        namespace=NAMESPACE, image=BUSYBOX, setup=f"test -e slow || exit 0; {SLOW_SETUP}"
+        namespace=NAMESPACE,
+        keys=[{"name": "agent", "permissions": ["exec", "files", "links", "executor.run", "ports"]}],
+        image=BUSYBOX,
+        setup=f"test -e slow || exit 0; {SLOW_SETUP}",
     )
     cli.set_password(workspace, PASSWORD)
     return workspace.running()
@@ -97,6 +101,17 @@ def curl(*arguments, check=True, **options):
 
 def curl_as(agent, path, *arguments, **options):
     return curl("-H", f"Authorization: Bearer {agent.key}", f"{agent.base_url}{path}", *arguments, **options)
+
+
+def test_a_preview_and_a_forward_pass(agent):
+    agent.sh("mkdir -p site; echo shown >site/index.html; setsid httpd -p 127.0.0.1:8000 -h site")
+    url = ok(agent.post("v1/ports", json={"port": 8000}))["url"]
+    visit = [url, "--connect-to", "::127.0.0.1:", "-H", f"Authorization: Bearer {agent.key}"]
+
+    assert re.fullmatch(rf"https://[^.]+\.{traefik.PREVIEWS}/", url)
+    assert curl(*visit).stdout == b"shown\n"
+    with execbay.Client(str(agent.base_url), agent.key) as client, client.ports.forward(8000) as (host, port):
+        assert httpx.get(f"http://{host}:{port}").text == "shown\n"
 
 
 def test_keys_and_links_get_the_ingresss_address_and_plain_http_is_not_served(workspace, agent):

@@ -18,7 +18,6 @@ from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
 from tests.cluster.cli import as_owner
 from tests.cluster.previews import KEYS, Visitor, listening, open_port, serve, serve_site
-from tests.cluster.tools import Tools
 from tests.waiting import eventually
 
 MIB = 1024 * 1024
@@ -359,15 +358,6 @@ def test_the_command_has_it_all(workspace, agent):
         finally:
             forward.terminate()
     assert forward.returncode == 143
-
-
-def test_mcp_has_it_all(agent):
-    tools = Tools(agent)
-    made = tools.call("port_open", port=SITE)
-
-    assert made in tools.call("port_list")["ports"]
-    tools.call("port_revoke", id=made["id"])
-    tools.refused("port_revoke", "port_not_found", id=made["id"])
 
 
 def test_the_audit_trail_has_a_ports_life_and_not_its_address(agent, visit):

@@ -1,4 +1,4 @@
-"""What an agent does with only a URL and a key: by the README, by the guide, and over MCP."""
+"""What an agent does with only a URL and a key: by the docs' story, by the guide, and over MCP."""
 
 import asyncio
 import base64
@@ -9,12 +9,14 @@ import re
 import secrets
 import subprocess
 from pathlib import Path
+from typing import get_args
 
 import httpx2
 import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from execbay_crds.workspace import Permission
 from tests.cluster import kubectl as cluster
 from tests.cluster import network, vault
 from tests.cluster.agent import ok, printed, refused
@@ -32,6 +34,7 @@ def refs(store):
 @pytest.fixture(scope="module")
 def workspace(module_workspace, refs):
     spec = vault.granted([refs.token], keys=[refs.key])
+    spec["keys"][0]["permissions"] = get_args(Permission)
     spec["keys"].append({"name": "reader", "permissions": ["files"]})
     workspace = module_workspace(shareWithSandbox=True, **spec)
     workspace.add_target("web1", **vault.INNER, jump=vault.BASTION)
@@ -66,8 +69,8 @@ def run_examples(workspace, refs, replies, tmp_path):
     return run
 
 
-def test_the_readmes_story(workspace, agent, run_examples):
-    story = re.search(r"## An example.*?```sh\n(.*?)```", Path("README.md").read_text(), re.DOTALL)[1]
+def test_the_story(workspace, agent, run_examples):
+    story = re.search(r"```sh\n(.*?)```", Path("docs/story.md").read_text(), re.DOTALL)[1]
     printed(agent.jail("mkdir dist; head -c 100M /dev/urandom >dist/assets"))
 
     output = run_examples([story])
@@ -142,6 +145,10 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
         assert workspace.client().get((await call("file_share", path="mcp/b"))["url"]).content == b"\xff\0"
         await call("file_delete", path="mcp/b")
         assert [each["name"] for each in (await call("file_list", path="mcp"))["entries"]] == ["a.txt"]
+
+        port = await call("port_open", port=8999)
+        assert port in (await call("port_list"))["ports"]
+        await call("port_revoke", id=port["id"])
 
         command = await call("exec", command="read a; echo $a; sleep 99", wait=0)
         await call("exec_input", id=command["id"], text="typed\n")

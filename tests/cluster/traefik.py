@@ -10,6 +10,7 @@ from devenv.commands.test import INGRESS_TOOLS
 
 # The cluster's resolver has it as 127.0.0.1.
 HOST = "loopback.test"
+PREVIEWS = "previews.test"
 # What a pod sees of the node.
 ADDRESS = "10.244.0.1"
 # Scaled down from its default of 60.
@@ -23,7 +24,7 @@ def make_certificate(folder):
     """Returns its file, and the key's."""
     certificate, key = folder / "tls.crt", folder / "tls.key"
     request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    names = ["-subj", f"/CN={HOST}", "-addext", f"subjectAltName=DNS:{HOST}"]
+    names = ["-subj", f"/CN={HOST}", "-addext", f"subjectAltName=DNS:{HOST},DNS:*.{PREVIEWS}"]
     subprocess.run([*request, *names, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     return certificate, key
 

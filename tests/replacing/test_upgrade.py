@@ -205,6 +205,15 @@ def test_a_call_that_is_too_new_says_so_and_a_restart_brings_the_new_supervisor(
         assert b"old\n" in agent.get("v1/archive?path=folder").content
 
 
+def test_an_old_pod_opens_no_port(old, agent):
+    keys = old.workspace.get()["spec"]["keys"]
+    refused(agent.get("v1/ports"), 403, "forbidden")
+    old.workspace.patch(keys=[*keys, {"name": "viewer", "permissions": ["ports"]}])
+    viewer = old.workspace.agent("viewer")
+
+    eventually(lambda: refused(viewer.post("v1/ports", json={"port": 8000}), 409, "restart_required"))
+
+
 def test_an_old_pod_takes_no_snapshot_until_it_is_restarted_and_an_old_volume_does(old, agent):
     refused(agent.post("v1/snapshots"), 403, "forbidden")
     for workspace in (old.running, old.resting):

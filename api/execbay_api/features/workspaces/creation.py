@@ -1,6 +1,7 @@
 """Makes a workspace with the API's own rights, so nothing but the template decides what it may do."""
 
 import asyncio
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,7 +18,7 @@ from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import IsOver
 from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.workspaces import composing, marks
-from execbay_api.features.workspaces.arrival import Arrival, is_awaited, is_going, new_lease
+from execbay_api.features.workspaces.arrival import Arrival, is_awaited, is_going, lease
 from execbay_api.features.workspaces.book import Place, conflict
 from execbay_api.features.workspaces.leftovers import Leftovers, name_taken
 from execbay_api.features.workspaces.models import CreatedWorkspace, CreateRequest
@@ -30,7 +31,7 @@ from execbay_crds.meta import Metadata
 from execbay_crds.plans import Catalogue
 from execbay_crds.snapshot import WorkspaceSnapshot
 from execbay_crds.target import SSHTarget, SSHTargetSpec
-from execbay_crds.workspace import AWAITED_ANNOTATION, CREATOR_ANNOTATION, Workspace, WorkspaceSpec
+from execbay_crds.workspace import CREATOR_ANNOTATION, Workspace, WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplate
 from execbay_executor.system.tasks import in_background
 from execbay_kube import managers
@@ -48,6 +49,7 @@ class Order(NamedTuple):
     retry_id: str | None
     # Tells a retry from another call with the same Idempotency-Key.
     fingerprint: str
+    call_id: str
     # The snapshot that a fork has taken for itself.
     origin: WorkspaceSnapshot | None = None
 
@@ -77,7 +79,8 @@ class Creation:
         retry_id = marks.retry_id(caller.account, idempotency_key) if idempotency_key else None
         earlier = marks.made_by(retry_id, self.view.workspaces_of(caller.account)) if retry_id else None
         name = request.name or marks.generated_name(caller.account, idempotency_key)
-        return Order(caller, request, earlier.metadata.name if earlier else name, retry_id, fingerprint)
+        name = earlier.metadata.name if earlier else name
+        return Order(caller, request, name, retry_id, fingerprint, secrets.token_hex(4))
 
     def is_repeat(self, order: Order) -> bool:
         """Whether an earlier call has made its workspace."""
@@ -151,7 +154,7 @@ class Creation:
             if (present := await self.stored.read(workspace_ref) if is_known else None) is None:
                 present, is_new = await self._make(order)
                 if present and is_new:
-                    return Arrival(self.view, self.stored, caller, present)
+                    return Arrival(self.view, self.stored, caller, present, order.call_id)
             if present and (arrival := await self._take_over(order, present)):
                 return arrival
         raise ApiError(
@@ -190,7 +193,7 @@ class Creation:
             }
         draft = Workspace(metadata=Metadata(**workspace_ref._asdict(), annotations=notes), spec=spec)
         await self.reservations.reserve(account, self._place(order, draft))
-        metadata = {**workspace_ref._asdict(), "annotations": notes | {AWAITED_ANNOTATION: new_lease()}}
+        metadata = {**workspace_ref._asdict(), "annotations": notes | lease(order.call_id)}
         try:
             made = await self.stored.create(caller, {"metadata": metadata, "spec": spec.manifest()})
         except ApiError:
@@ -234,7 +237,7 @@ class Creation:
             raise name_taken(order.name)
         if present.metadata.annotations.get(marks.BODY_ANNOTATION) != order.fingerprint:
             raise conflict()
-        arrival = Arrival(self.view, self.stored, caller, present)
+        arrival = Arrival(self.view, self.stored, caller, present, order.call_id)
         return arrival if await arrival.renew() else None
 
     async def _finish_deletion(self, caller: AccountCaller, workspace: Workspace) -> None:
