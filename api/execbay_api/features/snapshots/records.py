@@ -14,6 +14,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_api.executors.calls import IsOver
+from execbay_api.executors.pod_finder import require_files
 from execbay_api.features.snapshots.models import SnapshotRequest
 from execbay_crds.account import Account
 from execbay_crds.keys import Issuer
@@ -91,6 +92,9 @@ class SnapshotRecords:
         namespace = workspace.metadata.namespace
         fingerprint = hashlib.sha256(request.model_dump_json(exclude={"wait"}).encode()).hexdigest()[:16]
         if (found := self.cache.get(namespace, name)) is None:
+            if workspace.is_ephemeral:
+                await self.reads.catch_up(caller.workspace_ref, self.view.workspaces, self.view.executors)
+                require_files(self.view.executor_state(caller.current().workspace))
             # Another replica may just have deleted one.
             await self.view.until(
                 caller.workspace_ref, lambda: not self._lack_of_room(workspace), _LAG_SECONDS
