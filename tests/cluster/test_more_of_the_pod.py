@@ -214,6 +214,17 @@ def test_an_accounts_caller_gets_the_templates_mounts_and_at_most_its_devices(da
         assert poor.create(resources=widgets(0))["extended_resources"] == {}
 
 
+def test_a_fork_of_an_ephemeral_workspace_has_its_files():
+    with accounts.made() as make:
+        account = make.account(templates=[make.template(workspace={"storage": EPHEMERAL})])
+        source = account.create()["name"]
+        account.at(source).sh("echo copied >file")
+
+        (fork,) = ok(account.http.post(f"v1/workspaces/{source}/fork", json={"count": 1}))["workspaces"]
+
+        assert (fork["storage_kind"], account.at(fork["name"]).sh("cat file")) == ("ephemeral", "copied")
+
+
 def test_the_command_sets_all_three_and_tells_of_them(data):
     workspace = Workspace()
     flags = ["--plan=free", "--ephemeral", f"--mount={data}:/data:ro", f"--resource={WIDGET}=0"]
