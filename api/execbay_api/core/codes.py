@@ -69,6 +69,7 @@ class Code(StrEnum):
     SNAPSHOT_DECLARED = "snapshot_declared", 409
     RESTORE_FAILED = "restore_failed", 409
     RESTORE_IN_PROGRESS = "restore_in_progress", 409
+    NOTHING_LISTENS = "nothing_listens", 409
     PREVIEWS_OFF = "previews_off", 409
     TEXT_NOT_FOUND = "text_not_found", 409
     TEXT_AMBIGUOUS = "text_ambiguous", 409
@@ -104,7 +105,6 @@ class Code(StrEnum):
     HEADERS_TOO_LARGE = "headers_too_large", 431
     INTERNAL_ERROR = "internal_error", 500
     BAD_EXECUTOR_REPLY = "bad_executor_reply", 502
-    NOTHING_LISTENS = "nothing_listens", 502
     BAD_APPLICATION_REPLY = "bad_application_reply", 502
     CLUSTER_UNREACHABLE = "cluster_unreachable", 503
     EXECUTOR_UNREACHABLE = "executor_unreachable", 503

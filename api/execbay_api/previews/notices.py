@@ -15,6 +15,8 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
 }
+# To a visitor, these are a site that is down.
+_STATUSES = {Code.EXECUTOR_NOT_READY: 503, Code.NOTHING_LISTENS: 502}
 # Each with a title, and what to do about it.
 _WORDS = {
     Code.PORT_NOT_FOUND: ("This link has ended", "Ask whoever sent it for a new one."),
@@ -29,8 +31,7 @@ _STARTING_WORDS = ("The workspace is starting", "This page tries again by itself
 
 
 def notice(error: ApiError, accept: bytes) -> Response:
-    # To a visitor, a workspace that is off is a site that is down.
-    status = 503 if error.code == Code.EXECUTOR_NOT_READY else error.status
+    status = _STATUSES.get(error.code, error.status)
     # The header tells our reply from the application's own.
     headers = {**_HEADERS, **error.headers, "X-Execbay-Error": error.code}
     if status == 401:

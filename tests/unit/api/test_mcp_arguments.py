@@ -38,6 +38,7 @@ def test_a_schema_is_within_geminis_subset_and_has_every_argument(name):
 @pytest.mark.parametrize("unused", ["", [], {}, "null", "None"])
 def test_every_unused_field_may_be_filled_in(unused):
     needed = {"exec": COMMAND, "executor_run": COMMAND, "executor_ssh_run": {**COMMAND, "host_ref": "a"}}
+    needed["port_open"] = {"port": 80}
     needed["request_access"] = {"capability": "executor.run"}
     for name, tool in TOOLS.items():
         given = dict.fromkeys(tool.schema.get("required", []), "a") | needed.get(name, {})
