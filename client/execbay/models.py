@@ -35,7 +35,7 @@ class Credential(Reply):
     """Why it can't be used now."""
 
 
-class Me(Equipment):
+class Me(Equipment, Reply):
     project_id: str
     namespace: str
     base_url: str

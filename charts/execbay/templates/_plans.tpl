@@ -4,6 +4,11 @@
 {{- range $name, $plan := .Values.plans }}
 {{- if not (kindIs "invalid" $plan) }}
 {{- $_ := set $plans $name $plan }}
+{{- range $resource, $_ := $plan.ceilings }}
+{{- if not (regexMatch "^(cpu|memory|storage|[a-z0-9][-a-z0-9.]*/[A-Za-z0-9][-A-Za-z0-9_.]*)$" $resource) }}
+{{- fail (printf "plans.%s.ceilings: %s is not cpu, memory, storage, or an extended resource such as nvidia.com/gpu." $name $resource) }}
+{{- end }}
+{{- end }}
 {{- with $plan.budget }}
 {{- if gt (include "execbay.seconds" .runtime | atoi) (include "execbay.seconds" .window | atoi) }}
 {{- fail (printf "plans.%s.budget: runtime is longer than window." $name) }}
