@@ -4,7 +4,19 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files, jobs, kept_system, previews, rival, scale, snapshots, ssh, starts
+from benchmarks import (
+    commands,
+    credentials,
+    files,
+    jobs,
+    kept_system,
+    previews,
+    rival,
+    scale,
+    snapshots,
+    ssh,
+    starts,
+)
 from benchmarks.rig import rig
 
 BENCHMARKS = {
@@ -13,6 +25,7 @@ BENCHMARKS = {
     "jobs": jobs.measure,
     "ssh": ssh.measure,
     "previews": previews.measure,
+    "credentials": credentials.measure,
     "rival": rival.measure,
     "starts": starts.measure,
     "snapshots": snapshots.measure,

@@ -23,6 +23,8 @@ PASSWORD = "an example's password"
 SHOP = "store"
 # test_account_sdk.py, test_new_team.py, test_story.py, test_restore.py and test_shards.py run these.
 LEFT_OUT = {"README.md", "docs/new-team.md", "docs/story.md", "docs/backup.md", "docs/scale.md"}
+# test_credentials.py runs these in a workspace.
+LEFT_OUT |= {"docs/credentials.md"}
 # These deploy the release anew.
 LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/lab.md", "docs/upgrading.md"}
 # What a page takes for granted.

@@ -110,6 +110,19 @@ def test_every_client_goes_through_the_proxy_and_trusts_the_authority(proxy, wor
     assert network.resolves(agent)
 
 
+def test_a_credential_goes_through_the_proxy_and_trusts_the_authority(proxy, workspace, agent):
+    banned = {"name": "banned", "url": "https://www.outside.test", "env": "BANNED"}
+    before = proxy.log().count("CONNECT www.outside.test:443")
+    workspace.patch(credentials=[{"name": "far", "url": "https://outside.test", "env": "FAR"}, banned])
+    try:
+        workspace.running()
+        assert eventually(lambda: agent.sh("curl -fsS $FAR/")) == SHARED
+        assert "can't be reached" in agent.sh("curl -sS $BANNED/")
+        assert eventually(lambda: proxy.log().count("CONNECT www.outside.test:443") > before)
+    finally:
+        workspace.patch(credentials=None)
+
+
 def test_no_proxy_goes_round_it_and_a_workspace_adds_its_own_authority(proxy, agent):
     assert eventually(lambda: agent.sh("curl -sS https://near.test")) == "198.51.100.1"
     assert "near.test" not in proxy.log()

@@ -6,8 +6,8 @@ import os
 import httpx
 import pytest
 
+from tests.cluster import company, network
 from tests.cluster import kubectl as cluster
-from tests.cluster import network
 from tests.cluster.network import FAR, FIXED, NEAR, SHARED, SSH, fetch, needs_outside
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
@@ -50,6 +50,18 @@ def test_two_workspaces_show_two_addresses(pair):
         assert fetch(agent, os.environ["OUTSIDE_URL"]) == (200, public)
         assert fetch(agent, "https://near.test") == (200, FIXED[public])
         assert workspace.get()["status"]["outgoingIP"] == public
+
+
+def test_a_request_with_a_credential_leaves_from_the_address(pair):
+    credentials = [{"name": "far", "url": "https://outside.test", "env": "FAR"}]
+    for workspace in pair:
+        workspace.patch(credentials=credentials, caBundle=company.authority("far"))
+        try:
+            agent = workspace.running().agent()
+            assert eventually(lambda agent=agent: agent.sh("curl -fsS -m 2 $FAR/")) == address(workspace)
+        finally:
+            workspace.patch(credentials=None, caBundle=None)
+            workspace.running()
 
 
 def test_every_tool_shows_the_address_from_the_first_packet_over_three_restarts(workspace, agent):

@@ -10,7 +10,9 @@ from execbay_crds.workspace import WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplateSpec
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
+CREDENTIAL = {"name": "git", "url": "https://a.test", "env": "GIT", "allow": [{"methods": ["GET"]}]}
 GIVEN = {
+    "credentials": [CREDENTIAL],
     "image": "python:3.13",
     "idleTimeout": "30m",
     "start": "OnApproval",
@@ -37,6 +39,7 @@ def excesses(**changes):
         {"storage": {"size": "1Gi", "whenDeleted": "Delete"}},
         {"egress": {"allow": ["Docs.Python.org.", "*.eu.python.org", "192.0.2.128/25", "192.0.2.7"]}},
         {"egress": {"allow": []}},
+        {"credentials": None},
         {"env": [{"name": "A", "value": "b"}], "labels": {"team": "ml"}, "suspend": True},
         {"secrets": [], "keys": [{"name": "agent", "permissions": ["exec"]}]},
     ],
@@ -75,6 +78,8 @@ TOO_MUCH = [
     {"keys": [{"name": "agent", "permissions": ["exec", "links"]}]},
     {"keys": [{"name": "agent", "permissions": ["exec"], "secrets": [{"ref": "vault://git/token"}]}]},
     {"keys": [{"name": "agent", "permissions": ["exec"], "sha256": "0" * 64}]},
+    {"credentials": [CREDENTIAL | {"url": "https://b.test"}]},
+    {"credentials": [CREDENTIAL | {"allow": None}]},
     {"passwordsSecret": "theirs"},
     {"pool": "theirs"},
     {"setup": "true"},

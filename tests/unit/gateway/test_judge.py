@@ -37,7 +37,10 @@ def judge(
     metadata = {"name": "demo", "namespace": "team", "uid": "W"}
     owners = [{"apiVersion": "v1", "kind": "Workspace", "name": "demo", "uid": owner, "controller": True}]
     status = {"gatewayDigest": password and gateway.digest(password), "outgoingIP": address}
-    workspace = Workspace.model_validate({"metadata": metadata, "spec": {"egress": egress}})
+    status["forwardingDigest"] = gateway.digest("forwarding")
+    credentials = [{"name": "c", "url": "https://C.test:8443/api", "env": "C"}]
+    spec = {"egress": egress, "credentials": credentials}
+    workspace = Workspace.model_validate({"metadata": metadata, "spec": spec})
     if accepted is not None:
         earlier = Workspace.model_validate({"metadata": metadata, "spec": {"egress": accepted}})
         noted = {"accepted": {"egress": earlier.spec.digest_of("egress")}}
@@ -143,3 +146,12 @@ def test_a_host_adds_neither_a_line_nor_a_note_to_an_answer(host):
     assert (channel, result, notes[0]) == ("7", "OK", "outcome_=unlisted")
     assert [note.partition("=")[0] for note in notes[1:]] == ["message", "namespace_", "workspace_"]
     assert all(note.isprintable() for note in notes)
+
+
+def test_a_credentials_host_opens_only_to_the_gateway_itself_which_reaches_no_other():
+    def outcomes(password, **more):
+        decide = judge(allow=["a.test"], **more)
+        return [decide(basic(f"team.demo:{password}"), host).outcome for host in ("a.test", "c.test")]
+
+    assert outcomes("right") == ["allowed", "unlisted"]
+    assert outcomes("forwarding") == ["unlisted", "allowed"]

@@ -202,3 +202,14 @@ def test_allotments(seen, expected):
     ]
 
     assert written == expected
+
+
+@pytest.mark.parametrize("way", ["direct", "upstream", "gateway", "none"])
+def test_only_a_workspace_with_credentials_and_a_network_reaches_the_stand_ins(way):
+    def reaches(**spec):
+        rules = build_policy(workspace(**spec), way, SETTINGS)["spec"].get("egress", [])
+        return any(port["port"] == 3129 for rule in rules for port in rule.get("ports", []))
+
+    credentials = [{"name": "a", "url": "https://a.test", "env": "A"}]
+
+    assert (reaches(), reaches(credentials=credentials)) == (False, way != "none")
