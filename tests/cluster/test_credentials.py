@@ -18,11 +18,12 @@ from packaging.requirements import Requirement
 
 from devenv.release import ENTER_SERVER_PROCESS
 from execbay import Client
+from tests.cluster import accounts, network, token_server
 from tests.cluster import kubectl as cluster
-from tests.cluster import network, token_server
 from tests.cluster.agent import ok, refused
 from tests.cluster.cli import as_owner
-from tests.cluster.workspaces import manifest
+from tests.cluster.pools import Pool
+from tests.cluster.workspaces import BUSYBOX, manifest
 from tests.pages import blocks
 from tests.waiting import eventually
 
@@ -361,6 +362,20 @@ def test_a_change_needs_no_restart_and_a_mistake_is_reported(pair, spec, server,
     assert (call(agent, "$API/any").status, workspace.pod_uids()) == (200, pods)
 
 
+def test_an_accounts_workspace_from_a_pool_has_its_templates_credentials(request, spec, tokens):
+    pool = Pool()
+    request.addfinalizer(lambda: cluster.kubectl("delete", "workspacepool", pool.name, "--ignore-not-found"))
+    pool.apply(1)
+    warm = pool.full()
+    with accounts.made() as make:
+        template = make.template(workspace={**spec, "image": BUSYBOX, "pool": pool.name})
+        account = make.account(templates=[template])
+        agent = account.at(account.create()["name"])
+
+        assert agent.sh("hostname") in warm
+        assert eventually(lambda: agent.sh("wget -qO- -T 2 $API/any"), 10) == proof(tokens["token"])
+
+
 @pytest.mark.parametrize("url", ["http://a.test", "https://user@a.test", "https://a.test/?b", "a.test"])
 def test_kubectl_refuses_a_url_that_is_not_plain_https(url):
     stdin = json.dumps(manifest("mistaken", credentials=[{"name": "a", "url": url, "env": "A"}]))
@@ -382,6 +397,8 @@ def test_large_bodies_pass_and_the_gateways_memory_does_not_grow(agent):
     assert agent.sh(f"head -c {size} /dev/zero | curl -sS -T - $API/sink") == str(size)
     assert agent.sh("curl -sS $API/large?mib=128 | (sleep 2; wc -c)") == str(size)
 
+    assert agent.sh("curl -sS $API/bomb | wc -c") == str(size)
+
     assert gateway_memory() - before < 32
 
 
@@ -397,6 +414,15 @@ input()
 """
 
 
+# Says how many connections were closed at once.
+IDLERS = """
+import os, select, socket, urllib.parse
+url = urllib.parse.urlsplit(os.environ["API"])
+lines = [socket.create_connection((url.hostname, url.port)) for _ in range(600)]
+print(len(select.select(lines, [], [], 30)[0]))
+"""
+
+
 def test_limits_are_refused_at_once_and_hold_up_no_other_workspace(pair, agent, asked):
     assert call(agent, f"-H {shlex.quote('Large: ' + 'a' * 9000)} $API/any").status == 400
 
@@ -405,6 +431,7 @@ def test_limits_are_refused_at_once_and_hold_up_no_other_workspace(pair, agent, 
     assert agent.await_output(flood, "\n") == "HTTP/1.1 429\n"
     assert call(pair[1].agent(), "$API/any").status == 200
     agent.cancel(flood)
+    assert int(agent.run(argv=["python", "-c", IDLERS])["output"]) > 0
     eventually(lambda: [call(agent, "$API/any").status for _ in range(4)] == [200] * 4)
 
 

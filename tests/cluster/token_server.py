@@ -84,6 +84,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.reply(b"", 307, Location=asked["to"], Link=f'<{asked["to"]}>; rel="next"')
             case "large":
                 self.reply(bytes(MIB) for _ in range(int(asked["mib"])))
+            case "bomb":
+                self.reply(gzip.compress(bytes(128 * MIB), 1), Content_Encoding="gzip")
             case "cut":
                 self.reply(self.cut_short())
             case "held":

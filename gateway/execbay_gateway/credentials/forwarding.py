@@ -133,7 +133,7 @@ class Forwarder:
         async with self._tunnels.request(caller, permit, request.method, url, sent, body) as reply:
             forms = replacing.forms_of(frozenset(permit.values.values()))
             return await _relay(
-                exchange, reply, forms, Links(real, f"http://{request.host}{exchange.prefix}")
+                exchange, reply, forms, Links(real, f"http://{request.headers.get('Host')}{exchange.prefix}")
             )
 
 
@@ -166,17 +166,29 @@ async def _relay(
         steps.append(links.in_bodies())
     if encoding or len(steps) > 1:
         passed.popall("Content-Length", None)
-    response = exchange.response = web.StreamResponse(status=reply.status, headers=passed)
-    await response.prepare(exchange.request)
-    while True:
-        piece = await content.readany()
-        is_last = content.at_eof()
+
+    def changed(piece: bytes) -> bytes:
         for step in steps:
-            piece = step.feed(piece, is_last)
-        if is_last:
-            await response.write_eof(piece)
-            return response
-        await response.write(piece)
+            piece = step.feed(piece, content.at_eof())
+        return piece
+
+    first = changed(content.read_nowait())
+    # A reply that is here whole leaves in one write, with its head.
+    is_whole = content.at_eof() and bool(first)
+    response = exchange.response = (
+        web.Response(status=reply.status, headers=passed, body=first)
+        if is_whole
+        else web.StreamResponse(status=reply.status, headers=passed)
+    )
+    await response.prepare(exchange.request)
+    if not is_whole:
+        await response.write(first)
+        while piece := await content.readany():
+            await response.write(changed(piece))
+        # What the steps still hold.
+        await response.write(changed(b""))
+    await response.write_eof()
+    return response
 
 
 def _refusing(refusal: RefusalError) -> web.Response:

@@ -1,5 +1,6 @@
 """Whether a request fits a credential's rules, however the real server reads it. Pure."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
@@ -67,6 +68,7 @@ def _overridden() -> RefusalError:
     return RefusalError(400, "override_refused", "A request can't name another method or URL than its own.")
 
 
+@functools.lru_cache(maxsize=256)
 def _readings(path: str) -> list[list[str]] | None:
     """The segments as a strict server sees them, as a lax one does, and as one that drops `;…` too."""
     if "//" in path or not path.isascii():
