@@ -264,10 +264,8 @@ def test_connections_have_a_limit_and_are_freed_when_visitors_leave(agent):
     serve(agent, """node -e 'require("http").createServer((_, r) => r.write("a")).listen(8300)'""", 8300)
     made = open_port(agent, 8300)
     with cluster.replica_urls() as (url, _), Visitor(made, through=url) as visitor:
-        # Dialled directly, since each connection of a port-forward is slow to open.
-        pod = cluster.component_pods("api")[0]["status"]["podIP"]
-        with contextlib.ExitStack() as stack, Visitor(made, through=f"http://{pod}:8080") as direct:
-            held = [stack.enter_context(direct.begin("/")) for _ in range(256)]
+        with contextlib.ExitStack() as stack:
+            held = [stack.enter_context(visitor.begin("/")) for _ in range(256)]
             assert {each.recv(12) for each in held} == {b"HTTP/1.1 200"}
             assert "256" in refused(visitor.get("/"), 429, "too_many_connections")
 
@@ -330,6 +328,13 @@ def test_no_page_can_open_a_forward(agent, visit):
     ):
         pass
     refused(agent.get(f"v1/forward/{DIGESTS}"), 400, "invalid_header")
+
+
+def test_no_page_can_use_a_key_that_the_browser_remembers(agent, visit):
+    remembered = {"auth": ("any", agent.key), "headers": {"Sec-Fetch-Site": "same-site"}}
+
+    refused(agent.post("v1/restart", **remembered), 403, "forbidden")
+    refused(visit(access="private").post("/", **remembered), 403, "forbidden")
 
 
 async def test_the_sdk_has_it_all(agent):

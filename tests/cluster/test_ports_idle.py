@@ -39,7 +39,7 @@ def polling(visitor):
 def test_only_a_private_visit_wakes_a_workspace_and_a_forgotten_tab_lets_it_sleep(new_workspace):
     workspace = new_workspace(keys=KEYS, start="OnDemand", idleTimeout=f"{IDLE_SECONDS}s", setup=SETUP)
     agent = workspace.agent()
-    workspace.await_condition("Running", "False", "Stopped")
+    workspace.await_condition("Running", "False", "Idle")
     with (
         Visitor(open_port(agent, 8000)) as link,
         Visitor(open_port(agent, 8000, "private"), agent.key) as own,

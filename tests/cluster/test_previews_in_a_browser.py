@@ -84,6 +84,22 @@ def test_a_browser_signs_in_on_our_origin_and_comes_back_to_its_page(workspace, 
     assert (page.evaluate("document.cookie"), seen["headers"].get("cookie")) == ("", None)
 
 
+def test_chromium_tells_a_persons_visit_from_a_scripts(agent, page):
+    """Waking and idleness rest on this header."""
+
+    def is_a_persons():
+        return "sec-fetch-user" in json.loads(page.locator("pre").inner_text())["headers"]
+
+    url = open_port(agent, FIRST, "private")["url"]
+    sign_in(page, url, PASSWORD)
+    assert is_a_persons()
+    page.reload()
+    assert is_a_persons()
+    page.goto(f"{url}headers?Content-Type=text/html&Refresh=0;url=/")
+    page.wait_for_url(url)
+    assert not is_a_persons()
+
+
 def test_a_ticket_and_a_session_open_nothing_else(agent, page):
     first, second = (open_port(agent, FIRST, "private") for _ in range(2))
     visited = []

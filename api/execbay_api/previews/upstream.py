@@ -14,6 +14,8 @@ HEAD_BYTES = 64 * KIB
 # Node closes an idle connection after 5 s.
 _KEPT_SECONDS = 4
 _KEPT = 16
+# A reply in chunks of one byte would otherwise keep the event loop from every other call.
+_EVENTS_IN_A_TURN = 32
 
 
 class Upstream:
@@ -22,11 +24,15 @@ class Upstream:
         self.http = h11.Connection(h11.CLIENT, max_incomplete_event_size=HEAD_BYTES)
         # Whether any byte has come for the present request.
         self.has_answered = False
+        self._events = 0
 
     async def send(self, *events: h11.Event) -> None:
         await self.tunnel.send(b"".join(self.http.send(event) or b"" for event in events))
 
     async def next_event(self) -> object:
+        self._events += 1
+        if not self._events % _EVENTS_IN_A_TURN:
+            await asyncio.sleep(0)
         while (event := self.http.next_event()) is h11.NEED_DATA:
             data = await self.tunnel.receive()
             self.has_answered |= bool(data)

@@ -21,10 +21,15 @@ from execbay_api.core.shutdown import shutting_down
 from execbay_api.features.ports.tunnels import Tunnel, Tunnels
 from execbay_api.web.wire import wire_of
 from execbay_executor.protocol.errors import StreamError
-from execbay_executor.protocol.limits import FRAME_BYTES
+from execbay_executor.protocol.limits import FRAME_BYTES, KIB
 from execbay_executor.system.tasks import first_of
 
-_HEAD = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Accept: {}\r\n\r\n"  # noqa: E501
+_HEAD = (
+    "HTTP/1.1 101 Switching Protocols\r\n"
+    "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Accept: {}\r\n\r\n"
+)
+# Other calls wait while one read is parsed, and it may be all tiny messages.
+_READ_BYTES = 32 * KIB
 
 
 class Forwarded(Response):
@@ -75,7 +80,7 @@ async def _carry(tunnel: Tunnel, reader: asyncio.StreamReader, writer: asyncio.S
 
     async def to_server() -> None:
         has_ended = False
-        while not protocol.close_expected() and (data := await reader.read(FRAME_BYTES)):
+        while not protocol.close_expected() and (data := await reader.read(_READ_BYTES)):
             protocol.receive_data(data)
             for frame in protocol.events_received():
                 if has_ended or not isinstance(frame, Frame):
@@ -88,6 +93,7 @@ async def _carry(tunnel: Tunnel, reader: asyncio.StreamReader, writer: asyncio.S
                 elif frame.opcode is Opcode.TEXT:
                     protocol.fail(CloseCode.UNSUPPORTED_DATA, "only binary messages are carried")
             await flush()
+            await asyncio.sleep(0)
 
     async def from_server() -> None:
         data = None
