@@ -122,8 +122,10 @@ async def read_network(
 
 async def check_mounts(cluster: Cluster, namespace: str, template: PodTemplate) -> Refusal | None:
     names = [each.claim for each in template.mounts or []]
-    found = await asyncio.gather(*(cluster.get(kinds.CLAIM, namespace, name) for name in names))
-    return mounts.refusal_of(dict(zip(names, found, strict=True)))
+    found = await asyncio.gather(
+        *(cluster.find(kinds.CLAIM, namespace, fieldSelector=f"metadata.name={name}") for name in names)
+    )
+    return mounts.refusal_of({name: next(iter(each), None) for name, each in zip(names, found, strict=True)})
 
 
 async def read_origin(cluster: Cluster, namespace: str, origin: Origin | None) -> WorkspaceSnapshot | None:
