@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.caller import AccountCaller
@@ -58,7 +58,7 @@ class Forks:
                 raise ApiError(Code.EXECUTOR_UNREACHABLE, f"{message} {snapshot.cause[1]}")
             if not snapshot.is_ready:
                 raise failure(Code.SNAPSHOT_FAILED, *snapshot.cause)
-            orders = [each._replace(origin=snapshot) for each in orders]
+            orders = [replace(each, origin=snapshot) for each in orders]
             return Forked(workspaces=await self.creation.carry_out(orders, is_abandoned))
         finally:
             if not is_needed_again:
