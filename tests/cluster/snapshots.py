@@ -57,9 +57,9 @@ def clearing_up(workspace):
     try:
         yield workspace
     finally:
-        for each in cluster.items("workspacesnapshots"):
-            if each["spec"]["workspace"] == workspace.name:
-                cluster.kubectl("delete", "workspacesnapshot", each["metadata"]["name"], "--ignore-not-found")
+        found = cluster.items("workspacesnapshots")
+        if own := [each["metadata"]["name"] for each in found if each["spec"]["workspace"] == workspace.name]:
+            cluster.kubectl("delete", "workspacesnapshots", *own, "--ignore-not-found", "--wait=false")
 
 
 def shelf_of(workspace):

@@ -90,7 +90,7 @@ def workspace(module_workspace, refs):
     yield workspace
     cluster.kubectl("delete", "secrets", "git", "ovh", "--ignore-not-found")
     cluster.kubectl("delete", "sharelinks", "weekly-report", "--ignore-not-found")
-    cluster.kubectl("delete", "workspacepools", "python", "--ignore-not-found")
+    cluster.kubectl("delete", "workspacepool/python", "workspacesnapshot/prepared", "--ignore-not-found")
     cluster.kubectl(
         "delete",
         "secrets,sharelinks,sshtargets",

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import unittest
+from typing import get_args
 
 import pytest
 import schemathesis
@@ -13,7 +14,9 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis.core.control import SkipTest
 from schemathesis.specs.openapi import checks
 
+from execbay_crds.workspace import Permission
 from tests.cluster.agent import ok
+from tests.cluster.snapshots import clearing_up
 from tests.cluster.workspaces import BUSYBOX
 
 EXAMPLES = int(os.environ.get("FUZZ_ROUNDS", "1000")) // 50
@@ -23,7 +26,9 @@ schemathesis.serializer.alias("application/x-tar", "application/octet-stream")
 
 @pytest.fixture(scope="module")
 def workspace(module_workspace):
-    return module_workspace(image=BUSYBOX, egress={"allow": []}).running()
+    keys = [{"name": "agent", "permissions": get_args(Permission)}]
+    with clearing_up(module_workspace(image=BUSYBOX, egress={"allow": []}, keys=keys)) as workspace:
+        yield workspace.running()
 
 
 def test_generated_requests_get_no_5xx_and_no_undocumented_reply(workspace):
@@ -37,7 +42,9 @@ def test_generated_requests_get_no_5xx_and_no_undocumented_reply(workspace):
         checks.response_schema_conformance,
     ]
     # Each restart would take seconds, and it has no input to get wrong.
-    operations = [each.ok() for each in schema.exclude(path="/v1/restart").get_all_operations()]
+    operations = [
+        each.ok() for each in schema.exclude(path=["/v1/restart", "/v1/reset"]).get_all_operations()
+    ]
     statuses = collections.Counter()
 
     def generate(operation, mode):

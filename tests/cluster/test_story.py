@@ -100,7 +100,7 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
             mcp.Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
         ):
 
-            async def call(name, fails=False, **arguments):
+            async def call(name, /, fails=False, **arguments):
                 result = await client.call_tool(name, arguments)
                 replies.append(result.content[0].text)
                 fields = result.structured_content.items()
@@ -154,7 +154,10 @@ def test_mcp_with_the_sdks_own_client(workspace, refs, replies):
     async def as_reader(call):
         for name in ("exec", "executor_run"):
             assert (await call(name, fails=True, command="true"))["error"] == "forbidden"
-        assert (await call("restart", fails=True))["error"] == "forbidden"
+        for name in ("restart", "reset", "snapshot_create", "snapshot_list"):
+            assert (await call(name, fails=True))["error"] == "forbidden"
+        for name in ("snapshot_restore", "snapshot_delete"):
+            assert (await call(name, fails=True, name="any"))["error"] == "forbidden"
         assert (await call("request_access", capability="executor.run"))["status"] == "pending"
         assert len((await call("access_requests"))["access_requests"]) == 1
 
