@@ -53,6 +53,10 @@ rm -r /etc/skel; mkdir /etc/skel; echo deep >>/usr/lib/python3/dist-packages/pip
 cp /usr/bin/true /usr/local/bin/capable; ln /usr/bin/unzip /opt/unzip
 python -c "import os, struct
 os.setxattr('/usr/local/bin/capable', 'security.capability', struct.pack('<5I', 0x2000001, 1 << 10, 0, 0, 0))
+rights = [(1, 7, -1), (2, 5, 1234), (4, 5, -1), (16, 5, -1), (32, 0, -1)]
+acl = struct.pack('<I', 2) + b''.join(struct.pack('<HHi', *each) for each in rights)
+os.setxattr('/srv/odd/a', 'system.posix_acl_default', acl)
+os.setxattr('/root/odd/a', 'system.posix_acl_access', acl)
 os.setxattr('/workspace/odd/plain', 'user.note', b'kept')"
 """
 # Its rows are only in the write-ahead log, and the index of that is in shared memory.

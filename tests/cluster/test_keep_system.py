@@ -1,10 +1,13 @@
 """`storage.keepSystem` and POST /v1/reset."""
 
 import json
+import secrets
 import time
 
 import pytest
 
+from devenv import clusters
+from devenv.steps import run
 from execbay_executor.protocol.archive import Listing
 from execbay_executor.protocol.calls.snapshots import RestoreSnapshot
 from execbay_executor.protocol.errors import Refusal, RefusalError
@@ -154,6 +157,27 @@ def test_it_stays_on_its_image_until_a_reset_also_as_a_new_workspace(new_workspa
 
     assert agent.sh("cat /etc/log; test -e /etc/debian_version") == "setup"
     assert eventually(lambda: workspace.status()["system"]).get("newerImage") is None
+
+
+def test_it_stays_on_its_image_when_the_tag_moves(new_workspace, request):
+    if isinstance(node := clusters.choose(), clusters.KindCluster):
+        pytest.skip("kind gives a loaded image a digest under another name")
+    images = [*node.ctr_command(), "--namespace", "k8s.io", "images"]
+    # The two names that a pull leaves on a node.
+    tag = f"localhost/moving-{secrets.token_hex(3)}"
+    digest = run(*images, "list", f"name=={BUSYBOX}").splitlines()[1].split()[2]
+    run(*images, "tag", BUSYBOX, *(names := [f"{tag}:1", f"{tag}@{digest}"]))
+    request.addfinalizer(lambda: run(*images, "remove", *names))
+    workspace = new_workspace(image=f"{tag}:1", storage=KEPT).running()
+    assert workspace.status()["system"]["image"] == f"{tag}:1@{digest}"
+    (agent := workspace.agent()).sh("touch /kept")
+
+    run(*images, "tag", "--force", DEBIAN, f"{tag}:1")
+    ok(agent.post("v1/restart"))
+    agent.sh("test -e /kept -a -e /bin/busybox")
+
+    ok(agent.post("v1/reset"))
+    agent.sh("test ! -e /kept -a -e /etc/debian_version")
 
 
 def test_a_warm_pod_keeps_its_system_once_that_is_turned_on(new_workspace):
