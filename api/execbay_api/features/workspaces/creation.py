@@ -3,9 +3,8 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import AccountCaller
@@ -42,16 +41,17 @@ from execbay_kube.cluster import KubeError, unless_overtaken
 _ATTEMPTS = 3
 
 
-class Order(NamedTuple):
+@dataclass(frozen=True)
+class Order:
     caller: AccountCaller
     request: CreateRequest
     name: str
     retry_id: str | None
     # Tells a retry from another call with the same Idempotency-Key.
     fingerprint: str
-    call_id: str
     # The snapshot that a fork has taken for itself.
     origin: WorkspaceSnapshot | None = None
+    call_id: str = field(default_factory=lambda: secrets.token_hex(4))
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,7 @@ class Creation:
         retry_id = marks.retry_id(caller.account, idempotency_key) if idempotency_key else None
         earlier = marks.made_by(retry_id, self.view.workspaces_of(caller.account)) if retry_id else None
         name = request.name or marks.generated_name(caller.account, idempotency_key)
-        name = earlier.metadata.name if earlier else name
-        return Order(caller, request, name, retry_id, fingerprint, secrets.token_hex(4))
+        return Order(caller, request, earlier.metadata.name if earlier else name, retry_id, fingerprint)
 
     def is_repeat(self, order: Order) -> bool:
         """Whether an earlier call has made its workspace."""
