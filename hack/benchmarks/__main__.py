@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, files, jobs, rival, scale, ssh, starts
+from benchmarks import accounts, commands, files, jobs, rival, scale, ssh, starts
 from benchmarks.rig import rig
 
 BENCHMARKS = {
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "ssh": ssh.measure,
     "rival": rival.measure,
     "starts": starts.measure,
+    "accounts": accounts.measure_creation,
+    "listing": accounts.measure_listing,
     "scale": scale.measure,
 }
 

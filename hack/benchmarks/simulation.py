@@ -69,16 +69,16 @@ async def simulating(stand_ins: list[Rig], namespace: str) -> AsyncIterator[None
 
 async def clear(cluster: Cluster, namespace: str) -> None:
     """Deletes every Workspace of the namespace, and waits until nothing of them is left."""
-    await _delete_all(cluster, kinds.WORKSPACE, namespace)
+    await delete_all(cluster, kinds.WORKSPACE, namespace)
     for kind in (kinds.EXECUTOR, kinds.POD, kinds.CLAIM, kinds.POLICY):
         while (await anext(cluster.pages(kind, namespace)))["items"]:
             # No kubelet confirms that a pod has ended.
-            await _delete_all(cluster, kinds.POD, namespace)
+            await delete_all(cluster, kinds.POD, namespace)
             await asyncio.sleep(2)
-    await _delete_all(cluster, _VOLUME, None, labelSelector=NAME)
+    await delete_all(cluster, _VOLUME, None, labelSelector=NAME)
 
 
-async def _delete_all(cluster: Cluster, kind: Kind, namespace: str | None, **selectors: str) -> None:
+async def delete_all(cluster: Cluster, kind: Kind, namespace: str | None, **selectors: str) -> None:
     """In batches, since one request for a thousand outlasts the API server's patience."""
     query = urlencode({**selectors, "limit": 100, "gracePeriodSeconds": 0})
     while (await anext(cluster.pages(kind, namespace, **selectors)))["items"]:

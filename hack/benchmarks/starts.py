@@ -30,7 +30,7 @@ async def _from_a_pool(rig: Rig, ours: Manifest) -> bool:
         kinds.POOL, {"metadata": {"namespace": NAMESPACE, "name": rig.name}, "spec": {"size": 2}}
     )
     try:
-        samples = [(await _take_over(rig), await _until_ready(rig, bare)) for _ in range(_SAMPLES)]
+        samples = [(await take_over(rig), await _until_ready(rig, bare)) for _ in range(_SAMPLES)]
     finally:
         await rig.cluster.delete(kinds.POOL, Metadata.model_validate(pool["metadata"]))
     warm = print_latency("a Workspace from a pool, to its first result", [each for each, _ in samples])
@@ -52,17 +52,14 @@ async def _from_a_stop(rig: Rig, ours: Manifest) -> bool:
     return verdict(f"p50 is {cold / baseline:.2f} of a plain pod's", "1.3", cold <= 1.3 * baseline)
 
 
-async def _take_over(rig: Rig) -> float:
+async def take_over(rig: Rig) -> float:
     async def create_and_run() -> None:
         made.update(
             await rig.cluster.create(
                 kinds.WORKSPACE, {"metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec}
             )
         )
-        headers = {"Authorization": f"Bearer {key}"}
-        async with rig.http.post("/v1/exec", json={"command": "hostname"}, headers=headers) as response:
-            if not (reply := await response.json()).get("output", "").startswith(rig.name):
-                raise RuntimeError(f"no warm pod answered: {reply}")
+        await run_in_a_warm_pod(rig, key)
 
     name, made = f"warm-{secrets.token_hex(4)}", Manifest()
     key = keys.mint(NAMESPACE, name)
@@ -71,15 +68,26 @@ async def _take_over(rig: Rig) -> float:
         "storage": {"whenDeleted": "Delete"},
         "keys": [{"name": "bench", "sha256": keys.digest(key)}],
     }
-    await _await_pool(rig)
+    await await_pool(rig)
     time = await milliseconds(create_and_run)
     await rig.cluster.delete(kinds.WORKSPACE, Metadata.model_validate(made["metadata"]))
-    await _await_no_pod(rig, f"{WORKSPACE_LABEL}={name}")
-    await _await_pool(rig)
+    await await_rest(rig, name)
     return time
 
 
-async def _await_pool(rig: Rig) -> None:
+async def run_in_a_warm_pod(rig: Rig, key: str) -> None:
+    headers = {"Authorization": f"Bearer {key}"}
+    async with rig.http.post("/v1/exec", json={"command": "hostname"}, headers=headers) as response:
+        if not (reply := await response.json()).get("output", "").startswith(rig.name):
+            raise RuntimeError(f"no warm pod answered: {reply}")
+
+
+async def await_rest(rig: Rig, deleted: str) -> None:
+    await _await_no_pod(rig, f"{WORKSPACE_LABEL}={deleted}")
+    await await_pool(rig)
+
+
+async def await_pool(rig: Rig) -> None:
     await _await(rig, kinds.POOL, rig.name, lambda pool: pool["status"].get("ready") == pool["spec"]["size"])
     await asyncio.sleep(1)
 
