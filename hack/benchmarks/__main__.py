@@ -5,6 +5,7 @@ import platform
 import sys
 
 from benchmarks import (
+    accounts,
     commands,
     credentials,
     files,
@@ -28,6 +29,8 @@ BENCHMARKS = {
     "credentials": credentials.measure,
     "rival": rival.measure,
     "starts": starts.measure,
+    "accounts": accounts.measure_creation,
+    "listing": accounts.measure_listing,
     "snapshots": snapshots.measure,
     "snapshots-large": snapshots.measure_large,
     "system": kept_system.measure,
