@@ -10,7 +10,7 @@ from execbay_api.auth import audit
 from execbay_api.auth.caller import AccountCaller, Caller
 from execbay_api.core.errors import ErrorReply
 from execbay_api.web.bodies import JSONRequest, has_body
-from execbay_api.web.sign_in import SignIn
+from execbay_api.web.sign_in import SignIn, refuse_foreign_form
 
 _CALLER = "execbay.caller"
 _ERROR = {"model": ErrorReply, "description": "An error"}
@@ -36,6 +36,9 @@ class _GuardedRoute(APIRoute):
             request = await JSONRequest.read(request)
             # The body may have taken a long time to arrive.
             caller = caller.current()
+        else:
+            # No form can send JSON, so only the other routes need this.
+            refuse_foreign_form(request)
         set_caller(request, caller)
         return await handle(request)
 

@@ -102,9 +102,6 @@ class SignIn:
         if scheme == "bearer":
             return await self.keys.authenticate(credential)
         if scheme == "basic":
-            # A browser adds Basic credentials that it remembers to any page's form, a preview's too.
-            if request.method not in ("GET", "HEAD") and "sec-fetch-site" in request.headers:
-                self.require_own_page(request)
             return await self._from_basic(request, credential)
         raise unauthorized(
             "Send `Authorization: Bearer <key>`, or Basic as the user agent with the workspace password."
@@ -132,6 +129,13 @@ class SignIn:
         if user != "agent":
             raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
         return await self.by_password(request, "agent", password)
+
+
+def refuse_foreign_form(request: Request) -> None:
+    """A browser adds Basic credentials that it remembers to any page's form, a preview's too."""
+    is_foreign = request.headers.get("sec-fetch-site") in ("same-site", "cross-site")
+    if is_foreign and request.method == "POST" and _authorization(request)[0] == "basic":
+        raise ApiError(Code.FORBIDDEN, "That request came from a page of another site.")
 
 
 def challenge(request: Request) -> str:
