@@ -373,7 +373,7 @@ def test_an_accounts_workspace_from_a_pool_has_its_templates_credentials(request
         agent = account.at(account.create()["name"])
 
         assert agent.sh("hostname") in warm
-        assert eventually(lambda: agent.sh("wget -qO- -T 2 $API/any"), 10) == proof(tokens["token"])
+        assert eventually(lambda: agent.sh("timeout 2 wget -qO- $API/any"), 10) == proof(tokens["token"])
 
 
 @pytest.mark.parametrize("url", ["http://a.test", "https://user@a.test", "https://a.test/?b", "a.test"])
