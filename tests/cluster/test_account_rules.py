@@ -133,7 +133,9 @@ def test_declared_workspaces_keep_to_the_limits_exactly(make):
 
     eventually(lambda: ready("accounts", account.name))
     assert by_reason(4) == second
-    eventually(lambda: account.status()["used"] == {"workspaces": 3, "running": 0, "storage": "30Gi"})
+    eventually(
+        lambda: account.status()["used"] == {"workspaces": 3, "running": 0, "storage": "30Gi", "snapshots": 0}
+    )
 
 
 def test_storage_is_limited_for_a_new_volume_and_for_a_growing_one(make, new_workspace):

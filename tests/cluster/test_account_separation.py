@@ -91,7 +91,7 @@ def test_it_is_as_absent_at_the_accounts_routes(ours, theirs, hidden):
     )
     refused(ours.http.get("v1/workspaces/a,b=c"), 404, "workspace_not_found")
 
-    assert len(named) == 5
+    assert len(named) == 6
     assert ok(ours.http.get("v1/workspaces", params={"label": "user"}))["workspaces"] == []
     assert hidden["name"] not in ours.http.get("v1/usage").text
     assert ok(theirs.at(hidden["name"]).get("v1/me"))["identity"] == f"account:{theirs.name}/app"
@@ -106,7 +106,7 @@ def test_it_is_as_absent_for_every_tool(ours, hidden):
 
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(call, named))
-    assert len(named) == len(listed) - 3
+    assert len(named) == len(listed) - 5
 
 
 def test_one_idempotency_key_gives_each_account_its_own(ours, hidden):

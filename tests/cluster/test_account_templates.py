@@ -224,5 +224,10 @@ def test_the_account_describes_its_templates(account, plain):
         }
     ]
     count = len(account.workspaces())
-    assert about["used"] == {"workspaces": count, "running": 0, "storage_bytes": count * 2**30}
+    assert about["used"] == {
+        "workspaces": count,
+        "running": 0,
+        "storage_bytes": count * 2**30,
+        "snapshots": 0,
+    }
     assert about["limits"] == {"workspaces": 100, "running": None, "storage_bytes": None, "snapshots": 100}
