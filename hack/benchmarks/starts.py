@@ -61,10 +61,7 @@ async def take_over(rig: Rig, pool: str, template: Manifest) -> float:
                 kinds.WORKSPACE, {"metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec}
             )
         )
-        headers = {"Authorization": f"Bearer {key}"}
-        async with rig.http.post("/v1/exec", json={"command": "hostname"}, headers=headers) as response:
-            if not (reply := await response.json()).get("output", "").startswith(pool):
-                raise RuntimeError(f"no warm pod answered: {reply}")
+        await run_in_a_warm_pod(rig, pool, key)
 
     name, made = f"warm-{secrets.token_hex(4)}", Manifest()
     key = keys.mint(NAMESPACE, name)
@@ -77,9 +74,20 @@ async def take_over(rig: Rig, pool: str, template: Manifest) -> float:
     await await_pool(rig, pool)
     time = await milliseconds(create_and_run)
     await rig.cluster.delete(kinds.WORKSPACE, Metadata.model_validate(made["metadata"]))
-    await _await_no_pod(rig, f"{WORKSPACE_LABEL}={name}")
-    await await_pool(rig, pool)
+    await await_rest(rig, pool, name)
     return time
+
+
+async def run_in_a_warm_pod(rig: Rig, pool: str, key: str) -> None:
+    headers = {"Authorization": f"Bearer {key}"}
+    async with rig.http.post("/v1/exec", json={"command": "hostname"}, headers=headers) as response:
+        if not (reply := await response.json()).get("output", "").startswith(pool):
+            raise RuntimeError(f"no warm pod answered: {reply}")
+
+
+async def await_rest(rig: Rig, pool: str, deleted: str) -> None:
+    await _await_no_pod(rig, f"{WORKSPACE_LABEL}={deleted}")
+    await await_pool(rig, pool)
 
 
 async def await_pool(rig: Rig, name: str) -> None:
