@@ -47,7 +47,7 @@ async def measure_creation(rig: Rig) -> bool:
         ways = {
             "POST /v1/workspaces": functools.partial(_create_and_run, account),
             "the same with `wait` 0": functools.partial(_create_and_run, account, wait=0),
-            "a Workspace made with a kubeconfig": functools.partial(starts.take_over, rig),
+            "a Workspace made with a kubeconfig": functools.partial(starts.take_over, rig, rig.name, {}),
         }
         samples = [[await way() for way in ways.values()] for _ in range(_SAMPLES)]
     ours, _, baseline = (
@@ -59,16 +59,16 @@ async def measure_creation(rig: Rig) -> bool:
 async def _create_and_run(account: _Account, **fields: object) -> float:
     async def create_and_run() -> None:
         made.update(await account.call("POST", "/v1/workspaces", fields))
-        await starts.run_in_a_warm_pod(account.rig, made["key"])
+        await starts.run_in_a_warm_pod(account.rig, account.rig.name, made["key"])
 
     made = Manifest()
-    await starts.await_pool(account.rig)
+    await starts.await_pool(account.rig, account.rig.name)
     try:
         time = await milliseconds(create_and_run)
     finally:
         if made:
             await account.call("DELETE", f"/v1/workspaces/{made['name']}")
-    await starts.await_rest(account.rig, made["name"])
+    await starts.await_rest(account.rig, account.rig.name, made["name"])
     return time
 
 

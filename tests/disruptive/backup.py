@@ -9,6 +9,7 @@ from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import set_password
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import OPEN_NAMESPACE
+from tests.cluster.snapshots import settled, take
 from tests.pages import ROOT, blocks
 from tests.waiting import eventually
 
@@ -31,6 +32,7 @@ def save(saved, folder):
     with vault.secret(entries, namespace=OPEN_NAMESPACE) as refs:
         spec = vault.granted([refs.token], keys=[refs.key])
         spec["keys"][0]["secrets"][0]["maxUses"] = 1
+        spec["keys"] += [{"name": "saver", "permissions": ["snapshots"]}]
         saved.apply(plan="pro", start="OnDemand", egress={"fixedIP": True}, **spec)
         saved.add_target("gate", **vault.BASTION)
         agent = saved.agent()
@@ -43,6 +45,7 @@ def save(saved, folder):
             "token": refs.token,
             "host_key": host_key(),
             "files": agent.sh(FILES),
+            "snapshot": take(saved.agent("saver")),
             "link": ok(agent.post("v1/links", json={"path": "report"}))["url"],
         }
         saved.stop()
@@ -78,3 +81,9 @@ def restore(saved, folder):
     refused(agent.submit("true", env={"TOKEN": facts["token"]}), 403, "secret_used_up")
     with vault.another_host_key("far", folder):
         failed(agent.ssh_run("gate", "true"), "host_key_changed")
+    saver = saved.agent("saver")
+    assert settled(saver, facts["snapshot"])["bytes"] == facts["snapshot"]["bytes"]
+    agent.sh("rm report")
+    ok(saver.post(f"v1/snapshots/{facts['snapshot']['name']}/restore"))
+    assert agent.sh(FILES) == facts["files"]
+    ok(saver.delete(f"v1/snapshots/{facts['snapshot']['name']}"))
