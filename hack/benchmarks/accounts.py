@@ -59,7 +59,7 @@ async def measure_creation(rig: Rig) -> bool:
 async def _create_and_run(account: _Account, **fields: object) -> float:
     async def create_and_run() -> None:
         made.update(await account.call("POST", "/v1/workspaces", fields))
-        await starts.run_in_a_warm_pod(account.rig, made["key"], account.rig.name)
+        await starts.run_in_a_warm_pod(account.rig, account.rig.name, made["key"])
 
     made = Manifest()
     await starts.await_pool(account.rig, account.rig.name)
@@ -68,7 +68,7 @@ async def _create_and_run(account: _Account, **fields: object) -> float:
     finally:
         if made:
             await account.call("DELETE", f"/v1/workspaces/{made['name']}")
-    await starts.await_rest(account.rig, made["name"], account.rig.name)
+    await starts.await_rest(account.rig, account.rig.name, made["name"])
     return time
 
 
