@@ -3,16 +3,19 @@
 import json
 import subprocess
 
+import execbay
+from tests.cluster import accounts, vault
 from tests.cluster import kubectl as cluster
-from tests.cluster import vault
 from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import set_password
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import OPEN_NAMESPACE
+from tests.cluster.workspaces import BUSYBOX
 from tests.pages import ROOT, blocks
 from tests.waiting import eventually
 
 PASSWORD = "saved password"
+ACCOUNT_FACTS = ("remaining_seconds", "budget", "outgoing_ip", "used", "templates")
 FILES = "stat -c '%n %a %u' /workspace/report /root/private; cat /workspace/report"
 
 
@@ -24,6 +27,45 @@ def follow_the_docs(step, folder):
 
 def host_key():
     return cluster.secret_entries("execbay-ssh", namespace=RELEASE_NAMESPACE)
+
+
+def team():
+    return accounts.Account("team", OPEN_NAMESPACE)
+
+
+def remove_team():
+    team().remove_all()
+    cluster.kubectl("delete", "workspacetemplate", "team", "--ignore-not-found", namespace=OPEN_NAMESPACE)
+
+
+def account_facts(account):
+    told = {name: account.describe().model_dump(mode="json")[name] for name in ACCOUNT_FACTS}
+    return told | {"labels": [each.labels for each in account.list()]}
+
+
+def use_an_account():
+    blueprint = {"image": BUSYBOX, "egress": {"fixedIP": True}}
+    accounts.declare("WorkspaceTemplate", "team", {"workspace": blueprint, "maxTTL": "2h"}, OPEN_NAMESPACE)
+    url, key = team().apply(plan="pro", templates=["team"]).credentials()
+    with execbay.Account(url, key) as account:
+        workspace = account.create(name="made", labels={"by": "team"})
+        workspace.run("echo made >report")
+        workspace.close()
+        account.stop("made")
+        hours = eventually(lambda: account.usage().total.running_hours, 90, 1)
+        return {"key": key, "own_key": workspace.key, "hours": hours, "facts": account_facts(account)}
+
+
+def check_the_account(before):
+    with execbay.Account(key=before["key"]) as account:
+        eventually(lambda: team().status().get("used", {}).get("workspaces"))
+        eventually(lambda: account.info("made").state == "stopped")
+        assert account_facts(account) == before["facts"]
+        assert account.usage().total.running_hours >= before["hours"]
+        assert all(before["facts"].values())
+        with execbay.Client(account.info("made").url, before["own_key"]) as workspace:
+            assert workspace.run("cat report").output == "made\n"
+        account.delete("made")
 
 
 def save(saved, folder):
@@ -42,6 +84,7 @@ def save(saved, folder):
             "key": agent.key,
             "token": refs.token,
             "host_key": host_key(),
+            "account": use_an_account(),
             "files": agent.sh(FILES),
             "link": ok(agent.post("v1/links", json={"path": "report"}))["url"],
         }
@@ -75,6 +118,7 @@ def restore(saved, folder):
     assert printed(agent.jail("cat /work/result; touch /work/more")) == "worked"
     assert saved.client().get(facts["link"]).text == "kept\n"
     assert saved.client(auth=("agent", PASSWORD)).get("files/report").text == "kept\n"
+    check_the_account(facts["account"])
     refused(agent.submit("true", env={"TOKEN": facts["token"]}), 403, "secret_used_up")
     with vault.another_host_key("far", folder):
         failed(agent.ssh_run("gate", "true"), "host_key_changed")

@@ -10,7 +10,7 @@ from tests.cluster import network
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.cluster.network import OPEN_NAMESPACE
 from tests.cluster.workspaces import Workspace
-from tests.disruptive.backup import host_key, restore, save
+from tests.disruptive.backup import host_key, remove_team, restore, save
 from tests.waiting import eventually
 
 pytestmark = network.needs_outside
@@ -20,6 +20,7 @@ pytestmark = network.needs_outside
 def saved():
     yield (workspace := Workspace("saved", OPEN_NAMESPACE))
     workspace.remove_all()
+    remove_team()
     workspace.kubectl("delete", "secrets", "--selector=execbay.dev/vault")
 
 

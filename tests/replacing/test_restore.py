@@ -7,13 +7,14 @@ import pytest
 
 from tests.cluster.network import OPEN_NAMESPACE
 from tests.cluster.workspaces import Workspace
-from tests.disruptive.backup import restore, save
+from tests.disruptive.backup import remove_team, restore, save
 
 
 @pytest.fixture
 def saved():
     yield (workspace := Workspace("saved", OPEN_NAMESPACE))
     workspace.remove_all()
+    remove_team()
 
 
 def test_a_namespace_is_saved(saved):
