@@ -207,7 +207,7 @@ snapshots:
     size: 20Gi
     # By default, the cluster's.
     storageClassName: ""
-  # The most that one snapshot may take in the store.
+  # The most that one snapshot may take when compressed, with repeated contents counted each time.
   maxSize: 20Gi
   # As in a container.
   resources:

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from prometheus_client import Counter
 
 from execbay_crds.snapshot import Failure
-from execbay_executor.protocol.archive import Listing, Piece
+from execbay_executor.protocol.archive import Listing, Piece, too_large
 from execbay_executor.protocol.calls.snapshots import RestoreSnapshot, TakeSnapshot
 from execbay_executor.protocol.errors import ProtocolError, Refusal, RefusalError, StreamError
 from execbay_executor.protocol.limits import MIB
@@ -71,6 +71,9 @@ class Transfers:
             async with self._stream_to(pod, shelf) as (stream, progress):
                 with await stream.open(TakeSnapshot(max_bytes=self._max_bytes)) as channel:
                     listing = await receive_snapshot(channel, known, self._max_bytes, keep)
+                # Each restore sends a piece as often as it is listed.
+                if sum(piece.size for piece in listing.pieces()) > self._max_bytes:
+                    raise too_large(f"with its repeated contents it passes {self._max_bytes} bytes")
                 while writes:
                     await writes.popleft()
         finally:

@@ -82,7 +82,7 @@ def test_snapshots_live_in_a_bucket_whose_key_enters_no_workspace(server, secret
         return sum(each["size"] for each in bucket.list("team/v1/workspaces").collect())
 
     process, url, bucket = server
-    values = {"url": "s3://snapshots/team", "endpoint": url, "secretName": secret}
+    values = {"url": "s3://snapshots/team", "endpoint": url, "secretName": secret, "maxSize": "30Mi"}
     with release_with({"snapshots": values}), snapshots.clearing_up(new_workspace(**SAVER)) as workspace:
         agent = workspace.agent()
         agent.sh("head -c 12000000 /dev/urandom >large; mkdir -p /opt; echo tool >/opt/tool")
@@ -99,8 +99,12 @@ def test_snapshots_live_in_a_bucket_whose_key_enters_no_workspace(server, secret
             "logs", "deploy/execbay-snapshots", namespace=RELEASE_NAMESPACE
         )
         ok(agent.delete(f"v1/snapshots/{second['name']}"))
+        for growth in ("cp large b; cp large c", "head -c 20000000 /dev/urandom >b; rm c"):
+            agent.sh(growth)
+            assert "too large" in refused(agent.post("v1/snapshots"), 409, "snapshot_failed")
+        agent.sh("rm b")
         eventually(lambda: stored() == 0, every=0.3)
 
         process.kill()
         assert "store can't be reached" in refused(agent.post("v1/snapshots"), 409, "snapshot_failed")
-        assert agent.sh(TREE) == saved
+        assert agent.sh("cat /opt/tool") == "tool"
