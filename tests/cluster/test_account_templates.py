@@ -222,6 +222,9 @@ def test_the_account_describes_its_templates(account, plain):
             "name": plain["template"],
             "images": ["ghcr.io/acme/*"],
             "max_ttl": 3600,
+            "storage_kind": "persistent",
+            "mounts": [],
+            "extended_resources": {},
             **{field: plain[field] for field in ("image", "idle_timeout", "allow", "limits")},
         }
     ]
