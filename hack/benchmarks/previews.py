@@ -99,6 +99,8 @@ async def _pages(preview: str, forwarded: str, key: str) -> bool:
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         ours, theirs = await browser.new_page(), await browser.new_page()
+        for page in (ours, theirs):
+            page.on("requestfailed", lambda request: print(f"  {request.url}: {request.failure}"))
         await ours.goto(f"{preview}/page")
         await ours.locator("[type=password]").fill(key)
         await ours.get_by_role("button", name="Sign in").click()
