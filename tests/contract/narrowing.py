@@ -33,7 +33,7 @@ def widened(schema, added, name=None):
         return [widened(each, added, name) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    result = {key: widened(value, added, key) for key, value in schema.items()}
+    result = {key: widened(value, added, name if key == "items" else key) for key, value in schema.items()}
     if "enum" in schema and name in added:
         result["enum"] = [*schema["enum"], *sorted(added[name] - set(schema["enum"]))]
     return result

@@ -33,7 +33,8 @@ def code_of(function, *arguments, **body):
 
 def test_a_caller_can_choose_these_fields_and_no_other():
     assert set(CreateRequest.model_fields) == {
-        *("template", "name", "labels", "env", "ttl", "idle_timeout", "image", "resources", "allow", "wait")
+        *("template", "name", "labels", "env", "ttl", "idle_timeout", "image", "resources", "allow", "wait"),
+        "from_snapshot",
     }
 
 
