@@ -14,6 +14,7 @@ from tests.cluster import accounts, vault
 from tests.cluster import kubectl as cluster
 from tests.cluster.accounts import POD_FREE
 from tests.cluster.agent import ok, refused
+from tests.cluster.network import OPEN_NAMESPACE
 from tests.waiting import eventually
 
 
@@ -35,25 +36,43 @@ def reserve_and_die(account):
 def test_a_killed_replica_leaks_no_quota(make):
     never_ready = make.template(workspace={"nodeSelector": {"no-such": "node"}})
     waiting = make.account(templates=[never_ready], limits={"workspaces": 4})
+    started = make.account(templates=[never_ready])
     reserved = make.account(templates=[make.template(workspace=POD_FREE)], limits={"workspaces": 1})
-    for account in (waiting, reserved):
+    for account in (waiting, started, reserved):
         ok(account.http.get("v1/account"))
 
-    with ThreadPoolExecutor() as pool:
-        calls = [pool.submit(waiting.post) for _ in range(4)]
-        eventually(lambda: len(waiting.workspaces()) == 4, every=0.2)
-        reserve_and_die(reserved)
-        refused(reserved.post(), 429, "quota_exceeded")
-        cluster.kill_api_pods()
+    with ThreadPoolExecutor(5) as pool:
+        answerable = pool.submit(started.post)
+        eventually(lambda: any(each.get("status", {}).get("keys") for each in started.workspaces().values()))
+        # Without a key the others can't be answered, so they are still open when the kill comes.
+        with cluster.operator_down():
+            calls = [pool.submit(waiting.post) for _ in range(4)]
+            eventually(lambda: len(waiting.workspaces()) == 4, every=0.2)
+            reserve_and_die(reserved)
+            refused(reserved.post(), 429, "quota_exceeded")
+            cluster.kill_api_pods()
     assert all(isinstance(call.exception(), httpx.TransportError) for call in calls)
 
     eventually(lambda: not waiting.workspaces(), 60, every=0.5)
     assert [waiting.post(wait=0).status_code for _ in range(5)] == [201] * 4 + [429]
     ok(reserved.post())
+    assert [ok(answerable.result())["name"]] == list(started.workspaces())
 
 
-def test_while_the_operator_is_down_an_edit_opens_no_secret_and_a_ttl_still_ends(make, store):
-    refs = store(given="the template's", other="another team's")
+@pytest.fixture
+def where_templates_bind():
+    with (
+        accounts.made(OPEN_NAMESPACE) as maker,
+        vault.secret(
+            {"given": "the template's", "other": "another team's"}, namespace=OPEN_NAMESPACE
+        ) as refs,
+        cluster.operator_with([f"accounts.requiredIn={{{OPEN_NAMESPACE}}}"], "EXECBAY_ACCOUNTS_REQUIRED_IN"),
+    ):
+        yield maker, refs
+
+
+def test_while_the_operator_is_down_an_edit_opens_no_secret_and_a_ttl_still_ends(where_templates_bind):
+    make, refs = where_templates_bind
     template = make.template(workspace={**POD_FREE, **vault.granted([refs.given])})
     account = make.account(templates=[template], limits={"workspaces": 2})
     edited, ending = (account.create()["name"] for _ in range(2))
@@ -62,7 +81,9 @@ def test_while_the_operator_is_down_an_edit_opens_no_secret_and_a_ttl_still_ends
 
     with cluster.operator_down():
         change = json.dumps({"spec": vault.granted([refs.given, refs.other])})
-        cluster.kubectl("patch", "workspace", edited, "--type=merge", "--patch", change)
+        cluster.kubectl(
+            "patch", "workspace", edited, "--type=merge", "--patch", change, namespace=OPEN_NAMESPACE
+        )
         ok(account.http.patch(f"v1/workspaces/{ending}", json={"ttl": 2}))
 
         eventually(lambda: ok(agent.get("v1/me"))["secrets"] == [])

@@ -18,7 +18,7 @@ from execbay_crds.holding import Holding
 from execbay_crds.meta import Manifest, Metadata
 from execbay_executor.system.tasks import in_background
 from execbay_kube import kinds
-from execbay_kube.cluster import Cluster
+from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.swap import compare_and_swap, put
 
 _ENTRY = "reservations.json"
@@ -26,6 +26,9 @@ _ENTRY = "reservations.json"
 _CROWDED_SECONDS = 3
 _LAG_SECONDS = 0.15
 _LOOK_SECONDS = 0.01
+# A release waits this long for a write to ride on, which also keeps it out of its workspace's start.
+_RELEASE_SECONDS = 1
+_REMEMBERED = 256
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,8 @@ class Reservations:
         self._view = view
         self._next: dict[AccountRef, _Batch] = {}
         self._writing: set[AccountRef] = set()
+        # What this replica last wrote. Unless another has written since, it saves a read.
+        self._written: dict[AccountRef, Manifest] = {}
 
     async def reserve(self, account: Account, place: Place) -> None:
         began = time.monotonic()
@@ -52,6 +57,7 @@ class Reservations:
             answer: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
             asked = time.monotonic()
             self._batch(account).wishes.append((place, answer))
+            self._begin_work(AccountRef.of(account))
             if (refusal := await asyncio.shield(answer)) is None:
                 return
             is_full = isinstance(refusal, ApiError) and refusal.code is Code.QUOTA_EXCEEDED
@@ -63,12 +69,15 @@ class Reservations:
     def release(self, account: Account, name: str, version: int) -> None:
         """Nobody waits for this. If it fails, the place expires."""
         self._batch(account).releases.append((name, version))
+        asyncio.get_running_loop().call_later(_RELEASE_SECONDS, self._begin_work, AccountRef.of(account))
 
     def _batch(self, account: Account) -> _Batch:
-        if (account_ref := AccountRef.of(account)) not in self._writing:
+        return self._next.setdefault(AccountRef.of(account), _Batch(account))
+
+    def _begin_work(self, account_ref: AccountRef) -> None:
+        if account_ref not in self._writing:
             self._writing.add(account_ref)
             in_background(self._work(account_ref))
-        return self._next.setdefault(account_ref, _Batch(account))
 
     async def _work(self, account_ref: AccountRef) -> None:
         while batch := self._next.pop(account_ref, None):
@@ -98,9 +107,18 @@ class Reservations:
             if (after := book.text()) != before:
                 owned = {**metadata, "ownerReferences": [account.as_owner()]}
                 seen = Metadata.model_validate(found["metadata"]) if found else None
-                await put(self._cluster, kinds.CONFIG_MAP, seen, {"metadata": owned, "data": {_ENTRY: after}})
+                manifest = {"metadata": owned, "data": {_ENTRY: after}}
+                self._written[account_ref] = await put(self._cluster, kinds.CONFIG_MAP, seen, manifest)
+                if len(self._written) > _REMEMBERED:
+                    del self._written[next(iter(self._written))]
             return refusals
 
+        if remembered := self._written.pop(account_ref, None):
+            with unless_overtaken():
+                refusals = await swap(remembered)
+                # Only a write proves that it was still the latest.
+                if account_ref in self._written:
+                    return refusals
         return await compare_and_swap(await read(), swap, read)
 
     async def _judge(self, account: Account, book: Book, wishes: list[Place]) -> list[Exception | None]:
