@@ -6,11 +6,10 @@ import pytest
 import execbay
 from execbay import specs
 from execbay.credentials import AccountAccess
-from execbay_crds import keys
 from execbay_crds.workspace import WorkspaceSpec
 
-KEY, OTHER = keys.mint_for_account("team-a", "acme"), keys.mint_for_account("team-a", "other")
-WORKSPACES_KEY = keys.mint("team-a", "one")
+KEY, OTHER = "xa_team-a_acme_" + "0" * 48, "xa_team-a_other_" + "0" * 48
+WORKSPACES_KEY = "xb_team-a_one_" + "0" * 48
 
 
 @pytest.fixture(autouse=True)
