@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 import ssl
 from collections.abc import AsyncIterator, Iterator
@@ -76,6 +77,9 @@ async def _carry(remote: Remote, reader: asyncio.StreamReader, writer: asyncio.S
                 await _pump(socket, reader, writer)
         except InvalidStatus as refusal:
             body = bytes(refusal.response.body).decode(errors="replace")
+            # A proxy's refusal is no JSON.
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                body = str(json.loads(body)["message"])
             log.warning("A connection was refused with %d: %r", refusal.response.status_code, body[:500])
         except (OSError, WebSocketException) as error:
             log.warning("A connection broke: %s", error)

@@ -28,7 +28,7 @@ class AccountLimits(Model):
     running: Count | None = None
     """How many of them may run at once; by default, all."""
     storage: Annotated[Quantity, Field(json_schema_extra=rules(at_least("0")))] | None = None
-    """The sum of their volumes' sizes; by default, any."""
+    """The sum of their `storage.size`; by default, any. The jails' /work volumes are not counted."""
     snapshots: Count = 100
     """How many snapshots it may have."""
 
@@ -81,7 +81,7 @@ class Used(Model):
     running: int = 0
     """How many of them are starting or running."""
     storage: Quantity = "0"
-    """The sum of their volumes' sizes."""
+    """The sum of their `storage.size`."""
     snapshots: int = 0
     """How many snapshots it has, but for failed and expired ones."""
 

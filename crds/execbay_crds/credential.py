@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from execbay_crds import vault
-from execbay_crds.meta import Label, Model
+from execbay_crds.meta import Label, Model, rules
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -21,14 +21,24 @@ _RESERVED = CONNECTION_HEADERS | {"content-length", "accept-encoding"}
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _REFERENCE = re.compile(r"\$\{(vault://[^}]*)\}")
 _URL = r"^https://([a-zA-Z0-9_.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[a-zA-Z0-9._~%@:+=,/-]*)?$"
+_ONE_STAR = rules(("!self.contains('**')", "has **, and a last /* already takes all that is below"))
+_NOT_THE_SHELLS = rules(
+    (
+        "!(self in ['PATH', 'HOME', 'SHELL', 'no_proxy', 'NO_PROXY'])",
+        "is a variable that commands need as it is",
+    )
+)
+DISTINCT_VARIABLES = rules(
+    ("self.all(one, self.exists_one(other, other.env == one.env))", "two credentials have the same env")
+)
 
 HeaderText = Annotated[str, Field(max_length=2048, pattern=r"^[ -~]*$")]
 
 
 class Rule(Model):
-    methods: Annotated[list[Method], Field(max_length=7)] | None = None
+    methods: Annotated[list[Method], Field(min_length=1, max_length=7)] | None = None
     """By default, all of them. GET includes HEAD."""
-    path: Annotated[str, Field(max_length=512, pattern=r"^/[!->@-~]*$")] = "/*"
+    path: Annotated[str, Field(max_length=512, pattern=r"^/[!->@-~]*$", json_schema_extra=_ONE_STAR)] = "/*"
     """Below `url`, with no query. `*` stays within one segment, but a last `/*` takes all that is below."""
 
 
@@ -52,7 +62,9 @@ class Credential(Model):
     """A request must fit one of these; by default, all may pass."""
     rewrite_links: bool = False
     """Turns links to `url` in HTML and JSON replies into the stand-in URL, as package indexes need."""
-    env: Annotated[str, Field(max_length=256, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+    env: Annotated[
+        str, Field(max_length=256, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", json_schema_extra=_NOT_THE_SHELLS)
+    ]
     """The variable in which commands find the stand-in URL."""
 
     @property

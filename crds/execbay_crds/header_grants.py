@@ -62,4 +62,4 @@ def not_granted(ref: str) -> str:
 
 
 def used_up(ref: str) -> str:
-    return f"All uses of {ref} have been had. Ask for secrets.use."
+    return f"{ref} has no uses left. Ask for secrets.use."

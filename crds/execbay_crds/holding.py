@@ -78,4 +78,6 @@ def too_many_running(account: Account, others: int) -> str | None:
     most = account.spec.limits.running
     if most is None or others < most:
         return None
-    return f"The account {account.metadata.name} may have {most} workspaces running at once. Stop one."
+    return (
+        f"The account {account.metadata.name} has reached its limit of running workspaces, {most}. Stop one."
+    )

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from execbay_crds.credential import Credential
+from execbay_crds.credential import DISTINCT_VARIABLES, Credential
 from execbay_crds.duration import Duration
 from execbay_crds.egress import Egress
 from execbay_crds.meta import (
@@ -142,7 +142,10 @@ class Blueprint(PodTemplate):
     secrets: Annotated[list[Binding], Field(max_length=64, json_schema_extra=keyed_by("ref"))] = []
     """The secrets that can be granted to a key."""
     credentials: (
-        Annotated[list[Credential], Field(max_length=16, json_schema_extra=keyed_by("name"))] | None
+        Annotated[
+            list[Credential], Field(max_length=16, json_schema_extra=keyed_by("name") | DISTINCT_VARIABLES)
+        ]
+        | None
     ) = None
     """HTTPS servers that commands call through the gateway, which adds a token that they never see."""
     passwords_secret: ObjectName | None = None

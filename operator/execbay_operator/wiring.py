@@ -85,6 +85,11 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
             selector,
         )
 
+    def wake_templates(before: Metadata | None, after: Metadata | None) -> None:
+        is_as_it_was = before and after and (before.uid, before.generation) == (after.uid, after.generation)
+        if (pool := after or before) and not is_as_it_was:
+            accounts.wake_for_pool((pool.namespace, pool.name))
+
     def wake_workspace(key: Key) -> None:
         wake(key, "workspaces")
 
@@ -126,8 +131,10 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         trail.switches,
         *accounts.caches,
     ]
+    declared_pools = pool_watch(kinds.POOL, "")
+    declared_pools.on_transition(wake_templates)
     caches += [
-        pool_watch(kinds.POOL, ""),
+        declared_pools,
         *(pool_watch(kind, POOL_LABEL) for kind in (kinds.POD, kinds.CLAIM)),
     ]
     for cache in caches:

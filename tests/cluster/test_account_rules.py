@@ -15,6 +15,7 @@ from tests.cluster.workspaces import BUSYBOX, Workspace, assert_reported, epoch
 from tests.waiting import eventually
 
 OFF = {"image": BUSYBOX, **POD_FREE}
+CREDENTIAL = {"name": "a", "url": "https://outside.test", "env": "A"}
 
 
 @pytest.fixture
@@ -49,6 +50,13 @@ def test_an_account_and_its_template_say_what_they_lack(make):
     assert cluster.get("workspacetemplates", name)["status"]["accounts"] == [account.name]
     row = cluster.kubectl("get", "acct", account.name, "--no-headers").split()
     assert row[:-1] == [account.name, "premium", "0", "100", "0", "0", "unlimited", "True", "Ready"]
+    make.template(name, {"pool": name})
+    eventually(lambda: ready("workspacetemplates", name) == ("True", "PoolNotFound"))
+    accounts.declare("WorkspacePool", name, {"size": 0})
+    try:
+        eventually(lambda: ready("workspacetemplates", name) == ("True", "PoolMismatch"))
+    finally:
+        cluster.kubectl("delete", "workspacepool", name)
     account.patch(plan="gold")
     eventually(lambda: ready("accounts", account.name) == ("False", "UnknownPlan"))
 
@@ -59,6 +67,10 @@ def test_an_account_and_its_template_say_what_they_lack(make):
         ("Account", {"limits": {"workspaces": -1}}, "spec.limits.workspaces"),
         ("Account", {"members": [{"role": "Owner"}]}, "set group or email"),
         ("Account", {"keys": [{"name": "a"}, {"name": "a"}]}, "Duplicate"),
+        ("Workspace", {"credentials": [{**CREDENTIAL, "name": name} for name in "ab"]}, "the same env"),
+        ("Workspace", {"credentials": [{**CREDENTIAL, "env": "PATH"}]}, "commands need"),
+        ("Workspace", {"credentials": [{**CREDENTIAL, "allow": [{"path": "/a/**"}]}]}, "has **"),
+        ("Workspace", {"credentials": [{**CREDENTIAL, "allow": [{"methods": []}]}]}, "at least 1"),
         ("WorkspaceTemplate", {"maxTTL": "1 day"}, "spec.maxTTL"),
         ("WorkspaceTemplate", {"workspace": {"account": "other"}}, "unknown field"),
         ("WorkspaceTemplate", {"workspace": {"keys": [{"name": "a", "sha256": "0" * 64}]}}, "sha256"),
@@ -86,6 +98,15 @@ def test_deleting_a_keys_secret_rotates_it_and_removing_the_key_deletes_it(make)
     account.patch(keys=[])
 
     eventually(lambda: cluster.attempt("get", "secret", secret).returncode)
+
+
+def test_a_workspaces_own_plan_gives_it_nothing_beyond_its_accounts(make, new_workspace):
+    account = make.account(plan="free")
+    eventually(lambda: ready("accounts", account.name))
+
+    workspace = new_workspace(account=account.name, plan="premium")
+
+    assert "the account's plan free" in workspace.await_condition("Ready", reason="NoExecutor")["message"]
 
 
 def test_a_workspace_waits_for_its_account(make, new_workspace):
@@ -161,7 +182,7 @@ def test_only_so_many_run_however_they_are_started(make, new_workspace):
     second.await_condition("Ready", reason="RunningLimit")
     second.scale(1)
     eventually(lambda: second.get("executor")["spec"]["replicas"] == 0)
-    assert "1 workspaces running" in refused(second.agent().exec("true"), 429, "quota_exceeded")
+    assert "running workspaces, 1" in refused(second.agent().exec("true"), 429, "quota_exceeded")
     assert second.children("pods") == []
 
     first.stop()

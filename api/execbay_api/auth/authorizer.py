@@ -12,6 +12,10 @@ from execbay_crds.meta import is_label
 _NO_WORKSPACE = (
     "The account has no such workspace. GET /v1/workspaces lists them, each with the URL of its routes."
 )
+_NONE_NAMED = (
+    "With an account's key, call this at a workspace's own URL. GET /v1/workspaces lists those, and "
+    "POST /v1/workspaces makes one."
+)
 
 
 class Authorizer:
@@ -23,6 +27,8 @@ class Authorizer:
         """One refusal for every cause, so that it tells nothing of which workspaces exist."""
         meant = workspace_ref or principal.home
         workspace = self._view.workspace(meant) if meant else None
+        if meant is None and principal.account:
+            raise ApiError(Code.WORKSPACE_NOT_FOUND, _NONE_NAMED)
         if workspace is None or (permissions := principal.permissions_in(workspace)) is None:
             raise no_workspace() if principal.account else unauthorized(UNKNOWN_KEY)
         grants = self._view.grants(workspace, principal.identity) if principal.takes_grants else ()

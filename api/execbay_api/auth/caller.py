@@ -54,9 +54,10 @@ class Caller:
 
     def require(self, permission: Permission) -> None:
         if permission not in self.permissions:
-            raise ApiError(
-                Code.FORBIDDEN, f"This needs the permission {permission}, which {self.name} lacks."
-            )
+            message = f"This needs the permission {permission}, which {self.name} lacks."
+            if self.principal.account:
+                message += " It has those of the workspace's first key, which come from the template's keys."
+            raise ApiError(Code.FORBIDDEN, message)
 
 
 @dataclass(frozen=True)

@@ -1083,6 +1083,7 @@ spec:
                               - OPTIONS
                               type: string
                             maxItems: 7
+                            minItems: 1
                             type: array
                             description: By default, all of them. GET includes HEAD.
                           path:
@@ -1091,6 +1092,9 @@ spec:
                             maxLength: 512
                             pattern: ^/[!->@-~]*$
                             type: string
+                            x-kubernetes-validations:
+                            - message: has **, and a last /* already takes all that is below
+                              rule: '!self.contains(''**'')'
                         type: object
                       maxItems: 32
                       type: array
@@ -1104,6 +1108,9 @@ spec:
                       maxLength: 256
                       pattern: ^[A-Za-z_][A-Za-z0-9_]*$
                       type: string
+                      x-kubernetes-validations:
+                      - message: is a variable that commands need as it is
+                        rule: '!(self in [''PATH'', ''HOME'', ''SHELL'', ''no_proxy'', ''NO_PROXY''])'
                   required:
                   - name
                   - url
@@ -1114,6 +1121,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: two credentials have the same env
+                  rule: self.all(one, self.exists_one(other, other.env == one.env))
                 description: HTTPS servers that commands call through the gateway, which adds a token that they
                   never see.
               passwordsSecret:
@@ -3599,7 +3609,8 @@ spec:
                     maxLength: 24
                     pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
                     x-kubernetes-int-or-string: true
-                    description: The sum of their volumes' sizes; by default, any.
+                    description: The sum of their `storage.size`; by default, any. The jails' /work volumes are
+                      not counted.
                   snapshots:
                     description: How many snapshots it may have.
                     maximum: 5000
@@ -3737,7 +3748,7 @@ spec:
                     type: integer
                     default: 0
                   storage:
-                    description: The sum of their volumes' sizes.
+                    description: The sum of their `storage.size`.
                     maxLength: 24
                     pattern: ^([0-9]+(?:\.[0-9]+)?)(m|k|[MGTP]|[KMGTP]i)?$
                     x-kubernetes-int-or-string: true
@@ -4892,6 +4903,7 @@ spec:
                                   - OPTIONS
                                   type: string
                                 maxItems: 7
+                                minItems: 1
                                 type: array
                                 description: By default, all of them. GET includes HEAD.
                               path:
@@ -4900,6 +4912,9 @@ spec:
                                 maxLength: 512
                                 pattern: ^/[!->@-~]*$
                                 type: string
+                                x-kubernetes-validations:
+                                - message: has **, and a last /* already takes all that is below
+                                  rule: '!self.contains(''**'')'
                             type: object
                           maxItems: 32
                           type: array
@@ -4913,6 +4928,9 @@ spec:
                           maxLength: 256
                           pattern: ^[A-Za-z_][A-Za-z0-9_]*$
                           type: string
+                          x-kubernetes-validations:
+                          - message: is a variable that commands need as it is
+                            rule: '!(self in [''PATH'', ''HOME'', ''SHELL'', ''no_proxy'', ''NO_PROXY''])'
                       required:
                       - name
                       - url
@@ -4923,6 +4941,9 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: two credentials have the same env
+                      rule: self.all(one, self.exists_one(other, other.env == one.env))
                     description: HTTPS servers that commands call through the gateway, which adds a token that they
                       never see.
                   passwordsSecret:

@@ -53,6 +53,9 @@ class Accounts:
         self._waking.accounts.wake(account)
         self._waking.wake_members(account)
 
+    def wake_for_pool(self, pool: Key) -> None:
+        self._waking.pool_changed(pool)
+
     def act(self, launch: Launch) -> None:
         self._meter.take_over()
         launch(self._meter.prune())

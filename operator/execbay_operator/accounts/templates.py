@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from execbay_crds.pool import WorkspacePool
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_operator.adapters.roster import Roster
@@ -19,7 +20,10 @@ class TemplateReconciler:
         if (template := self._roster.templates.get(namespace, name)) is None:
             return
         accounts = [each.metadata.name for each in self._roster.accounts_listing(namespace, name)]
-        status = settle_template(template, accounts, self._settings, datetime.now(UTC)).manifest()
+        wanted = template.spec.workspace.pool
+        found = await self._cluster.get(kinds.POOL, namespace, wanted) if wanted else None
+        pool = WorkspacePool.model_validate(found) if found else None
+        status = settle_template(template, accounts, pool, self._settings, datetime.now(UTC)).manifest()
         if status != template.status.manifest():
             with unless_overtaken():
                 await self._cluster.write_status(kinds.TEMPLATE, template.metadata, status, if_unchanged=True)

@@ -53,6 +53,11 @@ class Waking:
         ):
             self._wake_waiting((before.holding.namespace, before.holding.account))
 
+    def pool_changed(self, pool: Key) -> None:
+        for each in self.roster.templates.values():
+            if (each.metadata.namespace, each.spec.workspace.pool) == pool:
+                self.templates.wake((each.metadata.namespace, each.metadata.name))
+
     def secret_changed(self, before: KeySecret | None, after: KeySecret | None) -> None:
         for each in filter(None, [before, after]):
             self.accounts.wake(key := (each.metadata.namespace, account_named_by(each)))

@@ -9,6 +9,7 @@ from execbay_crds.account import Account, AccountStatus, Used, kept_for
 from execbay_crds.duration import written
 from execbay_crds.meta import Metadata
 from execbay_crds.plans import Refusal
+from execbay_crds.pool import WorkspacePool
 from execbay_crds.quantity import in_binary_units
 from execbay_crds.reasons import Reason
 from execbay_crds.shared_ledger import SharedLedger
@@ -22,6 +23,8 @@ from execbay_operator.model.actions import Action
 from execbay_operator.model.ledgers import StoredBudget
 from execbay_operator.model.listed import Listed
 from execbay_operator.model.observed import KeySecret
+
+_COLD = "Its workspaces start cold."
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,11 @@ def settle(seen: SeenAccount, settings: Settings) -> tuple[AccountStatus, dateti
 
 
 def settle_template(
-    template: WorkspaceTemplate, accounts: Sequence[str], settings: Settings, now: datetime
+    template: WorkspaceTemplate,
+    accounts: Sequence[str],
+    pool: WorkspacePool | None,
+    settings: Settings,
+    now: datetime,
 ) -> WorkspaceTemplateStatus:
     metadata, blueprint = template.metadata, template.spec.workspace
     sample = Workspace(
@@ -109,6 +116,12 @@ def settle_template(
     # Without a plan of its own, it is the account's that decides what fits.
     if refusal and (blueprint.plan or refusal.reason == Reason.SETTING_REFUSED):
         verdicts = _refused(refusal)
+    elif blueprint.pool and pool is None:
+        verdicts = [("Ready", True, "PoolNotFound", f"There is no WorkspacePool {blueprint.pool}. {_COLD}")]
+    elif pool and (differences := ", ".join(pool.spec.template.differences(sample.spec))):
+        verdicts = [
+            ("Ready", True, "PoolMismatch", f"The pool {blueprint.pool} differs in {differences}. {_COLD}")
+        ]
     else:
         verdicts = [("Ready", True, Reason.READY, "Workspaces can be made from it.")]
     return WorkspaceTemplateStatus(

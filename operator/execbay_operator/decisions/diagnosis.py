@@ -151,6 +151,8 @@ def _off(seen: Observed) -> Finding:
     if seen.terms.refusal:
         return Finding("Failed", *seen.terms.refusal)
     if not seen.terms.plan.executor:
+        if (account := seen.membership.account) and account.status.plan not in (None, plan):
+            plan = f"{plan}, within the account's plan {account.status.plan},"
         return Finding(
             "Stopped", Reason.NO_EXECUTOR, f"The plan {plan} has no executor. Files and links work."
         )

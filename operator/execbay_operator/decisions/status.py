@@ -46,7 +46,7 @@ def settle(
     elif flaws := [
         text for each in workspace.spec.credentials or [] if (text := each.flaw(workspace.spec.secrets))
     ]:
-        verdicts.append(("SecretsFound", False, "CredentialUnusable", flaws[0]))
+        verdicts.append(("SecretsFound", False, "CredentialUnusable", " ".join(flaws[:5])))
     elif workspace.spec.secrets:
         verdicts.append(("SecretsFound", True, "Found", "Every bound secret exists."))
     workspace_status = WorkspaceStatus(
