@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from pydantic import Field
 
-from execbay.models import Equipment, Reply
+from execbay.models import Equipment, KeptSystem, Reply
 
 
 class Resources(Reply):
@@ -30,6 +30,7 @@ class WorkspaceInfo(Equipment):
     declared: bool
     created_at: datetime
     expires_at: datetime | None
+    system: KeptSystem | None = None
 
 
 class Template(Equipment):

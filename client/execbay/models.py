@@ -58,11 +58,21 @@ class Executor(Reply):
     outgoing_ip: str | None
 
 
+class KeptSystem(Reply):
+    saved_at: datetime | None
+    bytes: int | None
+    newer_image: str | None
+    """The image that a reset would bring, if it is another."""
+    failure: str | None
+    """Why the last save failed. A stop or a restart then loses the changes since `saved_at`."""
+
+
 class Sandbox(Reply):
     executor: Executor
     available: bool | None
     message: str
     limits: dict[str, float | None]
+    system: KeptSystem | None = None
 
 
 class Session(Reply):

@@ -2,7 +2,7 @@
 
 from pydantic import AwareDatetime
 
-from execbay_crds.meta import GROUP, Model, ObjectName
+from execbay_crds.meta import GROUP, Model, ObjectName, Status
 
 # On a claim: the exact image that the changes on it were made on, and that its pods therefore run.
 SYSTEM_IMAGE_ANNOTATION = f"{GROUP}/system-image"
@@ -13,6 +13,8 @@ FOLLOWED_RESTORE_ANNOTATION = f"{GROUP}/followed-restore"
 # The API gives an Executor a new value for each reset. The pod that is made to carry that out has it too,
 # and the claim has it once that is done.
 RESET_ANNOTATION = f"{GROUP}/reset"
+SAVED_CONDITION = "SystemSaved"
+SAVE_FAILED = "SaveFailed"
 
 
 class Origin(Model):
@@ -29,3 +31,9 @@ class SystemStatus(Model):
     """When changes were last saved."""
     bytes: int | None = None
     """What they take of the volume."""
+
+
+def save_failure(status: Status) -> str | None:
+    """Why a Workspace's last save failed, if it did."""
+    saved = status.condition(SAVED_CONDITION)
+    return saved.message if saved and saved.reason == SAVE_FAILED else None

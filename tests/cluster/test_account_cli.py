@@ -83,7 +83,7 @@ def test_labels_the_allow_list_and_the_end(run, pod_free):
 def test_the_account_tells_its_limits_and_templates(run, pod_free):
     told = run("account")
 
-    for fact in (" of 7\n", "12h in 24h", f"Template {pod_free}", "for up to 2h"):
+    for fact in (" of 7\n", "\nSnapshots ", "12h in 24h", f"Template {pod_free}", "for up to 2h"):
         assert fact in told
 
 

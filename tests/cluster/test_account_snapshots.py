@@ -97,7 +97,8 @@ def test_forks_are_copies_with_keys_of_their_own_and_a_retry_makes_no_more(accou
 
 def test_forks_are_made_all_or_none(account):
     limit(account, workspaces=3)
-    refused(fork(account, count=3), 429, "quota_exceeded")
+    told = refused(fork(account, count=3), 429, "quota_exceeded")
+    assert f"3 workspaces were asked for, and the account {account.name} has room for 2" in told
     refused(fork(account, count=0), 422, "invalid_request")
     limit(account, workspaces=100)
 
@@ -217,6 +218,10 @@ def test_the_sdk_the_command_and_mcp_fork(account):
             assert by_sdk.run("cat file").output == "one\n"
         assert [account.at(each).sh("cat file /opt/tool") for each in names] == ["one\ntool"] * 3
         eventually(lambda: [each.name for each in client.snapshots.list()] == [snapshot])
+        assert [each["name"] for each in json.loads(command("snapshot", names[2], "--list", "--json"))] == [
+            snapshot
+        ]
+        assert command("snapshot", source, "--restore", snapshot) == f"Restored {snapshot}."
         assert tools.call("account_snapshot_list")["snapshots"] == json.loads(
             command("snapshot", "--list", "--json")
         )

@@ -1,6 +1,7 @@
 """`storage.keepSystem` and POST /v1/reset."""
 
 import json
+import os
 import secrets
 import time
 
@@ -15,6 +16,7 @@ from execbay_executor.protocol.snapshots import send_snapshot
 from execbay_kube.pods import Pod
 from execbay_kube.stream import Stream
 from tests.archives import Pieces, entry
+from tests.cluster import cli
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
 from tests.cluster.in_process import connected
@@ -96,6 +98,7 @@ def test_a_reset_mends_a_system_that_runs_no_command(workspace, agent):
     agent.sh("echo mine >/workspace/file; echo mine >/root/file; touch /added; rm -r /usr/bin /etc/passwd")
     broken = ok(agent.post("v1/restart"))["boot_id"]
     assert agent.exec(argv=["/usr/bin/true"]).json().get("exit_code") != 0
+    assert "POST /v1/reset" in refused(agent.exec("true"), 422, "invalid_request")
 
     reset = ok(agent.post("v1/reset"))
 
@@ -211,7 +214,17 @@ def test_a_full_volume_fails_the_save_says_so_and_keeps_the_one_before(new_works
     agent = workspace.running().agent()
     saved(agent, "echo before >/etc/note")
 
+    assert agent.run("true")["notice"] is None
+
     agent.sh("head -c 20000000 /dev/urandom >/big; echo after >/etc/note")
+
+    assert "no room" in eventually(lambda: agent.run("true")["notice"], 90, every=1)
+    system = ok(agent.get(f"{agent.project}/executor/sandbox"))["system"]
+    assert ("no room" in system["failure"], system["bytes"] > 0, system["newer_image"]) == (True, True, None)
+    variables = dict(zip(("EXECBAY_URL", "EXECBAY_KEY"), workspace.credentials(), strict=True))
+    assert "no room" in cli.execbay("status", env=os.environ | variables).stdout
+    stopped = cli.execbay("stop", workspace.name, "-n", workspace.namespace)
+    assert (stopped.returncode, "The stop loses" in stopped.stderr) == (0, True)
     workspace.stop()
 
     assert "no room" in workspace.await_condition("SystemSaved", "False", "SaveFailed")["message"]

@@ -186,7 +186,8 @@ def test_the_sdk_the_command_and_mcp_save_and_go_back(workspace, agent):
     tools = Tools(agent)
     with execbay.Client(*workspace.credentials()) as client:
         client.run("echo sdk >file")
-        by_sdk = client.snapshots.create("sdk").name
+        by_sdk = client.snapshots.create("sdk")
+        assert client.snapshots.get(by_sdk).description == "sdk"
         client.run("echo command >file")
         by_command = command("-m", "command")
         client.run("echo mcp >file")

@@ -15,6 +15,7 @@ from execbay_api.executors.calls import FAILURES
 from execbay_api.executors.pod_finder import how_to_start
 from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.jobs.models import RUN_SECONDS, WAIT_SECONDS
+from execbay_api.features.kept_system import KeptSystem
 from execbay_crds.duration import length
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.job import OUTPUT_BYTES
@@ -121,6 +122,8 @@ class Sandbox(ReplyBody):
     work: Work
     shares_workspace: bool
     """Whether jails can read /workspace, and commands /work."""
+    system: KeptSystem | None = None
+    """The saved changes to its system; null where none are kept."""
 
 
 async def describe(view: WorkspaceView, sandboxes: Sandboxes, caller: Caller) -> Sandbox:
@@ -152,4 +155,5 @@ async def describe(view: WorkspaceView, sandboxes: Sandboxes, caller: Caller) ->
             survives_stop=workspace.status.keeps_work,
         ),
         shares_workspace=workspace.spec.share_with_sandbox if shares is None else shares,
+        system=KeptSystem.of(workspace),
     )

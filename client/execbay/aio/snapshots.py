@@ -18,10 +18,10 @@ class AsyncSnapshotList:
         """The newest first."""
         return [Snapshot(**each) for each in (await self._transport.call("GET", "v1/snapshots"))["snapshots"]]
 
-    async def get(self, name: str, *, wait: float = 0) -> Snapshot:
+    async def get(self, name: str | Snapshot, *, wait: float = 0) -> Snapshot:
         return Snapshot(**await self._transport.call("GET", _route(name), params={"wait": wait}))
 
-    async def delete(self, name: str) -> None:
+    async def delete(self, name: str | Snapshot) -> None:
         await self._transport.call("DELETE", _route(name))
 
 
@@ -39,7 +39,7 @@ class AsyncSnapshots(AsyncSnapshotList):
             raise ConflictError(409, "snapshot_failed", snapshot.message or snapshot.state)
         return snapshot
 
-    async def restore(self, name: str) -> Restored:
+    async def restore(self, name: str | Snapshot) -> Restored:
         """Takes the workspace back, all or nothing. Commands end, and later changes are gone."""
         route, key = f"{_route(name)}/restore", new_idempotency_key()
         while True:
@@ -51,7 +51,8 @@ class AsyncSnapshots(AsyncSnapshotList):
                 await async_pause(error.retry_after)
 
 
-def _route(name: str) -> str:
+def _route(snapshot: str | Snapshot) -> str:
+    name = snapshot.name if isinstance(snapshot, Snapshot) else snapshot
     if not name.strip("."):
         raise UsageError(f"{name!r} is no snapshot's name.")
     return f"v1/snapshots/{quote(name, safe='')}"

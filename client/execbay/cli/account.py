@@ -7,7 +7,7 @@ from typing import Any
 
 from execbay import ExecbayError, WorkspaceInfo
 from execbay.account_models import Hours, Resources, Template, UsageRow
-from execbay.cli import options
+from execbay.cli import kept_system, options
 from execbay.cli.by_account import written
 from execbay.cli.text import lines, print_table, report
 from execbay_crds import duration
@@ -85,6 +85,7 @@ def _show(arguments: argparse.Namespace, info: WorkspaceInfo) -> None:
         "URL": info.url,
         "Template": info.template,
         "Image": info.image,
+        "System": kept_system.summary(info.system),
         "Labels": written(info.labels),
         "Limits": _resources(info.limits),
         "Allowed": None if info.allow is None else ", ".join(info.allow) or "no host",
@@ -106,6 +107,7 @@ def _describe(arguments: argparse.Namespace) -> None:
         "Workspaces": _share(used.workspaces, limits.workspaces),
         "Running": _share(used.running, limits.running),
         "Storage": _share(_gib(used.storage_bytes), limits.storage_bytes and _gib(limits.storage_bytes)),
+        "Snapshots": _share(used.snapshots, limits.snapshots),
         "Budget": budget and f"{_span(budget.runtime_seconds)} in {_span(budget.window_seconds)}",
         "Time left": _span(info.remaining_seconds),
         "Renews": budget and _moment(budget.renews_at),

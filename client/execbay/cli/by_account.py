@@ -1,10 +1,11 @@
 """`execbay create`, `list`, `delete`, `start` and `stop`, with an account's key."""
 
 import argparse
+import sys
 from collections.abc import Mapping
 
 from execbay import ExecbayError, WorkspaceInfo, specs
-from execbay.cli import options
+from execbay.cli import kept_system, options
 from execbay.cli.text import print_table, report
 from execbay.sync.creation import WAIT_SECONDS
 from execbay_crds.meta import Manifest, rfc3339
@@ -67,7 +68,12 @@ def start(arguments: argparse.Namespace) -> None:
 def stop(arguments: argparse.Namespace) -> None:
     with options.account_for(arguments.namespace) as account:
         info = account.stop(arguments.workspace, wait=0 if arguments.no_wait else _SWITCH_SECONDS)
+    kept_system.warn_of_loss(info.system.failure if info.system else None)
     _conclude(arguments, info, "stopped")
+    if info.system and not arguments.json:
+        # The warning has told of the failure.
+        saved = kept_system.summary(info.system.model_copy(update={"failure": None}))
+        print(printable(f"System: {saved}"), file=sys.stderr)
 
 
 def _conclude(arguments: argparse.Namespace, info: WorkspaceInfo, wanted: str) -> None:

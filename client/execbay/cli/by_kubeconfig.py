@@ -7,11 +7,12 @@ import time
 
 from execbay import cluster as workspaces_in
 from execbay import retained
-from execbay.cli import workspaces
+from execbay.cli import kept_system, workspaces
 from execbay.cli.text import print_table, report
 from execbay.cluster import connected, namespace_in
 from execbay.errors import ExecbayError, WorkspaceNotReadyError
 from execbay_crds.meta import Manifest
+from execbay_crds.system import save_failure
 from execbay_crds.text import printable
 from execbay_crds.workspace import State, Workspace
 from execbay_kube import cluster as kube
@@ -95,6 +96,7 @@ async def stop(arguments: argparse.Namespace) -> None:
         standing = await workspaces.executor_state(cluster, arguments)
         await owner.stop(cluster, standing, who=await workspaces.whoami(cluster))
         await _await(cluster, arguments, "Stopped")
+        kept_system.warn_of_loss(save_failure((await workspaces.find(cluster, arguments)).status))
 
 
 async def _await(cluster: kube.Cluster, arguments: argparse.Namespace, wanted: State) -> None:

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 from collections.abc import Iterator
 
-from execbay import Client, credentials
+from execbay import Client, ExecbayError, credentials
 from execbay.cli import options
 from execbay.cli.text import print_table, report
 from execbay.sync.creation import WAIT_SECONDS
@@ -15,8 +15,8 @@ _COLUMNS = ("name", "workspace", "state", "bytes", "created_at", "expires_at", "
 
 def add_parsers(commands: options.Commands) -> None:
     snapshot = commands.add_parser("snapshot", help="save a workspace, or take it back")
+    snapshot.add_argument("workspace", nargs="?", type=options.label, help="by default, EXECBAY_KEY's")
     what = snapshot.add_mutually_exclusive_group()
-    what.add_argument("workspace", nargs="?", type=options.label, help="by default, EXECBAY_KEY's")
     what.add_argument("--list", nargs="?", const="", metavar="WORKSPACE", help="list its snapshots instead")
     what.add_argument("--restore", metavar="[WORKSPACE:]NAME", help="go back to one; later changes are gone")
     what.add_argument("--delete", metavar="[WORKSPACE:]NAME", help="delete one")
@@ -73,24 +73,34 @@ def _take(arguments: argparse.Namespace) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    with _kept(arguments.list, arguments) as snapshots:
+    with _kept(_workspace(arguments.list, arguments), arguments) as snapshots:
         rows = [each.model_dump(mode="json") for each in snapshots.list()]
     shown = rows if arguments.json else [{name: row[name] for name in _COLUMNS} for row in rows]
     print_table(arguments, shown, "No snapshots.")
 
 
 def _restore(arguments: argparse.Namespace) -> None:
-    workspace, name = options.place(arguments.restore)
+    named, name = options.place(arguments.restore)
+    workspace = _workspace(named, arguments)
+    in_url = credentials.workspace_in(credentials.variable("EXECBAY_URL"))
+    if credentials.has_account_key() and not (workspace or in_url):
+        raise ExecbayError(f"Name the workspace to take back: execbay snapshot WORKSPACE --restore {name}")
     with _client(workspace, arguments) as client:
         restored = client.snapshots.restore(name)
     report(arguments, f"Restored {name}.", **restored.model_dump(mode="json"))
 
 
 def _delete(arguments: argparse.Namespace) -> None:
-    workspace, name = options.place(arguments.delete)
-    with _kept(workspace, arguments) as snapshots:
+    named, name = options.place(arguments.delete)
+    with _kept(_workspace(named, arguments), arguments) as snapshots:
         snapshots.delete(name)
     report(arguments, f"Deleted {name}.", name=name)
+
+
+def _workspace(in_option: str | None, arguments: argparse.Namespace) -> str | None:
+    if in_option and arguments.workspace not in (None, in_option):
+        raise ExecbayError(f"Name one workspace, not both {arguments.workspace} and {in_option}.")
+    return in_option or arguments.workspace
 
 
 def _client(workspace: str | None, arguments: argparse.Namespace) -> Client:

@@ -3,7 +3,7 @@
 import argparse
 
 from execbay import ExecbayError
-from execbay.cli import options
+from execbay.cli import kept_system, options
 from execbay.cli.text import print_table, report
 from execbay_crds.text import printable
 
@@ -47,6 +47,7 @@ def _status(arguments: argparse.Namespace) -> None:
         "Allow-list": None if me.allow is None else ", ".join(me.allow) or "empty: no host can be reached",
         "Jail": sandbox.message,
         "Files": "ephemeral: they go at a stop or a restart" if me.storage_kind == "ephemeral" else None,
+        "System": kept_system.summary(sandbox.system),
         "Mounts": ", ".join(each.path + " (read-only)" * each.read_only for each in me.mounts),
         "Devices": ", ".join(f"{name} {count}" for name, count in me.extended_resources.items()),
         "Limits": ", ".join(f"{name} {value:.15g}" for name, value in me.limits.items()),

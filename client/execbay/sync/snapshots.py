@@ -19,10 +19,10 @@ class SnapshotList:
         """The newest first."""
         return [Snapshot(**each) for each in (self._transport.call("GET", "v1/snapshots"))["snapshots"]]
 
-    def get(self, name: str, *, wait: float = 0) -> Snapshot:
+    def get(self, name: str | Snapshot, *, wait: float = 0) -> Snapshot:
         return Snapshot(**self._transport.call("GET", _route(name), params={"wait": wait}))
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str | Snapshot) -> None:
         self._transport.call("DELETE", _route(name))
 
 
@@ -40,7 +40,7 @@ class Snapshots(SnapshotList):
             raise ConflictError(409, "snapshot_failed", snapshot.message or snapshot.state)
         return snapshot
 
-    def restore(self, name: str) -> Restored:
+    def restore(self, name: str | Snapshot) -> Restored:
         """Takes the workspace back, all or nothing. Commands end, and later changes are gone."""
         route, key = f"{_route(name)}/restore", new_idempotency_key()
         while True:
@@ -52,7 +52,8 @@ class Snapshots(SnapshotList):
                 pause(error.retry_after)
 
 
-def _route(name: str) -> str:
+def _route(snapshot: str | Snapshot) -> str:
+    name = snapshot.name if isinstance(snapshot, Snapshot) else snapshot
     if not name.strip("."):
         raise UsageError(f"{name!r} is no snapshot's name.")
     return f"v1/snapshots/{quote(name, safe='')}"

@@ -145,7 +145,8 @@ def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str]
         raise RefusalError(
             Refusal.INVALID_REQUEST,
             "command: the image has neither Bash nor sh. Send argv. "
-            "If they were deleted, POST /v1/restart brings back the image's files.",
+            "If they were deleted and the system is kept (keepSystem), POST /v1/reset brings back the "
+            "image's files, and discards all changes to them. Where it is not kept, POST /v1/restart does.",
         )
     if launch.command is None:
         return [shell, "-i"], []

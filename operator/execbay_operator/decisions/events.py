@@ -4,8 +4,8 @@ from datetime import datetime
 
 from execbay_crds.meta import API_VERSION, Manifest, rfc3339
 from execbay_crds.reasons import Reason
+from execbay_crds.system import SAVED_CONDITION
 from execbay_crds.workspace import Workspace, WorkspaceStatus
-from execbay_operator.decisions.system import SAVED_CONDITION
 
 _ROUTINE = (
     Reason.STARTING,

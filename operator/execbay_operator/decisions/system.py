@@ -11,6 +11,8 @@ from execbay_crds.system import (
     FOLLOWED_RESTORE_ANNOTATION,
     RESET_ANNOTATION,
     RESTORE_IMAGE_ANNOTATION,
+    SAVE_FAILED,
+    SAVED_CONDITION,
     SYSTEM_IMAGE_ANNOTATION,
     SystemStatus,
 )
@@ -24,8 +26,6 @@ from execbay_operator.core.workqueue import RESYNC_SECONDS
 from execbay_operator.model.actions import Action, Patch
 from execbay_operator.model.observed import Observed
 from execbay_operator.model.reports import SystemReport
-
-SAVED_CONDITION = "SystemSaved"
 
 _SOONEST_LOOK_SECONDS = 10
 
@@ -106,7 +106,7 @@ def verdicts(seen: Observed, report: SystemReport | None) -> list[Verdict]:
     if not report.is_known:
         return [(SAVED_CONDITION, False, "RestartRequired", "The pod's supervisor is too old. Restart it.")]
     if report.failure:
-        return [(SAVED_CONDITION, False, "SaveFailed", report.failure)]
+        return [(SAVED_CONDITION, False, SAVE_FAILED, report.failure)]
     return [(SAVED_CONDITION, True, "Saved", "Changes to the system are saved as they are made.")]
 
 

@@ -14,6 +14,7 @@ from execbay_api.features.commands import handles
 from execbay_api.features.commands.models import ExecRequest, InputRequest, Page, Session, SessionList
 from execbay_api.features.commands.past import Past
 from execbay_api.features.commands.replies import Record, Records, receive_page
+from execbay_api.features.kept_system import with_save_failure
 from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_executor.protocol.calls.launch import Launch
 from execbay_executor.protocol.calls.sessions import (
@@ -86,7 +87,7 @@ class Commands:
             if page.exit_code == _NOT_FOUND:
                 # A word that names no program may be a password that was pasted by mistake.
                 what["program"] = None
-        return page
+        return _warned(caller, page)
 
     async def read(
         self,
@@ -116,7 +117,7 @@ class Commands:
         if is_over and handle not in self._recorded_ends:
             self._recorded_ends[handle] = True
             audit.record(caller, "command.end", page.state, id=handle, exit_code=page.exit_code)
-        return page
+        return _warned(caller, page)
 
     async def send_input(
         self, caller: Caller, handle: str, request: InputRequest, idempotency_key: str | None = None
@@ -204,6 +205,11 @@ class Commands:
 async def _records(connection: Connection, identity: str | None, earlier: bool = False) -> list[Record]:
     reply = await connection.stream.call(ListSessions(owner=identity, earlier=earlier))
     return Records.model_validate(reply).sessions
+
+
+def _warned(caller: Caller, page: Page) -> Page:
+    notice = with_save_failure(page.notice, caller.workspace)
+    return page if notice == page.notice else page.model_copy(update={"notice": notice})
 
 
 def _launch(request: ExecRequest) -> Launch:

@@ -56,8 +56,16 @@ class Snapshots:
             own = self.records.of_account(caller.account)
         else:
             caller.require("snapshots")
-            own = self.records.of_workspace(caller.workspace)
+            own = self.records.of_workspace(caller.workspace) + self._foreign_origin(caller.workspace)
         return SnapshotList(snapshots=[Snapshot.of(each) for each in sorted(own, key=_age, reverse=True)])
+
+    def _foreign_origin(self, workspace: Workspace) -> list[WorkspaceSnapshot]:
+        """Not one that a fork took, which is about to go."""
+        origin = workspace.spec.from_
+        found = self.records.cache.get(workspace.metadata.namespace, origin.snapshot) if origin else None
+        if found is None or found.is_of(workspace) or _FOR_A_FORK_ANNOTATION in found.metadata.annotations:
+            return []
+        return [found] if _is_origin(found, workspace) else []
 
     async def delete(self, caller: Caller | AccountCaller, name: str) -> Snapshot:
         if isinstance(caller, AccountCaller):

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from execbay_api.core.fields import Lowered, NoNul, ReplyBody, RequestBody, Time
 from execbay_api.features.equipment import Equipment, equipment_of
+from execbay_api.features.kept_system import KeptSystem
 from execbay_api.features.sandbox import ExecutorReply
 from execbay_crds import egress, extended, quantity
 from execbay_crds.duration import length
@@ -216,6 +217,8 @@ class WorkspaceInfo(Equipment):
     """Whether kubectl or Git made it, so that the account can only use, start and stop it."""
     created_at: Time
     expires_at: Time | None
+    system: KeptSystem | None = None
+    """The saved changes to its system; null where none are kept."""
 
     @classmethod
     def of(cls, standing: ExecutorState, public_url: str, **more: object) -> Self:
@@ -235,6 +238,7 @@ class WorkspaceInfo(Equipment):
             declared=workspace.creator is None,
             created_at=metadata.creation_timestamp or standing.now,
             expires_at=spec.expires_at,
+            system=KeptSystem.of(workspace),
             **equipment_of(spec, workspace.status.storage_kind),
             **more,
         )

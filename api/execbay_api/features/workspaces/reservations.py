@@ -14,7 +14,7 @@ from execbay_api.core.workspace_ref import AccountRef
 from execbay_api.features.workspaces import marks
 from execbay_api.features.workspaces.book import Book, CrowdedError, Place
 from execbay_crds.account import Account, kept_for
-from execbay_crds.holding import Holding, lack_of_room
+from execbay_crds.holding import Holding, Share, lack_of_room, lack_of_storage
 from execbay_crds.meta import Manifest, Metadata
 from execbay_executor.system.tasks import in_background
 from execbay_kube import kinds
@@ -71,15 +71,12 @@ class Reservations:
 
         def lack() -> str | None:
             others = [each.share for each in self._existing(account).values()]
-            return lack_of_room(account, others + [place.share] * (count - 1), place.share)
+            return lack_of_room_for_many(account, others, place.share, count)
 
         if lack():
             await asyncio.sleep(_LAG_SECONDS)
         if cause := lack():
-            raise ApiError(
-                Code.QUOTA_EXCEEDED,
-                f"With {count - 1} more, the last does not fit. {cause}" if count > 1 else cause,
-            )
+            raise ApiError(Code.QUOTA_EXCEEDED, cause)
 
     def release(self, account: Account, name: str, version: int) -> None:
         """Nobody waits for this. If it fails, the place expires."""
@@ -165,3 +162,26 @@ class Reservations:
             )
             for each in self._view.workspaces_of(account)
         }
+
+
+def lack_of_room_for_many(account: Account, others: list[Share], wanted: Share, count: int) -> str | None:
+    held, fitting = list(others), 0
+    while fitting < count and not lack_of_room(account, held, wanted):
+        held.append(wanted)
+        fitting += 1
+    if fitting == count:
+        return None
+    if not fitting:
+        cause = lack_of_room(account, held, wanted)
+        return cause if count == 1 else f"{count} workspaces were asked for, and none fits. {cause}"
+    limits = account.spec.limits
+    if len(held) >= limits.workspaces:
+        limit = f"{limits.workspaces} workspaces"
+    elif lack_of_storage(account, held, wanted):
+        limit = f"{limits.storage} of storage"
+    else:
+        limit = f"{limits.running} running at once"
+    return (
+        f"{count} workspaces were asked for, and the account {account.metadata.name} has room for {fitting}: "
+        f"its limit is {limit}. Ask for fewer, or make room."
+    )
