@@ -109,7 +109,12 @@ def test_mounted_data_is_outside_snapshots_restores_and_the_kept_system(writer):
     ok(restore(agent, snapshot))
 
     assert snapshot["bytes"] < 1_000_000
-    assert agent.sh("cd /mnt/team; cat beside data/note; ls data").split() == ["1", "2", "later", "note"]
+    assert agent.sh("cd /mnt/team; cat beside data/note; ls -I common data").split() == [
+        "1",
+        "2",
+        "later",
+        "note",
+    ]
     agent.sh("head -c 3000000 /dev/urandom >/mnt/team/data/big; echo 3 >/mnt/team/beside")
     ok(agent.post("v1/restart"))
     assert agent.sh("cat /mnt/team/beside; wc -c </mnt/team/data/big").split() == ["3", "3000000"]

@@ -122,6 +122,8 @@ def test_typed_lines_a_cancel_and_one_end_are_in_the_trail_and_a_pasted_word_is_
 
 @network.needs_outside
 def test_every_metric_of_the_alerts_and_the_dashboard_is_served(workspace):
+    workspace.agent().sh("true")
+    eventually(lambda: workspace.status()["budget"]["secondsLeft"] < 3600)
     slices = cluster.items(
         "endpointslices", "kubernetes.io/service-name=execbay-metrics", namespace="execbay"
     )
