@@ -178,7 +178,9 @@ def test_the_snapshot_worker_is_placed_as_the_operator_unless_it_has_a_place_of_
         ("api", "watch secrets", "workspaces", "yes"),
         ("api", "list secrets", "kube-system", "no"),
         ("api", "create pods", "workspaces", "no"),
-        ("api", "patch workspaces", "workspaces", "no"),
+        ("api", "patch accounts", "workspaces", "no"),
+        ("api", "patch workspacetemplates", "workspaces", "no"),
+        ("api", "patch workspaces --subresource=status", "workspaces", "no"),
         ("api", "get secrets/bucket", "execbay", "no"),
         ("snapshots", "patch workspacesnapshots", "workspaces", "yes"),
         ("snapshots", "list secrets", "workspaces", "no"),
@@ -186,7 +188,8 @@ def test_the_snapshot_worker_is_placed_as_the_operator_unless_it_has_a_place_of_
         ("gateway", "create pods --subresource=exec", "workspaces", "no"),
         ("operator", "create pods", "workspaces", "yes"),
         ("operator", "create pods", "execbay", "no"),
-        ("operator", "delete workspaces", "workspaces", "no"),
+        ("operator", "patch workspaces", "workspaces", "no"),
+        ("operator", "delete accounts", "workspaces", "no"),
     ],
 )
 def test_rights(component, question, namespace, answer):

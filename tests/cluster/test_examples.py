@@ -70,6 +70,8 @@ def test_the_cluster_or_the_chart_accepts(text):
         if "kind" not in example and example.keys() & {"spec", "keys"}:
             example = manifest("example", **example.get("spec", example))
         if "kind" in example:
+            # A page's commands may have made one of this name, with a field that can't be changed.
+            example["metadata"]["name"] = f"dry-{example['metadata']['name']}"
             command = ["kubectl", "-n", "workspaces", "apply", "--dry-run=server", "--filename=-"]
         else:
             command = ["helm", "template", "execbay", "charts/execbay", "--values=-"]
