@@ -110,7 +110,10 @@ def test_it_is_as_absent_for_every_tool(ours, hidden):
 
 
 def test_one_idempotency_key_gives_each_account_its_own(ours, hidden):
-    assert ours.create(idempotency_key="same")["name"] != hidden["name"]
+    own = ours.create(idempotency_key="same")["name"]
+    ok(ours.http.delete(f"v1/workspaces/{own}"))
+
+    assert own != hidden["name"]
 
 
 def test_a_workspaces_key_opens_no_route_of_the_account(theirs, hidden):

@@ -90,7 +90,9 @@ def test_forks_are_copies_with_keys_of_their_own_and_a_retry_makes_no_more(accou
         refused(account.at(source["name"], each["key"]).get("v1/me"), 401, "unauthorized")
     assert account.agent.sh(TREE) == tree
     eventually(lambda: snapshots.names(account.http) == [])
-    assert ok(fork(account, key="once", count=2, labels={"attempt": "yes"}))["workspaces"] == forks
+    again = ok(fork(account, key="once", count=2, labels={"attempt": "yes"}))["workspaces"]
+    # Each has saved its system since.
+    assert [each | {"system": None} for each in again] == [each | {"system": None} for each in forks]
     refused(fork(account, key="once", count=3), 409, "idempotency_conflict")
     assert len(account.workspaces()) == 3
 
