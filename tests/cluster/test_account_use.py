@@ -28,7 +28,7 @@ def make():
 
 @pytest.fixture(scope="module")
 def refs(store):
-    return store(token=SECRET, counted="counted twice", others="only the second key's")
+    return store(token=SECRET, counted="counted twice", others="only the second key's", asked="nobody's yet")
 
 
 @pytest.fixture(scope="module")
@@ -96,14 +96,14 @@ def test_it_has_the_first_keys_secrets_and_shares_their_count(account, made, age
 
 
 def test_it_takes_a_grant(agent, refs):
-    asked = ok(agent.ask("secrets.use", ref=refs.others))
+    asked = ok(agent.ask("secrets.use", ref=refs.asked))
 
     cluster.kubectl(
         "patch", "accessrequest", asked["id"], "--type=merge", '--patch={"spec":{"decision":"Approved"}}'
     )
 
     eventually(lambda: ok(agent.get("v1/me"))["grants"])
-    printed(agent.jail("true", env={"T": refs.others}))
+    printed(agent.jail("true", env={"T": refs.asked}))
 
 
 def test_a_revocation_ends_the_keys_ssh_connection_and_links(account, made, tmp_path):
