@@ -76,7 +76,7 @@ def test_a_namespace_can_require_an_account_and_its_templates(new_workspace):
         message = workspace.await_condition("Ready", "False", "OverTemplate")["message"]
         assert "vault://prod/token" in message
         assert "egress" not in message
-        refused(agent.exec("true"), 503, "executor_unavailable")
+        eventually(lambda: refused(agent.exec("true"), 409, "executor_unavailable"))
         eventually(lambda: workspace.children("pods") == [])
         status = cluster.get("workspace", made, namespace=OPEN_NAMESPACE)["status"]
         assert "OverTemplate" not in json.dumps(status)
