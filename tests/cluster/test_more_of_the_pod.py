@@ -109,7 +109,7 @@ def test_mounted_data_is_outside_snapshots_restores_and_the_kept_system(writer):
     ok(restore(agent, snapshot))
 
     assert snapshot["bytes"] < 1_000_000
-    assert agent.sh("cd /mnt/team; cat beside data/note; ls -I common data").split() == [
+    assert agent.sh("cd /mnt/team; cat beside data/note; ls data | grep -v common").split() == [
         "1",
         "2",
         "later",
