@@ -316,7 +316,7 @@ def test_uses_of_a_header_are_counted_exactly_and_audited(workspace, agent, refs
     statuses = agent.sh(f"for _ in $(seq 12); do {each} & done; wait").split()
 
     assert (sorted(statuses), len(asked)) == (["200"] * 5 + ["403"] * 7, 5)
-    assert "All uses" in shown()["problem"]
+    assert "no uses left" in shown()["problem"]
     lines = eventually(lambda: len(found := audited(workspace, "counted")) == 12 and found)
     assert sorted((line["result"], line["who"] or "") for line in lines) == [
         *[("ok", "key:agent")] * 2,
