@@ -307,7 +307,7 @@ def test_forwarding_carries_plain_tcp_with_each_direction_ending_by_itself(works
             assert len(httpx.get(f"http://{host}:{port}/large?mib=16", timeout=60).content) == 16 * MIB
         with client.ports.forward(NOTHING) as address, socket.create_connection(address, 30) as connection:
             assert connection.recv(1) == b""
-    assert "nothing_listens" in caplog.text
+    assert "Nothing listens on port 8999" in caplog.text
     with (
         Client(*workspace.credentials("old")) as old,
         pytest.raises(ForbiddenError),
