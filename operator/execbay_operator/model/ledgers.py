@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -15,6 +15,15 @@ from execbay_kube.cluster import Cluster
 from execbay_kube.kinds import Kind
 from execbay_operator.manifests.ledger import ledger_entries
 
+Content = TypeVar("Content", bound=Model)
+
+
+def _content_of(manifest: Manifest, kind: type[Content]) -> Content | None:
+    try:
+        return kind.model_validate_json(manifest.get("data", {}).get(ENTRY, ""))
+    except ValidationError:
+        return None
+
 
 class StoredLedger(Model):
     metadata: Metadata
@@ -23,11 +32,7 @@ class StoredLedger(Model):
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
-        try:
-            content = Ledger.model_validate_json(manifest.get("data", {}).get(ENTRY, ""))
-        except ValidationError:
-            content = None
-        return cls(metadata=manifest["metadata"], content=content)
+        return cls(metadata=manifest["metadata"], content=_content_of(manifest, Ledger))
 
 
 class StoredBudget(Model):
@@ -38,11 +43,7 @@ class StoredBudget(Model):
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
-        try:
-            content = SharedLedger.model_validate_json(manifest.get("data", {}).get(ENTRY, ""))
-        except ValidationError:
-            content = None
-        return cls(metadata=manifest["metadata"], content=content)
+        return cls(metadata=manifest["metadata"], content=_content_of(manifest, SharedLedger))
 
 
 @dataclass(frozen=True)
