@@ -69,7 +69,8 @@ def test_signals_a_terminal_and_its_size(login):
             assert (await process.stdout.read(), (await process.wait()).returncode) == ("caught\n", 9)
 
             shell = await connection.create_process(term_type="vt100", term_size=(100, 30))
-            shell.stdin.write("echo $TERM $(stty size); echo $((6*7)); sleep 99\n")
+            # The job itself says when it is in the foreground: Bash drops a Ctrl-C that comes while it forks.
+            shell.stdin.write("echo $TERM $(stty size); sh -c 'echo $((6*7)); exec sleep 99'\n")
             assert "vt100 30 100" in await shell.stdout.readuntil("42\r\n")
             shell.change_terminal_size(50, 20)
             shell.stdin.write("\x03")

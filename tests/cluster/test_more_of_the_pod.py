@@ -133,12 +133,13 @@ def test_a_device_is_bounded_by_the_plan_and_then_by_the_node(writer, new_worksp
     assert f"Insufficient {WIDGET}" in second.await_condition("Ready", "False", "Unschedulable")["message"]
 
 
-def test_a_volume_outlasts_a_change_to_ephemeral(writer):
-    agent, claim = writer.agent(), writer.status()["volumeClaimName"]
+def test_a_volume_outlasts_a_change_to_ephemeral(new_workspace):
+    workspace = new_workspace(image=BUSYBOX, storage={"keepSystem": True}).running()
+    agent, claim = workspace.agent(), workspace.status()["volumeClaimName"]
     agent.sh("echo precious >kept")
 
-    writer.patch(storage={**EPHEMERAL, "keepSystem": False})
-    assert_reported(writer, "StorageKindDiffers", claim)
+    workspace.patch(storage={**EPHEMERAL, "keepSystem": False})
+    assert_reported(workspace, "StorageKindDiffers", claim)
     ok(agent.post("v1/restart"))
 
     assert agent.sh("cat kept") == "precious"
