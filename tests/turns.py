@@ -1,6 +1,10 @@
-"""Cluster tests share the cluster, and a file of disruptive tests has it alone, also across pytest runs."""
+"""The order of the tests, and their turns at the cluster.
+
+Cluster tests share it, and a file of disruptive tests has it alone, also across pytest runs.
+"""
 
 import fcntl
+import hashlib
 
 import pytest
 
@@ -14,9 +18,20 @@ def kind_of(item):
     return item.path.parent.name
 
 
+def pytest_addoption(parser):
+    parser.addoption("--order-seed", help="shuffle the files, and the tests in each, by this text")
+
+
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Any order works. With the disruptive files last, nothing waits for them."""
+
+    # By name, so that a file runs in the same order alone as among the rest, and a new test moves no other.
+    def place(name):
+        return hashlib.sha256(f"{seed} {name}".encode()).digest()
+
+    if seed := config.getoption("--order-seed"):
+        items.sort(key=lambda item: (place(item.nodeid.partition("::")[0]), place(item.nodeid)))
     items.sort(key=lambda item: kind_of(item) == "disruptive")
 
 

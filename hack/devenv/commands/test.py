@@ -30,7 +30,7 @@ CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["
 # Cluster tests mostly wait for pods, so there are more workers than the two cores that we count on.
 WORKERS = 3
 # Shuffled, so that no test comes to need another; seeded, so that a failure comes again.
-ORDER = "--random-order-seed=1"
+ORDER = "--order-seed=1"
 
 
 def main() -> None:
