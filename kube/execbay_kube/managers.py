@@ -1,6 +1,10 @@
 """Who wrote a field. Kubernetes records that by a name, and we give it the principal for whom we write."""
 
-from execbay_crds.meta import Manifest
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from execbay_crds.meta import Manifest, rfc3339
 
 # For what we write on nobody's behalf.
 OURSELVES = "execbay"
@@ -13,6 +17,14 @@ _LONGEST = 128
 def of(principal: str | None) -> str:
     plain = "".join(each for each in principal or "kubernetes" if each.isascii() and each.isprintable())
     return f"{_PREFIX}{plain}"[:_LONGEST]
+
+
+def written_for_someone(manifest: Mapping[str, Any], since: datetime) -> bool:
+    """Whether we have lately written it for a principal, who then waits for what comes of it."""
+    return any(
+        each.get("manager", "").startswith(_PREFIX) and each.get("time", "") >= rfc3339(since)
+        for each in manifest["metadata"].get("managedFields", [])
+    )
 
 
 def writer(manifest: Manifest, field: str = "") -> str:

@@ -1,16 +1,17 @@
 """kopf's part: it watches, and every event only wakes the reconciler."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import kopf
 
 from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL
-from execbay_kube import kinds
+from execbay_kube import kinds, managers
 from execbay_kube.backoff import Pauses
 from execbay_kube.versions import Versions
 from execbay_operator.core.settings import Settings
-from execbay_operator.core.workqueue import Key, WorkQueue
+from execbay_operator.core.workqueue import HURRY_SECONDS, Key, WorkQueue
 from execbay_operator.manifests.egress.routes import NAMESPACE_LABEL, provider_of
 
 _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
@@ -27,7 +28,11 @@ def build_registry(
             queue.wake((namespace, workspace))
 
     async def wake_by_name(body: kopf.Body, **_: Any) -> None:
-        wake(body["metadata"]["namespace"], body["metadata"]["name"])
+        key = body["metadata"]["namespace"], body["metadata"]["name"]
+        if managers.written_for_someone(body, since=datetime.now(UTC) - timedelta(seconds=HURRY_SECONDS)):
+            for queue in queues:
+                queue.hurry(key)
+        wake(*key)
 
     async def wake_by_label(body: kopf.Body, param: Any = None, **_: Any) -> None:
         versions.note(param, body.metadata.get("resourceVersion"))

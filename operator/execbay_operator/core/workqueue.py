@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import math
 import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 
+from cachetools import TTLCache
 from prometheus_client import Counter, Histogram
 
 from execbay_kube.cluster import KubeError
@@ -20,6 +23,8 @@ _FIRST_RETRY_SECONDS = 0.2
 _LAST_RETRY_SECONDS = 15
 _STUCK_SECONDS = 300
 _SOON_SECONDS = 1
+# About as long as a caller waits for a start.
+HURRY_SECONDS = 60
 
 _PASS_SECONDS = Histogram("execbay_reconcile_seconds", "Time for one pass over an object.", ["queue"])
 _PASS_ERRORS = Counter("execbay_reconcile_errors", "Passes that failed, and will be repeated.", ["queue"])
@@ -33,7 +38,10 @@ class WorkQueue:
     def __init__(self, reconcile: Callable[[str, str], Awaitable[float | None]], name: str = "") -> None:
         self._seconds, self._errors = _PASS_SECONDS.labels(name), _PASS_ERRORS.labels(name)
         self._reconcile = reconcile
-        self._ready: asyncio.Queue[Key] = asyncio.Queue()
+        # Those whose turn has come, in order: first for whom someone waits, then the rest.
+        self._lanes: tuple[OrderedDict[Key, None], ...] = (OrderedDict(), OrderedDict())
+        self._ready = asyncio.Semaphore(0)
+        self._hurried: TTLCache[Key, bool] = TTLCache(math.inf, HURRY_SECONDS)
         self._wanted: set[Key] = set()
         self._busy_since: dict[Key, float] = {}
         self._timers: dict[Key, asyncio.TimerHandle] = {}
@@ -48,7 +56,14 @@ class WorkQueue:
         if key not in self._wanted:
             self._wanted.add(key)
             if key not in self._busy_since:
-                self._ready.put_nowait(key)
+                self._line_up(key)
+
+    def hurry(self, key: Key) -> None:
+        """Someone waits for this object, so for a while its passes go before the others."""
+        front, back = self._lanes
+        self._hurried[key] = True
+        if key in back:
+            front[key] = back.pop(key)
 
     def wake_soon(self, key: Key) -> None:
         """For a pass that sums up many objects, so that a burst of changes costs one."""
@@ -60,12 +75,17 @@ class WorkQueue:
         self._delayed.remove(key)
         self.wake(key)
 
+    def _line_up(self, key: Key) -> None:
+        self._lanes[key not in self._hurried][key] = None
+        self._ready.release()
+
     async def run(self) -> None:
         await asyncio.gather(*(self._work() for _ in range(_WORKERS)))
 
     async def _work(self) -> None:
         while True:
-            key = await self._ready.get()
+            await self._ready.acquire()
+            key, _ = next(filter(None, self._lanes)).popitem(last=False)
             self._wanted.remove(key)
             if timer := self._timers.pop(key, None):
                 timer.cancel()
@@ -73,7 +93,7 @@ class WorkQueue:
             seconds = await self._attempt(key)
             del self._busy_since[key]
             if key in self._wanted:
-                self._ready.put_nowait(key)
+                self._line_up(key)
             elif seconds is not None:
                 self._timers[key] = asyncio.get_running_loop().call_later(seconds, self.wake, key)
 
