@@ -37,6 +37,7 @@ from execbay_api.rest import (
 )
 from execbay_api.rest.bare_download import BareDownload
 from execbay_api.rest.guide import routes as guide
+from execbay_api.rest.plain_exec import PlainExec
 from execbay_api.services import Services
 from execbay_api.web import failures
 from execbay_api.web.base_url import StripBaseURL
@@ -81,6 +82,7 @@ def build_app(services: Services) -> FastAPI:
         *_pages(services),
     ):
         app.include_router(router)
+    app.router.routes.insert(0, PlainExec(services.sign_in, services.commands))
     app.router.routes.append(mcp.route)
     app.mount(reference.ASSETS_PATH, reference.assets)
     app.mount("/static", rendering.assets)

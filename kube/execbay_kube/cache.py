@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
@@ -77,8 +78,12 @@ class Cache(Generic[T]):
         return (namespace in self._scopes or None in self._scopes) and namespace not in self._unserved
 
     def is_fresh(self, namespace: str) -> bool:
+        return time.monotonic() < self.fresh_until(namespace)
+
+    def fresh_until(self, namespace: str) -> float:
+        """On the monotonic clock. It never goes back."""
         contact = self._contact.get(namespace) or self._contact.get(None)
-        return contact is not None and time.monotonic() - contact < STALE_SECONDS
+        return -math.inf if contact is None else contact + STALE_SECONDS
 
     def get(self, namespace: str, name: str) -> T | None:
         return self._objects.get((namespace, name))

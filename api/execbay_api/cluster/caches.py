@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -59,6 +60,7 @@ class Caches:
         self._cluster = cluster
         self._namespaces = namespaces
         self._is_running = False
+        self._fresh_until: dict[str, float] = {}
         self._changes: WeakValueDictionary[WorkspaceRef, asyncio.Event] = WeakValueDictionary()
 
     @cached_property
@@ -146,9 +148,17 @@ class Caches:
 
     def require_fresh(self, namespace: str | None = None) -> None:
         """A revocation may have been missed, so a stale cache authorises nothing."""
-        if not all(cache.is_fresh(namespace) if namespace else cache.is_current for cache in self.in_use):
+        if not (self._is_fresh(namespace) if namespace else all(each.is_current for each in self.in_use)):
             message = f"Kubernetes has not answered for {STALE_SECONDS} seconds. Commands go on; try again."
             raise ApiError(Code.CLUSTER_UNREACHABLE, message)
+
+    def _is_fresh(self, namespace: str) -> bool:
+        """A call asks several times, so the caches are asked again only when their word has run out."""
+        # Only namespaces that are served get here. Where all are, they share one watch.
+        scope, now = namespace if self._namespaces else "", time.monotonic()
+        if now >= self._fresh_until.get(scope, -math.inf):
+            self._fresh_until[scope] = min(cache.fresh_until(namespace) for cache in self.in_use)
+        return now < self._fresh_until[scope]
 
     async def change(self, workspace_ref: WorkspaceRef, seconds: float) -> None:
         """Waits until something of this workspace changes, or the time has passed."""

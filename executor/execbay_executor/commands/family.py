@@ -119,8 +119,7 @@ class Sweeper:
             await asyncio.sleep(max(0.1, next(iter(self._due.values())) - time.monotonic()))
             now = time.monotonic()
             families = [family for family, due in self._due.items() if due <= now]
-            table = processes.table()
-            sessions = {process.session for process in table.values()}
+            sessions = set(map(processes.session_of, processes.pids()))
             for family in families:
                 del self._due[family]
                 if family.leader in sessions:

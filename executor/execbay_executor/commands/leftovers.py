@@ -1,7 +1,6 @@
 """Whether a command that has exited left processes that will be ended, so that its reply can say so."""
 
 import asyncio
-import contextlib
 import os
 from typing import NamedTuple
 
@@ -71,10 +70,4 @@ def _orphans(family: Family) -> list[int]:
         candidates = processes.pids()
     except OSError:  # Out of descriptors. The command must still end.
         return []
-    return [pid for pid in candidates if _session_of(pid) == family.leader]
-
-
-def _session_of(pid: int) -> int | None:
-    with contextlib.suppress(OSError):
-        return os.getsid(pid)
-    return None
+    return [pid for pid in candidates if processes.session_of(pid) == family.leader]

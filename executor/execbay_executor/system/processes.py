@@ -54,6 +54,14 @@ def parse(stat: bytes) -> Process:
     )
 
 
+def session_of(pid: int) -> int | None:
+    """Far quicker than `read`."""
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None
+
+
 def threads(pid: int) -> int:
     """Far quicker than `read`: the folder has a link for each thread, and its own two."""
     try:
