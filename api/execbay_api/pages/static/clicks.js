@@ -16,8 +16,14 @@ export function settle(button, duration = SETTLING_MS) {
   button.animate({ pointerEvents: ["none", "none"], opacity: [0.5, 0.5] }, duration);
 }
 
-const actingButtons = () => [...document.querySelectorAll("[data-post]")];
-const actionOf = ({ dataset }) => `${dataset.post} ${dataset.value}`;
+// A pointer that has just moved among the rows, or an open menu, is on its way to a click.
+const AIMING_MS = 1500;
+let aimedAt = -Infinity;
+addEventListener("pointermove", ({ target }) => (aimedAt = target.closest?.(".live") ? performance.now() : -Infinity));
+export const isAiming = () => performance.now() - aimedAt < AIMING_MS || Boolean(document.querySelector(".live .menu[open]"));
+
+const actingButtons = () => [...document.querySelectorAll("button[data-post]")].filter((button) => button.checkVisibility());
+const actionOf = ({ dataset }) => `${dataset.post} ${dataset.value} ${dataset.json}`;
 const placeOf = (button) => `${actionOf(button)} ${Math.round(button.getBoundingClientRect().top)}`;
 const settledAt = new Map();
 

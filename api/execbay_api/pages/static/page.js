@@ -1,6 +1,12 @@
 // What every signed-in page needs. Text from a workspace only ever becomes textContent or a value.
 
 import { rearranging } from "./clicks.js";
+import { localizeTimes } from "./times.js";
+
+export { refresh } from "./live.js";
+
+const TOAST_MS = 5000;
+const CLOCK_MS = 20000;
 
 export const { base, token } = document.body.dataset;
 
@@ -14,6 +20,7 @@ export class Refusal extends Error {
     }
     super(reply.message ?? (status ? `The server answered ${status}.` : "The connection was lost."));
     this.status = status;
+    this.reply = reply;
   }
 }
 
@@ -22,15 +29,42 @@ export async function call(method, path, { json, headers } = {}) {
     method,
     headers: { "X-CSRF-Token": token, ...(json && { "Content-Type": "application/json" }), ...headers },
     body: json && JSON.stringify(json),
-  });
+  }).catch(() => Promise.reject(new Refusal(0, "")));
   if (!response.ok) throw new Refusal(response.status, await response.text());
   return response.status === 204 ? null : response.json();
+}
+
+// Spells out each control character, as the server does in what it renders.
+export const visible = (text) =>
+  text.replace(/(?![\t\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => {
+    const code = character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0");
+    return { "\x1b": "\\e", "\r": "\\r" }[character] ?? `[U+${code}]`;
+  });
+
+export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+export function toast(message) {
+  const note = element("p", { className: "toast", textContent: visible(message) });
+  document.getElementById("toasts").append(note);
+  setTimeout(() => note.remove(), TOAST_MS);
+}
+
+// Browsers keep the clipboard from a page that came over plain HTTP. The reader then copies what is selected.
+export async function copy(text, shownIn) {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast("Copied.");
+  } catch {
+    if (shownIn?.select) shownIn.select();
+    else if (shownIn) getSelection().selectAllChildren(shownIn);
+    toast("The browser did not let this page copy. Copy the text by hand.");
+  }
 }
 
 export function showProblem(message) {
   const problem = document.getElementById("problem");
   rearranging(() => {
-    problem.textContent = message;
+    problem.textContent = visible(message);
     problem.hidden = !message;
     if (message) problem.scrollIntoView({ block: "nearest" });
   });
@@ -47,33 +81,28 @@ export const reporting = (action) => async (event) => {
   }
 };
 
-export function localizeTimes(root) {
-  for (const time of root.querySelectorAll("time")) {
-    const moment = new Date(time.dateTime);
-    const isToday = moment.toDateString() === new Date().toDateString();
-    const isNear = Math.abs(moment - Date.now()) < 2 * 86400e3;
-    const style = { dateStyle: isToday ? undefined : "medium", timeStyle: isNear ? "short" : undefined };
-    time.textContent = moment.toLocaleString([], style);
-    time.title = moment.toLocaleString();
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (menu === except) continue;
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
   }
 }
 
-// Replaces parts of the page with their present state.
-export async function refresh(...ids) {
-  const response = await fetch(location.href);
-  const html = await response.text();
-  if (response.status >= 500) throw new Refusal(response.status, html);
-  const fresh = new DOMParser().parseFromString(html, "text/html");
-  localizeTimes(fresh);
-  const parts = ids.map((id) => fresh.getElementById(id));
-  if (parts.includes(null)) return location.reload();
-  rearranging(() => {
-    for (const part of parts) {
-      const shown = document.getElementById(part.id);
-      if (!shown.isEqualNode(part)) shown.replaceWith(part);
-    }
-  });
-}
+addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus());
+addEventListener("focusin", ({ target }) => target.matches("main") || closeMenus(target.closest(".menu")));
+addEventListener("click", ({ target }) => {
+  closeMenus(target.closest("summary")?.parentElement);
+  const button = target.closest("button");
+  if (!button) return;
+  if ("opens" in button.dataset) document.getElementById(button.dataset.opens).showModal();
+  if ("closes" in button.dataset) button.closest("dialog").close();
+  if ("copy" in button.dataset) {
+    const shown = button.closest(".snippet")?.querySelector("pre");
+    copy(button.dataset.copy || shown.textContent, shown);
+  }
+}, { capture: true });
 
 localizeTimes(document);
+setInterval(() => localizeTimes(document), CLOCK_MS);
 document.documentElement.classList.add("ready");

@@ -1,35 +1,54 @@
-// The file browser's dialog. It shows one question at a time, so an answer is never taken for another's.
+// Questions in a dialog. Each has a dialog of its own and waits its turn, so an answer is never taken for another's.
 
 import { settle } from "./clicks.js";
+import { element, visible } from "./page.js";
 
-const dialog = document.getElementById("question");
 let answered = Promise.resolve();
 
-// Resolves to the form's values, to false for the second button, or to null for Escape.
+// Resolves to {text, choice, checked}, to false for the second button, or to null for Escape.
 export function ask(question) {
   const answer = answered.then(() => show(question));
   answered = answer.catch(() => {});
   return answer;
 }
 
+function labelled(label, control, className = "") {
+  const wrapper = element("label", { className });
+  wrapper.append(...(className ? [control, label] : [label, control]));
+  return wrapper;
+}
+
+// `text` asks for a line, `choices` for one of {label, options: [[value, name], …]}, and `check` for a tick.
 // `destroys` names the button, "yes" or "no", whose effect can't be undone.
-function show({ title, note = "", verb, text, other = "Cancel", choice = false, readOnly = false, destroys }) {
-  const fields = dialog.querySelector("form").elements;
-  const button = (value) => dialog.querySelector(`button[value=${value}]`);
-  dialog.querySelector("h2").textContent = title;
-  Object.assign(dialog.querySelector("p"), { textContent: note, hidden: !note });
-  button("yes").textContent = verb;
-  button("no").textContent = other;
-  Object.assign(fields.text, { value: text ?? "", hidden: text === undefined, disabled: text === undefined, readOnly });
-  fields.text.ariaLabel = readOnly ? "Link" : "Name";
-  fields.choice.hidden = !choice;
-  dialog.returnValue = "";
+function show({ title, note, verb, other = "Cancel", text, label = "Name", readOnly = false, choices, check, destroys }) {
+  const line = element("input", { name: "text", value: text ?? "", required: true, readOnly, autocomplete: "off", autocapitalize: "none" });
+  const choice = element("select", { name: "choice" });
+  choice.append(...(choices?.options ?? []).map(([value, name]) => new Option(visible(name), value)));
+  const tick = element("input", { type: "checkbox" });
+  const yes = element("button", { value: "yes", textContent: verb, className: destroys === "yes" ? "primary danger" : "primary" });
+  const no = element("button", { value: "no", textContent: other, formNoValidate: true, className: destroys === "no" ? "danger" : "" });
+  const buttons = element("div", { className: "buttons" });
+  buttons.append(yes, no);
+
+  const form = element("form", { method: "dialog" });
+  form.append(element("h2", { textContent: visible(title) }));
+  if (note) form.append(element("p", { className: "muted", textContent: visible(note) }));
+  if (text !== undefined) form.append(labelled(label, line));
+  if (choices) form.append(labelled(choices.label, choice));
+  if (check) form.append(labelled(check, tick, "check"));
+  form.append(buttons);
+  const dialog = element("dialog", { id: "question", ariaLabel: visible(title) });
+  dialog.append(form);
+  document.body.append(dialog);
+
   dialog.showModal();
-  fields.text.select();
-  if (destroys) settle(button(destroys));
-  if (destroys === "yes") button("no").focus();
+  if (text !== undefined) line.select();
+  if (destroys) settle({ yes, no }[destroys]);
+  if (destroys === "yes") no.focus();
   return new Promise((resolve) => {
-    const answer = () => ({ text: fields.text.value, choice: fields.choice.value });
-    dialog.addEventListener("close", () => resolve({ yes: answer(), no: false }[dialog.returnValue] ?? null), { once: true });
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve({ yes: { text: line.value, choice: choice.value, checked: tick.checked }, no: false }[dialog.returnValue] ?? null);
+    });
   });
 }
