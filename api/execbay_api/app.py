@@ -11,7 +11,7 @@ from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
-from execbay_api.pages import browser, rendering
+from execbay_api.pages import browser, forms, rendering
 from execbay_api.pages import ports as preview_sign_in
 from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
@@ -88,6 +88,7 @@ def build_app(services: Services) -> FastAPI:
     app.router.routes.append(BareDownload(services.sign_in, services.files, services.transfers))
     app.add_middleware(StripBaseURL)
     failures.install(app)
+    app.add_exception_handler(forms.FormError, forms.respond)
     return app
 
 

@@ -1,4 +1,4 @@
-"""Real development servers, for the tests of previews. The cluster has no route out, so the host gets them.
+"""Real development servers for the tests of previews, and axe. The host gets them: pods have no route out.
 
 Each becomes a tar archive in the cache, named after its lock file, for the Python and Node of a workspace.
 """
@@ -49,12 +49,13 @@ def _with_uv(lock: Path, folder: Path) -> None:
 
 
 VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", _with_npm)
+AXE = Application("axe", ROOT / "tests" / "axe" / "package-lock.json", _with_npm)
 JUPYTER = Application("jupyterlab", ROOT / "requirements" / "jupyter.txt", _with_uv)
 
 
 def fetch() -> None:
     with exclusively("applications"):
-        for each in (VITE, JUPYTER):
+        for each in (VITE, AXE, JUPYTER):
             if each.archive.exists():
                 continue
             each.archive.parent.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,11 @@
 import contextlib
+import functools
 import os
 import shutil
+import tarfile
 
 import pytest
+from devenv.applications import AXE
 from playwright.sync_api import sync_playwright
 
 
@@ -31,11 +34,39 @@ def opened_page(url):
         assert complaints == []
 
 
+@functools.cache
+def _axe():
+    if not AXE.archive.exists():
+        pytest.skip("axe is not downloaded")
+    with tarfile.open(AXE.archive) as archive:
+        return archive.extractfile("./node_modules/axe-core/axe.min.js").read().decode()
+
+
+def serious_barriers(page):
+    """What axe finds. A button that is settling is dimmed on purpose, so that is waited out."""
+    if page.evaluate("typeof axe") == "undefined":
+        page.evaluate(_axe())
+    found = page.evaluate("""async () => {
+        const ending = document.getAnimations().filter((each) => each.effect.getTiming().iterations === 1);
+        await Promise.allSettled(ending.map((each) => each.finished));
+        return (await axe.run({resultTypes: ["violations"], preload: false, iframes: false})).violations;
+    }""")
+    return [
+        (rule["id"], node["html"], node["failureSummary"])
+        for rule in found
+        if rule["impact"] in ("serious", "critical")
+        for node in rule["nodes"]
+    ]
+
+
 def assert_fits_every_screen(page, name):
+    """On a phone and a laptop, in dark and light, nothing sticks out and axe finds nothing serious."""
+    page.wait_for_load_state()
     for screen, width, height in [("phone", 360, 740), ("laptop", 1280, 800)]:
         for scheme in ("dark", "light"):
             page.set_viewport_size({"width": width, "height": height})
             page.emulate_media(color_scheme=scheme)
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
             if folder := os.environ.get("SCREENSHOTS"):
                 page.screenshot(path=f"{folder}/{name}-{screen}-{scheme}.png", full_page=True)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, (name, screen)
+            assert serious_barriers(page) == [], (name, screen, scheme)

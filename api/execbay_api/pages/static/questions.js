@@ -5,7 +5,7 @@ import { element, visible } from "./page.js";
 
 let answered = Promise.resolve();
 
-// Resolves to {text, choice, checked}, to false for the second button, or to null for Escape.
+// Resolves to {button, text, choice, checked}, to false for the second button, or to null for Escape.
 export function ask(question) {
   const answer = answered.then(() => show(question));
   answered = answer.catch(() => {});
@@ -19,8 +19,8 @@ function labelled(label, control, className = "") {
 }
 
 // `text` asks for a line, `choices` for one of {label, options: [[value, name], …]}, and `check` for a tick.
-// `destroys` names the button, "yes" or "no", whose effect can't be undone.
-function show({ title, note, verb, other = "Cancel", text, label = "Name", readOnly = false, choices, check, destroys }) {
+// `more` names further buttons. `destroys` names the button, "yes" or "no", whose effect can't be undone.
+function show({ title, note, verb, other = "Cancel", text, label = "Name", readOnly = false, choices, check, more = [], destroys }) {
   const line = element("input", { name: "text", value: text ?? "", required: true, readOnly, autocomplete: "off", autocapitalize: "none" });
   const choice = element("select", { name: "choice" });
   choice.append(...(choices?.options ?? []).map(([value, name]) => new Option(visible(name), value)));
@@ -28,7 +28,8 @@ function show({ title, note, verb, other = "Cancel", text, label = "Name", readO
   const yes = element("button", { value: "yes", textContent: verb, className: destroys === "yes" ? "primary danger" : "primary" });
   const no = element("button", { value: "no", textContent: other, formNoValidate: true, className: destroys === "no" ? "danger" : "" });
   const buttons = element("div", { className: "buttons" });
-  buttons.append(yes, no);
+  const others = more.map((name) => element("button", { value: name, textContent: name }));
+  buttons.append(yes, no, ...others);
 
   const form = element("form", { method: "dialog" });
   form.append(element("h2", { textContent: visible(title) }));
@@ -43,12 +44,13 @@ function show({ title, note, verb, other = "Cancel", text, label = "Name", readO
 
   dialog.showModal();
   if (text !== undefined) line.select();
-  if (destroys) settle({ yes, no }[destroys]);
+  if (destroys) for (const button of [{ yes, no }[destroys], ...others]) settle(button);
   if (destroys === "yes") no.focus();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
       dialog.remove();
-      resolve({ yes: { text: line.value, choice: choice.value, checked: tick.checked }, no: false }[dialog.returnValue] ?? null);
+      const button = dialog.returnValue;
+      resolve(button ? button !== "no" && { button, text: line.value, choice: choice.value, checked: tick.checked } : null);
     });
   });
 }
