@@ -33,6 +33,7 @@ from execbay_api.features.snapshots.records import SnapshotRecords
 from execbay_api.features.snapshots.restores import Restores
 from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.ssh.access import SSHAccesses
+from execbay_api.features.suspension import Suspensions
 from execbay_api.features.targets.service import Targets
 from execbay_api.features.usage.service import UsageReports
 from execbay_api.features.vault.command_notes import CommandNotes
@@ -95,6 +96,7 @@ class Services(BaseServices):
         self.about = About(view, self.vault, settings.public_url)
         self.access = Access(view, reads, writes, length(settings.request_lifetime))
         self.owner = OwnerActions(cluster, view, reads, writes)
+        self.suspensions = Suspensions(cluster, view, writes)
         self.commands = Commands(self.executors, self.notes)
         self.restarts = Restarts(cluster, view, reads, writes, self.executors)
         records = SnapshotRecords(cluster, view, reads, writes, caches.snapshots, settings.has_snapshots)

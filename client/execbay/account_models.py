@@ -31,6 +31,8 @@ class WorkspaceInfo(Equipment):
     created_at: datetime
     expires_at: datetime | None
     system: KeptSystem | None = None
+    # By an owner, so that no call starts it.
+    suspended: bool = False
 
 
 class Template(Equipment):

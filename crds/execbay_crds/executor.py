@@ -3,12 +3,16 @@ from typing import Annotated, ClassVar
 from pydantic import AwareDatetime, Field
 
 from execbay_crds.meta import GROUP, Column, Model, Resource, Status, condition_column, scalable
+from execbay_crds.text import printable
 from execbay_crds.workspace import State
 
 # The API sets it to ask for a files-only pod, and the operator removes it when that pod has been idle.
 FILES_ANNOTATION = f"{GROUP}/files-wanted"
 # The API sets it to a pod's UID, and the operator replaces that pod. It is never removed: no UID comes twice.
 RESTART_ANNOTATION = f"{GROUP}/restart-pod"
+# An owner sets it to keep the executor off. Its value is the reason that the agent is told, or empty.
+SUSPENDED_ANNOTATION = f"{GROUP}/suspended"
+SUSPENSION_REASON_LENGTH = 200
 
 # The reasons of an EndedPod.
 RESTARTED, EVICTED = "Restarted", "Evicted"
@@ -82,3 +86,11 @@ class Executor(Resource):
     """Whether the executor should run."""
     status: ExecutorStatus = ExecutorStatus()
     """What the operator last saw."""
+
+    @property
+    def suspension(self) -> str | None:
+        """What to tell of an owner's suspension. None if there is none."""
+        if (reason := self.metadata.annotations.get(SUSPENDED_ANNOTATION)) is None:
+            return None
+        given = f" The reason: {printable(reason[:SUSPENSION_REASON_LENGTH])}" if reason else ""
+        return f"The workspace's owner has suspended it, and only an owner can resume it.{given}"

@@ -76,10 +76,17 @@ class ExecutorState:
         return self.executor is not None and self.executor.spec.replicas == 1
 
     @property
+    def suspension(self) -> str | None:
+        """Why it is held off, by an owner or by `spec.suspend`. None if it is not."""
+        if self.workspace.spec.suspend:
+            return "The workspace is suspended. Its owner can resume it, by setting spec.suspend to false."
+        return self.executor.suspension if self.executor else None
+
+    @property
     def wanted(self) -> bool:
         spec, status = self.workspace.spec, self.workspace.status
         same_plan = spec.plan in (None, status.plan) or status.plan is None
-        is_held = spec.suspend or self._is_past_stop or self.workspace.expired(self.now)
+        is_held = self.suspension or self._is_past_stop or self.workspace.expired(self.now)
         return self.switched_on and same_plan and not is_held
 
     @property
@@ -128,8 +135,8 @@ class ExecutorState:
             return Obstacle("quota_exceeded", running.message)
         if running and not self.available:
             return Obstacle("executor_unavailable", running.message)
-        if self.workspace.spec.suspend:
-            return Obstacle("executor_not_ready", "The workspace is suspended. Its owner can resume it.")
+        if self.suspension:
+            return Obstacle("executor_not_ready", self.suspension)
         if running and running.reason in (Reason.OVER_PLAN, Reason.LEDGER_UNREADABLE, Reason.MOUNT_REFUSED):
             return Obstacle("executor_not_ready", running.message)
         ready = status.condition("Ready")

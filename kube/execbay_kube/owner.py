@@ -4,6 +4,7 @@ from typing import Literal
 
 from execbay_crds import hosts
 from execbay_crds.access import DECIDER_ANNOTATIONS, AccessRequest, Decision
+from execbay_crds.executor import SUSPENDED_ANNOTATION, SUSPENSION_REASON_LENGTH
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.hosts import Hosts
 from execbay_crds.link import ShareLink
@@ -20,6 +21,8 @@ OwnerCode = Literal[
     "already_decided",
     "link_declared",
     "not_found",
+    "invalid_request",
+    "workspace_declared",
 ]
 
 
@@ -38,6 +41,23 @@ async def start(cluster: Cluster, standing: ExecutorState, who: str | None = "ow
 
 async def stop(cluster: Cluster, standing: ExecutorState, who: str | None = "owner") -> Manifest:
     return await _switch(cluster, standing, 0, who)
+
+
+async def suspend(cluster: Cluster, standing: ExecutorState, reason: str, who: str | None) -> Manifest:
+    """The note is on the Executor, since the Workspace may be Git's."""
+    if len(reason) > SUSPENSION_REASON_LENGTH:
+        raise OwnerError("invalid_request", f"A reason has at most {SUSPENSION_REASON_LENGTH} characters.")
+    changes = {"metadata": {"annotations": {SUSPENDED_ANNOTATION: reason.strip()}}, "spec": {"replicas": 0}}
+    return await _change_executor(cluster, standing, changes, who)
+
+
+async def resume(cluster: Cluster, standing: ExecutorState, who: str | None) -> Manifest:
+    """It starts nothing, so it spends no budget."""
+    if standing.workspace.spec.suspend:
+        message = "The Workspace has spec.suspend. Set that to false, with kubectl or in Git."
+        raise OwnerError("workspace_declared", message)
+    changes = {"metadata": {"annotations": {SUSPENDED_ANNOTATION: None}}}
+    return await _change_executor(cluster, standing, changes, who)
 
 
 async def decide(
@@ -90,9 +110,14 @@ async def forget_pin(cluster: Cluster, workspace: Workspace, endpoint: str) -> N
 
 
 async def _switch(cluster: Cluster, standing: ExecutorState, replicas: int, who: str | None) -> Manifest:
+    return await _change_executor(cluster, standing, {"spec": {"replicas": replicas}}, who)
+
+
+async def _change_executor(
+    cluster: Cluster, standing: ExecutorState, changes: Manifest, who: str | None
+) -> Manifest:
     if standing.executor is None:
         raise OwnerError("executor_not_ready", "The operator has not yet made the workspace's Executor.")
-    changes = {"spec": {"replicas": replicas}}
     return await cluster.patch(
         kinds.EXECUTOR, standing.executor.metadata, changes, if_unchanged=False, manager=managers.of(who)
     )

@@ -114,7 +114,7 @@ class PodFinder:
 
     def _change_for_commands(self, standing: ExecutorState) -> Manifest | None:
         workspace = standing.workspace
-        if not (standing.settled or workspace.spec.suspend):
+        if not (standing.settled or standing.suspension):
             return None
         if obstacle := standing.obstacle:
             raise refusal(obstacle, standing)

@@ -161,6 +161,8 @@ def _off(seen: Observed) -> Finding:
         return Finding("Failed", Reason.LEDGER_UNREADABLE, message)
     if seen.workspace.spec.suspend:
         return Finding("Stopped", Reason.SUSPENDED, "The workspace is suspended. Set spec.suspend to false.")
+    if seen.executor and seen.executor.suspension:
+        return Finding("Stopped", Reason.SUSPENDED, seen.executor.suspension)
     budget = metering.budget_status(seen)
     if budget and budget.renews_at and not budget.seconds_left:
         return Finding("Stopped", Reason.BUDGET_USED, budget_used(plan, budget.renews_at))

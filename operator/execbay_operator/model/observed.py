@@ -218,7 +218,9 @@ class Observed:
     def wanted(self) -> bool:
         switched_on = self.executor.spec.replicas == 1 if self.executor else self.terms.starts_at_creation
         is_refused = self.terms.refusal is not None and self.pod is None
-        return switched_on and not (self.workspace.spec.suspend or self.stop_reason or is_refused)
+        # Also an Executor that is yet to be adopted, as after a backup's restore.
+        is_suspended = self.workspace.spec.suspend or (self.found_executor and self.found_executor.suspension)
+        return switched_on and not (is_suspended or self.stop_reason or is_refused)
 
     @property
     def pod(self) -> Pod | None:

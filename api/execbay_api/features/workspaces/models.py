@@ -215,6 +215,8 @@ class WorkspaceInfo(Equipment):
     limits: Resources
     declared: bool
     """Whether kubectl or Git made it, so that the account can only use, start and stop it."""
+    suspended: bool
+    """Whether an owner keeps it off. `message` then says why."""
     created_at: Time
     expires_at: Time | None
     system: KeptSystem | None = None
@@ -236,6 +238,7 @@ class WorkspaceInfo(Equipment):
             idle_timeout=seconds_in(spec.idle_timeout),
             limits=Resources.of(workspace.status.limits or Sizes.of(spec)),
             declared=workspace.creator is None,
+            suspended=standing.suspension is not None,
             created_at=metadata.creation_timestamp or standing.now,
             expires_at=spec.expires_at,
             system=KeptSystem.of(workspace),
