@@ -308,6 +308,9 @@ api:
   startWaitSeconds: 60
   # Each Origin header that MCP accepts beside publicURL's, for desktop clients that send one.
   mcpOrigins: []
+  # The hosts from which the API fetches an OAuth client's metadata document, such as claude.ai, or "*" for any
+  # public one. Without any, clients register instead.
+  oauthClientHosts: []
   # As in a container.
   resources:
     requests: {cpu: 100m, memory: 192Mi}

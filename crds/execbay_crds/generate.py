@@ -6,6 +6,7 @@ import yaml
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.account import Account
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -27,6 +28,7 @@ RESOURCES: list[type[Resource]] = [
     ExecutorJob,
     SSHSession,
     WorkspacePort,
+    ConnectedClient,
     WorkspaceSnapshot,
     WorkspacePool,
     Account,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.account import Account
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -41,6 +42,7 @@ TARGET = Kind.of(SSHTarget)
 JOB = Kind.of(ExecutorJob)
 SESSION = Kind.of(SSHSession)
 PORT = Kind.of(WorkspacePort)
+CLIENT = Kind.of(ConnectedClient)
 SNAPSHOT = Kind.of(WorkspaceSnapshot)
 POOL = Kind.of(WorkspacePool)
 ACCOUNT = Kind.of(Account)

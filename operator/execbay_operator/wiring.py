@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeVar
 
 from execbay_crds.access import AccessRequest
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.hosts import HOSTS_LABEL
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -36,7 +37,9 @@ from execbay_operator.model.warm_pods import WarmPods
 from execbay_operator.pools.reconcile import PoolReconciler
 from execbay_operator.workspaces.reconcile import Reconciler
 
-Dependent = TypeVar("Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob, WorkspacePort)
+Dependent = TypeVar(
+    "Dependent", ShareLink, AccessRequest, SSHTarget, SSHSession, ExecutorJob, WorkspacePort, ConnectedClient
+)
 
 
 class Parts(NamedTuple):
@@ -103,6 +106,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
     targets, sessions = cache_of(SSHTarget, "targets"), cache_of(SSHSession, "expiry")
     ports = cache_of(WorkspacePort, "expiry")
+    clients = cache_of(ConnectedClient, "expiry", "links", "requests")
     jobs = cache_of(ExecutorJob, "expiry", convert=ExecutorJob.without_output)
     accepted = Cache(
         cluster, kinds.CONFIG_MAP, settings.namespaces, Accepted.read, wake_for_hosts, HOSTS_LABEL
@@ -115,7 +119,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         "requests": AccessReconciler(cluster, requests).reconcile,
         "webhook": Webhook(cluster, requests, settings).reconcile,
         "targets": TargetReconciler(cluster, targets, accepted).reconcile,
-        "expiry": ExpiryReconciler(cluster, jobs, sessions, ports).reconcile,
+        "expiry": ExpiryReconciler(cluster, jobs, sessions, ports, clients).reconcile,
     }
     queues: dict[str, WorkQueue] = {name: WorkQueue(each, name) for name, each in passes.items()}
     caches: list[Cache[Any]] = [
@@ -124,6 +128,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         targets,
         sessions,
         ports,
+        clients,
         jobs,
         accepted,
         bindings.cache,

@@ -13,6 +13,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.access import AccessRequest
 from execbay_crds.account import Account
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.executor import Executor
 from execbay_crds.hosts import HOSTS_LABEL
 from execbay_crds.job import ExecutorJob
@@ -47,6 +48,7 @@ _Dependent = TypeVar(
     SSHSession,
     WorkspaceSnapshot,
     WorkspacePort,
+    ConnectedClient,
 )
 
 
@@ -123,6 +125,10 @@ class Caches:
     @cached_property
     def ports(self) -> Cache[WorkspacePort]:
         return self._by_workspace(kinds.PORT, WorkspacePort.model_validate, WORKSPACE_LABEL)
+
+    @cached_property
+    def clients(self) -> Cache[ConnectedClient]:
+        return self._by_workspace(kinds.CLIENT, ConnectedClient.model_validate, WORKSPACE_LABEL)
 
     @cached_property
     def targets(self) -> Cache[SSHTarget]:

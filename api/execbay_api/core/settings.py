@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     start_wait_seconds: int = 60
     has_snapshots: bool = True
     mcp_origins: list[str] = []
+    oauth_client_hosts: list[str] = []
     audit_command_text: bool = False
     # Empty where ports get no URL.
     previews_domain: str = ""

@@ -49,6 +49,7 @@ spec:
               value: {{ include "execbay.catalogue" . | quote }}
             - {name: EXECBAY_PREVIEWS_DOMAIN, value: {{ quote .Values.previews.domain }}}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
+            - {name: EXECBAY_OAUTH_CLIENT_HOSTS, value: {{ toJson .Values.api.oauthClientHosts | quote }}}
           ports:
             - {name: http, containerPort: 8080}
             - {name: metrics, containerPort: 9090}

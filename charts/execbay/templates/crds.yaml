@@ -2170,6 +2170,11 @@ spec:
                 description: 'How the command starts. This is a record: nothing is ever run from it.'
                 maxLength: 200
                 type: string
+              text:
+                maxLength: 65536
+                type: string
+                description: "The whole of a longer command, with secrets masked, for the owner's console. `\u2026\
+                  ` marks a cut."
               hostRef:
                 type: string
                 description: The SSH target; absent for a jail.
@@ -2437,6 +2442,180 @@ spec:
             - expiresAt
             type: object
             description: What is shown, to whom, and until when.
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: connectedclients.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: ConnectedClient
+    singular: connectedclient
+    plural: connectedclients
+    shortNames:
+    - cclient
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {}
+    additionalPrinterColumns:
+    - name: Workspace
+      type: string
+      jsonPath: .spec.workspace
+    - name: Client
+      type: string
+      jsonPath: .spec.client.name
+    - name: Consented by
+      type: string
+      jsonPath: .spec.consentedBy.name
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: An MCP client that an owner has let into a workspace. The API makes it; deleting it ends its
+          tokens.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              workspace:
+                description: A Workspace in the same namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              client:
+                properties:
+                  name:
+                    description: What the client calls itself. Nobody has checked it.
+                    maxLength: 100
+                    type: string
+                  idSha256:
+                    description: The hash of its client ID.
+                    maxLength: 64
+                    type: string
+                  redirectURI:
+                    description: Where the owner's browser took the code.
+                    maxLength: 512
+                    type: string
+                required:
+                - name
+                - idSha256
+                - redirectURI
+                type: object
+                description: Who was let in.
+              consentedBy:
+                properties:
+                  name:
+                    description: The credential, such as `key:agent`, `account:acme/app` or `password`.
+                    maxLength: 160
+                    type: string
+                  identity:
+                    description: Changes when the credential does, which ends what the old one made.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                - identity
+                type: object
+                description: The owner who let it in. The client's access ends with theirs.
+              permissions:
+                description: What the owner allowed.
+                items:
+                  enum:
+                  - exec
+                  - files
+                  - links
+                  - snapshots
+                  - ports
+                  type: string
+                maxItems: 16
+                type: array
+              resource:
+                maxLength: 512
+                type: string
+                description: The MCP endpoint that the tokens are for. Without it, both that lead to the workspace.
+              code:
+                properties:
+                  sha256:
+                    description: The hash of the authorization code.
+                    maxLength: 64
+                    type: string
+                  challenge:
+                    description: The PKCE challenge that it answers.
+                    maxLength: 64
+                    type: string
+                required:
+                - sha256
+                - challenge
+                type: object
+                description: The code that is traded for the first tokens.
+              tokens:
+                properties:
+                  familySha256:
+                    description: The hash of the part that all of this client's refresh tokens share, by which a
+                      used one is known.
+                    maxLength: 64
+                    type: string
+                  refreshSha256:
+                    description: The hash of the one refresh token that works.
+                    maxLength: 64
+                    type: string
+                  accessSha256:
+                    description: The hash of the newest access token.
+                    maxLength: 64
+                    type: string
+                  issuedAt:
+                    description: When those two were made.
+                    format: date-time
+                    type: string
+                  earlierAccessSha256:
+                    maxLength: 64
+                    type: string
+                    description: The hash of the access token before it, which calls on their way may still carry.
+                  earlierIssuedAt:
+                    format: date-time
+                    type: string
+                    description: When that one was made.
+                required:
+                - familySha256
+                - refreshSha256
+                - accessSha256
+                - issuedAt
+                type: object
+                description: Set once the code has been used.
+              expiresAt:
+                description: When the code or the refresh token stops working. Each refresh moves it.
+                format: date-time
+                type: string
+            required:
+            - workspace
+            - client
+            - consentedBy
+            - permissions
+            - code
+            - expiresAt
+            type: object
+            description: Who may do what, and the hashes of its tokens.
           apiVersion:
             type: string
           kind:

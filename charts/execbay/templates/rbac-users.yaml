@@ -1,6 +1,6 @@
 {{- if .Values.aggregateRoles }}
 {{- /* A ShareLink's status is a credential, and a job holds its output, so viewers get neither. */}}
-{{- $seen := list "workspaces" "workspacepools" "executors" "sshtargets" "accessrequests" "sshsessions" "workspaceports" "workspacesnapshots" }}
+{{- $seen := list "workspaces" "workspacepools" "executors" "sshtargets" "accessrequests" "sshsessions" "workspaceports" "connectedclients" "workspacesnapshots" }}
 {{- $scales := list "executors/scale" "workspacepools/scale" }}
 {{- range $role := list "view" "edit" }}
 ---

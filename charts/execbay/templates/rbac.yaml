@@ -4,7 +4,7 @@
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status, accounts/status, workspacetemplates/status], verbs: [patch]}
-- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions, workspaceports], verbs: [list, watch, delete]}
+- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions, workspaceports, connectedclients], verbs: [list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [list, watch, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [get, list, watch, patch, delete]}
@@ -23,6 +23,7 @@
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks, workspaceports, sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [execbay.dev], resources: [connectedclients], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}

@@ -1,7 +1,8 @@
-"""Clears away the jobs, SSH sessions and ports that the API made, and fails a job whose replica is gone."""
+"""Clears away the API's jobs, SSH sessions, ports and clients, and fails a job whose replica is gone."""
 
 from datetime import UTC, datetime, timedelta
 
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.job import ExecutorJob
 from execbay_crds.port import WorkspacePort
 from execbay_crds.ssh_session import SSHSession
@@ -20,10 +21,11 @@ class ExpiryReconciler:
         jobs: Cache[ExecutorJob],
         sessions: Cache[SSHSession],
         ports: Cache[WorkspacePort],
+        clients: Cache[ConnectedClient],
     ) -> None:
         self._cluster = cluster
         self._jobs = jobs
-        self._expiring: list[Cache[SSHSession] | Cache[WorkspacePort]] = [sessions, ports]
+        self._expiring = (sessions, ports, clients)
 
     async def reconcile(self, namespace: str, workspace_name: str) -> float | None:
         now, jobs = datetime.now(UTC), self._jobs.grouped(namespace, workspace_name)
