@@ -9,7 +9,9 @@ from execbay_executor.jail.job_queue import JobQueue
 from execbay_executor.protocol.calls.sandbox import (
     ConfigureSandbox,
     DescribeSandbox,
+    ListJails,
     OpenConnection,
+    PeekJail,
     RunJail,
     ServeAgent,
     SteerJail,
@@ -51,6 +53,8 @@ def routes(runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activit
         route(OpenConnection, connections.open),
         route(RunJail, activity.counting(jails.run)),
         route(SteerJail, jails.steer),
+        route(ListJails, jails.shown.list),
+        route(PeekJail, jails.shown.peek),
         route(ServeAgent, agents.serve),
         route(DescribeSandbox, jails.describe),
     ]

@@ -17,6 +17,7 @@ from execbay_executor.protocol.calls.ports import AttendPorts, DialPort, ListLis
 from execbay_executor.protocol.calls.sessions import (
     CancelSession,
     ListSessions,
+    PeekSession,
     ReadSession,
     RecallSession,
     SendInput,
@@ -57,6 +58,7 @@ def routes(
     # These come whether or not anyone uses the workspace, so they don't keep it from idling out.
     upkeep = [
         route(ListSessions, sessions.list),
+        route(PeekSession, sessions.peek),
         route(Hold, activity.hold),
         route(Retire, activity.retire),
         route(DescribeSystem, system.describe),

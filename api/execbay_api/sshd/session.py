@@ -21,7 +21,7 @@ from execbay_api.features.vault.patterns import Patterns
 from execbay_api.sshd import agent, commands
 from execbay_api.sshd.commands import Prepared
 from execbay_api.sshd.parts import Parts
-from execbay_executor.protocol.calls.sandbox import ServeAgent, SteerJail, Terminal
+from execbay_executor.protocol.calls.sandbox import ServeAgent, Shown, SteerJail, Terminal
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import MIB
@@ -176,6 +176,13 @@ class Session(asyncssh.SSHServerSession[bytes]):
         else:
             prepared = Prepared(Run(commands.SFTP if chan.get_subsystem() else [commands.SHELL, "--login"]))
         run, given = prepared.run, chan.get_environment_bytes()
+        is_transfer = chan.get_subsystem() is not None
+        run.shown = Shown(
+            owner=caller.identity,
+            text=command or ("(file transfer)" if is_transfer else "(interactive shell)"),
+            # Secrets are masked here, which what the supervisor keeps never passes.
+            has_output=not (is_transfer or prepared.secrets),
+        )
         variables = {name: value for name in _VARIABLES if (value := given.get(name.encode()))}
         if (terminal := chan.get_terminal_type()) is None:
             run.split = True

@@ -11,6 +11,7 @@ from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.jail import agents
 from execbay_executor.jail.layout import Surroundings, shares_workspace
 from execbay_executor.jail.process import Jail
+from execbay_executor.jail.shown import ShownJails
 from execbay_executor.protocol.calls.sandbox import DescribeSandbox, Layout, RunJail, SteerJail, Terminal
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
@@ -26,6 +27,7 @@ class Jails:
     def __init__(self, runner: Runner, watchdog: Watchdog, memory: Memory, activity: Activity) -> None:
         # Files in /tmp count as memory, and leave the rest to processes.
         self.around = Surroundings(tmp_bytes=(memory.limit or 2048 * MIB) // 2)
+        self.shown = ShownJails()
         self._runner = runner
         self._watchdog = watchdog
         self._memory = memory
@@ -68,7 +70,8 @@ class Jails:
             timer = asyncio.get_running_loop().call_later(request.timeout or 10**9, jail.abort, late)
             try:
                 await channel.send_message({})
-                await jail.serve(channel, request.most_output)
+                with self.shown.showing(request.id, request.shown) as note:
+                    await jail.serve(channel, request.most_output, note)
             finally:
                 timer.cancel()
                 del self._by_id[request.id]

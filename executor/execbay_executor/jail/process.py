@@ -85,12 +85,13 @@ class Jail:
         if self._tty and self._input is not None:
             launch.resize(self._input, cols, rows)
 
-    async def serve(self, channel: Channel, most_output: int | None) -> None:
+    async def serve(self, channel: Channel, most_output: int | None, note: Callable[[bytes], None]) -> None:
         """Returns when the jail has ended and its output has been sent."""
         turn, sent = asyncio.Lock(), 0
 
         async def send(block: bytes) -> None:
             nonlocal sent
+            note(block)
             async with turn:
                 if most_output is None or sent < most_output:
                     sent += len(block) - 1

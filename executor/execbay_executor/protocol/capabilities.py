@@ -16,6 +16,8 @@ class Capability(StrEnum):
     PAGE_SIZE = "page-size"
     # A jail's layout takes `has_input`.
     JAIL_WITHOUT_INPUT = "jail-without-input"
+    # A jail takes `shown`.
+    SHOWN_JAILS = "shown-jails"
     # Both containers' settings take `certificates`.
     CERTIFICATES = "certificates"
     # It keeps the system's changes, takes and restores snapshots, and its settings take `system`.

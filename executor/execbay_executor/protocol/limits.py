@@ -15,6 +15,9 @@ RUNNING_COMMANDS = 16
 RECORDS = 64
 # Of the output of ended commands, on the volume.
 KEPT_BYTES = 64 * MIB
+# What an owner sees of a command's text, and of the end of its output.
+TEXT_BYTES = 64 * KIB
+TAIL_BYTES = 64 * KIB
 
 # The most bytes of one UTF-8 character that can lie before a page's first byte.
 LEAD_BYTES = 3

@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from execbay_executor.commands.output import Output
 from execbay_executor.protocol.channels import Message
-from execbay_executor.shell.kept_records import KeptRecords, Page
+from execbay_executor.shell.kept_records import Ended, KeptRecords, Page, Peek
 from execbay_executor.system.tasks import in_background
 
 # One write then serves a burst of short commands, and none of them waits for the disk.
@@ -14,7 +13,7 @@ _DELAY_SECONDS = 1.0
 _RETRY_SECONDS = 30.0
 
 # None while the command runs.
-Result = Callable[[], tuple[Message, Output] | None]
+Result = Callable[[], Ended | None]
 
 
 class Keeper:
@@ -49,7 +48,7 @@ class Keeper:
         async with self._writing:
             due = [result for id, result in self._unsaved.items() if retry or id not in self._failed]
             if ended := [each for result in due if (each := result())]:
-                self._failed.update(summary["id"] for summary, _ in ended)
+                self._failed.update(each.summary["id"] for each in ended)
                 for id in await asyncio.to_thread(self._records.keep, ended):
                     self.forget(id)
 
@@ -61,6 +60,10 @@ class Keeper:
     async def page(self, id: str, offset: int, size: int) -> Page | None:
         async with self._reading:
             return await asyncio.to_thread(self._records.page, id, offset, size)
+
+    async def peek(self, id: str) -> Peek | None:
+        async with self._reading:
+            return await asyncio.to_thread(self._records.peek, id)
 
     async def _save_as_they_end(self) -> None:
         rounds = 0

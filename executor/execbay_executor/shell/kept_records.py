@@ -1,7 +1,7 @@
 """The records of ended commands on the volume, where they outlive their container. Every call blocks.
 
-A record is one file: a line of JSON, the output, and with `split` the origin of each byte. A file that was
-cut short, by a crash or to make room, still gives the result without the output.
+A record is one file: a line of JSON, the command's text, the output, and with `split` the origin of each
+byte. A file that was cut short, by a crash or to make room, still gives the result without the rest.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 
 from execbay_executor.commands.output import Excerpt, Output, excerpts_of
 from execbay_executor.protocol.channels import Message
-from execbay_executor.protocol.limits import KEPT_BYTES, KIB, PAGE_BYTES, RECORDS
+from execbay_executor.protocol.limits import KEPT_BYTES, KIB, PAGE_BYTES, RECORDS, TAIL_BYTES, TEXT_BYTES
 
 FOLDER = Path("/var/lib/execbay/commands")
 
@@ -39,10 +39,24 @@ class Page(NamedTuple):
     excerpts: list[Excerpt]
 
 
+class Ended(NamedTuple):
+    summary: Message
+    output: Output
+    text: bytes = b""
+
+
+class Peek(NamedTuple):
+    summary: Message
+    # Empty where only the summary's title is known.
+    text: bytes
+    tail: bytes
+
+
 class _Head(NamedTuple):
     summary: Message
     held_bytes: int
     split: bool
+    text_bytes: int
 
 
 class _Span(NamedTuple):
@@ -64,14 +78,14 @@ class KeptRecords:
         self._folder = folder
         self._most_bytes = most_bytes
 
-    def keep(self, records: Sequence[tuple[Message, Output]]) -> list[str]:
+    def keep(self, records: Sequence[Ended]) -> list[str]:
         """Returns the ids of those that were written whole. A full or broken disk is no error."""
         whole = []
         with contextlib.suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
-        for summary, output in records:
+        for summary, output, text in records:
             with contextlib.suppress(OSError):
-                if self._write(summary, output):
+                if self._write(summary, output, text):
                     whole.append(summary["id"])
         with contextlib.suppress(OSError):
             self._prune()
@@ -88,25 +102,31 @@ class KeptRecords:
 
     def page(self, id: str, wanted_offset: int, size: int = PAGE_BYTES) -> Page | None:
         with contextlib.suppress(*_UNREADABLE), self._open(id) as file:
-            summary, held, split = _read_head(file)
-            position, end = file.tell(), summary["available_offset"]
-            if os.fstat(file.fileno()).st_size != position + held * (1 + split):
-                held = 0
-            ring = _Span(file, position, end - held, end)
-            origins = ring._replace(position=position + held) if split else None
+            ring = _ring_in(file, head := _read_head(file))
+            origins = ring._replace(position=ring.position + ring.end - ring.start) if head.split else None
             offset = max(wanted_offset, ring.start)
-            return Page(summary, offset, excerpts_of(ring, origins, offset, size))
+            return Page(head.summary, offset, excerpts_of(ring, origins, offset, size))
         return None
 
-    def _write(self, summary: Message, output: Output) -> bool:
+    def peek(self, id: str) -> Peek | None:
+        with contextlib.suppress(*_UNREADABLE), self._open(id) as file:
+            ring = _ring_in(file, head := _read_head(file))
+            text = file.read(head.text_bytes)
+            tail = ring.read(ring.end - TAIL_BYTES, ring.end)
+            return Peek(head.summary, text if len(text) == head.text_bytes else b"", tail)
+        return None
+
+    def _write(self, summary: Message, output: Output, text: bytes) -> bool:
         volume = os.statvfs(self._folder)
         # The last of the disk is for the user's files.
         has_room = 2 * output.held_bytes <= volume.f_bavail * volume.f_frsize
         held = output.ring.end - output.ring.start
-        head = {"summary": summary, "held_bytes": held, "split": output.origins is not None}
+        is_split = output.origins is not None
+        head = {"summary": summary, "held_bytes": held, "split": is_split, "text_bytes": len(text)}
         with self._open(summary["id"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
             file.write(json.dumps(head).encode() + b"\n")
             file.flush()
+            file.write(text)
             for ring in (output.ring, output.origins):
                 if ring and has_room:
                     file.writelines(ring.pieces())
@@ -147,10 +167,18 @@ class KeptRecords:
 
 def _read_head(file: BinaryIO) -> _Head:
     match json.loads(file.readline(_HEAD_BYTES)):
-        case {"summary": dict(summary), "held_bytes": int(held_bytes), "split": bool(split)}:
-            if all(isinstance(summary.get(name, ...), kind) for name, kind in _RELIED_ON.items()):
-                return _Head(summary, held_bytes, split)
+        case {"summary": dict(summary), "held_bytes": int(held_bytes), "split": bool(split), **rest}:
+            is_sound = all(isinstance(summary.get(name, ...), kind) for name, kind in _RELIED_ON.items())
+            if is_sound and (text_bytes := rest.get("text_bytes", 0)) in range(TEXT_BYTES + 2):
+                return _Head(summary, held_bytes, split, int(text_bytes))
     raise ValueError("not a record")
+
+
+def _ring_in(file: BinaryIO, head: _Head) -> _Span:
+    """`file` stands just past the head."""
+    position, end = file.tell() + head.text_bytes, head.summary["available_offset"]
+    is_whole = os.fstat(file.fileno()).st_size == position + head.held_bytes * (1 + head.split)
+    return _Span(file, position, end - (head.held_bytes if is_whole else 0), end)
 
 
 def _date(path: Path, ended_at: float) -> None:

@@ -3,18 +3,19 @@
 A caller names the session, so a call that is repeated after a broken stream finds what it did before.
 """
 
+import shlex
 import signal
 import time
 from collections import deque
 from dataclasses import dataclass, field
 
 from execbay_executor.commands.command import Command
-from execbay_executor.commands.output import Output
 from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.protocol.calls.sessions import (
     CancelSession,
     ListSessions,
+    PeekSession,
     ReadSession,
     RecallSession,
     SendInput,
@@ -23,12 +24,19 @@ from execbay_executor.protocol.calls.sessions import (
 )
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
-from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS, RUNNING_COMMANDS
+from execbay_executor.protocol.limits import (
+    INPUT_BYTES,
+    PAGE_BYTES,
+    RECORDS,
+    RUNNING_COMMANDS,
+    TAIL_BYTES,
+    TEXT_BYTES,
+)
 from execbay_executor.server.activity import Activity
 from execbay_executor.shell.configuration import Configuration
 from execbay_executor.shell.essentials import Essentials
 from execbay_executor.shell.keeper import Keeper
-from execbay_executor.shell.kept_records import Page
+from execbay_executor.shell.kept_records import Ended, Page, Peek
 from execbay_executor.system.memory import Memory
 
 _TITLE_CHARACTERS = 200
@@ -45,6 +53,7 @@ class Session:
     token: str
     fingerprint: str
     title: str
+    text: bytes
     command: Command
     lossless: bool
     # The longest that a lossless command is held back for the next read; None for no limit.
@@ -76,8 +85,12 @@ class Session:
         waits = output.ring.end - offset <= _PROMPT_BYTES and self.command.waiting_for_input
         return Page({**self.summary(), "waiting_for_input": waits}, offset, output.page(offset, size))
 
-    def result(self) -> tuple[Message, Output] | None:
-        return None if self.command.running else (self.summary(), self.command.output)
+    def peek(self) -> Peek:
+        ring = self.command.output.ring
+        return Peek(self.summary(), self.text, ring.read(ring.end - TAIL_BYTES, ring.end))
+
+    def result(self) -> Ended | None:
+        return None if self.command.running else Ended(self.summary(), self.command.output, self.text)
 
 
 class Sessions:
@@ -136,6 +149,14 @@ class Sessions:
         if request.fingerprint not in (None, page.summary["fingerprint"]):
             raise _conflict()
         await _send(page, channel)
+
+    async def peek(self, request: PeekSession, channel: Channel) -> None:
+        session = self._records.get(request.id)
+        if (seen := session.peek() if session else await self._keeper.peek(request.id)) is None:
+            raise _not_found()
+        await channel.send_message(seen.summary)
+        await channel.send_block(seen.text)
+        await channel.send_block(seen.tail)
 
     async def input(self, request: SendInput, channel: Channel) -> None:
         data = await channel.receive_block(INPUT_BYTES)
@@ -196,12 +217,14 @@ class Sessions:
             command.send(stdin, eof=True)
         self._evict()
         title = (launch.command or " ".join(launch.argv or ["(interactive shell)"]))[:_TITLE_CHARACTERS]
+        text = (launch.command or shlex.join(launch.argv or []))[: TEXT_BYTES + 1]
         session = Session(
             request.id,
             request.owner,
             request.token,
             request.fingerprint,
             title,
+            text.encode(errors="replace")[: TEXT_BYTES + 1],
             command,
             request.lossless,
             request.hold,

@@ -1,3 +1,4 @@
+import json
 import os
 import resource
 
@@ -6,16 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from execbay_executor.commands.output import Output
-from execbay_executor.protocol.limits import RECORDS
-from execbay_executor.shell.kept_records import KeptRecords
+from execbay_executor.protocol.limits import RECORDS, TAIL_BYTES
+from execbay_executor.shell.kept_records import Ended, KeptRecords
 
 
-def record(number, *writes, split=False, capacity=100_000):
+def record(number, *writes, split=False, capacity=100_000, text=b"echo"):
     output = Output(split, capacity)
     for data, from_stderr in writes:
         output.append(data, from_stderr)
     names = {"id": f"{number:x}", "owner": "me", "token": "", "fingerprint": ""}
-    return {**names, "error": None, "ended_at": number, "available_offset": output.ring.end}, output
+    summary = {**names, "error": None, "ended_at": number, "available_offset": output.ring.end}
+    return Ended(summary, output, text)
 
 
 @settings(deadline=None, max_examples=50)
@@ -28,13 +30,28 @@ def record(number, *writes, split=False, capacity=100_000):
 )
 def test_a_kept_page_is_the_page_in_memory(tmp_path_factory, writes, split, capacity, offset, size):
     kept = KeptRecords(tmp_path_factory.mktemp("records"))
-    summary, output = record(1, *writes, split=split, capacity=capacity)
+    summary, output, _ = ended = record(1, *writes, split=split, capacity=capacity)
     offset = min(offset, output.ring.end)
 
-    assert kept.keep([(summary, output)]) == ["1"]
+    assert kept.keep([ended]) == ["1"]
 
     start = max(offset, output.ring.start)
     assert kept.page("1", offset, size) == (summary, start, output.page(start, size))
+
+
+def test_a_peek_has_the_whole_command_and_the_end_of_its_output(tmp_path):
+    kept, text = KeptRecords(tmp_path), "é\n".encode() * 20_000
+    kept.keep([ended := record(1, (b"x" * 70_000, False), (b"end", True), split=True, text=text)])
+
+    assert kept.peek("1") == (ended.summary, text, b"x" * (TAIL_BYTES - 3) + b"end")
+    assert kept.peek("2") is None
+
+
+def test_a_record_from_before_commands_were_kept_whole_still_opens(tmp_path):
+    summary = record(1, (b"old", False)).summary
+    (tmp_path / "1").write_text(json.dumps({"summary": summary, "held_bytes": 3, "split": False}) + "\nold")
+
+    assert KeptRecords(tmp_path).peek("1") == (summary, b"", b"old")
 
 
 def test_the_records_that_ended_first_go_first(tmp_path):

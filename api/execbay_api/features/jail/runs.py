@@ -12,7 +12,7 @@ from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.vault.service import Secret
 from execbay_crds import vault
-from execbay_executor.protocol.calls.sandbox import Layout, RunJail, Terminal
+from execbay_executor.protocol.calls.sandbox import Layout, RunJail, Shown, Terminal
 from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.protocol.jail import ENDING, SECRETS_FOLDER, STDERR
@@ -44,6 +44,7 @@ class Run:
     has_input: bool = True
     # Output past this is thrown away in the container.
     most_output: int | None = None
+    shown: Shown | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(12))
     _env: dict[str, bytes] = field(default_factory=dict, repr=False)
     _files: dict[str, bytes] = field(default_factory=dict, repr=False)
@@ -96,6 +97,7 @@ class Run:
             split=self.split,
             agent=self.has_agent,
             most_output=self.most_output,
+            shown=self.shown,
         )
         with await stream.open(call) as channel:
             try:

@@ -48,6 +48,15 @@ class Terminal(Fields):
     rows: int
 
 
+class Shown(Fields):
+    """What the workspace's owner sees of a jail that has no record elsewhere."""
+
+    # The identity of the credential that started it.
+    owner: str
+    text: str
+    has_output: bool
+
+
 class RunJail(Call):
     kind = "jail.run"
 
@@ -59,6 +68,21 @@ class RunJail(Call):
     # Whether it gets the socket that `ServeAgent` has made for this id.
     agent: bool
     most_output: int | None
+    shown: Shown | None = newer(Capability.SHOWN_JAILS, default=None)
+
+
+class ListJails(Call):
+    """Those that are shown."""
+
+    kind = "jail.list"
+
+
+class PeekJail(Call):
+    """The same two blocks follow the reply as for a session."""
+
+    kind = "jail.peek"
+
+    id: str
 
 
 class SteerJail(Call):

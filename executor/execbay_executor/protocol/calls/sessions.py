@@ -46,6 +46,17 @@ class RecallSession(SessionCall):
     size: int = PAGE_BYTES
 
 
+class PeekSession(Call):
+    """Anyone's, of any boot, and it is no activity. The command's text and its output's end follow the reply.
+
+    The text has one byte over `TEXT_BYTES` if there was more.
+    """
+
+    kind = "session.peek"
+
+    id: str
+
+
 class SendInput(SessionCall):
     """A block with the input follows."""
 
