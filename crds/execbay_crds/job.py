@@ -10,6 +10,7 @@ JobState = Literal["Queued", "Running", "Done", "Failed"]
 
 OUTPUT_BYTES = 64 * 1024
 TITLE_CHARACTERS = 200
+TEXT_CHARACTERS = 64 * 1024
 
 # With these, any API replica asks the one that runs a job to end it, or to write its output as it comes.
 CANCEL_ANNOTATION = f"{GROUP}/cancel"
@@ -21,6 +22,8 @@ class ExecutorJobSpec(Model):
     """A Workspace in the same namespace."""
     command: Annotated[str, Field(max_length=TITLE_CHARACTERS)]
     """How the command starts. This is a record: nothing is ever run from it."""
+    text: Annotated[str, Field(max_length=TEXT_CHARACTERS)] | None = None
+    """The whole of a longer command, with secrets masked, for the owner's console. `…` marks a cut."""
     host_ref: str | None = None
     """The SSH target; absent for a jail."""
     fingerprint: str | None = None
@@ -96,4 +99,5 @@ class ExecutorJob(Resource):
     @classmethod
     def without_output(cls, manifest: Manifest) -> "ExecutorJob":
         """For caches, whose size must not grow with what jobs print."""
-        return cls.model_validate({**manifest, "status": {**manifest.get("status", {}), "output": ""}})
+        spec, status = {**manifest["spec"], "text": None}, {**manifest.get("status", {}), "output": ""}
+        return cls.model_validate({**manifest, "spec": spec, "status": status})

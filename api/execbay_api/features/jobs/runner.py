@@ -20,9 +20,10 @@ from execbay_api.features.jobs.output import Output
 from execbay_api.features.jobs.store import Record, Store
 from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.masking import Masker
+from execbay_api.features.vault.patterns import Patterns
 from execbay_api.features.vault.service import Secret, Vault
 from execbay_api.features.vault.uses import Use
-from execbay_crds.job import CANCEL_ANNOTATION, TITLE_CHARACTERS, ExecutorJobSpec
+from execbay_crds.job import CANCEL_ANNOTATION, TEXT_CHARACTERS, TITLE_CHARACTERS, ExecutorJobSpec
 from execbay_crds.keys import Issuer
 from execbay_executor.protocol.errors import RefusalError
 from execbay_executor.system.tasks import first_of
@@ -76,10 +77,11 @@ class Runner:
             patterns = await self._vault.patterns(caller, order.secrets)
             notes = await self._notes.of(caller, order.command, order.argv)
             use = await held.enter_async_context(self._vault.using(caller, order.secrets))
-            title = Masker(patterns).feed(order.command.encode()[: 8 * TITLE_CHARACTERS], is_last=True)
+            text = await _masked(order.command, patterns)
             spec = ExecutorJobSpec(
                 workspace=caller.workspace_ref.name,
-                command=title.decode(errors="replace")[:TITLE_CHARACTERS],
+                command=text[:TITLE_CHARACTERS],
+                text=text if len(text) > TITLE_CHARACTERS else None,
                 host_ref=order.host_ref,
                 fingerprint=fingerprint,
                 requester=Issuer(name=caller.name, identity=caller.identity),
@@ -171,6 +173,15 @@ class Runner:
             log.error("The job %s failed", record.job.metadata.name, exc_info=error)
         message = "The way to the sandbox broke while the job ran. Check its effects before you run it again."
         return JobError("outcome_unknown", message)
+
+
+async def _masked(command: str, patterns: Patterns) -> str:
+    """It is masked before it is cut, so the cut leaves no half of a secret."""
+    masker, whole = Masker(patterns), command.encode()
+    is_cut = len(whole) > TEXT_CHARACTERS
+    pieces = [each async for each in masker.feed_in_turns(whole[:TEXT_CHARACTERS])]
+    text = b"".join([*pieces, masker.feed(b"", is_last=not is_cut)]).decode(errors="replace")
+    return f"{text[: TEXT_CHARACTERS - 1]}…" if is_cut or len(text) > TEXT_CHARACTERS else text
 
 
 def _stopped() -> JobError:
