@@ -69,6 +69,11 @@ class Targets:
             pending_problems=pending_problems,
         )
 
+    async def is_pending(self, caller: Caller) -> bool | None:
+        """Whether a Hosts table waits for the owner. None if no pod has the files: this starts none."""
+        written, table = await self._written.of(caller), self.table(caller.workspace)
+        return written and not written.hosts.has_the_table_of(table.hosts if table else Hosts())
+
     async def find(self, caller: Caller, ref: str | None, target_id: str | None) -> Route:
         def is_meant(target: Candidate) -> bool:
             return target.id == target_id or target.destination.ref.lower() == (ref or "").strip().lower()
