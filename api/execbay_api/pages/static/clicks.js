@@ -22,8 +22,8 @@ let aimedAt = -Infinity;
 addEventListener("pointermove", ({ target }) => (aimedAt = target.closest?.(".live") ? performance.now() : -Infinity));
 export const isAiming = () => performance.now() - aimedAt < AIMING_MS || Boolean(document.querySelector(".live .menu[open]"));
 
-const actingButtons = () => [...document.querySelectorAll("button[data-post]")].filter((button) => button.checkVisibility());
-const actionOf = ({ dataset }) => `${dataset.post} ${dataset.value} ${dataset.json}`;
+const actingButtons = () => [...document.querySelectorAll("button[data-post], td > * > button[data-act]")].filter((button) => button.checkVisibility());
+const actionOf = (button) => `${Object.values(button.dataset)} ${button.closest("tr")?.id}`;
 const placeOf = (button) => `${actionOf(button)} ${Math.round(button.getBoundingClientRect().top)}`;
 const settledAt = new Map();
 

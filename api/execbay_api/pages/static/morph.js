@@ -27,7 +27,8 @@ function morphText(shown, text) {
 const keyOf = (node) => `${node.nodeName} ${node.id || actionIn(node)}`;
 function actionIn(node) {
   const button = node.matches?.("li, tr") ? node.querySelector("[data-post]") : node;
-  return `${node.dataset?.url} ${button?.dataset?.post} ${button?.dataset?.value} ${button?.dataset?.json}`;
+  const { post, act, value, json } = button?.dataset ?? {};
+  return [node.dataset?.url, post, act, value, json, node.matches?.("details") && node.className].join();
 }
 
 const isSpace = (node) => node.nodeType === Node.TEXT_NODE && !node.data.trim();

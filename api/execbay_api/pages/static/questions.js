@@ -20,8 +20,9 @@ function labelled(label, control, className = "") {
 
 // `text` asks for a line, `choices` for one of {label, options: [[value, name], …]}, and `check` for a tick.
 // `more` names further buttons. `destroys` names the button, "yes" or "no", whose effect can't be undone.
-function show({ title, note, verb, other = "Cancel", text, label = "Name", readOnly = false, choices, check, more = [], destroys }) {
-  const line = element("input", { name: "text", value: text ?? "", required: true, readOnly, autocomplete: "off", autocapitalize: "none" });
+function show({ title, note, verb, other = "Cancel", text, label = "Name", readOnly = false, optional = false, longest, choices, check, more = [], destroys }) {
+  const line = element("input", { name: "text", value: text ?? "", required: !optional, readOnly, autocomplete: "off", autocapitalize: "none" });
+  if (longest) line.maxLength = longest;
   const choice = element("select", { name: "choice" });
   choice.append(...(choices?.options ?? []).map(([value, name]) => new Option(visible(name), value)));
   const tick = element("input", { type: "checkbox" });
