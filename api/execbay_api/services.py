@@ -4,8 +4,11 @@ from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.issuers import Issuers
 from execbay_api.auth.keys import Keys
+from execbay_api.auth.members import Members
+from execbay_api.auth.oidc import IdentityProvider
 from execbay_api.auth.passwords import Passwords
 from execbay_api.auth.rate_limits import RateLimits
+from execbay_api.auth.sessions import Sessions
 from execbay_api.cluster.caches import Caches
 from execbay_api.cluster.live_reads import LiveReads
 from execbay_api.cluster.workspace_view import WorkspaceView
@@ -16,6 +19,7 @@ from execbay_api.executors.calls import Executors
 from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.about import About
 from execbay_api.features.access.service import Access
+from execbay_api.features.activity.service import Activities
 from execbay_api.features.commands.service import Commands
 from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
@@ -24,10 +28,13 @@ from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
 from execbay_api.features.owner import OwnerActions
+from execbay_api.features.people.keys import KeyRing
+from execbay_api.features.people.sessions import AccountSessions
 from execbay_api.features.ports.hosts import PreviewHosts
 from execbay_api.features.ports.service import Ports
 from execbay_api.features.ports.tunnels import Tunnels
 from execbay_api.features.ports.visitors import Visitors
+from execbay_api.features.processes.service import Processes
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.snapshots.records import SnapshotRecords
 from execbay_api.features.snapshots.restores import Restores
@@ -35,6 +42,7 @@ from execbay_api.features.snapshots.service import Snapshots
 from execbay_api.features.ssh.access import SSHAccesses
 from execbay_api.features.suspension import Suspensions
 from execbay_api.features.targets.service import Targets
+from execbay_api.features.terminals import Terminals
 from execbay_api.features.usage.service import UsageReports
 from execbay_api.features.vault.command_notes import CommandNotes
 from execbay_api.features.vault.service import Vault
@@ -85,19 +93,27 @@ class Services(BaseServices):
         super().__init__(cluster, settings)
         caches, view, reads, writes = self.caches, self.view, self.reads, self.writes
         self._cluster, self.settings = cluster, settings
+        self.sessions = sessions = Sessions(cluster, settings.release_namespace)
+        members = Members(view, reads, sessions, self.passwords.checks, settings.sign_in.issuer)
+        self.identity_provider = IdentityProvider(cluster, settings) if settings.sign_in.issuer else None
+        self.account_sessions = AccountSessions(view, sessions, members)
+        self.account_keys = KeyRing(cluster, view, writes, settings.public_url)
         self.sign_in = SignIn(
             self.keys,
             self.passwords,
-            Cookies(view, self.passwords),
+            Cookies(view, self.passwords, sessions),
+            members,
             self.authorizer,
             RateLimits(settings.calls_per_second, settings.open_calls),
             settings.public_url,
         )
         self.about = About(view, self.vault, settings.public_url)
         self.access = Access(view, reads, writes, length(settings.request_lifetime))
-        self.owner = OwnerActions(cluster, view, reads, writes)
+        self.owner = OwnerActions(cluster, view, reads, writes, caches.vault)
         self.suspensions = Suspensions(cluster, view, writes)
         self.commands = Commands(self.executors, self.notes)
+        self.processes = Processes(self.executors, self.notes)
+        self.terminals = Terminals(self.processes)
         self.restarts = Restarts(cluster, view, reads, writes, self.executors)
         records = SnapshotRecords(cluster, view, reads, writes, caches.snapshots, settings.has_snapshots)
         self.snapshots = Snapshots(records)
@@ -112,9 +128,10 @@ class Services(BaseServices):
         )
         self.preview_hosts = hosts = PreviewHosts(settings.previews_domain, settings.public_url)
         self.ports = Ports(view, reads, writes, caches.ports, self.issuers, self.tunnels, hosts)
-        self.visitors = Visitors(self.issuers)
+        self.visitors = Visitors(self.issuers, sessions)
         self.targets = Targets(cluster, view, reads, writes, caches.targets, caches.hosts, self.executors)
         self.job_store = Store(cluster, caches.jobs)
+        self.activities = Activities(view, self.executors, self.sandboxes, self.job_store, self.processes)
         self.runner = Runner(view, self.sandboxes, self.vault, self.job_store, self.notes)
         self.jobs = Jobs(
             cluster,
@@ -150,5 +167,6 @@ class Services(BaseServices):
 
     def start(self, launch: Launch) -> None:
         super().start(launch)
+        launch(self.sessions.run())
         launch(self._port_streams.run())
         launch(warm_streams.keep_streams(self._cluster, self.streams, self.settings.namespaces))

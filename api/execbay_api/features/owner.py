@@ -6,15 +6,26 @@ from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.cluster.writes import Writes
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
-from execbay_crds.access import Decision
+from execbay_crds import vault
+from execbay_crds.access import AccessRequest, Decision
 from execbay_crds.records import Pin
+from execbay_crds.workspace import Workspace
 from execbay_kube import owner as actions
 from execbay_kube import records
+from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
 
 
 class OwnerActions:
-    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, writes: Writes) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        view: WorkspaceView,
+        reads: LiveReads,
+        writes: Writes,
+        secrets: Cache[dict[str, bytes]],
+    ) -> None:
+        self._secrets = secrets
         self._cluster = cluster
         self._view = view
         self._reads = reads
@@ -41,6 +52,18 @@ class OwnerActions:
             self._cluster, self._view.executor_state(owner.workspace), asked, decision
         )
         await self._writes.await_write(workspace_ref, requests, changed)
+
+    def futility(self, workspace: Workspace, request: AccessRequest) -> str | None:
+        """Why a grant of it does nothing for now. It may still be given, ahead of what it lacks."""
+        if (ref := request.spec.ref) is not None:
+            name, entry = vault.parts(ref)
+            if all(binding.ref != ref for binding in workspace.spec.secrets):
+                return f"{ref} is not bound: it is missing from the Workspace's secrets."
+            if entry not in (self._secrets.get(workspace.metadata.namespace, name) or {}):
+                return f"No Secret {name} with the label {vault.VAULT_LABEL} has the entry {entry}."
+        if request.is_start and (obstacle := self._view.executor_state(workspace).obstacle):
+            return obstacle.message
+        return None
 
     async def pins(self, owner: Caller) -> dict[str, Pin]:
         return (await records.read(self._cluster, owner.workspace)).pins

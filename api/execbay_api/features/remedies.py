@@ -6,6 +6,7 @@ from typing import NamedTuple
 from execbay_crds.executor import SUSPENDED_ANNOTATION
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.reasons import Reason
+from execbay_crds.workspace import Workspace
 
 
 class Explanation(NamedTuple):
@@ -136,6 +137,16 @@ def why_not_running(standing: ExecutorState) -> Explanation | None:
         return Explanation(*_of_a_pull(workspace.spec.image, detail), detail)
     cause, remedy = _BY_REASON.get(reason, ("Kubernetes holds it up.", _ADMINISTRATOR))
     return Explanation(cause, remedy, detail)
+
+
+def what_a_stop_does(workspace: Workspace) -> str:
+    if workspace.is_ephemeral:
+        return "Running commands end, and all of its files are erased, since its storage is ephemeral."
+    lost = [] if workspace.status.keeps_work else ["the jail's /work"]
+    if not workspace.spec.storage.keep_system:
+        lost.append("all that was installed outside /workspace and /root")
+    erased = f" It erases {', and '.join(lost)}." if lost else ""
+    return f"Running commands end.{erased} The files in /workspace are kept."
 
 
 def _of_a_pull(image: str | None, said: str) -> tuple[str, str]:

@@ -11,23 +11,18 @@ from starlette.types import Receive, Scope, Send
 from websockets.exceptions import WebSocketException
 from websockets.frames import CloseCode, Frame, Opcode
 from websockets.protocol import Protocol, Side
-from websockets.utils import accept_key
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.shutdown import shutting_down
 from execbay_api.features.ports.tunnels import Tunnel, Tunnels
+from execbay_api.web.websocket import accepting_head
 from execbay_api.web.wire import wire_of
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import FRAME_BYTES, KIB
 from execbay_executor.system.tasks import first_of
 
-_HEAD = (
-    "HTTP/1.1 101 Switching Protocols\r\n"
-    "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Accept: {}\r\n\r\n"
-)
 # Other calls wait while one read is parsed, and it may be all tiny messages.
 _READ_BYTES = 32 * KIB
 
@@ -37,11 +32,8 @@ class Forwarded(Response):
 
     def __init__(self, tunnels: Tunnels, request: Request, caller: Caller, port: int) -> None:
         caller.require("ports")
-        key = request.headers.get("sec-websocket-key", "")
-        if not (wire_of(request.scope).is_upgrade and key and key.isascii()):
-            raise ApiError(Code.INVALID_HEADER, "This route takes a WebSocket. `execbay forward` opens one.")
         super().__init__()
-        self._head = _HEAD.format(accept_key(key)).encode()
+        self._head = accepting_head(request, "`execbay forward` opens one.")
         self._tunnels, self._caller, self._port = tunnels, caller, port
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, Field
 
 from execbay_api.features.commands.replies import Epoch, Offset, Record
+from execbay_api.features.processes.models import Process
+from execbay_api.features.terminals import OPENED_BY
 from execbay_crds.job import ExecutorJob
 from execbay_executor.protocol.jail import JAILS
 
@@ -27,7 +29,8 @@ class ShownJails(BaseModel):
 
 @dataclass(frozen=True)
 class Entry:
-    kind: Kind
+    # None for what has no page of its own, such as a terminal.
+    kind: Kind | None
     id: str
     # The command's first 200 characters.
     title: str
@@ -54,6 +57,13 @@ class Entry:
         if record.cancelled or record.timed_out:
             return replace(entry, state="cancelled" if record.cancelled else "timed_out")
         return replace(entry, state="failed" if record.exit_code else "succeeded", exit_code=record.exit_code)
+
+    @classmethod
+    def of_process(cls, process: Process, who: str) -> Self:
+        if process.details.startswith(OPENED_BY):
+            who = process.details.removeprefix(OPENED_BY)[:300]
+        place = "in a terminal" if process.tty else "in the shell"
+        return cls(None, process.id, process.command, who, place, process.started)
 
     @classmethod
     def of_job(cls, job: ExecutorJob, now: datetime) -> Self:

@@ -14,6 +14,7 @@ from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.activity.models import Detail, Entry, Kind, Listing, ShownJail, ShownJails
 from execbay_api.features.commands.replies import Record, Records
 from execbay_api.features.jobs.store import Store
+from execbay_api.features.processes.service import Processes
 from execbay_crds.job import FOLLOWED_ANNOTATION
 from execbay_executor.protocol.calls.sandbox import ListJails, PeekJail
 from execbay_executor.protocol.calls.sessions import ListSessions, PeekSession
@@ -30,7 +31,15 @@ _TOO_OLD = "This executor was started by an older release. It shows SSH sessions
 
 
 class Activities:
-    def __init__(self, view: WorkspaceView, executors: Executors, sandboxes: Sandboxes, jobs: Store) -> None:
+    def __init__(
+        self,
+        view: WorkspaceView,
+        executors: Executors,
+        sandboxes: Sandboxes,
+        jobs: Store,
+        processes: Processes,
+    ) -> None:
+        self._processes = processes
         self._view = view
         self._executors = executors
         self._sandboxes = sandboxes
@@ -51,12 +60,14 @@ class Activities:
         async def list_jails(stream: Stream) -> list[ShownJail]:
             return ShownJails.model_validate(await stream.call(ListJails())).jails
 
-        records, jails = await asyncio.gather(
+        records, processes, jails = await asyncio.gather(
             unless_silent(self._executors.look(member, _records, for_files=True)),
+            unless_silent(self._processes.list_running(member, everyones=True)),
             unless_silent(self._look_in_the_sandbox(member, list_jails)),
         )
         entries = [
             *(Entry.of_command(each, who(each.owner)) for each in records or []),
+            *(Entry.of_process(each, who(each.owner)) for each in processes or []),
             *(Entry.of_jail(each, who(each.owner)) for each in jails or []),
             *(Entry.of_job(each, now) for each in self._jobs.all_of(member.workspace)),
         ]
