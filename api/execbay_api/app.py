@@ -11,11 +11,12 @@ from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
-from execbay_api.pages import browser, forms, rendering
+from execbay_api.pages import browser, errors, forms, member_sign_in, rendering
 from execbay_api.pages import ports as preview_sign_in
 from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
 from execbay_api.pages.console.overview import Overview
+from execbay_api.pages.file_views import FileViews
 from execbay_api.previews.door import Previews
 from execbay_api.previews.proxy import Proxy
 from execbay_api.rest import (
@@ -87,7 +88,7 @@ def build_app(services: Services) -> FastAPI:
     # Last, since it takes every path that is left.
     app.router.routes.append(BareDownload(services.sign_in, services.files, services.transfers))
     app.add_middleware(StripBaseURL)
-    failures.install(app)
+    failures.install(app, errors.page)
     app.add_exception_handler(forms.FormError, forms.respond)
     return app
 
@@ -123,7 +124,10 @@ def _pages(services: Services) -> list[APIRouter]:
         services.view, services.access, services.commands, services.links, services.ssh, services.ports
     )
     return [
-        *browser.routers(sign_in, services.files, services.links),
+        member_sign_in.router(sign_in, services.identity_provider, services.settings.namespaces),
+        *browser.routers(
+            sign_in, FileViews(services.view, services.files, services.transfers, services.links)
+        ),
         *console.routers(sign_in, overview, services.owner, services.links, services.ports),
         preview_sign_in.router(sign_in, services.ports, services.visitors),
         *servers.routers(sign_in, services.owner, services.targets, services.job_store, services.ssh),

@@ -277,6 +277,19 @@ ingress:
     # By default, `<release>-tls`.
     secretName: ""
 
+# Single sign-on to the console, by OpenID Connect. Without it, members use their account's password.
+# Register <publicURL>/console/sign-in/callback at the provider. See docs/sign-in.md.
+signIn:
+  # Exactly as the provider's tokens name it, such as https://accounts.google.com.
+  issuer: ""
+  clientID: ""
+  # A Secret in the release's namespace, with the entry clientSecret. A public client needs none.
+  secretName: ""
+  # Beside openid. By default email and profile, and groups where the provider offers that.
+  scopes: []
+  # The claim that lists a person's groups.
+  groupsClaim: groups
+
 previews:
   # Each open port gets a host name under it, and the Ingress a wildcard rule. Use a domain that holds nothing
   # else of yours. Without it, ports get no URL.

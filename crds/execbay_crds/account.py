@@ -1,3 +1,5 @@
+import string
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
@@ -9,6 +11,7 @@ from execbay_crds.meta import (
     Label,
     Manifest,
     Model,
+    ObjectName,
     Resource,
     Status,
     condition_column,
@@ -20,6 +23,10 @@ from execbay_crds.quantity import Quantity, at_least
 from execbay_crds.workspace import BudgetStatus, Digest, KeyStatus
 
 Count = Annotated[int, Field(ge=0, le=5000)]
+MemberRole = Literal["Owner", "Viewer"]
+
+# `str.lower` would also turn look-alikes, such as the Kelvin sign, into ASCII letters.
+_SMALL = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class AccountLimits(Model):
@@ -53,8 +60,8 @@ class Member(Model):
     group: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     """A group of the identity provider."""
     email: Annotated[str, Field(max_length=254, pattern=r"^[^@\s]+@[^@\s]+$")] | None = None
-    """One person's address."""
-    role: Literal["Owner", "Viewer"]
+    """One person's address, which the identity provider must have verified."""
+    role: MemberRole
     """An Owner is the owner of each of the account's workspaces. A Viewer changes nothing."""
 
 
@@ -72,7 +79,9 @@ class AccountSpec(Model):
     ]
     """The API keys. Removing one revokes it."""
     members: Annotated[list[Member], Field(max_length=256)] = []
-    """The people that it belongs to. Nothing signs them in yet."""
+    """The people who may sign in to its console. Removing one takes effect at once."""
+    passwords_secret: ObjectName | None = None
+    """A Secret as `execbay password --account --manifest` prints. By default, <name>.account.passwords."""
 
 
 class Used(Model):
@@ -129,6 +138,19 @@ class Account(Resource):
 
     def holder(self, key: AccountKey) -> str:
         return f"account:{self.metadata.name}/{key.name}"
+
+    def member(self, email: str | None, groups: Collection[str]) -> Member | None:
+        """The entry that gives a person their strongest role. Their address goes before a group."""
+        fitting = [
+            each
+            for each in self.spec.members
+            if (each.group in groups if each.email is None else email and fold(each.email) == fold(email))
+        ]
+        return min(fitting, key=lambda each: (each.role != "Owner", each.group or ""), default=None)
+
+
+def fold(email: str) -> str:
+    return email.translate(_SMALL)
 
 
 def kept_for(namespace: str, account: str, what: str, **labels: str) -> Manifest:

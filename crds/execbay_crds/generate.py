@@ -7,6 +7,7 @@ import yaml
 from execbay_crds.access import AccessRequest
 from execbay_crds.account import Account
 from execbay_crds.connected_client import ConnectedClient
+from execbay_crds.console_session import ConsoleSession
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -33,6 +34,7 @@ RESOURCES: list[type[Resource]] = [
     WorkspacePool,
     Account,
     WorkspaceTemplate,
+    ConsoleSession,
 ]
 
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")

@@ -9,7 +9,8 @@ import unicodedata
 from typing import Literal, NamedTuple, Self
 
 from execbay_crds import keys
-from execbay_crds.meta import GROUP
+from execbay_crds.account import Account, kept_for
+from execbay_crds.meta import GROUP, Manifest
 from execbay_crds.workspace import Workspace
 
 # The Basic user, and the Secret's entry.
@@ -19,6 +20,7 @@ Role = Literal["agent", "owner"]
 PASSWORDS_LABEL = f"{GROUP}/passwords"
 
 SHORTEST, LONGEST = 8, 1024
+SHARED_WITH_AGENTS = "Agents know the workspace password, so the owner's must be a different one."
 
 _FORM = re.compile(r"\$scrypt\$ln=(\d\d),r=(\d),p=(\d)\$([A-Za-z0-9+/]{22})\$([A-Za-z0-9+/]{43})", re.ASCII)
 
@@ -68,10 +70,27 @@ def objection(password: str) -> str | None:
         return f"A password has from {SHORTEST} to {LONGEST} characters."
     if not password.isprintable():
         return "A password is one line of printable characters."
-    if keys.workspace_of(password):
+    if keys.workspace_of(password) or keys.account_of(password):
         return "A password must not look like an API key."
     return None
 
 
-def secret_name(workspace: Workspace) -> str:
-    return workspace.spec.passwords_secret or f"{workspace.metadata.name}.passwords"
+def secret_name(opened: Workspace | Account) -> str:
+    suffix = "account.passwords" if isinstance(opened, Account) else "passwords"
+    return opened.spec.passwords_secret or f"{opened.metadata.name}.{suffix}"
+
+
+def secret_metadata(opened: Workspace | Account) -> Manifest:
+    """A Secret that the spec names is the user's, and outlives what it opens."""
+    namespace, name, labels = opened.metadata.namespace, secret_name(opened), {PASSWORDS_LABEL: "true"}
+    if opened.spec.passwords_secret:
+        return {"namespace": namespace, "name": name, "labels": labels}
+    if isinstance(opened, Workspace):
+        return opened.child_metadata(name, **labels)
+    metadata = kept_for(namespace, opened.metadata.name, "passwords", **labels)
+    return metadata | {"ownerReferences": [opened.as_owner()]}
+
+
+def account_holder(account: str) -> str:
+    """The name of whoever knows the account's password."""
+    return f"owner:{account}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from execbay_crds.access import AccessRequest
 from execbay_crds.account import Account
 from execbay_crds.connected_client import ConnectedClient
+from execbay_crds.console_session import ConsoleSession
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -47,6 +48,7 @@ SNAPSHOT = Kind.of(WorkspaceSnapshot)
 POOL = Kind.of(WorkspacePool)
 ACCOUNT = Kind.of(Account)
 TEMPLATE = Kind.of(WorkspaceTemplate)
+CONSOLE_SESSION = Kind.of(ConsoleSession)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 SECRET = Kind("v1", "Secret", "secrets")

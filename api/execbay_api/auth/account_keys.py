@@ -42,7 +42,7 @@ class AccountKeys:
     def _find(self, account_ref: AccountRef, digest: str) -> tuple[AccountCredentials, AccountKey] | None:
         if account := self._view.account(account_ref):
             credentials = self._view.account_credentials(account)
-            for key in account.spec.keys:
+            for key in credentials.keys:
                 if hmac.compare_digest(credentials.key_digest(key), digest):
                     return credentials, key
         return None

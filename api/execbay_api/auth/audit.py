@@ -32,6 +32,14 @@ def recording_for(caller: AccountCaller, workspace: str, action: str, /, **what:
     return _recording(lambda result: record_for(caller, workspace, action, result, **what), what)
 
 
+def recording_in(caller: AccountCaller, action: str, /, **what: object) -> Recording:
+    """For what concerns the account itself."""
+    account = f"{caller.account.metadata.namespace}/{caller.account.metadata.name}"
+    return _recording(
+        lambda result: logs.audit(action, caller.name, "", result, account=account, **what), what
+    )
+
+
 @contextlib.contextmanager
 def _recording(write: Callable[[str], None], what: dict[str, object]) -> Iterator[dict[str, object]]:
     result = "ok"

@@ -5,7 +5,9 @@ import contextlib
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.keys import Keys
+from execbay_api.auth.members import reach_of
 from execbay_api.auth.passwords import Passwords
+from execbay_api.auth.principal import Principal, unauthorized
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
@@ -32,9 +34,27 @@ class Issuers:
                 if key.holder == issuer.name:
                     principal = self._keys.principal(home, credentials.key_digest(key))
             if shared := credentials.account:
-                for each in shared.account.spec.keys:
-                    if shared.account.holder(each) == issuer.name and (digest := shared.key_digest(each)):
+                for each in shared.keys:
+                    if shared.identity(each) == issuer.identity and (digest := shared.key_digest(each)):
                         principal = self._keys.of_accounts.principal(AccountRef.of(shared.account), digest)
+                if principal is None:
+                    principal = self._owner(AccountRef.of(shared.account), issuer)
             if principal and principal.identity == issuer.identity:
                 return self._authorizer.authorize(principal, home)
         return None
+
+    def _owner(self, account_ref: AccountRef, issuer: Issuer) -> Principal:
+        """What an Owner made outlasts their session."""
+        account = self._view.account(account_ref)
+        if account is None or not self._view.account_credentials(account).is_owner(issuer):
+            raise unauthorized(f"{issuer.name} is no longer an Owner of this account.")
+        return Principal(
+            issuer.name,
+            issuer.identity,
+            None,
+            reach_of(account_ref, "Owner"),
+            lambda: self._owner(account_ref, issuer),
+            takes_grants=False,
+            account=account_ref,
+            role="Owner",
+        )

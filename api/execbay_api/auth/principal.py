@@ -5,6 +5,7 @@ from datetime import datetime
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
+from execbay_crds.account import MemberRole
 from execbay_crds.workspace import Permission, Workspace
 
 # A principal's own permissions in a workspace; None where it may not enter.
@@ -28,8 +29,18 @@ class Principal:
     current: Callable[[], "Principal"]
     expires_at: datetime | None = None
     takes_grants: bool = True
-    # Whose key it is, if an account's.
+    # The account whose key it is, or whose member.
     account: AccountRef | None = None
+    # Only people have one. Nothing that an agent may hold does.
+    role: MemberRole | None = None
+    # The id of the browser's session, if one carries it.
+    session: str | None = None
+
+    def require_owner(self) -> None:
+        if self.role == "Viewer":
+            raise ApiError(Code.FORBIDDEN, "You are a Viewer of this account, and only an Owner may do this.")
+        if self.role != "Owner":
+            raise ApiError(Code.FORBIDDEN, f"Only an owner may do this, and {self.name} is none.")
 
 
 def only_in(own: Workspace, permissions: Collection[Permission]) -> Reach:

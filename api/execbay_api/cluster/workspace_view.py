@@ -50,7 +50,12 @@ class WorkspaceView:
 
     def account_credentials(self, account: Account) -> AccountCredentials:
         namespace = account.metadata.namespace
-        return AccountCredentials(account, lambda name: self.account_secrets.get(namespace, name))
+        return AccountCredentials(
+            account,
+            lambda name: (
+                self.account_secrets.get(namespace, name) or self.password_secrets.get(namespace, name)
+            ),
+        )
 
     def credentials(self, workspace: Workspace) -> Credentials:
         namespace, account = workspace.metadata.namespace, self.account_of(workspace)

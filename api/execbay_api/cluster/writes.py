@@ -1,5 +1,7 @@
 """Changes that return once this replica's cache has them, so that the caller's next call finds them."""
 
+import asyncio
+import time
 from typing import Any
 
 from execbay_api.cluster.caches import WATCH_SECONDS, Caches
@@ -8,6 +10,8 @@ from execbay_crds.meta import Manifest, Metadata, Model
 from execbay_kube import managers
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
+
+_POLL_SECONDS = 0.02
 
 
 class Writes:
@@ -34,6 +38,12 @@ class Writes:
 
     async def await_write(self, workspace_ref: WorkspaceRef, cache: Cache[Any], written: Manifest) -> None:
         await self._until(workspace_ref, lambda: cache.has_reached(written), WATCH_SECONDS)
+
+    async def await_unannounced(self, cache: Cache[Any], written: Manifest) -> None:
+        """For an object that is no one workspace's, whose change wakes nobody."""
+        deadline = time.monotonic() + WATCH_SECONDS
+        while not cache.has_reached(written) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
 
     async def await_deletion(self, workspace_ref: WorkspaceRef, cache: Cache[Any], name: str) -> None:
         await self._until(workspace_ref, lambda: not cache.get(workspace_ref.namespace, name), WATCH_SECONDS)

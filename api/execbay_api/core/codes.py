@@ -106,6 +106,7 @@ class Code(StrEnum):
     INTERNAL_ERROR = "internal_error", 500
     BAD_EXECUTOR_REPLY = "bad_executor_reply", 502
     BAD_APPLICATION_REPLY = "bad_application_reply", 502
+    PROVIDER_FAILED = "provider_failed", 502
     CLUSTER_UNREACHABLE = "cluster_unreachable", 503
     EXECUTOR_UNREACHABLE = "executor_unreachable", 503
     DISK_FULL = "disk_full", 507

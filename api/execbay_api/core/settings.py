@@ -1,9 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from execbay_crds.duration import Duration
+from execbay_crds.meta import Model
 from execbay_crds.network import GivenRange
 from execbay_crds.plans import Catalogue
 from execbay_crds.ssh_values import SSHValues
+from execbay_crds.upstream import UpstreamProxy
+
+
+class SignInValues(Model):
+    # Empty where there is no identity provider.
+    issuer: str = ""
+    client_id: Annotated[str, Field(alias="clientID")] = ""
+    # Empty for a public client.
+    secret_name: str = ""
+    scopes: list[str] = []
+    groups_claim: str = "groups"
 
 
 class Settings(BaseSettings):
@@ -27,6 +43,10 @@ class Settings(BaseSettings):
     audit_command_text: bool = False
     # Empty where ports get no URL.
     previews_domain: str = ""
+    sign_in: SignInValues = SignInValues()
+    # These two lead to the identity provider.
+    upstream_proxies: dict[str, UpstreamProxy] = {}
+    ca_bundle_file: Path | None = None
     http_port: int = 8080
     # The SSH server is given none.
     catalogue: Catalogue = Catalogue(plans={}, default_plan="")

@@ -41,9 +41,7 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
     async def open_preview(request: Request, id: str) -> Response:
         try:
             port = await find(request, id)
-            visitor = sessions.signed_in(sign_in, request, "owner") or sessions.signed_in(
-                sign_in, request, "agent"
-            )
+            visitor = await _signed_in(sign_in, request)
             return lead_in(request, port, visitor) if visitor else _form(request)
         except ApiError as error:
             return _form(request, error)
@@ -66,8 +64,17 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
     return routes
 
 
+async def _signed_in(sign_in: SignIn, request: Request) -> Caller | None:
+    """The cookie that this browser has is tried first, since a Viewer is refused where they have none."""
+    roles: list[Role] = ["owner", "agent"]
+    for role in sorted(roles, key=lambda each: not sign_in.jar.get(request, each)):
+        if visitor := await sessions.signed_in(sign_in, request, role):
+            return visitor
+    return None
+
+
 def _form(request: Request, error: ApiError | None = None) -> Response:
-    page = render(request, "preview_sign_in.html", error)
+    page = render(request, "preview_sign_in.html", error, for_members=sessions.members_sign_in(request))
     # A browser holds every redirect after a form to this rule, and the application's may lead anywhere.
     policy = page.headers["content-security-policy"]
     page.headers["content-security-policy"] = policy.replace("form-action 'self'; ", "")

@@ -1,54 +1,75 @@
-"""Signing in to a page with a password, and out again."""
+"""Signing in to a workspace's own pages with one of its passwords, and out of any page."""
 
-from urllib.parse import parse_qs
+import contextlib
+from collections.abc import Iterator
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
+from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.auth.cookies import LIFETIME_SECONDS, csrf_token
 from execbay_api.auth.principal import unauthorized
+from execbay_api.auth.sessions import Browser
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.pages.rendering import render
+from execbay_api.web import cookie_jar
 from execbay_api.web.base_url import addressed, base_path
 from execbay_api.web.bodies import read_body
 from execbay_api.web.failures import no_such_route
-from execbay_api.web.sign_in import COOKIES, SignIn
+from execbay_api.web.sign_in import SignIn, client_of
 from execbay_crds import keys
 from execbay_crds.meta import is_label
 from execbay_crds.passwords import Role
 from execbay_executor.protocol.limits import KIB
+from execbay_kube import logs
 
-_HOMES: dict[Role, str] = {"agent": "/", "owner": "/console"}
-_FORM_BYTES = 16 * KIB
-
-
-def signed_in(sign_in: SignIn, request: Request, role: Role) -> Caller | None:
-    try:
-        return sign_in.by_cookie(request, role)
-    except ApiError as error:
-        if error.code != Code.UNAUTHORIZED:
-            raise
-        return None
+HOMES: dict[Role, str] = {"agent": "/", "owner": "/console"}
+SIGN_IN = "/console/sign-in"
+_FORM_BYTES = 48 * KIB
 
 
-def page_token(request: Request, role: Role) -> str:
-    return csrf_token(request.cookies.get(COOKIES[role], ""))
+async def signed_in(sign_in: SignIn, request: Request, role: Role) -> Caller | None:
+    with _unless_ended():
+        return await sign_in.by_cookie(request, role)
+    return None
+
+
+def page_token(request: Request, role: Role | None = None) -> str:
+    return cookie_jar.page_token(request)
+
+
+def to_sign_in(request: Request) -> Response:
+    """Leads to the members' sign-in, and from there back to this page."""
+    return RedirectResponse(members_sign_in(request), 303, {"Cache-Control": "no-store"})
+
+
+def members_sign_in(request: Request, path: str | None = None) -> str:
+    wanted = base_path(request) + (path or request.scope["path"]) + _query(request)
+    return f"{SIGN_IN}?{urlencode({'next': wanted})}"
 
 
 def choose_workspace(request: Request, role: Role) -> Response:
     names = [request.query_params.get(field, "").strip().lower() for field in ("namespace", "name")]
     if all(map(is_label, names)):
-        return RedirectResponse(f"/w/{'/'.join(names)}{_HOMES[role]}", 303)
+        return RedirectResponse(f"/w/{'/'.join(names)}{HOMES[role]}", 303)
     error = (
         ApiError(Code.INVALID_REQUEST, "Names have only letters, digits and dashes.") if any(names) else None
     )
-    return render(request, "choose.html", error, home=_HOMES[role])
+    return render(request, "choose.html", error, home=request.scope["path"])
 
 
 def sign_in_page(request: Request, role: Role, error: ApiError | None = None) -> Response:
-    return render(request, "sign_in.html", error, role=role, query=_query(request))
+    return render(
+        request,
+        "sign_in.html",
+        error,
+        role=role,
+        query=_query(request),
+        has_ended=cookie_jar.COOKIES[role] in request.cookies,
+        for_members=members_sign_in(request, HOMES[role] if request.method == "POST" else None),
+    )
 
 
 async def read_form(request: Request) -> dict[str, str]:
@@ -56,38 +77,66 @@ async def read_form(request: Request) -> dict[str, str]:
     return {name: values[0] for name, values in form.items()}
 
 
+def browser_of(request: Request) -> Browser:
+    return Browser(client_of(request), request.headers.get("user-agent", ""))
+
+
+def password_in(sign_in: SignIn, request: Request, form: dict[str, str]) -> str:
+    """Refuses, with the real cause, what would otherwise look like a wrong password."""
+    sign_in.require_own_page(request)
+    origin = urlsplit(request.headers.get("origin", "").replace("[", "").replace("]", ""))
+    # Browsers take loopback for secure.
+    is_loopback = origin.netloc.startswith(("127.", "::1")) or "localhost" in origin.netloc
+    if origin.scheme == "http" and sign_in.jar.is_secure(request) and not is_loopback:
+        message = f"Over plain HTTP your browser would not keep the session. Open {sign_in.public_url}."
+        raise ApiError(Code.FORBIDDEN, message)
+    if not (password := form.get("password", "")):
+        raise unauthorized("Type the password first.")
+    if keys.workspace_of(password.strip()) or keys.account_of(password.strip()):
+        raise unauthorized("That is an API key. This page takes a password.")
+    return password
+
+
 async def begin(sign_in: SignIn, request: Request, role: Role) -> Response:
     if addressed(request) is None:
         raise no_such_route()
     try:
-        sign_in.require_own_page(request)
-        password = (await read_form(request)).get("password", "")
-        if keys.workspace_of(password.strip()):
-            raise unauthorized("That is an API key. This page takes a password.")
+        password = password_in(sign_in, request, await read_form(request))
         caller = sign_in.admit(request, await sign_in.by_password(request, role, password))
-        cookie = await sign_in.cookies.issue(caller)
+        cookie = await sign_in.cookies.issue(caller, browser_of(request))
     except ApiError as error:
         return sign_in_page(request, role, error)
-    response = RedirectResponse(base_path(request) + _HOMES[role] + _query(request), 303)
-    # A trusted proxy says how the browser came, also where publicURL is an address inside the cluster.
-    secure = sign_in.public_url.startswith("https:") or request.scope["scheme"] == "https"
-    response.set_cookie(
-        COOKIES[role],
-        cookie,
-        LIFETIME_SECONDS,
-        path=base_path(request),
-        secure=secure,
-        httponly=True,
-        samesite="lax",
-    )
+    response = RedirectResponse(base_path(request) + HOMES[role] + _query(request), 303)
+    sign_in.jar.put(request, response, role, cookie)
     return response
 
 
-def end(sign_in: SignIn, request: Request, role: Role) -> Response:
-    signed_in(sign_in, request, role)
-    response = Response(status_code=204)
-    response.delete_cookie(COOKIES[role], path=base_path(request))
+async def end(sign_in: SignIn, request: Request, role: Role) -> Response:
+    """Ends each session that would open this page, so that the next person at this browser finds none."""
+    home, response = addressed(request), Response(status_code=204)
+    with _unless_ended():
+        caller = await sign_in.by_cookie(request, role) if home else None
+        if home and caller and (cookie := sign_in.jar.get(request, role)):
+            with _unless_ended():
+                await sign_in.cookies.end(await sign_in.cookies.authenticate(home, role, cookie), cookie)
+        if caller and not caller.principal.account:
+            audit.record(caller, "session.end")
+        else:
+            person = await sign_in.person(request)
+            await sign_in.members.sign_out(person)
+            logs.audit("session.end", person.name, "", "ok")
+            sign_in.jar.drop(request, response, "session")
+    sign_in.jar.drop(request, response, role if home else "session")
     return response
+
+
+@contextlib.contextmanager
+def _unless_ended() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.code != Code.UNAUTHORIZED:
+            raise
 
 
 def _query(request: Request) -> str:

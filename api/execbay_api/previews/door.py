@@ -12,8 +12,8 @@ from prometheus_client import Counter
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from execbay_api.auth.caller import Caller
-from execbay_api.auth.cookies import LIFETIME_SECONDS
 from execbay_api.auth.principal import unauthorized
+from execbay_api.auth.sessions import LIFETIME_SECONDS
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.features.ports.hosts import PreviewHosts

@@ -9,7 +9,9 @@ Headers = list[tuple[bytes, bytes]]
 KEY_HEADER = b"x-execbay-key"
 
 # A browser trims the space before a name, and takes `__host-` in any case.
-_OUR_COOKIE = re.compile(rb"[\s=]*(__host-execbay|execbay_(files|console)\s*=)", re.IGNORECASE)
+_OUR_COOKIE = re.compile(
+    rb"[\s=]*(__host-execbay|execbay_(files|console|session|attempt)\s*=)", re.IGNORECASE
+)
 _OUR_KEY = re.compile(rb"x[ab](_[a-z0-9][-a-z0-9]{0,62}){2}_[!-~]+")
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _FOR_ONE_HOP = {b"connection", b"keep-alive", b"proxy-connection", b"te", b"trailer", b"upgrade"}

@@ -3,27 +3,25 @@
 import base64
 import ipaddress
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from fastapi import Request
 
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.caller import AccountCaller, Caller
-from execbay_api.auth.cookies import Cookies, csrf_token
+from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.keys import Keys
+from execbay_api.auth.members import Members, Person
 from execbay_api.auth.passwords import Passwords
 from execbay_api.auth.principal import Principal, unauthorized
 from execbay_api.auth.rate_limits import RateLimits
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
-from execbay_api.core.workspace_ref import WorkspaceRef
+from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
 from execbay_api.web import observing, refusals
 from execbay_api.web.base_url import addressed
-from execbay_crds import keys, signing
+from execbay_api.web.cookie_jar import CSRF_HEADER, CookieJar, changes, is_upgrade
+from execbay_crds import keys
 from execbay_crds.passwords import Role
-
-COOKIES: dict[Role, str] = {"agent": "execbay_files", "owner": "execbay_console"}
-CSRF_HEADER = "x-csrf-token"
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,14 @@ class SignIn:
     keys: Keys
     passwords: Passwords
     cookies: Cookies
+    members: Members
     authorizer: Authorizer
     rate_limits: RateLimits
     public_url: str
+
+    @property
+    def jar(self) -> CookieJar:
+        return CookieJar(self.public_url)
 
     async def agent(self, request: Request) -> Caller:
         return await self._as_agent(request, await self._principal(request))
@@ -49,53 +52,96 @@ class SignIn:
         return await self._as_agent(request, principal)
 
     async def agent_or_browser(self, request: Request) -> Caller:
-        """The file browser's cookie opens only the routes that ask this way."""
+        """A browser's cookie opens only the routes that ask this way."""
         # A browser adds Basic credentials that it remembers to a page's requests, also outdated ones.
         is_a_pages = not _authorization(request)[0] or CSRF_HEADER in request.headers
-        if is_a_pages and COOKIES["agent"] in request.cookies:
-            return self.by_cookie(request, "agent")
+        if is_a_pages and self._has_cookie(request, "agent"):
+            return await self.by_cookie(request, "agent")
         return await self.agent(request)
 
     async def owner(self, request: Request) -> Caller:
-        """The console's cookie, or Basic with the owner password. Nothing that an agent holds counts."""
+        """An owner's cookie, or Basic with the owner password. Nothing that an agent holds counts."""
         scheme, credential = _authorization(request)
         user, password = _basic(credential) if scheme == "basic" else ("", "")
         if user == "owner" and addressed(request):
-            if request.method not in ("GET", "HEAD"):
+            if changes(request) or is_upgrade(request):
                 self.require_own_page(request)
             return self.admit(request, await self.by_password(request, "owner", password))
-        if scheme and COOKIES["owner"] not in request.cookies:
+        if scheme and not self._has_cookie(request, "owner"):
             raise ApiError(Code.FORBIDDEN, "Only the workspace's owner may do this, with the owner password.")
-        return self.by_cookie(request, "owner")
+        return await self.by_cookie(request, "owner")
 
-    def by_cookie(self, request: Request, role: Role) -> Caller:
-        home, cookie = addressed(request), request.cookies.get(COOKIES[role])
-        if home is None or cookie is None:
+    async def person(self, request: Request, token: str | None = None) -> Person:
+        """Whoever has signed in to the fleet console. `token` is a form's CSRF token."""
+        if (cookie := self.jar.get(request, "session")) is None:
             raise unauthorized("Sign in first.")
-        principal = self.cookies.authenticate(home, role, cookie)
-        given = request.headers.get(CSRF_HEADER, "")
-        if request.method not in ("GET", "HEAD") and not signing.same(csrf_token(cookie), given):
-            raise ApiError(Code.FORBIDDEN, "The page's CSRF token is missing or outdated. Reload the page.")
+        person = await self.members.authenticate(cookie)
+        self.jar.require_token(request, cookie, token)
+        self._count(request, person.name, person.session, None)
+        return person
+
+    async def member(
+        self, request: Request, account_ref: AccountRef, token: str | None = None
+    ) -> AccountCaller:
+        """A Viewer gets no further than reading, and a route that shows more must ask for an Owner itself."""
+        principal = self.members.principal(await self.person(request, token), account_ref)
+        if changes(request):
+            principal.require_owner()
+        return self.authorizer.authorize_account(principal)
+
+    async def member_in(
+        self, request: Request, workspace_ref: WorkspaceRef, token: str | None = None
+    ) -> Caller:
+        """As `member`, in whichever of the person's accounts has the workspace."""
+        if (principal := await self._member_at(await self.person(request, token), workspace_ref)) is None:
+            raise ApiError(Code.WORKSPACE_NOT_FOUND, "None of your accounts has such a workspace.")
+        if changes(request):
+            principal.require_owner()
+        refusals.name_caller(request, principal.name, workspace_ref)
+        return self.authorizer.authorize(principal, workspace_ref)
+
+    async def by_cookie(self, request: Request, role: Role, token: str | None = None) -> Caller:
+        """At a workspace's own pages. An Owner's session goes first, since it says who the person is."""
+        if (home := addressed(request)) is None:
+            raise unauthorized("Sign in first.")
+        cookie, session = self.jar.get(request, role), self.jar.get(request, "session")
+        principal = None
+        if session:
+            try:
+                principal = await self._member_at(await self.members.authenticate(session), home)
+            except ApiError as error:
+                if error.code != Code.UNAUTHORIZED or cookie is None:
+                    raise
+        if session and principal and (principal.role == "Owner" or cookie is None):
+            principal.require_owner()
+            cookie = session
+        elif cookie:
+            principal = await self.cookies.authenticate(home, role, cookie)
+        else:
+            raise unauthorized("Sign in first.")
+        self.jar.require_token(request, cookie, token)
         return self.admit(request, principal)
 
     async def by_password(self, request: Request, role: Role, password: str) -> Principal:
         if (home := addressed(request)) is None:
             raise unauthorized("A password works under its workspace's base URL, /w/<namespace>/<name>.")
-        return await self.passwords.authenticate(home, role, password, _client_of(request))
+        return await self.passwords.authenticate(home, role, password, client_of(request))
 
     def admit(self, request: Request, principal: Principal) -> Caller:
         """The limits are the principal's, however many workspaces it reaches."""
         caller = self.authorizer.authorize(principal, addressed(request))
-        self._count(request, principal, caller.workspace_ref)
+        self._count(request, principal.name, principal.identity, caller.workspace_ref)
         return caller
 
     def require_own_page(self, request: Request) -> None:
-        """Where there is no session to take a CSRF token from, the browser's own word decides."""
-        site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-        public = urlsplit(self.public_url).netloc
-        ours = origin is None or origin.partition("://")[2] in (request.headers.get("host"), public)
-        if not (site == "same-origin" if site else ours):
-            raise ApiError(Code.FORBIDDEN, "That request came from a page of another site.")
+        self.jar.require_own_page(request)
+
+    def _has_cookie(self, request: Request, role: Role) -> bool:
+        return bool(self.jar.get(request, role) or self.jar.get(request, "session"))
+
+    async def _member_at(self, person: Person, workspace_ref: WorkspaceRef) -> Principal | None:
+        account_ref = await self.members.account_with(person, workspace_ref)
+        return self.members.principal(person, account_ref) if account_ref else None
 
     async def _principal(self, request: Request) -> Principal:
         scheme, credential = _authorization(request)
@@ -110,17 +156,17 @@ class SignIn:
     async def _as_agent(self, request: Request, principal: Principal) -> Caller:
         if principal.account:
             # Also a call for a workspace that is not there, which costs a read.
-            self._count(request, principal, None)
+            self._count(request, principal.name, principal.identity, None)
             await self.authorizer.catch_up(principal, addressed(request))
         return self.admit(request, principal)
 
     def _as_account(self, request: Request, principal: Principal) -> AccountCaller:
-        self._count(request, principal, principal.home)
+        self._count(request, principal.name, principal.identity, principal.home)
         return self.authorizer.authorize_account(principal)
 
-    def _count(self, request: Request, principal: Principal, workspace_ref: WorkspaceRef | None) -> None:
-        refusals.name_caller(request, principal.name, workspace_ref)
-        observing.count_call(request, self.rate_limits, principal.identity)
+    def _count(self, request: Request, name: str, identity: str, workspace_ref: WorkspaceRef | None) -> None:
+        refusals.name_caller(request, name, workspace_ref)
+        observing.count_call(request, self.rate_limits, identity)
 
     async def _from_basic(self, request: Request, credential: str) -> Principal:
         user, password = _basic(credential)
@@ -140,12 +186,15 @@ def refuse_foreign_form(request: Request) -> None:
 
 def challenge(request: Request) -> str:
     """Basic makes a browser prompt, which a page's own requests must not cause."""
-    if _authorization(request)[0] == "bearer" or CSRF_HEADER in request.headers:
+    scheme = _authorization(request)[0]
+    # Over plain HTTP a browser sends no Sec-Fetch-Site, and our cookie tells instead.
+    is_a_browsers = "sec-fetch-site" in request.headers or any("execbay_" in each for each in request.cookies)
+    if scheme == "bearer" or CSRF_HEADER in request.headers or is_a_browsers:
         return 'Bearer realm="execbay"'
     return f'Basic realm="{"/".join(addressed(request) or ["execbay"])}", charset="UTF-8"'
 
 
-def _client_of(request: Request) -> str:
+def client_of(request: Request) -> str:
     """One IPv6 customer holds a whole /64."""
     host = request.client.host if request.client else ""
     try:

@@ -10,6 +10,16 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- $signIn := .Values.signIn | default dict }}
+{{- if or $signIn.issuer $signIn.clientID $signIn.secretName }}
+{{- if not (regexMatch "^https?://[^/@?#[:space:]]+[^?#[:space:]]*$" ($signIn.issuer | default "")) }}
+{{- fail "signIn.issuer must be the provider's URL, such as https://accounts.google.com." }}
+{{- end }}
+{{- if not $signIn.clientID }}{{ fail "signIn.issuer needs signIn.clientID." }}{{ end }}
+{{- end }}
+{{- /* The API dials nothing but the identity provider, so only with one does it get these. */}}
+{{- $bundle := and $signIn.issuer (include "execbay.caBundleSource" .) }}
+{{- $login := and $signIn.issuer .Values.upstreamProxy.secretName }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -30,6 +40,15 @@ spec:
       # A pod ends as soon as its calls, jobs and SSH connections have.
       terminationGracePeriodSeconds: 365
       topologySpreadConstraints: {{ include "execbay.spread" (list . "api") }}
+      {{- if or $login $bundle }}
+      volumes:
+        {{- with $login }}
+        - {name: login, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with $bundle }}
+        - {name: ca-bundle, configMap: {{ . }}}
+        {{- end }}
+      {{- end }}
       containers:
         - name: api
           {{- include "execbay.containerSettings" (list . "api") | nindent 10 }}
@@ -50,6 +69,23 @@ spec:
             - {name: EXECBAY_PREVIEWS_DOMAIN, value: {{ quote .Values.previews.domain }}}
             - {name: EXECBAY_MCP_ORIGINS, value: {{ toJson .Values.api.mcpOrigins | quote }}}
             - {name: EXECBAY_OAUTH_CLIENT_HOSTS, value: {{ toJson .Values.api.oauthClientHosts | quote }}}
+            {{- if $signIn.issuer }}
+            - {name: EXECBAY_SIGN_IN, value: {{ toJson $signIn | quote }}}
+            - name: EXECBAY_UPSTREAM_PROXIES
+              value: {{ include "execbay.upstreamProxies" . | quote }}
+            {{- end }}
+            {{- if $bundle }}
+            - {name: EXECBAY_CA_BUNDLE_FILE, value: /etc/execbay/ca-bundle/ca.crt}
+            {{- end }}
+          {{- if or $login $bundle }}
+          volumeMounts:
+            {{- if $login }}
+            - {name: login, mountPath: {{ include "execbay.loginsFolder" . }}/default, readOnly: true}
+            {{- end }}
+            {{- if $bundle }}
+            - {name: ca-bundle, mountPath: /etc/execbay/ca-bundle, readOnly: true}
+            {{- end }}
+          {{- end }}
           ports:
             - {name: http, containerPort: 8080}
             - {name: metrics, containerPort: 9090}

@@ -3839,7 +3839,7 @@ spec:
                 default:
                 - name: app
               members:
-                description: The people that it belongs to. Nothing signs them in yet.
+                description: The people who may sign in to its console. Removing one takes effect at once.
                 items:
                   properties:
                     group:
@@ -3851,7 +3851,7 @@ spec:
                       maxLength: 254
                       pattern: ^[^@\s]+@[^@\s]+$
                       type: string
-                      description: One person's address.
+                      description: One person's address, which the identity provider must have verified.
                     role:
                       description: An Owner is the owner of each of the account's workspaces. A Viewer changes nothing.
                       enum:
@@ -3866,6 +3866,11 @@ spec:
                     rule: has(self.group) != has(self.email)
                 maxItems: 256
                 type: array
+              passwordsSecret:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                description: A Secret as `execbay password --account --manifest` prints. By default, <name>.account.passwords.
             type: object
             description: What the account may do. Every field is optional.
             default: {}
@@ -5296,4 +5301,135 @@ spec:
         x-kubernetes-validations:
         - message: 'a WorkspaceTemplate''s name must have at most 63 characters and no dot: it is used as a label'
           rule: self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: consolesessions.execbay.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: execbay.dev
+  scope: Namespaced
+  names:
+    kind: ConsoleSession
+    singular: consolesession
+    plural: consolesessions
+    shortNames:
+    - csess
+    categories:
+    - execbay
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {}
+    additionalPrinterColumns:
+    - name: Who
+      type: string
+      jsonPath: .spec.who
+    - name: Workspace
+      type: string
+      jsonPath: .spec.password.workspace
+    - name: Client
+      type: string
+      jsonPath: .spec.client
+    - name: Expires
+      type: string
+      jsonPath: .spec.expiresAt
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A signed-in browser, named by its cookie's hash, in the release's namespace. Deleting it signs
+          it out.
+        properties:
+          metadata:
+            type: object
+          spec:
+            properties:
+              who:
+                description: The name in the audit trail, such as `user:lead@example.com`.
+                maxLength: 160
+                type: string
+              claims:
+                properties:
+                  issuer:
+                    description: The identity provider. The session ends when the chart names another.
+                    maxLength: 2048
+                    type: string
+                  email:
+                    maxLength: 254
+                    type: string
+                    description: Only an address that the provider has verified.
+                  groups:
+                    description: The person's groups when they signed in.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 100
+                    type: array
+                required:
+                - issuer
+                type: object
+                description: What the identity provider said of the person.
+              password:
+                properties:
+                  namespace:
+                    description: Where the account or the workspace is.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  account:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: The Account whose password was given.
+                  workspace:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: The Workspace whose password was given.
+                  identity:
+                    description: Changes when the password does, which ends the session.
+                    maxLength: 64
+                    type: string
+                required:
+                - namespace
+                - identity
+                type: object
+                description: The password that opened the session instead.
+              client:
+                description: The address that signed in.
+                maxLength: 64
+                type: string
+                default: ''
+              browser:
+                description: The browser's User-Agent.
+                maxLength: 256
+                type: string
+                default: ''
+              expiresAt:
+                description: When the session ends.
+                format: date-time
+                type: string
+              signedOut:
+                description: Marks a cookie from a release that recorded no sessions as dead, until it would have
+                  expired.
+                type: boolean
+                default: false
+            required:
+            - who
+            - expiresAt
+            type: object
+            description: Who signed in, and until when.
+          apiVersion:
+            type: string
+          kind:
+            type: string
+        required:
+        - spec
+        type: object
 {{- end }}

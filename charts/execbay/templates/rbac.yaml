@@ -27,7 +27,8 @@
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+{{- /* It writes hashes: of the keys that the console makes, and of the passwords that it changes. */}}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 - {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [list, watch, create, patch, delete]}

@@ -8,9 +8,10 @@ import yaml
 
 from execbay.cli import options, workspaces
 from execbay.cli.text import report
-from execbay.cluster import DEFAULT_NAMESPACE, connected
+from execbay.cluster import DEFAULT_NAMESPACE, connected, namespace_in
 from execbay.errors import ExecbayError
 from execbay_crds import passwords
+from execbay_crds.account import Account
 from execbay_crds.passwords import PASSWORDS_LABEL, Hash, Role
 from execbay_crds.workspace import Workspace
 from execbay_kube import cluster as kube
@@ -21,11 +22,14 @@ from execbay_kube.credentials import Stored
 def add_parsers(commands: options.Commands) -> None:
     parser = commands.add_parser(
         "password",
-        help="set a workspace's password",
+        help="set a workspace's or an account's password",
         description="Sets a password, from a prompt or from the first line of stdin. Setting it again ends "
         "the old one's browser sessions, links and hold on commands.",
     )
-    parser.add_argument("workspace", type=options.label)
+    parser.add_argument("workspace", type=options.label, nargs="?")
+    parser.add_argument(
+        "--account", type=options.label, metavar="NAME", help="set this account's password for the console"
+    )
     options.add_common(parser)
     parser.add_argument("--owner", action="store_true", help="set the owner's password, not the agents'")
     parser.add_argument("--manifest", action="store_true", help="print a Secret for Git, and change nothing")
@@ -33,17 +37,27 @@ def add_parsers(commands: options.Commands) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> None:
-    role: Role = "owner" if arguments.owner else "agent"
+    if bool(arguments.workspace) == bool(arguments.account):
+        raise ExecbayError("Name either a workspace, or an account with --account.")
+    role: Role = "owner" if arguments.owner or arguments.account else "agent"
     if arguments.manifest:
         _print_manifest(arguments, role, _read_password())
         return
     async with connected() as cluster:
-        workspace = await workspaces.find(cluster, arguments)
-        await _store(cluster, workspace, role, _read_password())
-    place = f"{workspace.metadata.namespace}/{workspace.metadata.name}"
-    report(arguments, f"Set the password of the user {role} in {place}.", name=arguments.workspace, user=role)
-    if name := workspace.spec.passwords_secret:
-        print(f"If the Secret {name} comes from Git, change it there too: see --manifest.", file=sys.stderr)
+        opened = await (_find_account if arguments.account else workspaces.find)(cluster, arguments)
+        await _store(cluster, opened, role, _read_password())
+    name, place = opened.metadata.name, f"{opened.metadata.namespace}/{opened.metadata.name}"
+    whose = f"account {place}" if arguments.account else f"user {role} in {place}"
+    report(arguments, f"Set the password of the {whose}.", name=name, user=role)
+    if secret := opened.spec.passwords_secret:
+        print(f"If the Secret {secret} comes from Git, change it there too: see --manifest.", file=sys.stderr)
+
+
+async def _find_account(cluster: kube.Cluster, arguments: argparse.Namespace) -> Account:
+    namespace = namespace_in(cluster, arguments.namespace)
+    if (found := await cluster.get(kinds.ACCOUNT, namespace, arguments.account)) is None:
+        raise ExecbayError(f"There is no Account {arguments.account} in {namespace}. Name another with -n.")
+    return Account.model_validate(found)
 
 
 def _read_password() -> str:
@@ -61,27 +75,24 @@ def _read_password() -> str:
     return password
 
 
-async def _store(cluster: kube.Cluster, workspace: Workspace, role: Role, password: str) -> None:
-    namespace, name = workspace.metadata.namespace, passwords.secret_name(workspace)
-    labels = {PASSWORDS_LABEL: "true"}
-    # A Secret that the spec names is the user's, and outlives the Workspace.
-    metadata = (
-        {"labels": labels} if workspace.spec.passwords_secret else workspace.child_metadata(name, **labels)
-    )
+async def _store(cluster: kube.Cluster, opened: Workspace | Account, role: Role, password: str) -> None:
+    metadata = passwords.secret_metadata(opened)
     entries = {role: str(Hash.of(password))}
-    if (found := await cluster.get(kinds.SECRET, namespace, name)) is None:
-        secret = {"metadata": {**metadata, "namespace": namespace, "name": name}, "stringData": entries}
-        await cluster.create(kinds.SECRET, secret)
+    if (found := await cluster.get(kinds.SECRET, metadata["namespace"], metadata["name"])) is None:
+        await cluster.create(kinds.SECRET, {"metadata": metadata, "stringData": entries})
         return
     stored = Stored.read(found)
     other = Hash.parse(stored.hashes.get("agent" if role == "owner" else "owner", ""))
     if other and other.matches(password):
-        raise ExecbayError("Agents know the workspace password, so the owner's must be a different one.")
+        raise ExecbayError(passwords.SHARED_WITH_AGENTS)
     await cluster.patch(kinds.SECRET, stored.metadata, {"metadata": metadata, "stringData": entries})
 
 
 def _print_manifest(arguments: argparse.Namespace, role: Role, password: str) -> None:
-    name = f"{arguments.workspace}-passwords"
+    name = (
+        f"{arguments.account}-account-password" if arguments.account else f"{arguments.workspace}-passwords"
+    )
+    kind = "Account" if arguments.account else "Workspace"
     metadata = {
         "name": name,
         "namespace": arguments.namespace or DEFAULT_NAMESPACE,
@@ -95,7 +106,7 @@ def _print_manifest(arguments: argparse.Namespace, role: Role, password: str) ->
     }
     report(
         arguments,
-        f"# In the Workspace's spec, set passwordsSecret: {name}\n"
+        f"# In the {kind}'s spec, set passwordsSecret: {name}\n"
         + yaml.safe_dump(secret, sort_keys=False).strip(),
         **secret,
     )

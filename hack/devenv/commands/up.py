@@ -31,7 +31,10 @@ def main() -> None:
         say(f"Make further workspaces as the account {demo.NAME}, whose key hack/in sets:\n")
         say(f"  hack/in python -c {shlex.quote(WITH_THE_ACCOUNT)}")
         say("  hack/in execbay account\n")
-        say(f"Set the owner's password, then sign in at {credentials.url}/console\n")
+        console = f"http://127.0.0.1:{cluster.port}/console/sign-in?account={demo.NAME}"
+        say(f"To open the console, set the account's password, then sign in at {console}\n")
+        say(f"  hack/in execbay password --account {demo.NAME}\n")
+        say(f"The workspace {demo.NAME} has a console of its own, at {credentials.url}/console\n")
         say(f"  hack/in execbay password {demo.NAME} --owner\n")
         say("hack/in kubectl ... reaches the cluster, and hack/down removes it.")
 

@@ -147,8 +147,12 @@ async def _accounts_keys(cluster: Cluster, workspace: Workspace) -> AccountCrede
     namespace, name = workspace.metadata.namespace, workspace.spec.account
     if not (name and (account := await cluster.get(kinds.ACCOUNT, namespace, name))):
         return None
-    found = await cluster.find_recent(kinds.SECRET, namespace, f"{ACCOUNT_LABEL}={name},{ACCOUNT_KEY_LABEL}")
-    return AccountCredentials(Account.model_validate(account), _by_name(found).get)
+    parsed = Account.model_validate(account)
+    with_keys, with_password = await asyncio.gather(
+        cluster.find_recent(kinds.SECRET, namespace, f"{ACCOUNT_LABEL}={name},{ACCOUNT_KEY_LABEL}"),
+        cluster.find(kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(parsed)}"),
+    )
+    return AccountCredentials(parsed, _by_name([*with_keys, *with_password]).get)
 
 
 async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest]:

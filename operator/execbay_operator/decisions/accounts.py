@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from execbay_crds import keys
+from execbay_crds import console_keys, keys
 from execbay_crds.account import Account, AccountStatus, Used, kept_for
 from execbay_crds.duration import written
 from execbay_crds.meta import Metadata
@@ -15,14 +15,15 @@ from execbay_crds.reasons import Reason
 from execbay_crds.shared_ledger import SharedLedger
 from execbay_crds.workspace import Workspace, WorkspaceSpec
 from execbay_crds.workspace_template import WorkspaceTemplate, WorkspaceTemplateStatus
+from execbay_kube import kinds
 from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import metering, minting, permission
 from execbay_operator.manifests.ledger import accounts_address, accounts_budget
-from execbay_operator.model.actions import Action
+from execbay_operator.model.actions import Action, adopt
 from execbay_operator.model.ledgers import StoredBudget
 from execbay_operator.model.listed import Listed
-from execbay_operator.model.observed import KeySecret
+from execbay_operator.model.observed import KeySecret, belongs
 
 _COLD = "Its workspaces start cold."
 
@@ -52,7 +53,13 @@ def mint_keys(seen: SeenAccount, settings: Settings) -> Iterator[Action]:
         if not key.sha256
     ]
     url = settings.public_url.rstrip("/")
-    return minting.mint(account, wanted, seen.key_secrets, url, keys.mint_for_account)
+    # The API writes the console's Secret. One that was restored only needs its owner again.
+    consoles = [each for each in seen.key_secrets if each.metadata.name == console_keys.secret_name(account)]
+    for secret in consoles:
+        if not belongs(secret.metadata, account):
+            yield from adopt(kinds.SECRET, secret.metadata, account)
+    minted = [each for each in seen.key_secrets if each not in consoles]
+    yield from minting.mint(account, wanted, minted, url, keys.mint_for_account)
 
 
 def settle(seen: SeenAccount, settings: Settings) -> tuple[AccountStatus, datetime | None]:

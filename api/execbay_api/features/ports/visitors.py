@@ -1,9 +1,11 @@
 """Who may visit a private port, and the signed passes that let a browser in.
 
-A pass is `<expiry>.<credential's name>.<its identity>.<signature>`. It opens one port, and ends with the
-credential. A ticket is a pass for a minute, which only the browser that asked for it can turn into a session.
+A pass is `<expiry>.<credential's name>.<its identity>[.<sign-in>].<signature>`. It opens one port, and ends
+with the credential or the sign-in. A ticket is a pass for a minute, which only the browser that asked for it
+can turn into a session.
 """
 
+import dataclasses
 import time
 from typing import Literal
 
@@ -11,8 +13,8 @@ from cachetools import TTLCache
 
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
-from execbay_api.auth.cookies import LIFETIME_SECONDS
 from execbay_api.auth.issuers import Issuers
+from execbay_api.auth.sessions import LIFETIME_SECONDS, Sessions
 from execbay_api.features.ports.service import OpenPort
 from execbay_crds import signing
 from execbay_crds.keys import Issuer
@@ -29,7 +31,8 @@ _AUDIT_SECONDS = 600
 
 
 class Visitors:
-    def __init__(self, issuers: Issuers) -> None:
+    def __init__(self, issuers: Issuers, sessions: Sessions) -> None:
+        self._sessions = sessions
         self._issuers = issuers
         self._audited: TTLCache[tuple[str, str], bool] = TTLCache(10_000, _AUDIT_SECONDS)
 
@@ -62,16 +65,21 @@ class Visitors:
         claim, _, signature = given.rpartition(".")
         if not signing.same(_sign(port, purpose, browser, claim), signature):
             return None
-        expiry, name, identity = claim.split(".")
-        if int(expiry) <= time.time():
+        expiry, name, identity, *sign_in = claim.split(".")
+        if int(expiry) <= time.time() or not all(map(self._sessions.is_open, sign_in)):
             return None
         issuer = Issuer(name=bytes.fromhex(name).decode(), identity=identity)
         visitor = self._issuers.find(port.issuer.workspace, issuer)
+        if visitor and sign_in:
+            principal = dataclasses.replace(visitor.principal, session=sign_in[0])
+            visitor = dataclasses.replace(visitor, principal=principal)
         return visitor and self.admit(visitor)
 
 
 def _pass(port: OpenPort, visitor: Caller, purpose: Purpose, browser: str) -> str:
     claim = f"{int(time.time()) + _SECONDS[purpose]}.{visitor.name.encode().hex()}.{visitor.identity}"
+    if sign_in := visitor.principal.session:
+        claim += f".{sign_in}"
     return f"{claim}.{_sign(port, purpose, browser, claim)}"
 
 

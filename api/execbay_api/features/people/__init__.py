@@ -1,0 +1,1 @@
+"""What an account's members manage of its access: sessions, keys and passwords."""
