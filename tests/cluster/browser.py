@@ -18,10 +18,14 @@ def chromium():
 
 
 @contextlib.contextmanager
-def opened_page(url):
-    """Fails if the page breaks its content security policy, throws, alerts or asks another host."""
-    with chromium() as browser:
-        page, complaints = browser.new_page(), []
+def opened_page(url, browser=None):
+    """Fails if the page breaks its content security policy, throws, alerts or asks another host.
+
+    In a browser that is already open, it shares no cookie with the other pages.
+    """
+    with contextlib.ExitStack() as stack:
+        context = stack.enter_context((browser or stack.enter_context(chromium())).new_context())
+        page, complaints = context.new_page(), []
         origin = "/".join(url.split("/")[:3])
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("dialog", lambda dialog: complaints.append(dialog) or dialog.dismiss())

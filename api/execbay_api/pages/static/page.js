@@ -45,7 +45,8 @@ export const element = (tag, properties) => Object.assign(document.createElement
 
 export function toast(message) {
   const note = element("p", { className: "toast", textContent: visible(message) });
-  document.getElementById("toasts").append(note);
+  // An open dialog covers all that is outside it.
+  (document.querySelector("dialog:modal") ?? document.getElementById("toasts")).append(note);
   setTimeout(() => note.remove(), TOAST_MS);
 }
 

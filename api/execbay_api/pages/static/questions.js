@@ -5,12 +5,15 @@ import { element, visible } from "./page.js";
 
 let answered = Promise.resolve();
 
-// Resolves to {button, text, choice, checked}, to false for the second button, or to null for Escape.
-export function ask(question) {
-  const answer = answered.then(() => show(question));
+// Opens a dialog once those before it are answered.
+export function inTurn(open) {
+  const answer = answered.then(open);
   answered = answer.catch(() => {});
   return answer;
 }
+
+// Resolves to {button, text, choice, checked}, to false for the second button, or to null for Escape.
+export const ask = (question) => inTurn(() => show(question));
 
 function labelled(label, control, className = "") {
   const wrapper = element("label", { className });
