@@ -11,7 +11,7 @@ from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
-from execbay_api.pages import browser, errors, forms, member_sign_in, rendering
+from execbay_api.pages import browser, errors, forms, member_sign_in, passwords, rendering
 from execbay_api.pages import ports as preview_sign_in
 from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
@@ -125,6 +125,7 @@ def _pages(services: Services) -> list[APIRouter]:
     )
     return [
         member_sign_in.router(sign_in, services.identity_provider, services.settings.namespaces),
+        passwords.router(sign_in, services.password_changes),
         *browser.routers(
             sign_in, FileViews(services.view, services.files, services.transfers, services.links)
         ),

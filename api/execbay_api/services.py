@@ -29,6 +29,7 @@ from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
 from execbay_api.features.owner import OwnerActions
 from execbay_api.features.people.keys import KeyRing
+from execbay_api.features.people.passwords import PasswordChanges
 from execbay_api.features.people.sessions import AccountSessions
 from execbay_api.features.ports.hosts import PreviewHosts
 from execbay_api.features.ports.service import Ports
@@ -97,6 +98,7 @@ class Services(BaseServices):
         members = Members(view, reads, sessions, self.passwords.checks, settings.sign_in.issuer)
         self.identity_provider = IdentityProvider(cluster, settings) if settings.sign_in.issuer else None
         self.account_sessions = AccountSessions(view, sessions, members)
+        self.password_changes = PasswordChanges(cluster, view, writes, self.passwords.checks)
         self.account_keys = KeyRing(cluster, view, writes, settings.public_url)
         self.sign_in = SignIn(
             self.keys,

@@ -46,7 +46,7 @@ class ConsoleSessionSpec(Model):
 
 
 class ConsoleSession(Resource):
-    """A signed-in browser, named by its cookie's hash, in the release's namespace. Deleting it signs it out."""
+    """A signed-in browser. The API makes it in the release's namespace; deleting it ends the session."""
 
     plural: ClassVar = "consolesessions"
     short_names: ClassVar = ["csess"]

@@ -176,9 +176,13 @@ class Members:
             stored = credentials.password_hash
             if stored and record.password == self.proof_of(account, stored):
                 return Membership(account, "Owner", record.password.identity)
-        elif (claims := record.claims) and claims.issuer == self._issuer:
-            if member := account.member(claims.email, claims.groups):
-                return Membership(account, member.role, credentials.member_identity(record.who, member))
+        claims = record.claims
+        if (
+            claims
+            and claims.issuer == self._issuer
+            and (member := account.member(claims.email, claims.groups))
+        ):
+            return Membership(account, member.role, credentials.member_identity(record.who, member))
         return None
 
     def accounts(self) -> list[Account]:

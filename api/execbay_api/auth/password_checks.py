@@ -50,12 +50,12 @@ class PasswordChecks:
         password: str,
         client: str,
         look_up: Callable[[], Hash | None],
-        catch_up: Callable[[], Awaitable[None]],
+        catch_up: Callable[[], Awaitable[None]] | None = None,
     ) -> Hash | None:
         """The hash that the password matches, if it does."""
         # Before anything else: an answer from memory would otherwise let a blocked client guess on.
         _refuse_for(self._by_client.wait((lock, client), time.monotonic()), _OWN_GUESSES)
-        if look_up() is None:
+        if catch_up and look_up() is None:
             await catch_up()
         if await self._check(lock, stored := look_up(), password, client):
             return stored

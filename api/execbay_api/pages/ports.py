@@ -41,7 +41,7 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
     async def open_preview(request: Request, id: str) -> Response:
         try:
             port = await find(request, id)
-            visitor = await _signed_in(sign_in, request)
+            visitor = await sessions.signed_in(sign_in, request, "owner", or_else="agent")
             return lead_in(request, port, visitor) if visitor else _form(request)
         except ApiError as error:
             return _form(request, error)
@@ -62,15 +62,6 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
             return _form(request, error)
 
     return routes
-
-
-async def _signed_in(sign_in: SignIn, request: Request) -> Caller | None:
-    """The cookie that this browser has is tried first, since a Viewer is refused where they have none."""
-    roles: list[Role] = ["owner", "agent"]
-    for role in sorted(roles, key=lambda each: not sign_in.jar.get(request, each)):
-        if visitor := await sessions.signed_in(sign_in, request, role):
-            return visitor
-    return None
 
 
 def _form(request: Request, error: ApiError | None = None) -> Response:

@@ -30,9 +30,15 @@ SIGN_IN = "/console/sign-in"
 _FORM_BYTES = 48 * KIB
 
 
-async def signed_in(sign_in: SignIn, request: Request, role: Role) -> Caller | None:
-    with _unless_ended():
-        return await sign_in.by_cookie(request, role)
+async def signed_in(
+    sign_in: SignIn, request: Request, role: Role, token: str | None = None, or_else: Role | None = None
+) -> Caller | None:
+    """Of two roles, one that the browser has a cookie for goes first, or a Viewer would be refused."""
+    for each in sorted(
+        dict.fromkeys([role, or_else or role]), key=lambda it: not sign_in.jar.get(request, it)
+    ):
+        with _unless_ended():
+            return await sign_in.by_cookie(request, each, token)
     return None
 
 
