@@ -9,9 +9,11 @@ from starlette.types import ASGIApp
 
 from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
+from execbay_api.mcp.oauth import discovery, endpoints
+from execbay_api.mcp.oauth.admission import Admission
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
-from execbay_api.pages import browser, errors, forms, member_sign_in, passwords, rendering
+from execbay_api.pages import browser, consent, errors, forms, member_sign_in, passwords, rendering
 from execbay_api.pages import ports as preview_sign_in
 from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
@@ -58,7 +60,8 @@ def build_site(services: Services) -> ASGIApp:
 
 def build_app(services: Services) -> FastAPI:
     origins = Origins([services.settings.public_url, *services.settings.mcp_origins])
-    mcp = MCP(services.sign_in, origins, _mcp_features(services))
+    admission = Admission(services.sign_in, services.client_tokens, services.oauth_addresses)
+    mcp = MCP(admission, origins, _mcp_features(services))
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -82,7 +85,11 @@ def build_app(services: Services) -> FastAPI:
         *_pages(services),
     ):
         app.include_router(router)
-    app.router.routes.append(mcp.route)
+    app.router.routes += [
+        mcp.route,
+        *discovery.routes(services.oauth_addresses, bool(services.settings.oauth_client_hosts)),
+        *endpoints.routes(services.token_exchange),
+    ]
     app.mount(reference.ASSETS_PATH, reference.assets)
     app.mount("/static", rendering.assets)
     # Last, since it takes every path that is left.
@@ -124,6 +131,7 @@ def _pages(services: Services) -> list[APIRouter]:
         services.view, services.access, services.commands, services.links, services.ssh, services.ports
     )
     return [
+        consent.router(sign_in, services.view, services.consents),
         member_sign_in.router(sign_in, services.identity_provider, services.settings.namespaces),
         passwords.router(sign_in, services.password_changes),
         *browser.routers(

@@ -1,6 +1,7 @@
 """The API's parts, put together once for each process. Nothing here waits for the cluster."""
 
 from execbay_api.auth.authorizer import Authorizer
+from execbay_api.auth.client_tokens import ClientTokens
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.issuers import Issuers
 from execbay_api.auth.keys import Keys
@@ -27,6 +28,11 @@ from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
 from execbay_api.features.links.service import Links
+from execbay_api.features.oauth.addresses import Addresses
+from execbay_api.features.oauth.consent import Consents
+from execbay_api.features.oauth.documents import Documents
+from execbay_api.features.oauth.exchange import Exchange
+from execbay_api.features.oauth.service import ConnectedClients
 from execbay_api.features.owner import OwnerActions
 from execbay_api.features.people.keys import KeyRing
 from execbay_api.features.people.passwords import PasswordChanges
@@ -57,6 +63,7 @@ from execbay_api.features.workspaces.stored import StoredWorkspaces
 from execbay_api.features.workspaces.templates import Templates
 from execbay_api.web.sign_in import SignIn
 from execbay_crds.duration import length
+from execbay_crds.network import NetworkValues
 from execbay_kube.background import Launch
 from execbay_kube.cluster import Cluster
 from execbay_kube.streams import Streams
@@ -113,6 +120,12 @@ class Services(BaseServices):
         self.access = Access(view, reads, writes, length(settings.request_lifetime))
         self.owner = OwnerActions(cluster, view, reads, writes, caches.vault)
         self.suspensions = Suspensions(cluster, view, writes)
+        self.connected_clients = ConnectedClients(view, reads, writes)
+        self.client_tokens = ClientTokens(view, reads)
+        self.oauth_addresses = addresses = Addresses(settings.public_url)
+        documents = Documents(settings.oauth_client_hosts, NetworkValues().closed)
+        self.consents = Consents(view, writes, addresses, documents)
+        self.token_exchange = Exchange(cluster, view, writes, self.client_tokens, addresses)
         self.commands = Commands(self.executors, self.notes)
         self.processes = Processes(self.executors, self.notes)
         self.terminals = Terminals(self.processes)

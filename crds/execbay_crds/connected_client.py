@@ -1,11 +1,12 @@
 import re
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 from pydantic import AwareDatetime, Field
 
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import Column, Label, Model, Resource
+from execbay_crds.workspace import Workspace
 
 # The jail and the servers are missing on purpose: a client asks for those with an access request.
 Scope = Literal["exec", "files", "links", "snapshots", "ports"]
@@ -96,5 +97,17 @@ class ConnectedClient(Resource):
         number = self.metadata.name.rpartition("-")[2]
         return f"{HOLDER_PREFIX}{words or 'unnamed'}-{number} for {self.spec.consented_by.name}"[:160]
 
-    def is_over(self, now: datetime) -> bool:
-        return self.metadata.deletion_timestamp is not None or self.spec.expires_at <= now
+    def is_of(self, workspace: Workspace, now: datetime) -> bool:
+        """Whether it still stands, and for this very workspace and not an earlier one of its name."""
+        is_over = self.metadata.deletion_timestamp is not None or self.spec.expires_at <= now
+        return not is_over and self.metadata.controller_uid == workspace.metadata.uid
+
+    def permissions_in(self, workspace: Workspace) -> list[Scope]:
+        return [each for each in grantable(workspace) if each in self.spec.permissions]
+
+
+def grantable(workspace: Workspace) -> list[Scope]:
+    """No more than some key has, so that a consent stays within what the spec or its template allows."""
+    if not workspace.spec.keys:
+        return ["exec", "files", "links"]
+    return [each for each in get_args(Scope) if any(each in key.permissions for key in workspace.spec.keys)]

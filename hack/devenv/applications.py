@@ -51,12 +51,13 @@ def _with_uv(lock: Path, folder: Path) -> None:
 VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", _with_npm)
 AXE = Application("axe", ROOT / "tests" / "axe" / "package-lock.json", _with_npm)
 OIDC_PROVIDER = Application("oidc-provider", ROOT / "tests" / "oidc" / "package-lock.json", _with_npm)
+MCP_CLIENT = Application("mcp-client", ROOT / "tests" / "mcp_client" / "package-lock.json", _with_npm)
 JUPYTER = Application("jupyterlab", ROOT / "requirements" / "jupyter.txt", _with_uv)
 
 
 def fetch() -> None:
     with exclusively("applications"):
-        for each in (VITE, OIDC_PROVIDER, AXE, JUPYTER):
+        for each in (VITE, MCP_CLIENT, OIDC_PROVIDER, AXE, JUPYTER):
             if each.archive.exists():
                 continue
             each.archive.parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from execbay_crds import console_keys, keys, passwords, signing
 from execbay_crds.account import Account, AccountKey, Member
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.console_keys import ConsoleKeys
 from execbay_crds.keys import Issuer
 from execbay_crds.meta import Manifest, Metadata
@@ -133,6 +134,7 @@ class Credentials:
     workspace: Workspace
     find: Callable[[str], Stored | None]
     account: AccountCredentials | None = None
+    find_clients: Callable[[], Sequence[ConnectedClient]] = tuple
 
     @property
     def signing_key(self) -> str | None:
@@ -163,13 +165,23 @@ class Credentials:
         }
         held[PASSWORD_HOLDERS["agent"]] = self.password_hash("agent")
         own = {self.identity(name, secret): name for name, secret in held.items() if secret}
+        own |= {each.identity: each.holder for each in self.connected(now)}
         return own | (self.account.holders(now) if self.account else {})
+
+    def connected(self, now: datetime) -> list[ConnectedClient]:
+        return [each for each in self.find_clients() if self._stands(each, now)]
+
+    def client(self, identity: str, now: datetime) -> ConnectedClient | None:
+        found = next((each for each in self.find_clients() if each.identity == identity), None)
+        return found if found and self._stands(found, now) else None
 
     def may_share(self, issuer: Issuer, now: datetime) -> bool:
         """Whether a link's issuer is still the same credential, and still allowed to make links."""
         for role, holder in PASSWORD_HOLDERS.items():
             if issuer.name == holder:
                 return issuer.identity == self.identity(holder, self.password_hash(role) or "")
+        if client := self.client(issuer.identity, now):
+            return "links" in client.permissions_in(self.workspace)
         if self.account and self.account.is_owner(issuer):
             return True
         if self.account and issuer.identity in self.account.holders(now):
@@ -179,6 +191,13 @@ class Credentials:
             for key in self.workspace.spec.keys
             if key.holder == issuer.name and "links" in key.permissions and not key.expired(now)
         )
+
+    def _stands(self, client: ConnectedClient, now: datetime) -> bool:
+        """A consent lasts only while whoever gave it is an owner."""
+        giver, stored = client.spec.consented_by, self.password_hash("owner")
+        by_password = stored and giver.identity == self.identity(PASSWORD_HOLDERS["owner"], stored)
+        is_an_owner = by_password or (self.account is not None and self.account.is_owner(giver))
+        return is_an_owner and client.is_of(self.workspace, now)
 
     def _owned(self, name: str) -> Stored | None:
         stored = self.find(name)

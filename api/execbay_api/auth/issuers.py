@@ -4,6 +4,7 @@ import contextlib
 
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.caller import Caller
+from execbay_api.auth.client_tokens import client_principal
 from execbay_api.auth.keys import Keys
 from execbay_api.auth.members import reach_of
 from execbay_api.auth.passwords import Passwords
@@ -11,6 +12,7 @@ from execbay_api.auth.principal import Principal, unauthorized
 from execbay_api.cluster.workspace_view import WorkspaceView
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
+from execbay_crds.connected_client import HOLDER_PREFIX
 from execbay_crds.keys import Issuer
 from execbay_crds.workspace import Workspace
 from execbay_kube.credentials import PASSWORD_HOLDERS
@@ -33,6 +35,8 @@ class Issuers:
             for key in workspace.spec.keys:
                 if key.holder == issuer.name:
                     principal = self._keys.principal(home, credentials.key_digest(key))
+            if issuer.name.startswith(HOLDER_PREFIX):
+                principal = client_principal(self._view, home, issuer.identity)
             if shared := credentials.account:
                 for each in shared.keys:
                     if shared.identity(each) == issuer.identity and (digest := shared.key_digest(each)):

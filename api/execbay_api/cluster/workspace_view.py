@@ -20,7 +20,7 @@ class WorkspaceView:
     def __init__(self, caches: Caches) -> None:
         self.workspaces, self.executors, self.pods = caches.workspaces, caches.executors, caches.pods
         self.secrets, self.password_secrets = caches.secrets, caches.password_secrets
-        self.requests = caches.requests
+        self.requests, self.clients = caches.requests, caches.clients
         self.accounts, self.account_secrets = caches.accounts, caches.account_secrets
         self.change, self.until = caches.change, caches.until
         self._require_fresh = caches.require_fresh
@@ -63,6 +63,7 @@ class WorkspaceView:
             workspace,
             lambda name: self.password_secrets.get(namespace, name) or self.secrets.get(namespace, name),
             self.account_credentials(account) if account else None,
+            lambda: self.clients.grouped(namespace, workspace.metadata.name),
         )
 
     async def signing_key(self, workspace: Workspace) -> str:

@@ -19,6 +19,7 @@ from execbay_api.mcp import leniency
 from execbay_api.mcp.account_tools import ACCOUNT_TOOLS, AccountCall, Named
 from execbay_api.mcp.arguments import Common
 from execbay_api.mcp.features import Features
+from execbay_api.mcp.oauth.admission import Admission
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.replies import TEXT_BYTES, Reply, as_text, clipped
 from execbay_api.mcp.tools import TOOLS, A, Call, Tool
@@ -26,7 +27,6 @@ from execbay_api.mcp.transport import MCPRoute
 from execbay_api.web import failures
 from execbay_api.web.guard import account_caller_of, caller_of, is_for_account
 from execbay_api.web.projects import require_project
-from execbay_api.web.sign_in import SignIn
 from execbay_api.web.waiting import should_end
 
 _INSTRUCTIONS = (
@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 class MCP:
-    def __init__(self, sign_in: SignIn, origins: Origins, features: Features) -> None:
+    def __init__(self, admission: Admission, origins: Origins, features: Features) -> None:
         server = Server(
             "execbay",
             version=version("execbay"),
@@ -52,7 +52,7 @@ class MCP:
             on_call_tool=functools.partial(_call_tool, features),
         )
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-        self.route = MCPRoute(sign_in, origins, self.sessions.handle_request)
+        self.route = MCPRoute(admission, origins, self.sessions.handle_request)
 
 
 async def _list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:

@@ -10,10 +10,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
+from execbay_api.mcp.oauth.admission import Admission
 from execbay_api.mcp.origins import Origins
 from execbay_api.web.bodies import JSONRequest
 from execbay_api.web.guard import set_caller
-from execbay_api.web.sign_in import SignIn
 
 _JSON = "application/json"
 _EVENTS = "text/event-stream"
@@ -22,16 +22,16 @@ _EVENTS = "text/event-stream"
 class MCPRoute(Route):
     """Every method, with or without a slash at the end."""
 
-    def __init__(self, sign_in: SignIn, origins: Origins, app: ASGIApp) -> None:
-        super().__init__("/mcp", _Lenient(sign_in, origins, app), include_in_schema=False)
+    def __init__(self, admission: Admission, origins: Origins, app: ASGIApp) -> None:
+        super().__init__("/mcp", _Lenient(admission, origins, app), include_in_schema=False)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         return super().matches({**scope, "path": "/mcp"} if scope["path"] == "/mcp/" else scope)
 
 
 class _Lenient:
-    def __init__(self, sign_in: SignIn, origins: Origins, app: ASGIApp) -> None:
-        self._sign_in = sign_in
+    def __init__(self, admission: Admission, origins: Origins, app: ASGIApp) -> None:
+        self._admission = admission
         self._origins = origins
         self._app = app
 
@@ -41,7 +41,7 @@ class _Lenient:
         if request.method != "POST":
             message = "MCP takes only POST: it has no stream to open, and no session to end."
             raise ApiError(Code.METHOD_NOT_ALLOWED, message, {"Allow": "POST"})
-        set_caller(request, await self._sign_in.agent_or_account(request))
+        set_caller(request, await self._admission.admit(request))
         unread = [await _body_of(request)]
 
         async def replay() -> Message:

@@ -27,7 +27,7 @@ _AGENTS = {
     "lifecycle": ("create", "list", "delete", "start", "stop"),
     "account": ("get", "extend", "update", "account", "usage"),
 }
-_OWNERS = ("key", "suspension", "requests", "links", "hosts", "pins", "password", "doctor")
+_OWNERS = ("key", "suspension", "requests", "clients", "links", "hosts", "pins", "password", "doctor")
 
 
 def build_parser(with_owners: bool) -> argparse.ArgumentParser:

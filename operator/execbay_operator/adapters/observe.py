@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from execbay_crds import hosts, passwords, records
 from execbay_crds.account import Account
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.executor import Executor
 from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_LABEL
 from execbay_crds.ledger import config_map_name
@@ -139,8 +140,14 @@ async def read_ledger(cluster: Cluster, namespace: str, workspace_name: str) -> 
 
 
 async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credentials:
-    own, account = await asyncio.gather(_find_secrets(cluster, workspace), _accounts_keys(cluster, workspace))
-    return Credentials(workspace, _by_name(own).get, account)
+    namespace, name = workspace.metadata.namespace, workspace.metadata.name
+    own, account, found = await asyncio.gather(
+        _find_secrets(cluster, workspace),
+        _accounts_keys(cluster, workspace),
+        cluster.find_recent(kinds.CLIENT, namespace, f"{WORKSPACE_LABEL}={name}"),
+    )
+    clients = list(map(ConnectedClient.model_validate, found))
+    return Credentials(workspace, _by_name(own).get, account, lambda: clients)
 
 
 async def _accounts_keys(cluster: Cluster, workspace: Workspace) -> AccountCredentials | None:
