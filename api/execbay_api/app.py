@@ -19,6 +19,11 @@ from execbay_api.pages.console import routes as console
 from execbay_api.pages.console import servers
 from execbay_api.pages.console.overview import Overview
 from execbay_api.pages.file_views import FileViews
+from execbay_api.pages.fleet import access as fleet_access
+from execbay_api.pages.fleet import entrance
+from execbay_api.pages.fleet import usage as fleet_usage
+from execbay_api.pages.fleet import workspaces as fleet_list
+from execbay_api.pages.fleet.frame import Frame
 from execbay_api.previews.door import Previews
 from execbay_api.previews.proxy import Proxy
 from execbay_api.rest import (
@@ -82,6 +87,7 @@ def build_app(services: Services) -> FastAPI:
     for router in (
         *_rest(services),
         dav.router(services.sign_in, services.files, services.transfers),
+        *_fleet(services),
         *_pages(services),
     ):
         app.include_router(router)
@@ -122,6 +128,18 @@ def _rest(services: Services) -> list[APIRouter]:
         *about.routers(sign_in, services.about, services.caches),
         guide.router,
         reference.router,
+    ]
+
+
+def _fleet(services: Services) -> list[APIRouter]:
+    frame, accounts = Frame(services.sign_in, services.inbox), services.accounts
+    return [
+        entrance.router(services.sign_in),
+        *fleet_list.routers(frame, services.view, accounts, services.creation, services.bulk),
+        *fleet_usage.routers(frame, accounts, services.usage),
+        *fleet_access.routers(
+            frame, services.account_keys, services.connected_clients, services.account_sessions
+        ),
     ]
 
 

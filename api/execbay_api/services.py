@@ -24,6 +24,8 @@ from execbay_api.features.activity.service import Activities
 from execbay_api.features.commands.service import Commands
 from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
+from execbay_api.features.fleet.bulk import Bulk
+from execbay_api.features.fleet.inbox import Inbox
 from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
@@ -179,6 +181,8 @@ class Services(BaseServices):
             settings.public_url,
         )
         self.forks = Forks(self.authorizer, self.creation, self.snapshots)
+        self.bulk = Bulk(self.authorizer, self.workspaces, templates, self.owner, self.suspensions)
+        self.inbox = Inbox(view, self.authorizer, self.owner, self.targets)
 
     def start(self, launch: Launch) -> None:
         super().start(launch)

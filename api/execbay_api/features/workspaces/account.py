@@ -94,10 +94,11 @@ class Accounts:
             stop_at=status.stop_at,
             budget=Budget.of(budget, renews_at) if budget else None,
             outgoing_ip=status.outgoing_ip,
-            templates=[
-                self._about(account, each) for each in self._templates.all_of(account).values() if each
-            ],
+            templates=self.templates_of(account),
         )
+
+    def templates_of(self, account: Account) -> list[TemplateInfo]:
+        return [self._about(account, each) for each in self._templates.all_of(account).values() if each]
 
     def _about(self, account: Account, template: WorkspaceTemplate) -> TemplateInfo:
         given = template.spec.workspace

@@ -1,0 +1,1 @@
+"""All of an account's workspaces at once, for its members."""

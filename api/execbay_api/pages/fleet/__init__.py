@@ -1,0 +1,1 @@
+"""The fleet console: an account's pages, for its members."""

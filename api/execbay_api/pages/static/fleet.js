@@ -1,0 +1,45 @@
+// The fleet console's pages.
+
+import { enableActions } from "./actions.js";
+import "./fleet_list.js";
+import { keepCurrent, refresh, sayStale } from "./live.js";
+import { call, reporting, toast } from "./page.js";
+
+const TYPING_MS = 150;
+
+const byId = (id) => document.getElementById(id);
+
+// The address holds the search, so a refresh, a reload and a link all keep it.
+function searchAsTyped(form) {
+  let timer;
+  function search() {
+    const query = new URLSearchParams(location.search);
+    query.delete("page");
+    for (const [name, value] of new FormData(form)) value ? query.set(name, value) : query.delete(name);
+    history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
+    refresh().catch(sayStale);
+  }
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(search, TYPING_MS);
+  });
+}
+
+function showKey({ name, key, snippet }) {
+  if (!key) return toast(`Made ${name}.`);
+  const fill = (texts) => ["key-name", "key-text", "key-snippet"].forEach((id, index) => (byId(id).textContent = texts[index] ?? ""));
+  fill([name, key, snippet]);
+  byId("new-key").onclose = () => fill([]);
+  byId("new-key").showModal();
+}
+
+enableActions();
+document.addEventListener("done", ({ target, detail }) => target.matches("form") && showKey(detail));
+if (byId("search")) searchAsTyped(byId("search"));
+byId("sign-out").onclick = reporting(async () => {
+  await call("POST", "console/sign-out");
+  location.assign("/console");
+});
+// Past days are read from Kubernetes, so they are fetched only when the reader asks.
+if (!document.querySelector("[data-on-request]")) keepCurrent();
