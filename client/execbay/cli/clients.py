@@ -60,7 +60,7 @@ async def _revoke(arguments: argparse.Namespace) -> None:
         namespace = namespace_in(cluster, arguments.namespace)
         if (found := await cluster.get(kinds.CLIENT, namespace, arguments.client)) is None:
             raise ExecbayError(
-                f"There is no client {arguments.client} in {namespace}. See `execbay clients`."
+                f"{namespace} has no client {arguments.client}. See `execbay clients`."
             )
         await cluster.delete(kinds.CLIENT, ConnectedClient.model_validate(found).metadata)
     report(arguments, f"Disconnected {arguments.client}.", name=arguments.client)

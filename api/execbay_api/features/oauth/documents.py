@@ -37,7 +37,7 @@ class _Document(BaseModel):
 
 
 class _PublicOnly(aiohttp.ThreadedResolver):
-    """The connection goes to the very addresses that were checked, so a second answer of DNS can't turn it."""
+    """The connection goes to the very addresses that were checked, whatever DNS says later."""
 
     def __init__(self, closed: Sequence[Range]) -> None:
         super().__init__()
