@@ -12,10 +12,11 @@ from tests.cluster import vault
 from tests.cluster.agent import ok
 from tests.cluster.browser import opened_page
 from tests.cluster.cli import set_password
+from tests.cluster.file_browser import PASSWORD, choice, opened_files, press
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
-OWNER, PASSWORD = "the owner's own", "for the browser"
+OWNER = "the owner's own"
 
 # Presses whatever is at a place as soon as the page has changed, as a hand that is already on its way does.
 CLICK_AT_THE_NEXT_CHANGE = """([selector, x, y]) => {
@@ -50,11 +51,7 @@ def folder(agent):
 
 @pytest.fixture
 def files(workspace, folder):
-    with opened_page(f"{workspace.url}/?path={folder}") as page:
-        page.get_by_label("Workspace password").fill(PASSWORD)
-        page.keyboard.press("Enter")
-        page.get_by_label("Files").wait_for()
-        page.wait_for_load_state()
+    with opened_files(workspace, f"?path={folder}") as page:
         yield page
 
 
@@ -67,14 +64,6 @@ def console(workspace):
         page.get_by_label("Inbox").wait_for()
         page.wait_for_load_state()
         yield page
-
-
-def press(page, name, action):
-    page.get_by_role("listitem").filter(has_text=name).get_by_label(action).click()
-
-
-def choice(page, verb):
-    return page.get_by_role("dialog").get_by_role("button", name=verb)
 
 
 def upload_over_the_notes(page):
@@ -127,7 +116,7 @@ def test_a_question_that_arrives_during_a_deletion_waits_and_has_its_own_answer(
 def test_a_question_that_arrives_over_a_new_link_neither_hides_nor_revokes_it(files, agent, folder):
     press(files, "notes.txt", "Share")
     choice(files, "Make a link").click()
-    url = files.get_by_role("dialog").get_by_label("Link").input_value()
+    url = files.get_by_role("dialog").get_by_role("textbox", name="Link").input_value()
     upload_over_the_notes(files)
 
     expect(files.get_by_role("dialog")).to_contain_text("Your link")
@@ -136,6 +125,18 @@ def test_a_question_that_arrives_over_a_new_link_neither_hides_nor_revokes_it(fi
 
     expect(files.get_by_role("dialog")).to_be_hidden()
     assert agent.get(url).text == "old"
+
+
+def test_a_question_that_arrives_while_a_folder_is_chosen_waits(files, agent, folder):
+    press(files, "notes.txt", "Move")
+    upload_over_the_notes(files)
+
+    choice(files, "precious").click()
+    expect(files.get_by_role("dialog")).to_contain_text("Move notes.txt")
+    choice(files, "Cancel").click()
+    expect(files.get_by_role("dialog")).to_contain_text("Replace notes.txt?")
+    assert agent.get(f"files/{folder}/notes.txt").text == "old"
+    choice(files, "Cancel").click()
 
 
 def test_a_double_click_answers_one_question(files, agent, folder):

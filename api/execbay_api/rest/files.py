@@ -12,6 +12,7 @@ from execbay_api.features.files.models import (
     Listing,
     Mode,
     MoveRequest,
+    Order,
     Second,
     Stat,
 )
@@ -25,6 +26,7 @@ from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.sign_in import SignIn
 from execbay_api.web.streaming import Streamed
 from execbay_executor.protocol.limits import LISTING_ENTRIES
+from execbay_executor.protocol.ordering import Sort
 
 _ROUTE = "/files/{path:path}"
 
@@ -54,6 +56,11 @@ def router(sign_in: SignIn, files: Files, transfers: Transfers) -> APIRouter:
             Literal["tar.gz"] | None, Query(description="The whole folder as one file.")
         ] = None,
         describe: Annotated[bool, Query(description="Only its entry, as in a listing.")] = False,
+        sort: Annotated[
+            Sort | None, Query(description="Orders the whole folder: folders first, and file2 before file10.")
+        ] = None,
+        descending: Annotated[bool, Query(description="Last, largest or newest first.")] = False,
+        search: Annotated[str, Query(description="Only names that contain this, in any case.")] = "",
     ) -> Response:
         """A path with a last slash is a folder. Takes `Range`, `If-Range`, `If-Match` and `If-None-Match`."""
         caller, target = caller_of(request), FilePath.from_url(path)
@@ -67,7 +74,12 @@ def router(sign_in: SignIn, files: Files, transfers: Transfers) -> APIRouter:
                 return Streamed(transfers.archive(caller, target), 200, file_headers.attachment(name))
         elif not _names_a_folder(path):
             return await send_file(files, transfers, request, caller, target)
-        page = await files.list_page(caller, target, bytes.fromhex(cursor), limit)
+        after, order = bytes.fromhex(cursor), Order(sort or "name", descending, search)
+        page = await (
+            files.list_in_order(caller, target, order, after, limit)
+            if sort or descending or search
+            else files.list_page(caller, target, after, limit)
+        )
         return Response(Listing.of(target, page).model_dump_json(), media_type="application/json")
 
     @routes.put(
@@ -130,7 +142,8 @@ def router(sign_in: SignIn, files: Files, transfers: Transfers) -> APIRouter:
 
 
 def _names_a_folder(path: str) -> bool:
-    return not path or path.endswith("/")
+    """A client that is made from the API's description encodes a path's slashes."""
+    return not path or path.upper().endswith(("/", "%2F"))
 
 
 def _written(path: FilePath, stat: Stat) -> Response:

@@ -7,6 +7,7 @@ from execbay_api.features.files.transfers import Transfers
 from execbay_api.features.links.models import Link, LinkList, LinkRequest
 from execbay_api.features.links.service import Links, dead_link
 from execbay_api.web.base_url import addressed
+from execbay_api.web.failures import address_a_stranger
 from execbay_api.web.file_replies import send_file
 from execbay_api.web.guard import caller_of, guarded_router
 from execbay_api.web.sign_in import SignIn
@@ -30,6 +31,7 @@ def routers(sign_in: SignIn, links: Links, files: Files, transfers: Transfers) -
 
     @open_routes.api_route("/v1/links/{id}/{token}/{file_name}", methods=["GET", "HEAD"])
     async def follow_link(request: Request, id: str, token: str, file_name: str) -> Response:
+        address_a_stranger(request)
         if (workspace_ref := addressed(request)) is None:
             raise dead_link()
         name = unquote_to_bytes(file_name.encode("latin-1"))

@@ -3,8 +3,7 @@
 from importlib.resources import files
 
 from fastapi import APIRouter, Request, Response
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from execbay_api.web.base_url import base_path
@@ -14,6 +13,18 @@ router = APIRouter(include_in_schema=False)
 ASSETS_PATH = "/static/reference"
 assets = StaticFiles(directory=str(files("fastapi_offline") / "static"))
 
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>execbay API</title>
+<link rel="icon" href="{base}/static/logo.svg">
+<link rel="stylesheet" href="{base}{assets}/swagger-ui.css">
+<div id="swagger-ui"></div>
+<script src="{base}{assets}/swagger-ui-bundle.js"></script>
+<script src="{base}/static/reference.js"></script>
+</html>
+"""
 _SECURITY_SCHEMES = {
     "key": {"type": "http", "scheme": "bearer", "description": "An API key"},
     "password": {
@@ -39,12 +50,4 @@ async def schema(request: Request) -> Response:
 
 @router.get("/docs")
 async def page(request: Request) -> Response:
-    base = base_path(request)
-    return get_swagger_ui_html(
-        openapi_url=f"{base}/openapi.json",
-        title="execbay API",
-        swagger_js_url=f"{base}{ASSETS_PATH}/swagger-ui-bundle.js",
-        swagger_css_url=f"{base}{ASSETS_PATH}/swagger-ui.css",
-        swagger_favicon_url="data:,",
-        swagger_ui_parameters={"validatorUrl": None},
-    )
+    return HTMLResponse(_PAGE.format(base=base_path(request), assets=ASSETS_PATH))

@@ -1,6 +1,6 @@
-"""Gives every failure the one error shape."""
+"""Gives every failure the one error shape, or to a browser a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -21,6 +21,9 @@ from execbay_kube.records import RecordsError
 
 _NAMED_PROBLEMS = 5
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+_JAVAS_DEFAULT = "text/html,image/gif"
+_STRANGER = "execbay.stranger"
+_NAMING_NOTHING = (Code.LINK_NOT_FOUND, Code.RANGE_NOT_SATISFIABLE, Code.RATE_LIMITED, Code.TOO_MANY_REQUESTS)
 
 
 def no_such_route() -> ApiError:
@@ -31,7 +34,30 @@ def invalid(problems: Sequence[Mapping[str, Any]]) -> ApiError:
     return ApiError(Code.INVALID_REQUEST, " ".join(map(_describe, problems[:_NAMED_PROBLEMS])))
 
 
-def install(app: FastAPI) -> None:
+def wants_page(request: Request) -> bool:
+    """Whether a browser is opening the address as a page."""
+    accept = request.headers.get("accept", "").lower().replace(" ", "")
+    has_a_key = request.headers.get("authorization", "").lower().startswith("bearer")
+    return accept.startswith("text/html") and not accept.startswith(_JAVAS_DEFAULT) and not has_a_key
+
+
+def address_a_stranger(request: Request) -> None:
+    """For a link's holder: from here on an error keeps its code, and names nothing in the workspace."""
+    request.scope[_STRANGER] = True
+
+
+def is_for_a_stranger(request: Request) -> bool:
+    return _STRANGER in request.scope
+
+
+def install(app: FastAPI, page: Callable[[Request, ApiError], Response]) -> None:
+    async def respond(request: Request, exception: Exception) -> Response:
+        error = as_api_error(request, exception)
+        refusals.record(request, error.code)
+        response = page(request, error) if wants_page(request) else _as_json(request, error)
+        response.headers.add_vary_header("Accept")
+        return response
+
     for kind in (
         ApiError,
         RequestValidationError,
@@ -42,16 +68,16 @@ def install(app: FastAPI) -> None:
         RecordsError,
         Exception,
     ):
-        app.add_exception_handler(kind, _respond)
+        app.add_exception_handler(kind, respond)
 
 
-async def _respond(request: Request, exception: Exception) -> Response:
-    error = as_api_error(request, exception)
-    refusals.record(request, error.code)
+def _as_json(request: Request, error: ApiError) -> Response:
     headers, message = dict(error.headers), error.message
+    if is_for_a_stranger(request) and error.code not in _NAMING_NOTHING:
+        message = "The link's file can't be had now."
     if error.status == 401:
         guide = f"{base_path(request)}/agent"
-        headers |= {"WWW-Authenticate": challenge(request), "Link": f'<{guide}>; rel="help"'}
+        headers = {"WWW-Authenticate": challenge(request), "Link": f'<{guide}>; rel="help"'} | headers
         message += f" GET {guide} is a guide, and needs no key."
     return JSONResponse({"error": error.code, "message": message}, error.status, headers)
 

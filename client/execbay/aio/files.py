@@ -1,6 +1,6 @@
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from execbay import disk
@@ -77,11 +77,20 @@ class AsyncFiles:
             )
         )
 
-    async def list(self, path: str = "") -> AsyncIterator[Entry]:
+    async def list(
+        self,
+        path: str = "",
+        *,
+        sort: Literal["name", "size", "modified"] | None = None,
+        descending: bool = False,
+        search: str = "",
+    ) -> AsyncIterator[Entry]:
+        """`search` keeps the names that contain it, in any case. With any option, folders come first."""
+        order = {"sort": sort, "descending": descending or None, "search": search or None}
         cursor: str | None = ""
         while cursor is not None:
             page = await self._transport.call(
-                "GET", file_route(path, is_folder=True), params={"cursor": cursor}
+                "GET", file_route(path, is_folder=True), params={"cursor": cursor, **order}
             )
             for entry in page["entries"]:
                 yield Entry(**entry)

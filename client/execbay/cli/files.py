@@ -29,6 +29,9 @@ def add_parsers(commands: options.Commands) -> None:
         parser.add_argument("path", metavar=_PATH, nargs="?" if name == "ls" else None, default="")
         options.add_common(parser, json=name != "cat")
         parser.set_defaults(run=run)
+    parsers["ls"].add_argument("--sort", choices=["name", "size", "modified"], help="with folders first")
+    parsers["ls"].add_argument("--descending", action="store_true", help="last, largest or newest first")
+    parsers["ls"].add_argument("--search", default="", metavar="TEXT", help="only names that contain it")
     parsers["mv"].add_argument("to", metavar="NEW_PATH", help="in the same workspace")
     parsers["mv"].add_argument("--overwrite", action="store_true", help="replace a file that is there")
     parsers["rm"].add_argument(
@@ -53,13 +56,17 @@ def _show(arguments: argparse.Namespace, entries: list[Entry]) -> None:
         for each in entries
     ]
     whole = [each.model_dump(mode="json") for each in entries]
-    print_table(arguments, whole if arguments.json else rows, "The folder is empty.")
+    nothing = "No name contains that." if arguments.search else "The folder is empty."
+    print_table(arguments, whole if arguments.json else rows, nothing)
 
 
 def _list(arguments: argparse.Namespace) -> None:
     client, path = _open(arguments)
     with client:
-        _show(arguments, list(client.files.list(path)))
+        entries = client.files.list(
+            path, sort=arguments.sort, descending=arguments.descending, search=arguments.search
+        )
+        _show(arguments, list(entries))
 
 
 def _describe(arguments: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 # Written by hack/generate from execbay/aio. Do not edit.
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from execbay import disk
@@ -76,10 +76,21 @@ class Files:
             **self._transport.call("PUT", file_route(path), body=lambda: data, params=query, headers=headers)
         )
 
-    def list(self, path: str = "") -> Iterator[Entry]:
+    def list(
+        self,
+        path: str = "",
+        *,
+        sort: Literal["name", "size", "modified"] | None = None,
+        descending: bool = False,
+        search: str = "",
+    ) -> Iterator[Entry]:
+        """`search` keeps the names that contain it, in any case. With any option, folders come first."""
+        order = {"sort": sort, "descending": descending or None, "search": search or None}
         cursor: str | None = ""
         while cursor is not None:
-            page = self._transport.call("GET", file_route(path, is_folder=True), params={"cursor": cursor})
+            page = self._transport.call(
+                "GET", file_route(path, is_folder=True), params={"cursor": cursor, **order}
+            )
             for entry in page["entries"]:
                 yield Entry(**entry)
             cursor = page["next_cursor"]

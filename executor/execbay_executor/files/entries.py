@@ -4,13 +4,15 @@ import contextlib
 import heapq
 import os
 import stat
+from collections.abc import Iterator
 
 from execbay_executor.files import paths
 from execbay_executor.files.paths import Path
-from execbay_executor.protocol.calls.files import Conditional, DescribeSpace, ListFolder
+from execbay_executor.protocol.calls.files import Conditional, DescribeSpace, ListFolder, ListInOrder
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import PROPERTY_BYTES
+from execbay_executor.protocol.ordering import Place, Selection
 
 # Holds what WebDAV clients attach to a file, so that it follows the file through a rename.
 PROPERTIES = "user.execbay.properties"
@@ -76,3 +78,27 @@ def list_page(request: ListFolder) -> Message:
                 if request.properties:
                     entries[-1]["properties"] = properties_of(f"/proc/self/fd/{folder}/{name}").hex()
     return {"entries": entries, "next": os.fsencode(names[limit - 1]).hex() if len(names) > limit else None}
+
+
+def list_in_order(request: ListInOrder) -> Message:
+    selection = Selection(request.search, request.descending, bytes.fromhex(request.after), request.limit)
+    with paths.folder(paths.from_wire(request.path)) as folder:
+        selection.offer(_places(folder, request.sort))
+        names = [os.fsdecode(place.name) for place in selection.page]
+        entries = [describe(name, status) for name in names if (status := paths.peek(folder, name))]
+    return {
+        "entries": entries,
+        "next": selection.next,
+        "total": selection.total,
+        "earlier": selection.earlier,
+    }
+
+
+def _places(folder: int, sort: str) -> Iterator[Place]:
+    with os.scandir(folder) as found:
+        for entry in found:
+            name, is_folder = os.fsencode(entry.name), entry.is_dir(follow_symlinks=False)
+            if sort == "name":
+                yield Place(is_folder, 0, name)
+            elif status := paths.peek(folder, entry.name):
+                yield Place.of(sort, name, is_folder, status.st_size, status.st_mtime)

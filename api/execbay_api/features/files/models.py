@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from execbay_api.core.fields import ReplyBody, RequestBody, Time
 from execbay_api.features.files.paths import FilePath
 from execbay_executor.protocol.limits import LISTING_ENTRIES, PROPERTY_BYTES
+from execbay_executor.protocol.ordering import Sort
 
 FileType = Literal["file", "folder", "symlink", "other"]
 Hex = Annotated[bytes, BeforeValidator(lambda text: bytes.fromhex(str(text)))]
@@ -40,6 +41,19 @@ class StatPage(BaseModel):
 
 
 Count = Annotated[int, Field(ge=0, lt=2**80)]
+
+
+class OrderedPage(StatPage):
+    """With the number of entries that fit the search: in all, and on earlier pages."""
+
+    total: Count
+    earlier: Count
+
+
+class Order(NamedTuple):
+    sort: Sort = "name"
+    descending: bool = False
+    search: str = ""
 
 
 class Space(BaseModel):
@@ -118,7 +132,7 @@ class Entry(ReplyBody):
 class Listing(ReplyBody):
     path: str
     entries: list[Entry]
-    """Sorted by name."""
+    """Sorted by name, unless `sort` says otherwise."""
     next_cursor: str | None
     """The `cursor` of the next page; null on the last."""
 

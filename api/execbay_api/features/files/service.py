@@ -10,14 +10,17 @@ from pydantic import BaseModel
 from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.core.codes import Code
-from execbay_api.core.errors import ApiError, bad_reply
+from execbay_api.core.errors import ApiError, StartingError, bad_reply
 from execbay_api.executors.calls import FAILURES, Connection, Exchange, Executors, explain
+from execbay_api.features.files import ordering
 from execbay_api.features.files.home import refuse_new_tilde
 from execbay_api.features.files.models import (
     Attributes,
     Checksums,
     Conditions,
     JoinRequest,
+    Order,
+    OrderedPage,
     Space,
     Stat,
     StatPage,
@@ -97,6 +100,24 @@ class Files:
             return StatPage.model_validate(await connection.stream.call(call))
 
         return await self._repeatable(caller, exchange)
+
+    async def list_in_order(
+        self, caller: Caller, path: FilePath, order: Order, after: bytes, limit: int
+    ) -> OrderedPage:
+        return await self._repeatable(
+            caller, lambda connection: ordering.page(connection.stream, path, order, after, limit)
+        )
+
+    async def await_volume(self, caller: Caller, seconds: float) -> bool:
+        """Whether a pod has the files within that time. If none does, one is on its way."""
+
+        async def connected(_: Connection) -> bool:
+            return True
+
+        with contextlib.suppress(TimeoutError, StartingError):
+            async with asyncio.timeout(seconds):
+                return await self._repeatable(caller, connected)
+        return False
 
     async def list_all(self, caller: Caller, path: FilePath) -> AsyncIterator[list[Stat]]:
         after: bytes | None = b""

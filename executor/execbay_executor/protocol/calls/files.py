@@ -49,6 +49,18 @@ class PeekListFolder(ListFolder):
     kind = "file.peek_list"
 
 
+class ListInOrder(PathCall):
+    """One page of a folder, as `protocol.ordering` has it."""
+
+    kind = "file.list_in_order"
+
+    sort: str
+    descending: bool
+    search: str
+    after: str
+    limit: int
+
+
 class DescribeSpace(Call):
     kind = "file.space"
 
