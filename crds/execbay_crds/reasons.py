@@ -36,6 +36,7 @@ class Reason(StrEnum):
     # The account
     ACCOUNT_MISSING = "AccountMissing"
     ACCOUNT_REQUIRED = "AccountRequired"
+    REVOCATIONS_UNREADABLE = "RevocationsUnreadable"
     TEMPLATE_MISSING = "TemplateMissing"
     OVER_TEMPLATE = "OverTemplate"
     OVER_LIMIT = "OverAccountLimit"

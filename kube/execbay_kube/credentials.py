@@ -22,7 +22,7 @@ from execbay_kube import secrets
 
 # The name of whoever knows a password, beside `key:<name>`.
 PASSWORD_HOLDERS: dict[Role, str] = {"agent": "password", "owner": "owner"}
-# What a person who owns a workspace may do in it. Jails, and with them the vault's keys, are the agents'.
+# What an account's Owner may do in its workspaces. Jails, and with them the vault's keys, are the agents'.
 OWNERS_PERMISSIONS: list[Permission] = ["exec", "files", "links", "snapshots", "ports"]
 
 _NO_CONSOLE_KEYS = ConsoleKeys()
@@ -177,9 +177,8 @@ class Credentials:
 
     def may_share(self, issuer: Issuer, now: datetime) -> bool:
         """Whether a link's issuer is still the same credential, and still allowed to make links."""
-        for role, holder in PASSWORD_HOLDERS.items():
-            if issuer.name == holder:
-                return issuer.identity == self.identity(holder, self.password_hash(role) or "")
+        if issuer.name == PASSWORD_HOLDERS["agent"]:
+            return issuer.identity == self.identity(issuer.name, self.password_hash("agent") or "")
         if client := self.client(issuer.identity, now):
             return "links" in client.permissions_in(self.workspace)
         if self.account and self.account.is_owner(issuer):

@@ -1,6 +1,7 @@
 """People at the console: an account's password, and members who have signed in."""
 
 import hashlib
+import json
 import re
 import secrets
 import time
@@ -77,3 +78,10 @@ def home_of(account):
 
 def problem_in(page):
     return re.search(r'id="problem"[^>]*>([^<]*)', page.text)[1].replace("&#39;", "'")
+
+
+def audit_trail(who):
+    selector = "--selector=app.kubernetes.io/component=api"
+    log = cluster.kubectl("logs", selector, "--tail=-1", "--since=10m", namespace=RELEASE_NAMESPACE)
+    lines = [json.loads(line) for line in log.splitlines() if f'"{who}"' in line]
+    return [each for each in lines if each["logger"] == "audit"]

@@ -66,7 +66,7 @@ class Cookies:
                 principal = self._passwords.principal(home, role, stored)
                 genuine = signing.same(signing.sign(key, "cookie", principal.identity, claim), signature)
                 if genuine and expiry_of(cookie) > time.time():
-                    kept = [each for each in PERMISSIONS[role] if (role, each) != ("agent", "exec")]
+                    kept = [each for each in PERMISSIONS[role] if each != "exec"]
                     return dataclasses.replace(principal, permissions_in=only_in(workspace, kept))
         raise ended()
 

@@ -8,9 +8,9 @@ from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import passwords
 from execbay_crds.passwords import Hash, Role
 from execbay_crds.workspace import Permission
-from execbay_kube.credentials import OWNERS_PERMISSIONS, PASSWORD_HOLDERS
+from execbay_kube.credentials import PASSWORD_HOLDERS
 
-PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": OWNERS_PERMISSIONS}
+PERMISSIONS: dict[Role, list[Permission]] = {"agent": ["exec", "files", "links"], "owner": []}
 TITLES: dict[Role, str] = {"agent": "workspace password", "owner": "owner password"}
 
 

@@ -57,14 +57,14 @@ def router(sign_in: SignIn, changes: PasswordChanges) -> APIRouter:
         return page
 
     async def for_workspace(request: Request, role: Role, form: Mapping[str, str]) -> Response:
-        caller = await sessions.signed_in(sign_in, request, "owner", form.get("token"), or_else=role)
+        caller = await sessions.signed_in(sign_in, request, role, form.get("token"))
         if caller is None:
             return RedirectResponse(base_path(request) + sessions.HOMES[role], 303)
         error = cookie = None
         if request.method == "POST":
             try:
                 hashed = await changes.of_workspace(caller, role, *_given(form), client_of(request))
-                if needs_present(caller, role):
+                if needs_present(caller):
                     renewed = sign_in.admit(
                         request, sign_in.passwords.principal(caller.workspace_ref, role, hashed)
                     )
@@ -80,9 +80,9 @@ def router(sign_in: SignIn, changes: PasswordChanges) -> APIRouter:
             name=caller.workspace_ref.name,
             user=role,
             obstacle=changes.obstacle(caller.workspace),
-            needs_present=needs_present(caller, role),
-            back=base_path(request) + sessions.HOMES["owner" if caller.name == "owner" else role],
-            other=(base_path(request) + _PATHS[other], TITLES[other]) if caller.is_owner else None,
+            needs_present=needs_present(caller),
+            back=base_path(request) + sessions.HOMES[role],
+            other=None if needs_present(caller) else (base_path(request) + _PATHS[other], TITLES[other]),
         )
         if cookie:
             sign_in.jar.put(request, page, role, cookie)

@@ -159,7 +159,18 @@ def _readiness(seen: SeenAccount, secret_names: Sequence[str | None]) -> Verdict
                 Reason.STARTING,
                 f"The key {key.name} is being minted into the Secret {awaited}.",
             )
-    return "Ready", True, Reason.READY, "Its keys can make workspaces."
+    found = {each.metadata.name: each for each in seen.key_secrets}
+    console = found.get(name := console_keys.secret_name(seen.account))
+    if (revoked := console.revoked if console else []) is None:
+        message = f"The Secret {name} can't be read, so no key works. Restore it, or delete it."
+        return "Ready", False, Reason.REVOCATIONS_UNREADABLE, message
+    notes = [
+        f" The key {key.name} was revoked in the console: "
+        + ("give it a new sha256." if key.sha256 else f"deleting the Secret {secret_name} mints a new one.")
+        for key, secret_name in zip(seen.account.spec.keys, secret_names, strict=True)
+        if (key.sha256 or found[secret_name or ""].digest).lower() in revoked
+    ]
+    return "Ready", True, Reason.READY, "".join(["Its keys can make workspaces.", *notes])
 
 
 def _address(seen: SeenAccount) -> str | None:

@@ -51,12 +51,22 @@ class KeySecret(Model):
     url: str
     # The workspace or account that the key in it names; the key itself is not kept.
     opens: tuple[str, str] | None
+    # For an account's: the key's hash, or in the console's Secret those that it has revoked.
+    digest: str = ""
+    revoked: list[str] | None = []
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
         is_accounts = ACCOUNT_KEY_LABEL in manifest["metadata"].get("labels", {})
         opens = (account_of if is_accounts else workspace_of)(secrets.entry(manifest, KEY_ENTRY))
-        return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
+        stored = Stored.read(manifest)
+        return cls(
+            metadata=manifest["metadata"],
+            url=secrets.entry(manifest, URL_ENTRY),
+            opens=opens,
+            digest=stored.key_digest if is_accounts else "",
+            revoked=stored.from_console.revoked if stored.from_console else None,
+        )
 
 
 @dataclass(frozen=True)

@@ -46,17 +46,15 @@ class PasswordChanges:
         workspace, place = caller.workspace, caller.workspace_ref
         other: Role = "agent" if role == "owner" else "owner"
         with audit.recording(caller, "password.change", user=role):
-            if not needs_present(caller, role):
-                caller.require_owner()
             stored = await self._changeable(workspace, new)
             own, others = (_hash_in(stored, each, workspace) for each in (role, other))
             lock = Lock(place, PASSWORD_HOLDERS[role])
-            if needs_present(caller, role) and not await self._guessed(lock, own, present, client):
+            if needs_present(caller) and not await self._guessed(lock, own, present, client):
                 raise ApiError(Code.FORBIDDEN, f"That is not the present {TITLES[role]}.")
-            if others and caller.is_owner:
+            if others and not needs_present(caller):
                 is_shared = await self._checks.matches(others, new)
             else:
-                # The answer tells whether this is the owner password, so it counts as a guess at that.
+                # The answer tells whether this is the other password, so it counts as a guess at that.
                 lock = Lock(place, PASSWORD_HOLDERS[other])
                 is_shared = others is not None and await self._guessed(lock, others, new, client)
             if is_shared:
@@ -85,9 +83,9 @@ class PasswordChanges:
         return hashed
 
 
-def needs_present(caller: Caller, role: Role) -> bool:
-    """Whoever got in by that very password must know it still. Any other owner may set it."""
-    return caller.name == PASSWORD_HOLDERS[role]
+def needs_present(caller: Caller) -> bool:
+    """An account's Owner may set either password. Anyone else must know the one that they replace."""
+    return not (caller.principal.account and caller.is_owner)
 
 
 def _hash_in(stored: Stored | None, role: Role, opened: Workspace | Account) -> Hash | None:
