@@ -5343,8 +5343,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: A signed-in browser, named by its cookie's hash, in the release's namespace. Deleting it signs
-          it out.
+        description: A signed-in browser. The API makes it in the release's namespace; deleting it ends the session.
         properties:
           metadata:
             type: object
