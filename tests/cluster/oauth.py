@@ -61,7 +61,7 @@ class Owner:
 
 class Connector:
     def __init__(self, resource, **metadata):
-        self.registration = ok(register(**metadata), 201)
+        self.registration = ok(register(**metadata))
         self.id, self.resource = self.registration["client_id"], resource
         self.verifier = secrets.token_urlsafe(40)
 
