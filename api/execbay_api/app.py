@@ -15,8 +15,10 @@ from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
 from execbay_api.pages import browser, consent, errors, forms, member_sign_in, passwords, rendering
 from execbay_api.pages import ports as preview_sign_in
+from execbay_api.pages.console import activity, servers, terminal
 from execbay_api.pages.console import routes as console
-from execbay_api.pages.console import servers
+from execbay_api.pages.console import snapshots as console_snapshots
+from execbay_api.pages.console.frame import Frame as ConsoleFrame
 from execbay_api.pages.console.overview import Overview
 from execbay_api.pages.file_views import FileViews
 from execbay_api.pages.fleet import access as fleet_access
@@ -145,9 +147,6 @@ def _fleet(services: Services) -> list[APIRouter]:
 
 def _pages(services: Services) -> list[APIRouter]:
     sign_in = services.sign_in
-    overview = Overview(
-        services.view, services.access, services.commands, services.links, services.ssh, services.ports
-    )
     return [
         consent.router(sign_in, services.view, services.consents),
         member_sign_in.router(sign_in, services.identity_provider, services.settings.namespaces),
@@ -155,9 +154,29 @@ def _pages(services: Services) -> list[APIRouter]:
         *browser.routers(
             sign_in, FileViews(services.view, services.files, services.transfers, services.links)
         ),
-        *console.routers(sign_in, overview, services.owner, services.links, services.ports),
+        *_console(services),
         preview_sign_in.router(sign_in, services.ports, services.visitors),
-        *servers.routers(sign_in, services.owner, services.targets, services.job_store, services.ssh),
+    ]
+
+
+def _console(services: Services) -> list[APIRouter]:
+    frame = ConsoleFrame(services.sign_in, services.view, services.access)
+    overview = Overview(
+        frame,
+        services.owner,
+        services.activities,
+        services.targets,
+        services.links,
+        services.ssh,
+        services.ports,
+        services.connected_clients,
+    )
+    return [
+        *console.routers(overview, services.suspensions),
+        *activity.routers(frame, services.activities),
+        *terminal.routers(frame, services.terminals),
+        *console_snapshots.routers(frame, services.snapshots, services.restores, services.forks),
+        *servers.routers(frame, services.owner, services.targets),
     ]
 
 

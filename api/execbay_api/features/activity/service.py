@@ -12,12 +12,13 @@ from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_api.executors.sandbox import Sandboxes
 from execbay_api.features.activity.models import Detail, Entry, Kind, Listing, ShownJail, ShownJails
-from execbay_api.features.commands.replies import Record, Records
+from execbay_api.features.commands.replies import Record
+from execbay_api.features.commands.service import records_of
 from execbay_api.features.jobs.store import Store
 from execbay_api.features.processes.service import Processes
 from execbay_crds.job import FOLLOWED_ANNOTATION
 from execbay_executor.protocol.calls.sandbox import ListJails, PeekJail
-from execbay_executor.protocol.calls.sessions import ListSessions, PeekSession
+from execbay_executor.protocol.calls.sessions import PeekSession
 from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.limits import KIB, TAIL_BYTES, TEXT_BYTES
 from execbay_kube.stream import Stream
@@ -61,7 +62,7 @@ class Activities:
             return ShownJails.model_validate(await stream.call(ListJails())).jails
 
         records, processes, jails = await asyncio.gather(
-            unless_silent(self._executors.look(member, _records, for_files=True)),
+            unless_silent(self._executors.look(member, records_of, for_files=True)),
             unless_silent(self._processes.list_running(member, everyones=True)),
             unless_silent(self._look_in_the_sandbox(member, list_jails)),
         )
@@ -77,7 +78,7 @@ class Activities:
     async def mount_records(self, owner: Caller) -> None:
         """Brings up the pod that serves files, which spends no budget and goes again by itself."""
         owner.require_owner()
-        await self._executors.call_for_files(owner, _records)
+        await self._executors.call_for_files(owner, records_of)
 
     async def read(self, owner: Caller, kind: Kind, id: str) -> Detail | None:
         """None for what is no longer kept, or is on a volume that no pod has."""
@@ -135,11 +136,6 @@ class Activities:
     def _names(self, caller: Caller) -> Callable[[str], str]:
         holders = self._view.credentials(caller.workspace).holders(datetime.now(UTC))
         return lambda identity: holders.get(identity, "a former credential")
-
-
-async def _records(connection: Connection) -> list[Record]:
-    reply = await connection.stream.call(ListSessions(owner=None, earlier=True))
-    return Records.model_validate(reply).sessions
 
 
 async def _peek(stream: Stream, call: PeekSession | PeekJail) -> tuple[Message, bytes, bytes]:

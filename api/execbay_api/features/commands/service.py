@@ -175,17 +175,12 @@ class Commands:
 
     async def list_own(self, caller: Caller) -> SessionList:
         async def exchange(connection: Connection) -> SessionList:
-            records = await _records(connection, caller.identity, earlier=True)
+            records = await records_of(connection, caller.identity)
             sessions = [self._past.listed(caller, record.session(connection.boot)) for record in records]
             return SessionList(sessions=sessions, boot_id=str(connection.boot))
 
         caller.require("exec")
         return await self._executors.look(caller, exchange) or SessionList()
-
-    async def list_running(self, owner: Caller) -> list[Record]:
-        """Everyone's."""
-        records = await self._executors.look(owner, lambda connection: _records(connection, None))
-        return [record for record in records or [] if record.ended_at is None]
 
     async def _call(
         self,
@@ -202,8 +197,9 @@ class Commands:
         return result
 
 
-async def _records(connection: Connection, identity: str | None, earlier: bool = False) -> list[Record]:
-    reply = await connection.stream.call(ListSessions(owner=identity, earlier=earlier))
+async def records_of(connection: Connection, identity: str | None = None) -> list[Record]:
+    """Also of earlier boots. Without an `identity`, everyone's."""
+    reply = await connection.stream.call(ListSessions(owner=identity, earlier=True))
     return Records.model_validate(reply).sessions
 
 

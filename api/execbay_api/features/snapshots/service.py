@@ -53,11 +53,13 @@ class Snapshots:
 
     def list_own(self, caller: Caller | AccountCaller) -> SnapshotList:
         if isinstance(caller, AccountCaller):
-            own = self.records.of_account(caller.account)
-        else:
-            caller.require("snapshots")
-            own = self.records.of_workspace(caller.workspace) + self._foreign_origin(caller.workspace)
-        return SnapshotList(snapshots=[Snapshot.of(each) for each in sorted(own, key=_age, reverse=True)])
+            return _listed(self.records.of_account(caller.account))
+        caller.require("snapshots")
+        return self.list_of(caller.workspace)
+
+    def list_of(self, workspace: Workspace) -> SnapshotList:
+        """For a door that has decided who may look."""
+        return _listed(self.records.of_workspace(workspace) + self._foreign_origin(workspace))
 
     def _foreign_origin(self, workspace: Workspace) -> list[WorkspaceSnapshot]:
         """Not one that a fork took, which is about to go."""
@@ -110,6 +112,10 @@ def request_id(caller: Caller, idempotency_key: str | None) -> str:
 def _name_for(caller: Caller, idempotency_key: str | None) -> str:
     """Never the caller's choice, so that it can't show what others in the namespace have."""
     return f"{caller.workspace_ref.name}-{request_id(caller, idempotency_key)}"
+
+
+def _listed(own: list[WorkspaceSnapshot]) -> SnapshotList:
+    return SnapshotList(snapshots=[Snapshot.of(each) for each in sorted(own, key=_age, reverse=True)])
 
 
 def _age(snapshot: WorkspaceSnapshot) -> tuple[datetime, datetime]:

@@ -30,6 +30,12 @@ _PENDING = {
 }
 
 
+class UnusableError(ApiError):
+    def __init__(self, flaw: Flaw) -> None:
+        super().__init__(Code.INVALID_REQUEST, flaw.problem.message)
+        self.flaw = flaw.problem.error
+
+
 class Targets:
     def __init__(
         self,
@@ -119,7 +125,7 @@ class Targets:
             raise ApiError(Code.TOO_MANY_TARGETS, f"The owner may add {_ADDED} targets. Remove one.")
         usable, flaws = routes.resolve(workspace, [target, *others])
         if flaws and flaws[0].target is target:
-            raise ApiError(Code.INVALID_REQUEST, flaws[0].problem.message)
+            raise UnusableError(flaws[0])
         metadata = workspace.child_metadata(target.id, **{SOURCE_LABEL: "owner"})
         await self._writes.create(owner.workspace_ref, self._declared, metadata, spec)
         return Target.of(target, usable[0].key)

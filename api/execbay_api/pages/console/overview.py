@@ -1,4 +1,4 @@
-"""What the console shows."""
+"""The console's first page."""
 
 import asyncio
 import contextlib
@@ -6,59 +6,58 @@ from dataclasses import dataclass
 from typing import Any
 
 from execbay_api.auth.caller import Caller
-from execbay_api.cluster.workspace_view import WorkspaceView
-from execbay_api.core.errors import ApiError
-from execbay_api.features.access.service import Access
-from execbay_api.features.commands.replies import Record
-from execbay_api.features.commands.service import Commands
+from execbay_api.features.activity.service import Activities
 from execbay_api.features.links.service import Links
+from execbay_api.features.oauth.service import ConnectedClients
+from execbay_api.features.owner import OwnerActions
 from execbay_api.features.ports.service import Ports
+from execbay_api.features.remedies import what_a_stop_does
 from execbay_api.features.sandbox import ExecutorReply
 from execbay_api.features.ssh.access import SSHAccesses
+from execbay_api.features.targets.service import Targets
+from execbay_api.pages.console.frame import Frame
 from execbay_crds import public_keys
-from execbay_crds.workspace import State
 
-_COLOURS: dict[State, str] = {"Running": "green", "Starting": "orange", "Stopping": "orange"}
+_RECENT = 5
 # A supervisor that does not answer must not keep the owner from the Stop button.
-_COMMANDS_SECONDS = 2
+_HOSTS_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Overview:
-    view: WorkspaceView
-    access: Access
-    commands: Commands
+    frame: Frame
+    owner: OwnerActions
+    activities: Activities
+    targets: Targets
     links: Links
     ssh: SSHAccesses
     ports: Ports
+    clients: ConnectedClients
 
-    async def of(self, owner: Caller) -> dict[str, Any]:
-        standing = self.view.executor_state(owner.workspace)
-        credentials, now = self.view.credentials(owner.workspace), standing.now
-        holders = credentials.holders(now)
-        requests = self.access.all_of(owner.workspace_ref)
-        current = [each for each in requests if each.spec.requester.identity in holders]
+    async def of(self, caller: Caller) -> dict[str, Any]:
+        listing, hosts_wait = await asyncio.gather(self.activities.list_all(caller), self._hosts_wait(caller))
+        workspace, view = caller.workspace, self.frame.view
+        standing = view.executor_state(workspace)
         return {
-            "now": now,
-            "standing": standing,
             "executor": ExecutorReply.of(standing),
-            "colour": _COLOURS.get(standing.state, "red"),
-            "inbox": [each for each in current if each.state(now) == "Pending"],
-            "grants": [each for each in current if each.grants(now)],
-            "keys": owner.workspace.spec.keys,
-            "has_password": credentials.password_hash("agent") is not None,
-            "links": self.links.alive(owner.workspace),
-            "ports": [each.record for each in self.ports.alive(owner.workspace)],
+            "stop_note": what_a_stop_does(workspace),
+            "futility": lambda request: self.owner.futility(workspace, request),
+            "hosts_wait": hosts_wait,
+            "listing": listing,
+            "running": [each for each in listing.entries if not each.is_over],
+            "recent": [each for each in listing.entries if each.is_over][:_RECENT],
+            "grants": [each for each in self.frame.requests(caller) if each.grants(standing.now)],
+            "has_password": view.credentials(workspace).password_hash("agent") is not None,
+            "clients": self.clients.of_workspace(workspace),
+            "links": self.links.alive(workspace),
+            "ports": [each.record for each in self.ports.alive(workspace)],
             "ssh_sessions": [
-                (each, public_keys.fingerprint(each.spec.public_key))
-                for each in self.ssh.alive(owner.workspace)
+                (each, public_keys.fingerprint(each.spec.public_key)) for each in self.ssh.alive(workspace)
             ],
-            "commands": await self._running_commands(owner),
-            "holders": holders,
         }
 
-    async def _running_commands(self, owner: Caller) -> list[Record] | None:
-        with contextlib.suppress(ApiError, TimeoutError):
-            async with asyncio.timeout(_COMMANDS_SECONDS):
-                return await self.commands.list_running(owner)
-        return None
+    async def _hosts_wait(self, caller: Caller) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_HOSTS_SECONDS):
+                return bool(await self.targets.is_pending(caller))
+        return False
