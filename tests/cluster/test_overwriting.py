@@ -161,8 +161,13 @@ def test_only_the_names_of_sign_in_discovery_are_reserved(workspace, agent):
 
     for name in names:
         for client in (agent, workspace.client()):
-            refused(client.get(f".well-known/{name}"), 404, "not_found")
-        refused(workspace.client().get(agent.base_url.join(f"/.well-known/{name}")), 404, "not_found")
+            for reply in map(
+                client.get, [f".well-known/{name}", agent.base_url.join(f"/.well-known/{name}")]
+            ):
+                if name == "oauth-protected-resource":
+                    assert ok(reply)["resource"].endswith("/mcp")
+                else:
+                    refused(reply, 404, "not_found")
     assert agent.get(".well-known/security.txt").content == b"mine"
 
 

@@ -42,8 +42,8 @@ def router(sign_in: SignIn, view: WorkspaceView, consents: Consents) -> APIRoute
             question = await consents.question(owner, asked)
         except ApiError as error:
             return _refusal(request, error)
-        values = {"question": question, "owner": owner.name, "token": sessions.page_token(request)}
-        page = render(request, "consent/question.html", **values)
+        token = sessions.page_token(request)
+        page = render(request, "consent/question.html", question=question, owner=owner.name, token=token)
         # A browser holds every redirect after a form to this rule, and the client's may lead anywhere.
         policy = page.headers["content-security-policy"]
         page.headers["content-security-policy"] = policy.replace("form-action 'self'; ", "")
