@@ -14,7 +14,7 @@ from devenv.paths import CACHE, ROOT, VENV
 from devenv.steps import reporting_errors, say
 
 # The Debian packages that tests need, each with a program that shows it is there.
-TEST_PACKAGES = {"openssh-client": "ssh", "tinyproxy-bin": "tinyproxy"} | {
+TEST_PACKAGES = {"openssh-client": "ssh", "tinyproxy-bin": "tinyproxy", "firefox-esr": "firefox-esr"} | {
     name: name
     for name in ("chromium", "curl", "git", "jq", "litmus", "lua5.1", "microsocks", "rclone", "rsync")
 }
@@ -25,6 +25,8 @@ REGISTRY = CACHE / "docker-registry"
 # Over HTTP/2, Debian 12's curl now and then drops a reply that comes while it still sends.
 INGRESS_TOOLS = conda.Tools("traefik=3.7", "curl=8")
 S3_SERVER = conda.Tools("seaweedfs=4.18")
+# Playwright drives only a Firefox of its own making, so Debian's gets Selenium and this.
+FIREFOX_DRIVER = conda.Tools("geckodriver=0.37")
 ACTIONLINT = conda.Tools("actionlint=1.7")
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"], ["actionlint"]]
 # Cluster tests mostly wait for pods, so there are more workers than the two cores that we count on.
@@ -68,6 +70,7 @@ def _install_test_packages() -> None:
         debian.unpack(["docker-registry"], REGISTRY)
         INGRESS_TOOLS.install()
         S3_SERVER.install()
+        FIREFOX_DRIVER.install()
     elif missing := debian.missing(TEST_PACKAGES):
         say(f"Some tests need {', '.join(missing)}. Only root on Debian gets them installed.")
 
