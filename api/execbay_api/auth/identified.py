@@ -30,7 +30,7 @@ class Identified:
             if isinstance(email := each.get("email"), str) and 0 < len(email) <= _EMAIL_CHARACTERS
         ]
         address, is_verified = max(addresses, key=lambda each: each[1], default=(None, False))
-        named = next((each[groups_claim] for each in sources if groups_claim in each), [])
+        named: object = next((each[groups_claim] for each in sources if groups_claim in each), [])
         groups = [
             each
             for each in (named if isinstance(named, list) else [named])

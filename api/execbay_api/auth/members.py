@@ -139,7 +139,7 @@ class Members:
 
     def principal(self, person: Person, account_ref: AccountRef) -> Principal:
         account = self._view.account(account_ref)
-        if (membership := account and self.membership(person.record, account)) is None:
+        if account is None or (membership := self.membership(person.record, account)) is None:
             raise ApiError(Code.NOT_FOUND, "You are not a member of this account, or there is none.")
         return Principal(
             person.name,

@@ -55,7 +55,7 @@ class CookieJar:
         request.scope[_TOKEN] = expected = csrf_token(cookie)
         if is_upgrade(request):
             self.require_own_page(request)
-        elif changes(request) and not signing.same(expected, token or request.headers.get(CSRF_HEADER, "")):
+        if changes(request) and not signing.same(expected, token or request.headers.get(CSRF_HEADER, "")):
             raise ApiError(Code.FORBIDDEN, "The page's CSRF token is missing or outdated. Reload the page.")
 
     def require_own_page(self, request: HTTPConnection) -> None:
