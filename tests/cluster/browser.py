@@ -46,15 +46,19 @@ def _axe():
         return archive.extractfile("./node_modules/axe-core/axe.min.js").read().decode()
 
 
-def serious_barriers(page):
+def serious_barriers(page, only=None):
     """What axe finds. A button that is settling is dimmed on purpose, so that is waited out."""
     if page.evaluate("typeof axe") == "undefined":
         page.evaluate(_axe())
-    found = page.evaluate("""async () => {
+    found = page.evaluate(
+        """async (runOnly) => {
         const ending = document.getAnimations().filter((each) => each.effect.getTiming().iterations === 1);
         await Promise.allSettled(ending.map((each) => each.finished));
-        return (await axe.run({resultTypes: ["violations"], preload: false, iframes: false})).violations;
-    }""")
+        const options = {resultTypes: ["violations"], preload: false, iframes: false};
+        return (await axe.run({...options, ...(runOnly && {runOnly})})).violations;
+    }""",
+        only,
+    )
     return [
         (rule["id"], node["html"], node["failureSummary"])
         for rule in found
@@ -73,4 +77,6 @@ def assert_fits_every_screen(page, name):
             if folder := os.environ.get("SCREENSHOTS"):
                 page.screenshot(path=f"{folder}/{name}-{screen}-{scheme}.png", full_page=True)
             assert page.evaluate("document.documentElement.scrollWidth") <= width, (name, screen)
-            assert serious_barriers(page) == [], (name, screen, scheme)
+            # Only colours differ between the two schemes.
+            only = ["color-contrast", "link-in-text-block"] if scheme == "dark" else None
+            assert serious_barriers(page, only) == [], (name, screen, scheme)
