@@ -75,7 +75,7 @@ async def test_a_keys_principal_reaches_its_own_workspace_alone(workspaces):
 def test_the_ssh_process_watches_only_what_it_reads():
     ssh, api = (kind(None, SETTINGS).caches.in_use for kind in (BaseServices, Services))
 
-    assert (len(ssh), len(api)) == (10, 17)
+    assert (len(ssh), len(api)) == (11, 18)
     assert {each.kind.plural for each in api} - {each.kind.plural for each in ssh} == {
         "sharelinks",
         "sshtargets",
