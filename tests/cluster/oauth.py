@@ -38,7 +38,8 @@ class Owner:
         self.cookies = cookies or eventually(lambda: self._sign_in(password), every=1)
 
     def _sign_in(self, password):
-        return dict(httpx.post(f"{self.url}/sign-in", data={"password": password}, trust_env=False).cookies)
+        reply = httpx.post(f"{self.url}/sign-in", data={"password": password}, trust_env=False, timeout=60)
+        return dict(reply.cookies)
 
     def send(self, method, query, headers=None, **form):
         cookie = "; ".join(map("=".join, self.cookies.items()))

@@ -65,15 +65,15 @@ class Exchange:
         return await self._issue(code, resource, refresh, lambda tokens: tokens is None)
 
     async def refresh(self, held: Held, resource: str | None) -> Issued:
-        # Each is a write to Kubernetes.
-        if wait := math.ceil(self._refreshes.wait(held.record.identity, now := time.monotonic())):
-            message = f"This client refreshes too often. Try again in {wait} seconds."
-            raise ApiError(Code.RATE_LIMITED, message, {"Retry-After": str(wait)})
-        self._refreshes.charge(held.record.identity, now)
-
         def is_unused(tokens: OAuthTokens | None) -> bool:
             return tokens is not None and signing.same(tokens.refresh_sha256, held.token.digest)
 
+        # Each refresh is a write. A used token is let through, or a busy thief could keep it from being seen.
+        wait = math.ceil(self._refreshes.wait(held.record.identity, now := time.monotonic()))
+        if wait and is_unused(held.record.spec.tokens):
+            message = f"This client refreshes too often. Try again in {wait} seconds."
+            raise ApiError(Code.RATE_LIMITED, message, {"Retry-After": str(wait)})
+        self._refreshes.charge(held.record.identity, now)
         return await self._issue(held, resource, held.token.successor(), is_unused)
 
     async def revoke(self, held: Held, result: str = "ok") -> None:
