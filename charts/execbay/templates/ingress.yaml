@@ -10,6 +10,7 @@
   "nginx.org/proxy-read-timeout" "3600s"
   "nginx.org/proxy-send-timeout" "3600s"
   "nginx.org/client-max-body-size" "0"
+  "nginx.org/websocket-services" (include "execbay.name" $)
   "haproxy.org/timeout-server" "3600s"
   "haproxy.router.openshift.io/timeout" "3600s"
   "alb.ingress.kubernetes.io/healthcheck-path" "/api/alive"
@@ -23,7 +24,6 @@
 {{- $hosts := list $host }}
 {{- with .Values.previews.domain }}
 {{- $hosts = append $hosts (printf "*.%s" .) }}
-{{- $_ := set $ours "nginx.org/websocket-services" (include "execbay.name" $) }}
 {{- end }}
 {{- range $name, $value := .Values.ingress.annotations }}
 {{- if and (hasKey $ours $name) (not $value) }}
