@@ -52,7 +52,7 @@ def test_a_made_key_works_at_once_is_kept_as_a_hash_and_leaves_the_account_as_de
 def test_the_operator_knows_a_made_key_and_keeps_its_request(console):
     agent = console.account.at(console.account.create(wait=0)["name"], console.make("ci"))
 
-    asked = agent.ask("executor.start")
+    asked = ok(agent.ask("executor.start"))
 
     eventually(lambda: cluster.get("accessrequest", asked["id"])["status"]["state"] == "Pending")
     assert cluster.get("accessrequest", asked["id"])["spec"]["requester"]["name"].endswith("/ci")

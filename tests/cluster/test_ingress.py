@@ -17,7 +17,7 @@ import pytest
 import yaml
 
 import execbay
-from tests.cluster import cli, network, traefik
+from tests.cluster import accounts, cli, network, people, traefik
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
 from tests.cluster.tools import Tools, rpc
@@ -268,6 +268,24 @@ def test_a_sign_in_gives_a_secure_cookie_and_stays_on_https(release, workspace, 
     assert {"Secure", "HttpOnly"} <= set(own.headers["Set-Cookie"].split("; "))
     assert str(own.next_request.url) == f"{workspace.url}/"
     assert browser.get("files/seen").text == "mine\n"
+
+
+def test_a_members_cookie_is_bound_to_the_host_and_to_https(release):
+    with accounts.made(NAMESPACE) as make, httpx.Client(base_url=URL, verify=release, timeout=60) as browser:
+        people.set_account_password(account := make.account())
+        form = {"account": account.name, "password": people.PASSWORD}
+
+        plain = browser.post("/console/sign-in", data=form, headers={"Origin": f"http://{traefik.HOST}"})
+        own = browser.post("/console/sign-in", data=form, headers={"Origin": URL})
+
+        assert f"Open {URL}" in people.problem_in(plain)
+        pair, *attributes = own.headers["Set-Cookie"].split("; ")
+        assert pair.startswith(f"__Host-{people.COOKIE}=")
+        assert {"Secure", "HttpOnly", "Path=/"} <= set(attributes)
+        assert browser.get("/console", follow_redirects=True).url == URL + people.home_of(account)
+        # A neighbouring host could plant one only without the prefix.
+        planted = {"Cookie": pair.removeprefix("__Host-")}
+        assert browser.get("/console", headers=planted).headers["location"].startswith("/console/sign-in")
 
 
 def test_guesses_count_for_the_clients_own_address_whatever_it_claims(release, workspace):

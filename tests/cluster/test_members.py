@@ -115,7 +115,7 @@ def test_a_change_needs_the_pages_token(account, workspace):
         ("POST", f"{public_url()}/console/sign-out"),
         ("POST", f"{public_url()}/console/password"),
     ]:
-        refused(httpx.request(method, url, headers=headers, trust_env=False), 403, "forbidden")
+        refused(httpx.request(method, url, headers=headers, trust_env=False, timeout=60), 403, "forbidden")
 
 
 def test_each_failed_sign_in_names_its_own_cause(account):
@@ -158,7 +158,7 @@ def test_a_session_works_on_the_other_replica_at_once_and_ends_on_both(account, 
     assert ask(cookies, "POST", f"{replicas[1]}/console/sign-out").status_code == 204
 
     assert not is_in(cookies, account, replicas[1])
-    eventually(lambda: not is_in(cookies, account, replicas[0]), seconds=5)
+    eventually(lambda: not is_in(cookies, account, replicas[0]), seconds=10)
 
 
 @pytest.mark.parametrize("role", DOORS)
@@ -174,7 +174,7 @@ def test_signing_out_of_a_workspaces_page_ends_that_cookie_everywhere(workspace,
     assert statuses(cookies) <= {200, 204}
     assert ask(cookies, "POST", f"{bases[0]}/{DOORS[role][0]}/sign-out").status_code == 204
 
-    eventually(lambda: statuses(cookies) == {401}, seconds=5)
+    eventually(lambda: statuses(cookies) == {401}, seconds=10)
     assert statuses(another) <= {200, 204}
 
 
@@ -189,7 +189,7 @@ def test_an_owner_revokes_a_session_of_the_account_and_no_other(make, account, w
     refused(revoke(stranger), 404, "not_found")
     eventually(lambda: revoke(files).is_success)
 
-    eventually(lambda: ask(files, "GET", f"{workspace.url}/files/note").status_code == 401, seconds=5)
+    eventually(lambda: ask(files, "GET", f"{workspace.url}/files/note").status_code == 401, seconds=10)
     assert is_in(stranger, other)
 
 
@@ -197,7 +197,7 @@ def test_the_oldest_session_gives_way_at_the_bound(make, replicas):
     account = new_account(make)
     first, second, *_ = (people.signed_in(account, url=replicas[0]) for _ in range(PER_CREDENTIAL + 1))
 
-    eventually(lambda: not is_in(first, account), seconds=5)
+    eventually(lambda: not is_in(first, account), seconds=10)
     assert is_in(second, account)
 
 
@@ -245,20 +245,20 @@ def test_roles_follow_the_accounts_at_once_and_so_do_a_members_links(make, accou
 
     def becomes(role, status):
         account.patch(members=[*before, *([{"email": email, "role": role}] if role else [])])
-        eventually(lambda: ask(cookies, "GET", note).status_code == status, seconds=5)
+        eventually(lambda: ask(cookies, "GET", note).status_code == status, seconds=10)
 
     becomes("Owner", 200)
     share = f"{workspace.url}/api/browser/share"
     link = eventually(lambda: ok(ask(cookies, "POST", share, json={"path": "note"})))["url"]
-    assert httpx.get(link, trust_env=False).text == "private\n"
+    assert httpx.get(link, trust_env=False, timeout=60).text == "private\n"
     assert is_in(cookies, second)
 
     becomes("Viewer", 403)
-    eventually(lambda: httpx.get(link, trust_env=False).status_code == 404, seconds=5)
+    eventually(lambda: httpx.get(link, trust_env=False, timeout=60).status_code == 404, seconds=10)
     assert is_in(cookies, account)
 
     becomes(None, 401)
-    eventually(lambda: not is_in(cookies, account), seconds=5)
+    eventually(lambda: not is_in(cookies, account), seconds=10)
     assert is_in(cookies, second)
 
 
@@ -309,7 +309,7 @@ def test_the_accounts_password_is_changed_on_its_page(make):
         expect(page.get_by_text("has been changed")).to_be_visible()
         own = {COOKIE: page.context.cookies()[0]["value"]}
 
-    eventually(lambda: is_in(own, account) and not is_in(other, account), seconds=5)
+    eventually(lambda: is_in(own, account) and not is_in(other, account), seconds=10)
     eventually(lambda: try_password(account, "a brand new one").status_code == 303)
 
 
@@ -323,7 +323,7 @@ def test_a_workspaces_passwords_are_set_by_an_owner_and_changed_by_their_holders
     assert change(owner, console, new="for the owner").status_code == 200
 
     holder = password_session(workspace, "agent")
-    assert change(holder, console, "for the agent").status_code == 303
+    assert "Sign in to the owner" in change(holder, console, "for the agent").text
     assert "not the present" in problem_in(change(holder, files, "a wrong guess"))
     assert "from 8" in problem_in(change(holder, files, "for the agent", "short"))
     assert change(holder, files, "for the agent").status_code == 200

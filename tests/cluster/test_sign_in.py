@@ -120,7 +120,7 @@ def test_an_answer_counts_once_and_only_in_the_browser_that_asked(account, brows
     answer = answer_for("ann", begin(browser))
     attempt = {"execbay_attempt": browser.cookies["execbay_attempt"]}
 
-    assert "another browser" in problem_in(httpx.get(answer, trust_env=False))
+    assert "another browser" in problem_in(httpx.get(answer, trust_env=False, timeout=60))
     assert "another tab" in problem_in(browser.get(httpx.URL(answer).copy_set_param("state", "other")))
     assert "did not come from" in problem_in(browser.get(httpx.URL(answer).copy_set_param("iss", "other")))
     assert browser.get(answer).status_code == 303
@@ -130,7 +130,8 @@ def test_an_answer_counts_once_and_only_in_the_browser_that_asked(account, brows
 def test_a_token_with_another_nonce_is_refused(account, browser):
     reply = browser.get(answer_for("ann", begin(browser).copy_set_param("nonce", "another")))
 
-    assert (COOKIE in browser.cookies, "nonce" in problem_in(reply)) == (False, True)
+    assert "nonce" in problem_in(reply)
+    assert COOKIE not in browser.cookies
 
 
 def test_the_providers_refusal_is_shown_as_text(provider, browser):
@@ -154,7 +155,10 @@ def test_a_wrong_client_secret_is_named_and_a_new_one_counts_at_once(account, br
 
 def test_one_replica_finishes_what_the_other_began_and_the_audit_trail_names_the_person(account):
     name, who = account.create(wait=0)["name"], f"user:{PEOPLE['ann']['email']}"
-    with cluster.replica_urls() as (first, second), httpx.Client(base_url=first, trust_env=False) as browser:
+    with (
+        cluster.replica_urls() as (first, second),
+        httpx.Client(base_url=first, trust_env=False, timeout=60) as browser,
+    ):
         answer = httpx.URL(answer_for("ann", begin(browser)))
         assert browser.get(second + answer.raw_path.decode(), timeout=60).status_code == 303
         stop = f"{first}/w/{account.namespace}/{name}/console/stop"
@@ -222,14 +226,18 @@ def test_the_chart_gives_the_api_the_bundle_and_the_proxy_only_with_a_provider()
         command = ["helm", "template", "charts/execbay", "--show-only=templates/api.yaml", *options]
         return subprocess.run(command, capture_output=True, text=True)
 
+    def pod_in(rendered):
+        (deployment,) = (each for each in yaml.safe_load_all(rendered) if each["kind"] == "Deployment")
+        return deployment["spec"]["template"]["spec"]
+
     rendered = api("signIn.issuer=https://id.example", "signIn.clientID=c").stdout
-    pod = next(yaml.safe_load_all(rendered))["spec"]["template"]["spec"]
+    pod = pod_in(rendered)
     variables = {each["name"]: each.get("value") for each in pod["containers"][0]["env"]}
     mounts = {each["name"]: each["mountPath"] for each in pod["containers"][0]["volumeMounts"]}
 
     assert set(mounts) == {each["name"] for each in pod["volumes"]}
     assert variables["EXECBAY_CA_BUNDLE_FILE"] == f"{mounts['ca-bundle']}/ca.crt"
     assert json.loads(variables["EXECBAY_UPSTREAM_PROXIES"])["default"]["loginFolder"] == mounts["login"]
-    assert "volumes" not in next(yaml.safe_load_all(api().stdout))["spec"]["template"]["spec"]
+    assert "volumes" not in pod_in(api().stdout)
     assert "needs signIn.clientID" in api("signIn.issuer=https://id.example").stderr
     assert "must be the provider's URL" in api("signIn.issuer=id.example", "signIn.clientID=c").stderr

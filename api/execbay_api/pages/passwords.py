@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
 
 from execbay_api.auth.cookies import csrf_token
 from execbay_api.auth.passwords import TITLES
@@ -59,7 +58,7 @@ def router(sign_in: SignIn, changes: PasswordChanges) -> APIRouter:
     async def for_workspace(request: Request, role: Role, form: Mapping[str, str]) -> Response:
         caller = await sessions.signed_in(sign_in, request, role, form.get("token"))
         if caller is None:
-            return RedirectResponse(base_path(request) + sessions.HOMES[role], 303)
+            return sessions.sign_in_page(request, role)
         error = cookie = None
         if request.method == "POST":
             try:

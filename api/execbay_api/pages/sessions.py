@@ -7,7 +7,6 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from execbay_api.auth import audit
 from execbay_api.auth.caller import Caller
 from execbay_api.auth.principal import unauthorized
 from execbay_api.auth.sessions import Browser
@@ -118,21 +117,22 @@ async def begin(sign_in: SignIn, request: Request, role: Role) -> Response:
 
 
 async def end(sign_in: SignIn, request: Request, role: Role) -> Response:
-    """Ends each session that would open this page, so that the next person at this browser finds none."""
+    """Ends a member's session too, which would open this page for the next person at this browser."""
     home, response = addressed(request), Response(status_code=204)
-    with _unless_ended():
-        caller = await sign_in.by_cookie(request, role) if home else None
-        if home and caller and (cookie := sign_in.jar.get(request, role)):
-            with _unless_ended():
-                await sign_in.cookies.end(await sign_in.cookies.authenticate(home, role, cookie), cookie)
-        if caller and not caller.principal.account:
-            audit.record(caller, "session.end")
-        else:
-            person = await sign_in.person(request)
+    own, session = sign_in.jar.get(request, role) if home else None, sign_in.jar.get(request, "session")
+    sign_in.jar.require_any_token(request, [each for each in (own, session) if each])
+    if home and own:
+        with _unless_ended():
+            holder = await sign_in.cookies.authenticate(home, role, own)
+            await sign_in.cookies.end(holder, own)
+            logs.audit("session.end", holder.name, "/".join(home), "ok")
+        sign_in.jar.drop(request, response, role)
+    if session:
+        with _unless_ended():
+            person = await sign_in.members.authenticate(session)
             await sign_in.members.sign_out(person)
             logs.audit("session.end", person.name, "", "ok")
-            sign_in.jar.drop(request, response, "session")
-    sign_in.jar.drop(request, response, role if home else "session")
+        sign_in.jar.drop(request, response, "session")
     return response
 
 

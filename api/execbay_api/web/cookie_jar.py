@@ -52,10 +52,17 @@ class CookieJar:
 
     def require_token(self, request: HTTPConnection, cookie: str, token: str | None) -> None:
         """`token` is a form's. A WebSocket can send none, and the browser says where it comes from."""
-        request.scope[_TOKEN] = expected = csrf_token(cookie)
+        request.scope[_TOKEN] = csrf_token(cookie)
         if is_upgrade(request):
             self.require_own_page(request)
-        if changes(request) and not signing.same(expected, token or request.headers.get(CSRF_HEADER, "")):
+        if changes(request):
+            self.require_any_token(request, [cookie], token)
+
+    def require_any_token(
+        self, request: HTTPConnection, cookies: list[str], token: str | None = None
+    ) -> None:
+        given = token or request.headers.get(CSRF_HEADER, "")
+        if cookies and not any(signing.same(csrf_token(each), given) for each in cookies):
             raise ApiError(Code.FORBIDDEN, "The page's CSRF token is missing or outdated. Reload the page.")
 
     def require_own_page(self, request: HTTPConnection) -> None:
