@@ -7,6 +7,7 @@ import sys
 from benchmarks import (
     accounts,
     commands,
+    console,
     credentials,
     files,
     jobs,
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "starts": starts.measure,
     "accounts": accounts.measure_creation,
     "listing": accounts.measure_listing,
+    "console": console.measure,
     "snapshots": snapshots.measure,
     "snapshots-large": snapshots.measure_large,
     "system": kept_system.measure,

@@ -20,7 +20,7 @@ from execbay_kube.kinds import Kind
 _SAMPLES = 11
 _MANY, _LISTS = 1000, 50
 # It holds nothing else, so a thousand objects slow no other list.
-_LIST_NAMESPACE = "workspaces-quota"
+LIST_NAMESPACE = "workspaces-quota"
 _FLOW_SCHEMA = Kind("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", "flowschemas")
 
 
@@ -42,7 +42,7 @@ async def measure_creation(rig: Rig) -> bool:
     async with (
         _made(rig, kinds.POOL, NAMESPACE, {"size": 2}),
         _made(rig, kinds.TEMPLATE, NAMESPACE, {"workspace": {"pool": rig.name}}),
-        _account(rig, NAMESPACE, templates=[rig.name]) as account,
+        declared_account(rig, NAMESPACE, templates=[rig.name]) as account,
     ):
         ways = {
             "POST /v1/workspaces": functools.partial(_create_and_run, account),
@@ -75,9 +75,9 @@ async def _create_and_run(account: _Account, **fields: object) -> float:
 async def measure_listing(rig: Rig) -> bool:
     print(f"\nA list of {_MANY} suspended workspaces")
     async with (
-        _account(rig, _LIST_NAMESPACE, limits={"workspaces": _MANY + 1}) as account,
+        declared_account(rig, LIST_NAMESPACE, limits={"workspaces": _MANY + 1}) as account,
         _counting_requests(rig),
-        _suspended_workspaces(rig),
+        suspended_workspaces(rig, _MANY),
     ):
         async with asyncio.timeout(_MANY):
             while len(await _list(account, "&state=stopped")) < _MANY:  # noqa: ASYNC110
@@ -107,21 +107,22 @@ async def _list(account: _Account, query: str = "") -> list[Manifest]:
 
 
 @contextlib.asynccontextmanager
-async def _suspended_workspaces(rig: Rig) -> AsyncIterator[None]:
-    labels, numbers = {"bench": rig.name}, iter(range(_MANY))
+async def suspended_workspaces(rig: Rig, count: int, **more_metadata: object) -> AsyncIterator[None]:
+    labels, numbers = {"bench": rig.name}, iter(range(count))
     spec = {"account": rig.name, "labels": labels, "suspend": True, "storage": {"whenDeleted": "Delete"}}
 
     async def create() -> None:
         for number in numbers:
-            metadata = {"namespace": _LIST_NAMESPACE, "name": f"{rig.name}-{number}", "labels": labels}
-            await rig.cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": {**spec, "keys": []}})
+            metadata = {"namespace": LIST_NAMESPACE, "name": f"{rig.name}-{number}", "labels": labels}
+            manifest = {"metadata": metadata | more_metadata, "spec": {**spec, "keys": []}}
+            await rig.cluster.create(kinds.WORKSPACE, manifest)
 
     try:
         await asyncio.gather(*(create() for _ in range(4)))
         yield
     finally:
         selector = f"bench={rig.name}"
-        await simulation.delete_all(rig.cluster, kinds.WORKSPACE, _LIST_NAMESPACE, labelSelector=selector)
+        await simulation.delete_all(rig.cluster, kinds.WORKSPACE, LIST_NAMESPACE, labelSelector=selector)
 
 
 @contextlib.asynccontextmanager
@@ -138,7 +139,7 @@ async def _counting_requests(rig: Rig) -> AsyncIterator[None]:
         "verbs": ["get", "list", "create", "update", "patch", "delete", "deletecollection"],
         "apiGroups": ["*"],
         "resources": ["*"],
-        "namespaces": [_LIST_NAMESPACE, RELEASE_NAMESPACE],
+        "namespaces": [LIST_NAMESPACE, RELEASE_NAMESPACE],
         "clusterScope": True,
     }
     rule = {"subjects": [{"kind": "ServiceAccount", "serviceAccount": user}], "resourceRules": [requests]}
@@ -158,7 +159,7 @@ async def _requests(rig: Rig) -> int:
 
 
 @contextlib.asynccontextmanager
-async def _account(rig: Rig, namespace: str, **spec: object) -> AsyncIterator[_Account]:
+async def declared_account(rig: Rig, namespace: str, **spec: object) -> AsyncIterator[_Account]:
     key = f"xa_{namespace}_{rig.name}_{secrets.token_hex(24)}"
     spec["keys"] = [{"name": "bench", "sha256": keys.digest(key)}]
     try:

@@ -5,8 +5,9 @@ import shutil
 import tarfile
 
 import pytest
-from devenv.applications import AXE
 from playwright.sync_api import sync_playwright
+
+from devenv.applications import AXE
 
 
 @contextlib.contextmanager

@@ -77,7 +77,7 @@ class Inbox:
         )
 
     async def look_for_tables(self, caller: AccountCaller) -> None:
-        """Only where a pod is up, and not as activity. A long round goes on, and a later call shows its finds."""
+        """Only where a pod is up, and not as activity. A long round goes on in the background."""
         uid = caller.account.metadata.uid
         if uid not in self._rounds and uid not in self._just_looked:
             self._rounds[uid] = in_background(self._round(caller))

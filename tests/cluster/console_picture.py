@@ -1,0 +1,38 @@
+"""Remakes the README's screenshot from real workspaces: hack/in python -m tests.cluster.console_picture"""
+
+from tests.cluster import accounts
+from tests.cluster.agent import ok
+from tests.cluster.fleet import answer, console_of, expect, from_the_menu, row, with_password
+from tests.pages import ROOT
+
+HOUR = 3600
+# Each with its template, life, labels and state.
+WORKSPACES = {
+    "flaky-test-hunt": ("sandbox", 8 * HOUR, {"team": "platform", "ticket": "4182"}, "Running"),
+    "nightly-evals": ("sandbox", 72 * HOUR, {"team": "ml", "suite": "coding"}, "Running"),
+    "invoice-import": ("approved", 168 * HOUR, {"team": "finance"}, "Stopped"),
+    "docs-review": ("approved", 24 * HOUR, {"team": "docs"}, "Stopped"),
+    "web-crawler": ("approved", 48 * HOUR, {"team": "ml"}, "Suspended"),
+}
+
+
+def main():
+    with accounts.made() as make:
+        templates = [make.template("sandbox"), make.template("approved", accounts.POD_FREE)]
+        account = with_password(make.account("northwind", templates=templates))
+        for name, (template, ttl, labels, _) in reversed(WORKSPACES.items()):
+            account.create(name=name, template=template, ttl=ttl, labels=labels)
+        ok(account.at("invoice-import").ask("executor.start"))
+        with console_of(account) as page:
+            page.set_viewport_size({"width": 1200, "height": 630})
+            from_the_menu(page, "web-crawler", "Suspend")
+            answer(page, "Suspend")
+            for name, (*_, state) in WORKSPACES.items():
+                expect(row(page, name).locator(".badge")).to_have_text(state)
+            page.mouse.move(0, 0)
+            page.reload()
+            page.screenshot(path=ROOT / "docs" / "console.png")
+
+
+if __name__ == "__main__":
+    main()
