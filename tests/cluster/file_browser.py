@@ -3,9 +3,14 @@
 import contextlib
 import json
 
+from playwright.sync_api import Expect
+
 from tests.cluster.browser import opened_page
 
 PASSWORD = "for the browser"
+
+expect = Expect()
+expect.set_options(timeout=30_000)
 
 
 def sign_in(page):
@@ -15,8 +20,8 @@ def sign_in(page):
 
 
 @contextlib.contextmanager
-def opened_files(workspace, query=""):
-    with opened_page(f"{workspace.url}/{query}") as page:
+def opened_files(workspace, query="", browser=None):
+    with opened_page(f"{workspace.url}/{query}", browser) as page:
         sign_in(page)
         yield page
 

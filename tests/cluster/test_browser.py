@@ -8,14 +8,19 @@ import socket
 import threading
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.cluster.agent import ok, refused
-from tests.cluster.browser import assert_fits_every_screen, opened_page
+from tests.cluster.browser import assert_fits_every_screen, chromium, opened_page
 from tests.cluster.cli import set_password
-from tests.cluster.file_browser import PASSWORD, answer, opened_files, press, row, sign_in
+from tests.cluster.file_browser import PASSWORD, answer, expect, opened_files, press, row, sign_in
 from tests.cluster.uploads import drafts
 from tests.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +38,8 @@ def folder(agent):
 
 
 @pytest.fixture
-def page(workspace, folder):
-    with opened_files(workspace, f"?path={folder}") as page:
+def page(browser, workspace, folder):
+    with opened_files(workspace, f"?path={folder}", browser=browser) as page:
         expect(page.get_by_text("Nothing here yet")).to_be_visible()
         yield page
 
@@ -58,13 +63,13 @@ def await_progress(page):
     page.wait_for_function("() => document.querySelector('#uploads progress').value > 0")
 
 
-def test_signing_in_and_out(workspace):
-    with opened_page(workspace.url.partition("/w/")[0]) as page:
+def test_signing_in_and_out(browser, workspace):
+    with opened_page(workspace.url.partition("/w/")[0], browser) as page:
         page.get_by_label("Name", exact=True).fill(workspace.name)
         page.keyboard.press("Enter")
         page.get_by_label("Workspace password").fill("not this one")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text("wrong")
+        expect(page.get_by_role("alert")).to_contain_text("not the workspace password")
         assert_fits_every_screen(page, "sign-in")
 
         page.get_by_label("Workspace password").fill(PASSWORD)
@@ -133,7 +138,7 @@ def test_dropped_files_and_folders_upload_with_progress_and_replace_only_when_to
     await_progress(page)
     expect(page.get_by_label("Uploads", exact=True)).to_contain_text("of 2 files")
     throttle(devtools, -1)
-    expect(row(page, "tree")).to_be_visible(timeout=30_000)
+    expect(row(page, "tree")).to_be_visible()
     assert agent.sh("wc -c <large; cat tree/leaf; ls -d tree/empty", cwd=folder) == "3000000\nleaftree/empty"
 
     (tmp_path / "large").write_text("small")
@@ -262,7 +267,7 @@ def test_one_answer_serves_all_further_files_of_an_upload(page, agent, folder, v
 
 @contextlib.contextmanager
 def cutting_relay(workspace, is_cutting):
-    """The workspace's URL by way of a relay, which drops a connection in its second megabyte while told to."""
+    """The workspace's URL through a relay, which while told to drops a connection past a megabyte."""
     api = workspace.client().base_url
 
     def carry(source, sink, is_upload):
@@ -292,16 +297,21 @@ def cutting_relay(workspace, is_cutting):
         listener.shutdown(socket.SHUT_RDWR)
 
 
-def test_an_upload_that_is_cut_replaces_nothing_says_so_and_can_be_tried_again(workspace, agent, folder):
+def test_an_upload_that_is_cut_replaces_nothing_says_so_and_can_be_tried_again(
+    browser, workspace, agent, folder
+):
     agent.sh("echo old >data", cwd=folder)
     data, cutting = os.urandom(4_000_000), threading.Event()
     cutting.set()
-    with cutting_relay(workspace, cutting.is_set) as url, opened_page(f"{url}?path={folder}") as page:
+    with (
+        cutting_relay(workspace, cutting.is_set) as url,
+        opened_page(f"{url}?path={folder}", browser) as page,
+    ):
         sign_in(page)
         choose_files(page, {"data": data, "small": b"small"})
         answer(page, "Replace")
 
-        expect(page.get_by_role("alert")).to_contain_text("data: The connection broke", timeout=30_000)
+        expect(page.get_by_role("alert")).to_contain_text("data: The connection broke")
         expect(names(page)).to_have_text(["data", "small"])
         eventually(lambda: drafts(agent) == 0)
         assert agent.sh("cat data; ls -A", cwd=folder) == "old\ndata\nsmall"
@@ -310,7 +320,7 @@ def test_an_upload_that_is_cut_replaces_nothing_says_so_and_can_be_tried_again(w
         cutting.clear()
         page.get_by_role("button", name="Try again").click()
         answer(page, "Replace")
-        expect(row(page, "data")).to_contain_text("3.8 MiB", timeout=30_000)
+        expect(row(page, "data")).to_contain_text("3.8 MiB")
         assert agent.get(f"files/{folder}/data").content == data
 
 
@@ -387,9 +397,11 @@ def test_another_site_cannot_sign_a_browser_in(workspace, headers):
     assert (reply.status_code, "Set-Cookie" in reply.headers) == (403, False)
 
 
-def test_a_sign_in_keeps_the_folder_and_an_untouched_or_blank_name_changes_nothing(workspace, agent, folder):
+def test_a_sign_in_keeps_the_folder_and_an_untouched_or_blank_name_changes_nothing(
+    browser, workspace, agent, folder
+):
     agent.sh(r"touch $'l\nb' file10 file2", cwd=folder)
-    with opened_page(f"{workspace.url}/?path={folder}") as page:
+    with opened_page(f"{workspace.url}/?path={folder}", browser) as page:
         page.get_by_label("Workspace password").fill(PASSWORD)
         page.keyboard.press("Enter")
         expect(names(page)).to_have_text(["file2", "file10", "l b"])

@@ -5,13 +5,13 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import expect
 
+from tests.cluster import accounts, people
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
-from tests.cluster.browser import assert_fits_every_screen, opened_page
+from tests.cluster.browser import assert_fits_every_screen, chromium, opened_page
 from tests.cluster.cli import set_password
-from tests.cluster.file_browser import PASSWORD, opened_files, press, row, sign_in
+from tests.cluster.file_browser import PASSWORD, answer, expect, opened_files, press, row, sign_in
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
@@ -33,8 +33,15 @@ Some *stressed* words, `code`, [the notes](notes.txt) and [a site]({other}/healt
 [a trap](javascript:alert(1)) <script>alert(1)</script> <img src="{other}/x" onerror="alert(1)">
 """
 DRAWING = """<svg xmlns="http://www.w3.org/2000/svg" width="240" height="120" onload="alert(1)">
-<script>alert(1)</script><image href="{other}/static/logo.svg"/><circle cx="120" cy="60" r="50" fill="teal"/></svg>
+<script>alert(1)</script><image href="{other}/static/logo.svg"/>
+<circle cx="120" cy="60" r="50" fill="teal"/></svg>
 """
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +52,8 @@ def workspace(module_workspace):
 
 
 @pytest.fixture
-def page(workspace):
-    with opened_files(workspace) as page:
+def page(browser, workspace):
+    with opened_files(workspace, browser=browser) as page:
         yield page
 
 
@@ -132,7 +139,7 @@ def test_a_missing_file_or_folder_is_a_page_with_a_way_on(page, workspace):
     expect(page.get_by_role("button", name="Upload")).to_be_visible()
 
 
-def test_a_dead_link_is_one_page_whatever_ended_it_and_names_nothing(workspace, agent):
+def test_a_dead_link_is_one_page_whatever_ended_it_and_names_nothing(browser, workspace, agent):
     urls = {}
     for name in ("revoked", "expired", "deleted", "folder", "symlink"):
         ok(agent.put(f"files/merger-plans/{name}", content="x"))
@@ -146,7 +153,7 @@ def test_a_dead_link_is_one_page_whatever_ended_it_and_names_nothing(workspace, 
     eventually(lambda: all(stranger.head(url).is_error for url in urls.values()))
 
     assert [url for url in urls.values() if "merger" in stranger.get(url).text] == []
-    with opened_page(urls["revoked"]) as page:
+    with opened_page(urls["revoked"], browser) as page:
         expect(page.get_by_role("heading")).to_have_text("This link does not work")
         assert_fits_every_screen(page, "dead-link")
         assert len({page.goto(url).text() for url in urls.values()}) == 1
@@ -190,11 +197,11 @@ def test_a_download_after_the_session_has_ended_leads_through_our_sign_in_to_the
     expect(page.get_by_role("region", name="Preview")).to_have_text("still here")
 
 
-def test_a_workspace_that_is_starting_stopped_or_on_the_free_plan_is_explained(new_workspace):
+def test_a_workspace_that_is_starting_stopped_or_on_the_free_plan_is_explained(browser, new_workspace):
     workspace = new_workspace(image=BUSYBOX, setup="until [ -e /workspace/go ]; do sleep 0.1; done")
     set_password(workspace, PASSWORD)
     workspace.await_condition("Running", "False", "SettingUp")
-    with opened_files(workspace) as page:
+    with opened_files(workspace, browser=browser) as page:
         expect(page.get_by_text("The workspace is starting")).to_contain_text("setup script")
         assert_fits_every_screen(page, "waking")
         workspace.kubectl("exec", workspace.pod()["metadata"]["name"], "--", "touch", "/workspace/go")
@@ -214,10 +221,37 @@ def test_a_workspace_that_is_starting_stopped_or_on_the_free_plan_is_explained(n
         assert_fits_every_screen(page, "free-plan")
 
 
-def test_a_stopped_ephemeral_workspace_says_why_it_has_no_files(new_workspace):
+def test_a_stopped_ephemeral_workspace_says_why_it_has_no_files(browser, new_workspace):
     workspace = new_workspace(image=BUSYBOX, storage={"kind": "Ephemeral"}, start="OnApproval")
     workspace.await_condition("Running", "False", "Stopped")
     set_password(workspace, PASSWORD)
-    with opened_files(workspace) as page:
+    with opened_files(workspace, browser=browser) as page:
         expect(page.get_by_role("heading", name="There are no files while it is stopped")).to_be_visible()
         assert_fits_every_screen(page, "ephemeral")
+
+
+def test_an_accounts_owner_uses_the_files_with_their_session_and_a_viewer_does_not(browser):
+    members = [{"email": f"{role.lower()}@files.test", "role": role} for role in ("Owner", "Viewer")]
+    with accounts.made() as make:
+        account = make.account(templates=[make.template()], members=members)
+        url = (made := account.create())["url"]
+        agent = account.at(made["name"])
+        ok(agent.put("files/dot.png", content=DOT))
+
+        def become(email):
+            [(name, value)] = people.session_for(email).items()
+            page.context.add_cookies([{"name": name, "value": value, "url": accounts.public_url()}])
+
+        with opened_page(url, browser) as page:
+            become("viewer@files.test")
+            for address in ("", "?view=dot.png", "?show=links", "files/dot.png", "api/browser/image/dot.png"):
+                assert page.goto(f"{url}/{address}").status == 403
+                expect(page.get_by_role("heading")).to_have_text("You can't open this")
+            assert_fits_every_screen(page, "viewer-refused")
+
+            become("owner@files.test")
+            page.goto(f"{url}/?view=dot.png")
+            assert is_drawn(page.get_by_role("img", name="dot.png"))
+            page.get_by_role("button", name="Share").click()
+            answer(page, "Make a link")
+            assert agent.get(page.get_by_role("textbox", name="Link").input_value()).content == DOT

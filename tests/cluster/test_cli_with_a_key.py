@@ -47,6 +47,23 @@ def test_files_and_links_while_the_executor_is_off(agent, run):
     assert "empty" in run("files", "ls")
 
 
+def test_a_folder_is_listed_in_order_and_searched(agent, run):
+    for name, size in [("run10.log", 2), ("Run2.LOG", 1), ("notes", 3)]:
+        agent.put(f"files/ordered/{name}", content=bytes(size))
+
+    def names(*options):
+        return [each["name"] for each in run("files", "ls", "ordered", "--json", *options)]
+
+    listed = [names(), names("--sort", "size", "--descending"), names("--search", ".log")]
+    run("files", "rm", "-r", "ordered")
+
+    assert listed == [
+        ["Run2.LOG", "notes", "run10.log"],
+        ["notes", "run10.log", "Run2.LOG"],
+        ["Run2.LOG", "run10.log"],
+    ]
+
+
 def test_status_and_requests(run):
     asked = run("ask", "--for", "executor.start", "--reason", "To work", "--json")
     as_owner("deny", asked["id"])

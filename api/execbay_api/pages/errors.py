@@ -106,7 +106,7 @@ def _signing_in(request: Request) -> Response | None:
     if _is_in_console(request):
         response = sessions.sign_in_page(request, "owner")
     elif "path" in request.path_params:
-        # A download that followed the form would leave the form on the screen, so it leads to the file's page.
+        # A download would leave the form on the screen, so the form leads to the file's page.
         query = urlencode({"view": unquote_to_bytes(request.path_params["path"].encode("latin-1"))})
         at_home = Request({**request.scope, "path": "/", "query_string": query.encode()})
         response = sessions.sign_in_page(at_home, "agent")

@@ -6,6 +6,7 @@ import { base, call, reporting } from "./page.js";
 import { enableUploads } from "./uploads.js";
 
 const SEARCH_MS = 250;
+const OVERDUE_MS = 60000;
 
 const byId = (id) => document.getElementById(id);
 const ticks = () => [...document.querySelectorAll(".files tbody .pick input")];
@@ -73,6 +74,9 @@ byId("sign-out").onclick = reporting(async () => {
   location.assign(`${base}/`);
 });
 
-if (byId("waking")) keepCurrent();
+if (byId("waking")) {
+  keepCurrent();
+  setTimeout(() => (byId("overdue").hidden = false), OVERDUE_MS);
+}
 if (byId("search")) enableFolder();
 document.querySelectorAll(".picture img").forEach(explainIfBroken);

@@ -1,4 +1,4 @@
-// What can be done to files and links. Each action takes a list of {url, name, type}, and all but two take one.
+// What can be done to files and links. Each action gets a list of {url, name, type}; move and delete take many.
 
 import { chooseFolder } from "./moving.js";
 import { call, copy, toast } from "./page.js";

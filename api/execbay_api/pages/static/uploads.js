@@ -68,7 +68,8 @@ async function drain() {
     batch.weightDone += weightOf(item);
     batch.filesDone += Boolean(item.file);
   }
-  toast(`${batch.isStopped ? "Stopped. " : ""}Uploaded ${stored === batch.files ? "" : `${stored} of `}${files(batch.files)}.`);
+  const count = `${stored === batch.files ? "" : `${stored} of `}${files(batch.files)}`;
+  if (!failed.length) toast(`${batch.isStopped ? "Stopped. " : ""}Uploaded ${count}.`);
   return failed;
 }
 
