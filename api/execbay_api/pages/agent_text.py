@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-# Colours and cursor moves, titles and links, and the short escapes.
-_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\^-~])")
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _UNSEEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 # Emoji and Persian need these, and they reorder nothing.
@@ -15,11 +13,6 @@ _ESCAPES = {"\x1b": r"\e", "\r": r"\r"}
 def visible(text: object) -> str:
     """Spells out each control character, such as a right-to-left override."""
     return _UNUSUAL.sub(lambda found: _spelled(found[0]), str(text))
-
-
-def without_ansi(output: str) -> str:
-    """For output only. In a command, an escape sequence is part of what the reader has to judge."""
-    return re.sub(r"\r+\n?", "\n", _ANSI.sub("", output))
 
 
 def _spelled(character: str) -> str:

@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from execbay_api.core.errors import ApiError
-from execbay_api.pages.agent_text import visible, without_ansi
+from execbay_api.pages.agent_text import visible
 from execbay_api.pages.screen import screen
 from execbay_api.web.base_url import addressed, base_path
 from execbay_crds.duration import written
@@ -31,7 +31,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(duration=written, screen=screen, visible=visible, without_ansi=without_ansi)
+_templates.filters.update(duration=written, screen=screen, visible=visible)
 
 
 def render(request: Request, template: str, error: ApiError | None = None, **values: Any) -> Response:
