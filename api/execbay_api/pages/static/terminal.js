@@ -10,6 +10,7 @@ import { Terminal } from "./xterm/xterm.js";
 
 const HYPERLINK = 8;
 const TITLE_CHARACTERS = 200;
+const RESIZE_MS = 100;
 const STATES = { connecting: ["Connecting…", "orange"], connected: ["Connected", "green"], ended: ["Ended", ""] };
 
 const [frame, screen, title, state, none, opener, closer, reader] = ["window", "screen", "title", "link", "none", "open", "close", "reader"].map(
@@ -19,6 +20,7 @@ const tabs = () => [...document.querySelectorAll("#terminals a")];
 const fit = new FitAddon();
 let terminal;
 let link;
+let resizing;
 
 function newTerminal() {
   const style = getComputedStyle(screen);
@@ -95,6 +97,10 @@ frame.addEventListener("click", ({ target }) => {
 });
 addEventListener("hashchange", () => location.hash !== "#main" && join(location.hash.slice(1)));
 document.addEventListener("refreshed", markTab);
-new ResizeObserver(() => terminal && fit.fit()).observe(screen);
+// Keys wait behind each new size, and a window that is dragged has many.
+new ResizeObserver(() => {
+  clearTimeout(resizing);
+  resizing = setTimeout(() => terminal && fit.fit(), RESIZE_MS);
+}).observe(screen);
 
 join((tabs().find((tab) => tab.hash === location.hash) ?? tabs().at(-1))?.dataset.id);
