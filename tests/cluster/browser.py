@@ -9,6 +9,21 @@ from playwright.sync_api import sync_playwright
 
 from devenv.applications import AXE
 
+# A button that is settling is dimmed on purpose, so only a run in which none did counts.
+_RUN_AXE = """async (runOnly) => {
+  const options = {resultTypes: ["violations"], preload: false, iframes: false, ...(runOnly && {runOnly})};
+  const settling = () => document.getAnimations().filter((each) => each.effect.getTiming().iterations === 1);
+  for (let tries = 5; ; tries--) {
+    await Promise.allSettled(settling().map((each) => each.finished));
+    let wasDimmed = false;
+    const notice = () => (wasDimmed ||= settling().length > 0);
+    document.addEventListener("refreshed", notice);
+    const {violations} = await axe.run(options);
+    document.removeEventListener("refreshed", notice);
+    if (!violations.length || !notice() || !tries) return violations;
+  }
+}"""
+
 
 @contextlib.contextmanager
 def chromium():
@@ -48,18 +63,9 @@ def _axe():
 
 
 def serious_barriers(page, only=None):
-    """What axe finds. A button that is settling is dimmed on purpose, so that is waited out."""
     if page.evaluate("typeof axe") == "undefined":
         page.evaluate(_axe())
-    found = page.evaluate(
-        """async (runOnly) => {
-        const ending = document.getAnimations().filter((each) => each.effect.getTiming().iterations === 1);
-        await Promise.allSettled(ending.map((each) => each.finished));
-        const options = {resultTypes: ["violations"], preload: false, iframes: false};
-        return (await axe.run({...options, ...(runOnly && {runOnly})})).violations;
-    }""",
-        only,
-    )
+    found = page.evaluate(_RUN_AXE, only)
     return [
         (rule["id"], node["html"], node["failureSummary"])
         for rule in found

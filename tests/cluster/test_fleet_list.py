@@ -135,7 +135,7 @@ def test_the_form_says_what_is_wrong_beside_the_field_and_works_by_keyboard(acco
     for key in ("ArrowDown", "Tab", *name, "Tab", *"team=ml, task=a=b", "Enter"):
         page.keyboard.press(key)
 
-    expect(page.get_by_role("dialog")).to_contain_text(f"The key of {name}")
+    expect(page.get_by_role("dialog")).to_contain_text(f"New key: {name}")
     made = described(account, name)
     assert (made["template"], made["labels"]) == (templates[1], {"team": "ml", "task": "a=b"})
     assert life(account, name) == 24

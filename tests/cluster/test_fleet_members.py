@@ -91,5 +91,5 @@ def test_an_action_on_many_reaches_only_what_the_owner_may_change(both, new_work
     assert "kubectl" in outcome["refused"][declared.name]
     assert "no end" in ok(act(owned, "extend", owned.name))["refused"][owned.name]
     refused(act(viewed, "delete", viewed.name), 403, "forbidden")
-    refused(act(owned, "delete", *[owned.name] * 101), 400, "invalid_request")
+    refused(act(owned, "delete", *[owned.name] * 101), 422, "invalid_request")
     assert all(Workspace(each.name).get() for each in (owned, viewed, declared))

@@ -89,7 +89,7 @@ def test_usage_is_plotted_listed_and_downloaded(account, page):
 
     page.get_by_label("Period").select_option("Last 7 days")
     expect(total).to_have_text("4.00")
-    page.get_by_label("Table").select_option("By workspace")
+    page.get_by_label("Table", exact=True).select_option("By workspace")
     expect(page.locator("tbody th").first).to_have_text("busy")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
@@ -137,6 +137,7 @@ def test_a_declared_key_a_client_and_a_session_are_revoked(account, workspaces, 
     assert client.post("mcp", json=ping, headers=accept).status_code == 200
     with console_of(account, page.context.browser) as other:
         go_to(page, "Access")
+        expect(item(page, "This session")).to_contain_text("Chrome on Linux")
         assert_fits_every_screen(page, "access")
 
         press(page.locator("#key-of-old"), "Revoke")

@@ -16,6 +16,9 @@ from execbay_api.pages.fleet.frame import ACCOUNT, Frame
 from execbay_api.web.guard import account_caller_of
 
 _WRONG = {"name": "Use small letters, digits and dashes, with a letter or a digit at each end."}
+# In this order, since a User-Agent also names those that its browser descends from.
+_BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
+_SYSTEMS = {"Android": "Android", "iPhone": "iOS", "Windows": "Windows", "Mac OS": "macOS", "Linux": "Linux"}
 
 
 def routers(
@@ -30,6 +33,7 @@ def routers(
                 "keys": keys.list(caller) if caller.is_owner else [],
                 "clients": clients.of_account(caller.account) if caller.is_owner else [],
                 "sessions": sessions.list(caller),
+                "browser_name": _browser_name,
             }
 
         return await frame.page(request, "access.html", values)
@@ -59,3 +63,11 @@ def routers(
         await sessions.revoke(account_caller_of(request), name)
 
     return [pages, actions]
+
+
+def _browser_name(user_agent: str) -> str:
+    browser, system = (
+        next((name for mark, name in each.items() if mark in user_agent), None)
+        for each in (_BROWSERS, _SYSTEMS)
+    )
+    return f"{browser} on {system}" if browser and system else user_agent

@@ -3,10 +3,12 @@
 import { enableActions } from "./actions.js";
 import "./fleet_list.js";
 import { keepCurrent, refresh, sayStale } from "./live.js";
-import { call, reporting, toast } from "./page.js";
+import { call, reporting, showProblem, toast } from "./page.js";
 
 const TYPING_MS = 150;
 
+// Past days are read from Kubernetes, so they are fetched only when the reader asks.
+const isLive = !document.querySelector("[data-on-request]");
 const byId = (id) => document.getElementById(id);
 
 // The address holds the search, so a refresh, a reload and a link all keep it.
@@ -17,7 +19,8 @@ function searchAsTyped(form) {
     query.delete("page");
     for (const [name, value] of new FormData(form)) value ? query.set(name, value) : query.delete(name);
     history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
-    refresh().catch(sayStale);
+    const failed = isLive ? sayStale : () => showProblem("execbay did not answer, so this is not what you chose. Choose again.");
+    refresh().then(() => isLive || showProblem(""), failed);
   }
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {
@@ -41,5 +44,4 @@ byId("sign-out").onclick = reporting(async () => {
   await call("POST", "console/sign-out");
   location.assign("/console");
 });
-// Past days are read from Kubernetes, so they are fetched only when the reader asks.
-if (!document.querySelector("[data-on-request]")) keepCurrent();
+if (isLive) keepCurrent();
