@@ -170,7 +170,7 @@ def test_a_dead_link_is_one_page_whatever_ended_it_and_names_nothing(browser, wo
         ("GET", "v1/sessions/absent", 404),
         ("GET", "dav/absent", 404),
         ("GET", "mcp", 405),
-        ("POST", "v1/exec", 400),
+        ("DELETE", "files/absent", 404),
     ],
 )
 def test_any_error_is_a_page_for_a_browser_and_json_for_a_program(workspace, agent, method, path, status):
@@ -252,6 +252,9 @@ def test_an_accounts_owner_uses_the_files_with_their_session_and_a_viewer_does_n
             become("owner@files.test")
             page.goto(f"{url}/?view=dot.png")
             assert is_drawn(page.get_by_role("img", name="dot.png"))
+            expect(page.get_by_role("link", name=account.name, exact=True)).to_have_attribute(
+                "href", people.home_of(account)
+            )
             page.get_by_role("button", name="Share").click()
             answer(page, "Make a link")
             assert agent.get(page.get_by_role("textbox", name="Link").input_value()).content == DOT

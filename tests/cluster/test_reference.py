@@ -40,11 +40,11 @@ def test_the_reference_page_reaches_a_file_in_a_folder_and_lists_one(workspace, 
         page.goto(f"{workspace.url}/docs")
         page.get_by_text("Download a file, or list a folder", exact=True).click()
         page.get_by_role("button", name="Try it out").click()
-        for path, expected in [("docs/deep/", '"note.txt"'), ("docs/deep/note.txt", "x")]:
+        for path, expected in [("docs/deep/", '"note.txt"'), ("docs/deep/note.txt", "Download file")]:
             page.get_by_placeholder("path").fill(path)
             with page.expect_response(re.compile("/files/")) as sent:
                 page.get_by_role("button", name="Execute").click()
 
             assert (sent.value.status, urlsplit(sent.value.url).path.partition("/files/")[2]) == (200, path)
-            assert expected in sent.value.text()
+            expect(page.locator(".live-responses-table")).to_contain_text(expected, timeout=30_000)
     assert [each["name"] for each in ok(agent.get("files/docs%2Fdeep%2F"))["entries"]] == ["note.txt"]

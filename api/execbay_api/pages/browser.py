@@ -97,6 +97,6 @@ def _page(request: Request, caller: Caller, template: str, values: Values) -> Re
         request,
         f"files/{template}",
         token=sessions.page_token(request),
-        is_owner=caller.is_owner,
+        visitor=caller,
         **values,
     )

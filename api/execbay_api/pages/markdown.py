@@ -30,7 +30,7 @@ AddressOf = Callable[[FilePath], str | None]
 
 def rendered(source: str, folder: FilePath, page_of: AddressOf, image_of: AddressOf) -> Markup | None:
     """None if it is too large to be rendered."""
-    lines = source.splitlines()
+    lines = re.split(r"[\r\n]", source)
     if len(lines) * max((line.count("|") for line in lines), default=0) > _CELLS:
         return None
     blocks = _parser.parse(source)

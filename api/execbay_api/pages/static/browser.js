@@ -11,7 +11,7 @@ const OVERDUE_MS = 60000;
 const byId = (id) => document.getElementById(id);
 const ticks = () => [...document.querySelectorAll(".files tbody .pick input")];
 const pickedRows = () => ticks().filter((tick) => tick.checked).map((tick) => tick.closest("tr"));
-const update = () => byId("listing") && refresh("listing").catch(sayStale);
+const update = () => byId("listing") && refresh("listing", "order").catch(sayStale);
 
 function showSelection() {
   const count = pickedRows().length;
