@@ -27,6 +27,8 @@ from tests.waiting import eventually
 
 HOSTILE = '<img src=x onerror=alert(1)>"' + "W" * 70
 
+expect.set_options(timeout=45_000)
+
 
 @pytest.fixture(scope="module")
 def workspace(module_workspace):

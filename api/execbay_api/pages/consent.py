@@ -41,7 +41,8 @@ def router(sign_in: SignIn, view: WorkspaceView, consents: Consents) -> APIRoute
                 return _sign_in_page(request)
             question = await consents.question(owner, asked)
         except ApiError as error:
-            return _refusal(request, error)
+            # A Viewer may know the owner password too.
+            return (_sign_in_page if error.code == Code.FORBIDDEN else _refusal)(request, error)
         token = sessions.page_token(request)
         page = render(request, "consent/question.html", question=question, owner=owner.name, token=token)
         # A browser holds every redirect after a form to this rule, and the client's may lead anywhere.

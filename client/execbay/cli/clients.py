@@ -59,8 +59,6 @@ async def _revoke(arguments: argparse.Namespace) -> None:
     async with connected() as cluster:
         namespace = namespace_in(cluster, arguments.namespace)
         if (found := await cluster.get(kinds.CLIENT, namespace, arguments.client)) is None:
-            raise ExecbayError(
-                f"{namespace} has no client {arguments.client}. See `execbay clients`."
-            )
+            raise ExecbayError(f"{namespace} has no client {arguments.client}. See `execbay clients`.")
         await cluster.delete(kinds.CLIENT, ConnectedClient.model_validate(found).metadata)
     report(arguments, f"Disconnected {arguments.client}.", name=arguments.client)
