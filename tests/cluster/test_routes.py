@@ -14,6 +14,7 @@ from tests.cluster import accounts, network, oauth, people, previews
 from tests.cluster import kubectl as cluster
 from tests.cluster import route_table as table
 from tests.cluster.accounts import public_url
+from tests.cluster.agent import ok
 from tests.cluster.route_table import NOBODY, OWNER, PRINCIPALS, TABLE, VIEWER
 from tests.cluster.tools import rpc
 from tests.cluster.workspaces import Workspace

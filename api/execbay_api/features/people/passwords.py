@@ -11,6 +11,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds import passwords
 from execbay_crds.account import Account
+from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Metadata
 from execbay_crds.passwords import Hash, Role
 from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
@@ -92,13 +93,16 @@ def _hash_in(stored: Stored | None, role: Role, opened: Workspace | Account) -> 
     return stored.password_hash(role, opened) if stored else None
 
 
+def _was_made_for(secret: Metadata, opened: Workspace | Account) -> bool:
+    """One that was restored from a backup has lost its owner, and kept its label."""
+    label = ACCOUNT_LABEL if isinstance(opened, Account) else WORKSPACE_LABEL
+    return secret.controller_uid in (None, opened.metadata.uid) and label in secret.labels
+
+
 def _obstacle(opened: Workspace | Account, stored: Stored | None) -> str | None:
     name, is_account = opened.metadata.name, isinstance(opened, Account)
     command = f"execbay password {'--account ' * is_account}{name} -n {opened.metadata.namespace}"
-    is_ours = stored is None or (
-        stored.metadata.labels.get("app.kubernetes.io/managed-by") == "execbay"
-        and stored.metadata.controller_uid in (None, opened.metadata.uid)
-    )
+    is_ours = stored is None or _was_made_for(stored.metadata, opened)
     if opened.spec.passwords_secret or not is_ours:
         return (
             f"This password is declared in the Secret {passwords.secret_name(opened)}, perhaps from Git. "
