@@ -44,6 +44,7 @@ RUN = {
     "agent": False,
     "most_output": None,
 }
+SHOWN = {"owner": "o", "text": "ls", "has_output": True}
 PROXY = {"proxy": "http://a:b@gateway", "proxy_command": ["tunnel"]}
 SHELL = {"env": {"A": "b"}, "setup": "", "max_processes": 512, "wait": 0.5}
 SANDBOX = {"jails": True, "max_processes": 16, "closed": ["::/0"], "refusal": ""}
@@ -114,6 +115,11 @@ NEWER = [
         sandbox.RunJail(**RUN | {"layout": sandbox.Layout(**LAYOUT, has_input=False)}),
         RUN,
         {"layout": LAYOUT | {"has_input": False}},
+    ),
+    (
+        sandbox.RunJail(**RUN | {"layout": sandbox.Layout(**LAYOUT)}, shown=sandbox.Shown(**SHOWN)),
+        RUN,
+        {"shown": SHOWN},
     ),
 ]
 

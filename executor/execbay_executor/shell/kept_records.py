@@ -169,8 +169,9 @@ def _read_head(file: BinaryIO) -> _Head:
     match json.loads(file.readline(_HEAD_BYTES)):
         case {"summary": dict(summary), "held_bytes": int(held_bytes), "split": bool(split), **rest}:
             is_sound = all(isinstance(summary.get(name, ...), kind) for name, kind in _RELIED_ON.items())
-            if is_sound and (text_bytes := rest.get("text_bytes", 0)) in range(TEXT_BYTES + 2):
-                return _Head(summary, held_bytes, split, int(text_bytes))
+            text_bytes = rest.get("text_bytes", 0)
+            if is_sound and isinstance(text_bytes, int) and 0 <= text_bytes <= TEXT_BYTES + 1:
+                return _Head(summary, held_bytes, split, text_bytes)
     raise ValueError("not a record")
 
 

@@ -77,8 +77,10 @@ class Targets:
 
     async def is_pending(self, caller: Caller) -> bool | None:
         """Whether a Hosts table waits for the owner. None if no pod has the files: this starts none."""
-        written, table = await self._written.of(caller), self.table(caller.workspace)
-        return written and not written.hosts.has_the_table_of(table.hosts if table else Hosts())
+        if (written := await self._written.of(caller)) is None:
+            return None
+        table = self.table(caller.workspace)
+        return not written.hosts.has_the_table_of(table.hosts if table else Hosts())
 
     async def find(self, caller: Caller, ref: str | None, target_id: str | None) -> Route:
         def is_meant(target: Candidate) -> bool:
