@@ -1,4 +1,4 @@
-"""Remakes the README's screenshot from real workspaces: hack/in python -m tests.cluster.console_picture"""
+"""For hack/screenshot: real workspaces in the fleet console."""
 
 from tests.cluster import accounts
 from tests.cluster.agent import ok
