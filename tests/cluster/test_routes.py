@@ -34,7 +34,8 @@ NOT_A_MEMBER = re.compile("not a member of this account|None of your accounts")
 class Scene:
     """A running workspace of an account, and one principal of each kind."""
 
-    def __init__(self, make):
+    def __init__(self, make, http):
+        self.http = http
         self.team = f"team-{secrets.token_hex(3)}"
         template = make.template(workspace={"keys": [{"name": "agent", "permissions": PERMISSIONS}]})
         self.account = make.account(templates=[template], members=self._members(self.team))
@@ -43,7 +44,7 @@ class Scene:
         self.workspace = Workspace(made["name"])
         self.url = self.workspace.url
         self.agent = self.account.at(made["name"], made["key"])
-        previews.serve(self.agent, "httpd -f -p 127.0.0.1:8000", 8000)
+        self.agent.sh("setsid httpd -p 127.0.0.1:8000")
         self.port = previews.open_port(self.agent, 8000, "private")["id"]
         self.consent = oauth.Connector(f"{self.url}/mcp").query()
         self._sessions = {}
@@ -82,8 +83,8 @@ class Scene:
 
 @pytest.fixture(scope="module")
 def scene():
-    with accounts.made() as make:
-        yield Scene(make)
+    with accounts.made() as make, httpx.Client(trust_env=False, timeout=90) as http:
+        yield Scene(make, http)
 
 
 def send(scene, route, principal, **own):
@@ -95,7 +96,8 @@ def send(scene, route, principal, **own):
     if route.path == "/console/connect":
         url = httpx.URL(url, params=scene.consent)
         options = {"data": {"token": headers.get("X-CSRF-Token", "")}} if options else {}
-    return httpx.request(route.method, url, headers=headers, trust_env=False, timeout=90, **options)
+    # The client's own request would add the cookies that it has been sent.
+    return scene.http.send(httpx.Request(route.method, url, headers=headers, **options))
 
 
 def is_refusal(reply):
