@@ -216,7 +216,7 @@ def test_a_workspace_that_is_starting_stopped_or_on_the_free_plan_is_explained(b
         workspace.patch(plan="free")
         workspace.await_condition("Running", "False", "NoExecutor")
         page.reload()
-        expect(page.get_by_text("This workspace runs no commands")).to_be_visible(timeout=90_000)
+        expect(page.get_by_text("This workspace has only files")).to_be_visible(timeout=90_000)
         expect(row(page, "go")).to_be_visible()
         assert_fits_every_screen(page, "free-plan")
 
