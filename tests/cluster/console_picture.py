@@ -21,16 +21,19 @@ def main():
         templates = [make.template("sandbox"), make.template("approved", accounts.POD_FREE)]
         account = with_password(make.account("northwind", templates=templates))
         for name, (template, ttl, labels, _) in reversed(WORKSPACES.items()):
-            account.create(name=name, template=template, ttl=ttl, labels=labels)
-        ok(account.at("invoice-import").ask("executor.start"))
+            account.create(name=name, template=template, ttl=ttl, labels=labels, wait=0)
         with console_of(account) as page:
-            page.set_viewport_size({"width": 1200, "height": 630})
+            page.set_viewport_size({"width": 1280, "height": 620})
+            expect(row(page, "web-crawler").locator(".badge")).to_have_text("Stopped")
             from_the_menu(page, "web-crawler", "Suspend")
             answer(page, "Suspend")
             for name, (*_, state) in WORKSPACES.items():
-                expect(row(page, name).locator(".badge")).to_have_text(state)
+                expect(row(page, name).locator(".badge")).to_have_text(state, timeout=180_000)
+            ok(account.at("invoice-import").ask("executor.start"))
             page.mouse.move(0, 0)
             page.reload()
+            expect(page.locator(".count")).to_be_visible()
+            page.evaluate("scrollTo(0, 0)")
             page.screenshot(path=ROOT / "docs" / "console.png")
 
 
