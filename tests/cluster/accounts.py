@@ -101,6 +101,9 @@ class Maker:
         declare("WorkspaceTemplate", name, {"workspace": blueprint, **spec}, self._namespace)
         return name
 
+    def at_the_end(self, clear_up):
+        self._stack.callback(clear_up)
+
     def account(self, name=None, **spec):
         account = Account(name, self._namespace)
         self._stack.callback(account.remove_all)

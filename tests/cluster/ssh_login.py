@@ -52,8 +52,8 @@ class Login:
         return asyncssh.connect(self.reply["host"], self.reply["port"], **options)
 
     @contextlib.contextmanager
-    def connected(self):
-        command = ["ssh", "-F", self.config, "jail", "echo in; sleep 297"]
+    def connected(self, first=""):
+        command = ["ssh", "-F", self.config, "jail", f"{first}echo in; sleep 297"]
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         ) as process:

@@ -75,10 +75,11 @@ def test_the_owner_accepts_in_the_console_exactly_what_it_showed(workspace, agen
         expect(page.get_by_label("Pinned host keys").get_by_role("listitem")).to_have_count(1)
         expect(page.get_by_label("SSH targets").get_by_role("listitem")).to_have_count(2)
 
+        page.get_by_role("link", name="Activity").click()
         page.get_by_role("link", name="Jobs").click()
         assert_fits_every_screen(page, "jobs")
         page.get_by_role("link", name=HOSTILE).click()
-        expect(page.locator("pre")).to_have_text("inner")
+        expect(page.locator("#output")).to_have_text("inner")
 
         ok(agent.post(f"{agent.project}/executor/ssh-access"))
         page.get_by_role("link", name="Overview").click()

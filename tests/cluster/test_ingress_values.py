@@ -35,6 +35,7 @@ def setting(name, value):
         ([setting(ALB, "")], ALB, None),
         ([setting("flag", "")], "flag", ""),
         (["ingress.tls.enabled=false"], TRAEFIK_TLS, None),
+        (["previews.domain="], "nginx.org/websocket-services", "execbay"),
     ],
 )
 def test_an_annotation_can_be_overridden_or_removed(values, name, value):

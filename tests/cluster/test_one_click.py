@@ -196,7 +196,7 @@ def test_a_button_that_has_just_moved_under_the_pointer_takes_no_click(console, 
 
 
 def test_a_button_takes_no_click_before_its_script_has_run(console):
-    held, button = [], console.get_by_role("button", name="Sign out")
+    held, button = [], console.get_by_role("button", name="Suspend")
     console.route("**/console.js", lambda route: held.append(route))
 
     with console.expect_request("**/console.js"):
@@ -205,4 +205,4 @@ def test_a_button_takes_no_click_before_its_script_has_run(console):
     expect(button).to_have_css("pointer-events", "none")
     eventually(lambda: button.is_visible() and held)[0].continue_()
     button.click()
-    console.get_by_label("Owner password").wait_for()
+    console.get_by_role("dialog").wait_for()

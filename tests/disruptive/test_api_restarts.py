@@ -4,11 +4,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from playwright.sync_api import expect
 
 import execbay
+from tests.cluster import accounts
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import set_password
+from tests.cluster.console import Team, Terminal, opened_console
 from tests.cluster.kubectl import kill_api_pods
 from tests.cluster.uploads import MIB, assert_untouched, half_an_upload
 from tests.cluster.workspaces import BUSYBOX
@@ -33,6 +36,23 @@ def test_deleting_every_api_pod_loses_no_byte(workspace):
             lines = result.result().output.split()
             assert lines == [str(n) for n in range(int(second.run("cat last").output))]
             assert second.run("cat runs").output == "ran\n"
+
+
+def test_an_open_console_and_its_terminal_outlast_every_api_pod():
+    with accounts.made() as maker:
+        team = Team(maker)
+        with opened_console(team.workspace, "/terminal", team.session()) as page:
+            terminal, overview = Terminal(page).open(), page.context.new_page()
+            terminal.run("kept=$((6 * 7)); echo set:$kept", "set:42")
+            overview.goto(f"{team.workspace.url}/console")
+
+            with page.expect_websocket(timeout=120_000):
+                kill_api_pods()
+
+            terminal.run("echo still:$kept", "still:42")
+            team.account.at(team.workspace.name).start("sleep 290", wait=0)
+            expect(overview.get_by_label("Running now")).to_contain_text("sleep 290", timeout=60_000)
+            expect(overview.locator("#stale")).to_be_hidden()
 
 
 def test_an_upload_cut_short_by_an_api_restart(workspace):
