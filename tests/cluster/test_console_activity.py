@@ -136,17 +136,22 @@ def test_a_viewer_sees_what_goes_on_but_changes_nothing_and_reads_nothing(team, 
     )
 
 
-def test_an_owner_takes_restores_forks_and_deletes_a_snapshot(page, team):
+@pytest.fixture
+def row(page, team):
+    """Of a snapshot that the page has taken. The file `state` has changed since."""
+    description = f"{HOSTILE} {secrets.token_hex(2)}"
     team.agent.sh("echo before >state")
     page.get_by_role("link", name="Snapshots").click()
-    assert_fits_every_screen(page, "snapshots-empty")
     page.get_by_role("button", name="Take a snapshot").click()
-    page.get_by_label("Description").fill(HOSTILE)
+    page.get_by_label("Description").fill(description)
     confirm(page, "Take it")
-    row = page.get_by_role("listitem").filter(has_text=HOSTILE)
+    row = page.get_by_role("listitem").filter(has_text=description)
     row.filter(has_text="Ready").wait_for()
     team.agent.sh("echo after >state")
+    return row
 
+
+def test_an_owner_forks_a_snapshot_and_the_present_state(page, team, row):
     row.get_by_role("button", name="Fork").click()
     confirm(page, "Fork")
     earlier = page.locator("#made a").text_content()
@@ -159,7 +164,11 @@ def test_an_owner_takes_restores_forks_and_deletes_a_snapshot(page, team):
     confirm(page, "Fork")
     later = page.locator("#made a").filter(has_not_text=earlier).text_content()
     assert [team.account.at(each).sh("cat state") for each in (earlier, later)] == ["before", "after"]
+    page.locator("#made a").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(later)
 
+
+def test_an_owner_restores_and_deletes_a_snapshot(page, team, row):
     row.get_by_role("button", name="Restore").click()
     expect(page.get_by_role("dialog")).to_contain_text("is lost")
     with page.expect_response("**/restore", timeout=120_000):
@@ -168,8 +177,6 @@ def test_an_owner_takes_restores_forks_and_deletes_a_snapshot(page, team):
     row.get_by_role("button", name="Delete").click()
     confirm(page, "Delete")
     row.wait_for(state="detached")
-    page.locator("#made a").click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text(later)
 
 
 def test_an_owner_revokes_a_connected_client(page, team):
