@@ -12,9 +12,9 @@ from tests.cluster.accounts import public_url
 from tests.cluster.browser import opened_page
 from tests.cluster.people import PASSWORD, set_account_password
 
-# The operator has a part in most of what is waited for.
+# The operator has a part in most of what is waited for, and a pod in some.
 expect = Expect()
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=120_000)
 
 
 def with_password(account):
