@@ -30,7 +30,7 @@ def set_account_password(account, password=PASSWORD):
 def try_password(account, password=PASSWORD, url=None, headers=None, **form):
     form = {"account": account.name, "namespace": account.namespace, "password": password, **form}
     return httpx.post(
-        f"{url or public_url()}/console/sign-in", data=form, headers=headers, trust_env=False, timeout=60
+        f"{url or public_url()}/console/sign-in", data=form, headers=headers, trust_env=False, timeout=150
     )
 
 

@@ -41,7 +41,8 @@ def team():
 @pytest.fixture(scope="module")
 def account(make, team):
     members = [{"group": team, "role": "Owner"}, {"group": f"{team}-viewers", "role": "Viewer"}]
-    account = make.account(members=members, templates=[make.template()])
+    template = make.template(workspace={"keys": [{"name": "agent", "permissions": ["exec", "ports"]}]})
+    account = make.account(members=members, templates=[template])
     people.set_account_password(account)
     return account
 

@@ -26,6 +26,8 @@ PERMISSIONS = ["exec", "files", "links", "snapshots", "ports"]
 METHODS = {"/mcp": ["POST"], "/static": ["GET"], "/static/reference": ["GET"]}
 # These go last, in the table's order, so that no other call waits for a start.
 DISTURBING = ("/restart", "/reset", "/stop", "/suspend", "/resume")
+# A refusal that leaves a body unread may close its connection.
+NO_REUSE = httpx.Limits(max_keepalive_connections=0)
 SIGN_IN_FORM = re.compile(r"<title>Sign in\b")
 # It is a 404, so that it tells nothing of which accounts exist.
 NOT_A_MEMBER = re.compile("not a member of this account|None of your accounts")
@@ -83,7 +85,7 @@ class Scene:
 
 @pytest.fixture(scope="module")
 def scene():
-    with accounts.made() as make, httpx.Client(trust_env=False, timeout=90) as http:
+    with accounts.made() as make, httpx.Client(trust_env=False, timeout=90, limits=NO_REUSE) as http:
         yield Scene(make, http)
 
 
