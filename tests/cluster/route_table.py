@@ -104,10 +104,16 @@ REST = [
     """),
 ]
 
-WEBDAV = routes(BASE, KEYS, """
-    OPTIONS,PROPFIND /dav
-    COPY,DELETE,GET,HEAD,LOCK,MKCOL,MOVE,OPTIONS,PROPFIND,PROPPATCH,PUT,UNLOCK /dav/{path:path}
-""")
+WEBDAV = [
+    *routes(BASE, KEYS, """
+        PROPFIND /dav
+        COPY,DELETE,GET,HEAD,LOCK,MKCOL,MOVE,PROPFIND,PROPPATCH,PUT,UNLOCK /dav/{path:path}
+    """),
+    *routes(BASE, OPEN, """
+        OPTIONS /dav
+        OPTIONS /dav/{path:path}
+    """),
+]
 
 MCP = [
     *routes(BASE, KEYS | {TOKEN}, "POST /mcp"),

@@ -54,7 +54,7 @@ def test_the_operator_knows_a_made_key_and_keeps_its_request(console):
 
     asked = ok(agent.ask("executor.start"))
 
-    eventually(lambda: cluster.get("accessrequest", asked["id"])["status"]["state"] == "Pending")
+    eventually(lambda: cluster.get("accessrequest", asked["id"]).get("status", {}).get("state") == "Pending")
     assert cluster.get("accessrequest", asked["id"])["spec"]["requester"]["name"].endswith("/ci")
 
 

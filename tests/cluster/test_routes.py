@@ -21,14 +21,14 @@ from tests.cluster.workspaces import Workspace
 
 pytestmark = network.needs_outside
 
-PERMISSIONS = ["exec", "files", "links", "snapshots", "ports"]
+PERMISSIONS = ["exec", "files", "links", "executor.run", "snapshots", "ports"]
 # A route without a list of methods.
 METHODS = {"/mcp": ["POST"], "/static": ["GET"], "/static/reference": ["GET"]}
 # These go last, in the table's order, so that no other call waits for a start.
 DISTURBING = ("/restart", "/reset", "/stop", "/suspend", "/resume")
 # A refusal that leaves a body unread may close its connection.
 NO_REUSE = httpx.Limits(max_keepalive_connections=0)
-SIGN_IN_FORM = re.compile(r"<title>Sign in\b")
+SIGN_IN_FORM = re.compile(r'<title>Sign in\b|action="[^"]*/sign-in\b')
 # It is a 404, so that it tells nothing of which accounts exist.
 NOT_A_MEMBER = re.compile("not a member of this account|None of your accounts")
 
@@ -79,6 +79,7 @@ class Scene:
         known |= {"project_id": self.workspace.name, "action": "extend"}
         known |= {"id": self.port} if "/browser/ports/" in route.path else {}
         path = re.sub(r"{(\w+)[^}]*}", lambda part: (known | own).get(part[1], "nothing"), route.path)
+        path += "/logo.svg" * path.startswith("/static")
         query = f"?account={self.account.namespace}/{self.account.name}" * (path == "/console/password")
         return (self.url if route.place == table.BASE else public_url()) + path + query
 
@@ -91,7 +92,7 @@ def scene():
 
 def send(scene, route, principal, **own):
     """A body that no route accepts keeps whoever gets in from changing much."""
-    headers = {"Origin": public_url(), **scene.headers(principal)}
+    headers = {"Origin": public_url(), "Depth": "0", **scene.headers(principal)}
     body = rpc("ping") if route.path == "/mcp" else {"no such field": 1}
     options = {"json": body} if route.method in ("POST", "PATCH") else {}
     url = scene.address(route, **own)
@@ -152,7 +153,7 @@ def test_a_viewer_reads_no_file_and_no_output_at_any_route(scene):
 
 
 def test_only_an_owner_approves_a_request_and_never_the_key_that_made_it(scene):
-    name = ok(scene.agent.ask("executor.run"))["id"]
+    name = ok(scene.agent.ask("secrets.use", ref="vault://a/b"))["id"]
     url = f"{scene.url}/console/requests/{name}/approve"
     attempts = [{"headers": scene.headers(each)} for each in PRINCIPALS if each != OWNER]
     for key in (scene.agent.key, scene.account.key()):

@@ -12,9 +12,10 @@ from urllib.parse import urlsplit
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuthError
+from authlib.integrations.base_client import BaseApp, FrameworkIntegration
 from authlib.integrations.base_client.async_app import AsyncOAuth2Mixin
 from authlib.integrations.base_client.async_openid import AsyncOpenIDMixin
+from authlib.integrations.base_client.errors import InvalidIDTokenError, InvalidUserInfoError
 from authlib.integrations.httpx_client import AsyncOAuth2Client
 from joserfc.errors import JoseError
 from pydantic import BaseModel
@@ -121,14 +122,14 @@ class IdentityProvider:
                 if self._kept is None or self._kept[1] < now:
                     self._kept = await self._discover(), now + _KEPT_SECONDS
                 yield self._kept[0]
-        except OAuthError as error:
+        except (InvalidIDTokenError, InvalidUserInfoError, JoseError) as error:
+            raise self._failure(f"its token is not valid ({error.description or error.error})") from None
+        except AuthlibBaseError as error:
             if error.error == "invalid_grant":
                 raise unauthorized("This sign-in has expired, or was used before. Begin it again.") from None
             if error.error in ("invalid_client", "unauthorized_client"):
                 raise self._failure("it refuses the chart's signIn.clientID, or its secret") from None
             raise self._failure(f"it answered {error.error}") from None
-        except (JoseError, AuthlibBaseError) as error:
-            raise self._failure(f"its token is not valid ({error.description or error.error})") from None
         except httpx2.HTTPStatusError as error:
             raise self._failure(f"{error.request.url.path} answered {error.response.status_code}") from None
         except (httpx2.TimeoutException, TimeoutError):
