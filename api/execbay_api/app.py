@@ -9,13 +9,23 @@ from starlette.types import ASGIApp
 
 from execbay_api.dav import routes as dav
 from execbay_api.mcp.features import Features
+from execbay_api.mcp.oauth import discovery, endpoints
+from execbay_api.mcp.oauth.admission import Admission
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
-from execbay_api.pages import browser, rendering
+from execbay_api.pages import browser, consent, errors, forms, member_sign_in, passwords, rendering
 from execbay_api.pages import ports as preview_sign_in
+from execbay_api.pages.console import activity, servers, terminal
 from execbay_api.pages.console import routes as console
-from execbay_api.pages.console import servers
+from execbay_api.pages.console import snapshots as console_snapshots
+from execbay_api.pages.console.frame import Frame as ConsoleFrame
 from execbay_api.pages.console.overview import Overview
+from execbay_api.pages.file_views import FileViews
+from execbay_api.pages.fleet import access as fleet_access
+from execbay_api.pages.fleet import entrance
+from execbay_api.pages.fleet import usage as fleet_usage
+from execbay_api.pages.fleet import workspaces as fleet_list
+from execbay_api.pages.fleet.frame import Frame
 from execbay_api.previews.door import Previews
 from execbay_api.previews.proxy import Proxy
 from execbay_api.rest import (
@@ -58,7 +68,8 @@ def build_site(services: Services) -> ASGIApp:
 
 def build_app(services: Services) -> FastAPI:
     origins = Origins([services.settings.public_url, *services.settings.mcp_origins])
-    mcp = MCP(services.sign_in, origins, _mcp_features(services))
+    admission = Admission(services.sign_in, services.client_tokens, services.oauth_addresses)
+    mcp = MCP(admission, origins, _mcp_features(services))
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -79,17 +90,23 @@ def build_app(services: Services) -> FastAPI:
     for router in (
         *_rest(services),
         dav.router(services.sign_in, services.files, services.transfers),
+        *_fleet(services),
         *_pages(services),
     ):
         app.include_router(router)
     app.router.routes.insert(0, PlainExec(services.sign_in, services.commands))
-    app.router.routes.append(mcp.route)
+    app.router.routes += [
+        mcp.route,
+        *discovery.routes(services.oauth_addresses, bool(services.settings.oauth_client_hosts)),
+        *endpoints.routes(services.token_exchange),
+    ]
     app.mount(reference.ASSETS_PATH, reference.assets)
     app.mount("/static", rendering.assets)
     # Last, since it takes every path that is left.
     app.router.routes.append(BareDownload(services.sign_in, services.files, services.transfers))
     app.add_middleware(StripBaseURL)
-    failures.install(app)
+    failures.install(app, errors.page)
+    app.add_exception_handler(forms.FormError, forms.respond)
     return app
 
 
@@ -118,16 +135,50 @@ def _rest(services: Services) -> list[APIRouter]:
     ]
 
 
+def _fleet(services: Services) -> list[APIRouter]:
+    frame, accounts = Frame(services.sign_in, services.inbox), services.accounts
+    return [
+        entrance.router(services.sign_in),
+        *fleet_list.routers(frame, services.view, accounts, services.creation, services.bulk),
+        *fleet_usage.routers(frame, accounts, services.usage),
+        *fleet_access.routers(
+            frame, services.account_keys, services.connected_clients, services.account_sessions
+        ),
+    ]
+
+
 def _pages(services: Services) -> list[APIRouter]:
     sign_in = services.sign_in
+    return [
+        consent.router(sign_in, services.view, services.consents),
+        member_sign_in.router(sign_in, services.identity_provider, services.settings.namespaces),
+        passwords.router(sign_in, services.password_changes),
+        *browser.routers(
+            sign_in, FileViews(services.view, services.files, services.transfers, services.links)
+        ),
+        *_console(services),
+        preview_sign_in.router(sign_in, services.ports, services.visitors),
+    ]
+
+
+def _console(services: Services) -> list[APIRouter]:
+    frame = ConsoleFrame(services.sign_in, services.view, services.access)
     overview = Overview(
-        services.view, services.access, services.commands, services.links, services.ssh, services.ports
+        frame,
+        services.owner,
+        services.activities,
+        services.targets,
+        services.links,
+        services.ssh,
+        services.ports,
+        services.connected_clients,
     )
     return [
-        *browser.routers(sign_in, services.files, services.links),
-        *console.routers(sign_in, overview, services.owner, services.links, services.ports),
-        preview_sign_in.router(sign_in, services.ports, services.visitors),
-        *servers.routers(sign_in, services.owner, services.targets, services.job_store, services.ssh),
+        *console.routers(overview, services.suspensions),
+        *activity.routers(frame, services.activities),
+        *terminal.routers(frame, services.terminals),
+        *console_snapshots.routers(frame, services.snapshots, services.restores, services.forks),
+        *servers.routers(frame, services.owner, services.targets),
     ]
 
 

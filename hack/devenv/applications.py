@@ -1,4 +1,4 @@
-"""Real development servers, for the tests of previews. The cluster has no route out, so the host gets them.
+"""Real development servers for the tests of previews, and axe. The host gets them: pods have no route out.
 
 Each becomes a tar archive in the cache, named after its lock file, for the Python and Node of a workspace.
 """
@@ -16,7 +16,7 @@ from devenv import conda, virtualenv
 from devenv.paths import CACHE, ROOT
 from devenv.steps import exclusively, run, step
 
-_NODE = conda.Tools("nodejs=24")
+NODE = conda.Tools("nodejs=24")
 _IS_ARM = platform.machine() in ("arm64", "aarch64")
 
 
@@ -32,13 +32,13 @@ class Application(NamedTuple):
 
 
 def _with_npm(lock: Path, folder: Path) -> None:
-    _NODE.install()
+    NODE.install()
     for file in (lock, lock.with_name("package.json")):
         shutil.copy(file, folder)
     target = ["--os=linux", "--libc=glibc", f"--cpu={'arm64' if _IS_ARM else 'x64'}"]
     options = ["--ignore-scripts", "--no-audit", "--no-fund", f"--cache={CACHE / 'npm'}"]
-    path = os.pathsep.join([str(_NODE.bin), *os.get_exec_path()])
-    run(_NODE.bin / "npm", "ci", *target, *options, cwd=folder, env={"PATH": path})
+    path = os.pathsep.join([str(NODE.bin), *os.get_exec_path()])
+    run(NODE.bin / "npm", "ci", *target, *options, cwd=folder, env={"PATH": path})
 
 
 def _with_uv(lock: Path, folder: Path) -> None:
@@ -49,12 +49,15 @@ def _with_uv(lock: Path, folder: Path) -> None:
 
 
 VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", _with_npm)
+AXE = Application("axe", ROOT / "tests" / "axe" / "package-lock.json", _with_npm)
+OIDC_PROVIDER = Application("oidc-provider", ROOT / "tests" / "oidc" / "package-lock.json", _with_npm)
+MCP_CLIENT = Application("mcp-client", ROOT / "tests" / "mcp_client" / "package-lock.json", _with_npm)
 JUPYTER = Application("jupyterlab", ROOT / "requirements" / "jupyter.txt", _with_uv)
 
 
 def fetch() -> None:
     with exclusively("applications"):
-        for each in (VITE, JUPYTER):
+        for each in (VITE, MCP_CLIENT, OIDC_PROVIDER, AXE, JUPYTER):
             if each.archive.exists():
                 continue
             each.archive.parent.mkdir(parents=True, exist_ok=True)

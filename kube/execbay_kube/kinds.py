@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from execbay_crds.access import AccessRequest
 from execbay_crds.account import Account
+from execbay_crds.connected_client import ConnectedClient
+from execbay_crds.console_session import ConsoleSession
 from execbay_crds.executor import Executor
 from execbay_crds.job import ExecutorJob
 from execbay_crds.link import ShareLink
@@ -41,10 +43,12 @@ TARGET = Kind.of(SSHTarget)
 JOB = Kind.of(ExecutorJob)
 SESSION = Kind.of(SSHSession)
 PORT = Kind.of(WorkspacePort)
+CLIENT = Kind.of(ConnectedClient)
 SNAPSHOT = Kind.of(WorkspaceSnapshot)
 POOL = Kind.of(WorkspacePool)
 ACCOUNT = Kind.of(Account)
 TEMPLATE = Kind.of(WorkspaceTemplate)
+CONSOLE_SESSION = Kind.of(ConsoleSession)
 POD = Kind("v1", "Pod", "pods")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 SECRET = Kind("v1", "Secret", "secrets")

@@ -20,7 +20,7 @@ class WorkspaceView:
     def __init__(self, caches: Caches) -> None:
         self.workspaces, self.executors, self.pods = caches.workspaces, caches.executors, caches.pods
         self.secrets, self.password_secrets = caches.secrets, caches.password_secrets
-        self.requests = caches.requests
+        self.requests, self.clients = caches.requests, caches.clients
         self.accounts, self.account_secrets = caches.accounts, caches.account_secrets
         self.change, self.until = caches.change, caches.until
         self._require_fresh = caches.require_fresh
@@ -50,7 +50,12 @@ class WorkspaceView:
 
     def account_credentials(self, account: Account) -> AccountCredentials:
         namespace = account.metadata.namespace
-        return AccountCredentials(account, lambda name: self.account_secrets.get(namespace, name))
+        return AccountCredentials(
+            account,
+            lambda name: (
+                self.account_secrets.get(namespace, name) or self.password_secrets.get(namespace, name)
+            ),
+        )
 
     def credentials(self, workspace: Workspace) -> Credentials:
         namespace, account = workspace.metadata.namespace, self.account_of(workspace)
@@ -58,6 +63,7 @@ class WorkspaceView:
             workspace,
             lambda name: self.password_secrets.get(namespace, name) or self.secrets.get(namespace, name),
             self.account_credentials(account) if account else None,
+            lambda: self.clients.grouped(namespace, workspace.metadata.name),
         )
 
     async def signing_key(self, workspace: Workspace) -> str:

@@ -41,9 +41,7 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
     async def open_preview(request: Request, id: str) -> Response:
         try:
             port = await find(request, id)
-            visitor = sessions.signed_in(sign_in, request, "owner") or sessions.signed_in(
-                sign_in, request, "agent"
-            )
+            visitor = await sessions.signed_in(sign_in, request, "owner", or_else="agent")
             return lead_in(request, port, visitor) if visitor else _form(request)
         except ApiError as error:
             return _form(request, error)
@@ -67,7 +65,7 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
 
 
 def _form(request: Request, error: ApiError | None = None) -> Response:
-    page = render(request, "preview_sign_in.html", error)
+    page = render(request, "preview_sign_in.html", error, for_members=sessions.members_sign_in(request))
     # A browser holds every redirect after a form to this rule, and the application's may lead anywhere.
     policy = page.headers["content-security-policy"]
     page.headers["content-security-policy"] = policy.replace("form-action 'self'; ", "")

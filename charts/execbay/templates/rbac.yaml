@@ -4,7 +4,7 @@
 - {apiGroups: [execbay.dev], resources: [workspaces], verbs: [get, list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [executors], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [workspaces/status, executors/status, sharelinks/status, accessrequests/status, sshtargets/status, workspacepools/status, accounts/status, workspacetemplates/status], verbs: [patch]}
-- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions, workspaceports], verbs: [list, watch, delete]}
+- {apiGroups: [execbay.dev], resources: [sharelinks, sshsessions, workspaceports, connectedclients], verbs: [list, watch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [list, watch, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [get, list, watch, patch, delete]}
@@ -23,10 +23,12 @@
 - {apiGroups: [execbay.dev], resources: [accessrequests], verbs: [list, watch, create, patch]}
 - {apiGroups: [execbay.dev], resources: [sharelinks, workspaceports, sshtargets], verbs: [list, watch, create, delete]}
 - {apiGroups: [execbay.dev], resources: [executorjobs], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [execbay.dev], resources: [connectedclients], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+{{- /* It writes hashes: of the keys that the console makes, and of the passwords that it changes. */}}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 - {apiGroups: [execbay.dev], resources: [workspacesnapshots], verbs: [list, watch, create, patch, delete]}

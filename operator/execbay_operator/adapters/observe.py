@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from execbay_crds import hosts, passwords, records
 from execbay_crds.account import Account
+from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.executor import Executor
 from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_LABEL
 from execbay_crds.ledger import config_map_name
@@ -139,16 +140,26 @@ async def read_ledger(cluster: Cluster, namespace: str, workspace_name: str) -> 
 
 
 async def read_credentials(cluster: Cluster, workspace: Workspace) -> Credentials:
-    own, account = await asyncio.gather(_find_secrets(cluster, workspace), _accounts_keys(cluster, workspace))
-    return Credentials(workspace, _by_name(own).get, account)
+    namespace, name = workspace.metadata.namespace, workspace.metadata.name
+    own, account, found = await asyncio.gather(
+        _find_secrets(cluster, workspace),
+        _accounts_keys(cluster, workspace),
+        cluster.find_recent(kinds.CLIENT, namespace, f"{WORKSPACE_LABEL}={name}"),
+    )
+    clients = list(map(ConnectedClient.model_validate, found))
+    return Credentials(workspace, _by_name(own).get, account, lambda: clients)
 
 
 async def _accounts_keys(cluster: Cluster, workspace: Workspace) -> AccountCredentials | None:
     namespace, name = workspace.metadata.namespace, workspace.spec.account
     if not (name and (account := await cluster.get(kinds.ACCOUNT, namespace, name))):
         return None
-    found = await cluster.find_recent(kinds.SECRET, namespace, f"{ACCOUNT_LABEL}={name},{ACCOUNT_KEY_LABEL}")
-    return AccountCredentials(Account.model_validate(account), _by_name(found).get)
+    parsed = Account.model_validate(account)
+    with_keys, with_password = await asyncio.gather(
+        cluster.find_recent(kinds.SECRET, namespace, f"{ACCOUNT_LABEL}={name},{ACCOUNT_KEY_LABEL}"),
+        cluster.find(kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(parsed)}"),
+    )
+    return AccountCredentials(parsed, _by_name([*with_keys, *with_password]).get)
 
 
 async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest]:

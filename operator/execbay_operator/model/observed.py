@@ -51,12 +51,22 @@ class KeySecret(Model):
     url: str
     # The workspace or account that the key in it names; the key itself is not kept.
     opens: tuple[str, str] | None
+    # For an account's: the key's hash, or in the console's Secret those that it has revoked.
+    digest: str = ""
+    revoked: list[str] | None = []
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
         is_accounts = ACCOUNT_KEY_LABEL in manifest["metadata"].get("labels", {})
         opens = (account_of if is_accounts else workspace_of)(secrets.entry(manifest, KEY_ENTRY))
-        return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
+        stored = Stored.read(manifest)
+        return cls(
+            metadata=manifest["metadata"],
+            url=secrets.entry(manifest, URL_ENTRY),
+            opens=opens,
+            digest=stored.key_digest if is_accounts else "",
+            revoked=stored.from_console.revoked if stored.from_console else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -218,7 +228,9 @@ class Observed:
     def wanted(self) -> bool:
         switched_on = self.executor.spec.replicas == 1 if self.executor else self.terms.starts_at_creation
         is_refused = self.terms.refusal is not None and self.pod is None
-        return switched_on and not (self.workspace.spec.suspend or self.stop_reason or is_refused)
+        # Also an Executor that is yet to be adopted, as after a backup's restore.
+        is_suspended = self.workspace.spec.suspend or (self.found_executor and self.found_executor.suspension)
+        return switched_on and not (is_suspended or self.stop_reason or is_refused)
 
     @property
     def pod(self) -> Pod | None:

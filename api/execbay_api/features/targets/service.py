@@ -30,6 +30,12 @@ _PENDING = {
 }
 
 
+class UnusableError(ApiError):
+    def __init__(self, flaw: Flaw) -> None:
+        super().__init__(Code.INVALID_REQUEST, flaw.problem.message)
+        self.flaw = flaw.problem.error
+
+
 class Targets:
     def __init__(
         self,
@@ -68,6 +74,13 @@ class Targets:
             message=_PENDING[pending],
             pending_problems=pending_problems,
         )
+
+    async def is_pending(self, caller: Caller) -> bool | None:
+        """Whether a Hosts table waits for the owner. None if no pod has the files: this starts none."""
+        if (written := await self._written.of(caller)) is None:
+            return None
+        table = self.table(caller.workspace)
+        return not written.hosts.has_the_table_of(table.hosts if table else Hosts())
 
     async def find(self, caller: Caller, ref: str | None, target_id: str | None) -> Route:
         def is_meant(target: Candidate) -> bool:
@@ -114,7 +127,7 @@ class Targets:
             raise ApiError(Code.TOO_MANY_TARGETS, f"The owner may add {_ADDED} targets. Remove one.")
         usable, flaws = routes.resolve(workspace, [target, *others])
         if flaws and flaws[0].target is target:
-            raise ApiError(Code.INVALID_REQUEST, flaws[0].problem.message)
+            raise UnusableError(flaws[0])
         metadata = workspace.child_metadata(target.id, **{SOURCE_LABEL: "owner"})
         await self._writes.create(owner.workspace_ref, self._declared, metadata, spec)
         return Target.of(target, usable[0].key)
