@@ -14,6 +14,7 @@ from execbay_executor.network.probe import Probe
 from execbay_executor.protocol.calls.activity import Hold, Retire
 from execbay_executor.protocol.calls.files import ReadAnywhere, WriteAnywhere
 from execbay_executor.protocol.calls.ports import AttendPorts, DialPort, ListListeners
+from execbay_executor.protocol.calls.processes import FollowProcess, ListProcesses, StartProcess, SteerProcess
 from execbay_executor.protocol.calls.sessions import (
     CancelSession,
     ListSessions,
@@ -29,8 +30,10 @@ from execbay_executor.server.routes import Route, route
 from execbay_executor.shell.configuration import Configuration
 from execbay_executor.shell.essentials import Essentials
 from execbay_executor.shell.keeper import Keeper
+from execbay_executor.shell.live_processes import LiveProcesses
 from execbay_executor.shell.notes import Notes
 from execbay_executor.shell.sessions import Sessions
+from execbay_executor.shell.starter import Starter
 from execbay_executor.system.memory import Memory
 from execbay_executor.system.tasks import in_background
 
@@ -49,7 +52,8 @@ def routes(
     _set_first_modes()
     configuration = Configuration(runner, watchdog, activity, system)
     essentials = Essentials()
-    sessions = Sessions(runner, configuration, watchdog, memory, activity, keeper, essentials)
+    starter = Starter(runner, configuration, watchdog, activity, essentials)
+    sessions = Sessions(starter, memory, keeper)
     snapshots = Snapshots(system, runner, activity, configuration.resume)
     work = [route(SwapNote, Notes().swap), route(RecallSession, sessions.recall)]
     # These wait while a snapshot is taken or restored.
@@ -74,6 +78,14 @@ def routes(
             route(ListListeners, ports.describe),
             route(DialPort, ports.dial),
             route(AttendPorts, ports.attend),
+        ]
+        # So do these: a follower that only waits is none.
+        processes = LiveProcesses(starter, activity)
+        upkeep += [
+            route(StartProcess, system.pause.respecting(processes.start)),
+            route(FollowProcess, processes.follow),
+            route(SteerProcess, processes.steer),
+            route(ListProcesses, processes.list),
         ]
         work += [
             route(ReadSession, sessions.read),

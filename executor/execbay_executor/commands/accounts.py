@@ -1,5 +1,7 @@
 """The image's users. Read from its files, since the C library's lookup would load the image's own code."""
 
+import contextlib
+import os
 from typing import NamedTuple
 
 from execbay_executor.protocol.errors import Refusal, RefusalError
@@ -27,6 +29,22 @@ def find(user: str) -> Account:
     if user.isdecimal() and int(user) < 2**31:
         return Account(user, int(user), int(user), "/", [])
     raise RefusalError(Refusal.USER_NOT_FOUND, f"user: {user!r} is not in the workspace's /etc/passwd.")
+
+
+def choose(user: str | None, preferred: str | None) -> Account:
+    """`user` must exist. Without one, it is `preferred` where the image has that, and else root."""
+    if user:
+        return find(user)
+    with contextlib.suppress(RefusalError):
+        return find(preferred) if preferred else ROOT
+    return ROOT
+
+
+def from_home(path: str, account: Account) -> str:
+    """A relative path is under the home, as one that starts with `~/` is."""
+    first, _, rest = path.partition("/")
+    relative = rest.lstrip("/") if first == "~" else path
+    return os.path.join(account.home, relative) if relative else account.home
 
 
 def _rows(path: str, fields: int) -> list[list[str]]:

@@ -33,9 +33,15 @@ class Failure(NamedTuple):
 
 class Command:
     def __init__(
-        self, child: Child, tty: bool, timeout: float | None, on_finish: Callable[["Command"], None]
+        self,
+        child: Child,
+        tty: bool,
+        timeout: float | None,
+        on_finish: Callable[["Command"], None],
+        keeps_leftovers: bool = False,
     ) -> None:
         self.family = child.family
+        self.keeps_leftovers = keeps_leftovers
         self.output = Output(split=len(child.outputs) > 1)
         self.started_at = time.time()
         self.ended_at: float | None = None
@@ -73,6 +79,19 @@ class Command:
         descriptor = self._input.descriptor
         return self.running and descriptor is not None and blocked.on_input(self.family, descriptor)
 
+    @property
+    def ending_signal(self) -> int | None:
+        code = self._process.returncode
+        return -code if code is not None and code < 0 else None
+
+    @property
+    def runs_a_job(self) -> bool:
+        """Whether a shell has given its terminal to a program. gVisor does not tell."""
+        with contextlib.suppress(OSError):
+            terminal = self._input.descriptor
+            return terminal is not None and os.tcgetpgrp(terminal) not in (0, self.family.leader)
+        return False
+
     async def wait(self, seconds: float | None, past_offset: int | None = None) -> None:
         """Waits for the end, or for output beyond `past_offset`."""
         if seconds == 0 or self._satisfies(past_offset):
@@ -95,6 +114,13 @@ class Command:
         self._cancel_letting_go()
         self._received = max(offset, self._received or 0)
         self._pace()
+
+    def let_go(self) -> None:
+        """It runs on unread, until the next `acknowledge`."""
+        self._cancel_letting_go()
+        self._received = None
+        for reader in self._readers:
+            reader.hold(False)
 
     async def await_room(self, size: int, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -146,7 +172,7 @@ class Command:
             if self._ending.done():
                 self._finish()
             return
-        if self._tty and leftovers.hung_up(self.family):
+        if self._tty and not self.keeps_leftovers and leftovers.hung_up(self.family):
             self.notice = leftovers.NOTICE
         if all(reader.ended for reader in self._readers):
             self._conclude()
@@ -180,12 +206,7 @@ class Command:
             for reader in self._readers:
                 reader.hold(is_behind)
             if is_behind and self._patience is not None and self._letting_go is None:
-                self._letting_go = self._loop.call_later(self._patience, self._let_go)
-
-    def _let_go(self) -> None:
-        self._received = self._letting_go = None
-        for reader in self._readers:
-            reader.hold(False)
+                self._letting_go = self._loop.call_later(self._patience, self.let_go)
 
     def _cancel_letting_go(self) -> None:
         if self._letting_go:
@@ -201,7 +222,7 @@ class Command:
         if self._concluding:
             return
         self._concluding = True
-        if leftovers.possible(self.family):
+        if not self.keeps_leftovers and leftovers.possible(self.family):
             in_background(self._finish_with_leftovers())
         else:
             self._finish()

@@ -69,6 +69,14 @@ class Output:
         if self.origins:
             self.origins.append(bytes([from_stderr]) * len(data))
 
+    def run_at(self, offset: int, most: int) -> tuple[bytes, bool]:
+        """The bytes from `offset` on that have one origin, and whether that is stderr."""
+        if self.origins is None:
+            return self.ring.read(offset, offset + most), False
+        origins = self.origins.read(offset, offset + most)
+        change = origins.find(1 - origins[0])
+        return self.ring.read(offset, offset + (most if change < 0 else change)), bool(origins[0])
+
     def page(self, offset: int, size: int = PAGE_BYTES) -> list[Excerpt]:
         return excerpts_of(self.ring, self.origins, offset, size)
 

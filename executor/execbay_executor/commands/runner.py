@@ -43,10 +43,16 @@ class Runner:
         launch.null_device()
 
     def start(
-        self, request: Launch, timeout: float | None, no_input: bool, is_activity: bool = True
+        self,
+        request: Launch,
+        timeout: float | None,
+        no_input: bool,
+        is_activity: bool = True,
+        keeps_leftovers: bool = False,
     ) -> Command:
         def start() -> Command:
-            command = Command(launch.start(request, self.env, no_input), request.tty, timeout, self._finished)
+            child = launch.start(request, self.env, no_input)
+            command = Command(child, request.tty, timeout, self._finished, keeps_leftovers)
             if no_input:
                 command.send(b"", eof=True)
             return command
@@ -83,7 +89,8 @@ class Runner:
 
     def _finished(self, command: Command) -> None:
         self.release(command, command.cancelled or command.timed_out)
-        self._sweeper.add(command.family)
+        if not command.keeps_leftovers:
+            self._sweeper.add(command.family)
 
 
 def out_of_memory(memory: Memory) -> Failure:

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 
 from execbay_executor.commands.command import Command
 from execbay_executor.commands.output import Output
-from execbay_executor.commands.runner import Runner
-from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.protocol.calls.sessions import (
     CancelSession,
     ListSessions,
@@ -23,12 +21,10 @@ from execbay_executor.protocol.calls.sessions import (
 )
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
-from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS, RUNNING_COMMANDS
-from execbay_executor.server.activity import Activity
-from execbay_executor.shell.configuration import Configuration
-from execbay_executor.shell.essentials import Essentials
+from execbay_executor.protocol.limits import INPUT_BYTES, PAGE_BYTES, RECORDS
 from execbay_executor.shell.keeper import Keeper
 from execbay_executor.shell.kept_records import Page
+from execbay_executor.shell.starter import Starter
 from execbay_executor.system.memory import Memory
 
 _TITLE_CHARACTERS = 200
@@ -81,22 +77,9 @@ class Session:
 
 
 class Sessions:
-    def __init__(
-        self,
-        runner: Runner,
-        configuration: Configuration,
-        watchdog: Watchdog,
-        memory: Memory,
-        activity: Activity,
-        keeper: Keeper,
-        essentials: Essentials,
-    ) -> None:
+    def __init__(self, starter: Starter, memory: Memory, keeper: Keeper) -> None:
+        self._starter = starter
         self._keeper = keeper
-        self._essentials = essentials
-        self._activity = activity
-        self._runner = runner
-        self._configuration = configuration
-        self._watchdog = watchdog
         self._memory = memory
         self._records: dict[str, Session] = {}
 
@@ -180,18 +163,8 @@ class Sessions:
         return session
 
     def _create(self, request: StartSession, stdin: bytes) -> Session:
-        self._activity.require_open()
-        if not self._configuration.ready:
-            raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The workspace's container is being set up.")
-        if sum(session.command.running for session in self._records.values()) >= RUNNING_COMMANDS:
-            raise RefusalError(
-                Refusal.TOO_MANY_COMMANDS,
-                f"{RUNNING_COMMANDS} commands are running. Wait for one, or cancel it.",
-            )
         launch, no_input = request.launch, request.close_stdin and not stdin
-        self._essentials.mend_null()
-        command = self._runner.start(launch, request.timeout, no_input)
-        self._watchdog.alert()
+        command = self._starter.start(launch, request.timeout, no_input)
         if request.close_stdin and not no_input:
             command.send(stdin, eof=True)
         self._evict()

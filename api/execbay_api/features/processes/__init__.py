@@ -1,0 +1,1 @@
+"""Live processes: commands and terminals whose output is pushed as it comes."""
