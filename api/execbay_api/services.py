@@ -28,6 +28,7 @@ from execbay_api.features.ports.hosts import PreviewHosts
 from execbay_api.features.ports.service import Ports
 from execbay_api.features.ports.tunnels import Tunnels
 from execbay_api.features.ports.visitors import Visitors
+from execbay_api.features.processes.service import Processes
 from execbay_api.features.restart.service import Restarts
 from execbay_api.features.snapshots.records import SnapshotRecords
 from execbay_api.features.snapshots.restores import Restores
@@ -96,6 +97,7 @@ class Services(BaseServices):
         self.access = Access(view, reads, writes, length(settings.request_lifetime))
         self.owner = OwnerActions(cluster, view, reads, writes)
         self.commands = Commands(self.executors, self.notes)
+        self.processes = Processes(self.executors, self.notes)
         self.restarts = Restarts(cluster, view, reads, writes, self.executors)
         records = SnapshotRecords(cluster, view, reads, writes, caches.snapshots, settings.has_snapshots)
         self.snapshots = Snapshots(records)
