@@ -86,5 +86,8 @@ class PodTemplate(Model):
     """Credentials for pulling `image`, beside those in the chart's values."""
     mounts: Mounts | None = None
     """Claims that commands see, such as a data set. A change takes effect at the next start."""
+    # Not `bool = False`, which would change the fingerprint of every pod that runs.
+    allow_sudo: bool | None = None
+    """Lets setuid programs such as sudo work, so any user in the workspace may become its root."""
     share_with_sandbox: bool = False
     """Lets commands read /work, and jails read /workspace. A change takes effect at the next start."""

@@ -38,14 +38,25 @@ def bring_up(meanwhile: Callable[[], None] = lambda: None, tree: Path = ROOT) ->
             for name in TEST_IMAGES:
                 cluster.load(builder.base_image(name))
 
+        def provide_interpreter() -> str:
+            # Its layers are the workspace image's and a few more, so that one goes to the node first.
+            images.INTERPRETER.build(builder, tree)
+            workspace_tag.result()
+            return images.INTERPRETER.reference(provide(images.INTERPRETER))
+
         builder_installed = pool.submit(builder.install)
         running = pool.submit(start_cluster)
         builder_installed.result()
         tag, workspace_tag = pool.submit(provide, images.SERVERS), pool.submit(provide, images.WORKSPACE)
+        interpreter = (
+            pool.submit(provide_interpreter) if (tree / images.INTERPRETER.folder).exists() else None
+        )
         running.result()
         others = [pool.submit(provide_test_images), pool.submit(meanwhile)]
         release.deploy(cluster, tag.result(), workspace_tag.result(), tree)
         demo.start(cluster, tree)
+        if interpreter:
+            demo.start_for_e2b(cluster, tree, interpreter.result())
         for task in others:
             task.result()
     return cluster

@@ -1,6 +1,7 @@
-"""The Workspace of examples/workspace.yaml, and the Account of examples/account.yaml."""
+"""The Workspace of examples/workspace.yaml, and the Accounts of account.yaml and e2b.yaml beside it."""
 
 import base64
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -9,11 +10,12 @@ from typing import Any, NamedTuple
 from devenv import release
 from devenv.clusters.base import Cluster
 from devenv.diagnosis import explaining_errors
-from devenv.steps import StepError, step, wait_until
+from devenv.steps import StepError, scratch_folder, step, wait_until
 
 NAMESPACE, NAME = "workspaces", "demo"
 VARIABLES = ("EXECBAY_URL", "EXECBAY_KEY")
 ACCOUNT_VARIABLE = "EXECBAY_ACCOUNT_KEY"
+E2B_NAME = "e2b"
 USER_NAMESPACE_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -31,13 +33,21 @@ def start(cluster: Cluster, tree: Path) -> None:
                 _await(cluster, kind, condition)
 
 
-def _await(cluster: Cluster, kind: str, condition: str) -> None:
-    wait = ["wait", f"{kind}/{NAME}", "--for", f"condition={condition}", "--timeout", "90s"]
+def start_for_e2b(cluster: Cluster, tree: Path, image: str) -> None:
+    example = (tree / "examples" / "e2b.yaml").read_text()
+    with step(f"Make the account {E2B_NAME}"), scratch_folder() as scratch:
+        (local := scratch / "e2b.yaml").write_text(re.sub(r"image: \S+", f"image: {image}", example))
+        cluster.run("kubectl", "apply", "-f", local)
+        _await(cluster, "account", "Ready", E2B_NAME)
+
+
+def _await(cluster: Cluster, kind: str, condition: str, name: str = NAME) -> None:
+    wait = ["wait", f"{kind}/{name}", "--for", f"condition={condition}", "--timeout", "90s"]
     try:
         cluster.run("kubectl", "-n", NAMESPACE, *wait)
     except StepError:
-        lines = map(_line, _conditions(cluster, kind).values())
-        raise StepError("\n".join([f"The {kind} {NAME} isn't {condition}.", *lines])) from None
+        lines = map(_line, _conditions(cluster, kind, name).values())
+        raise StepError("\n".join([f"The {kind} {name} isn't {condition}.", *lines])) from None
 
 
 def variables(cluster: Cluster) -> dict[str, str]:
@@ -52,12 +62,12 @@ def variables(cluster: Cluster) -> dict[str, str]:
     return found
 
 
-def credentials(cluster: Cluster, kind: str = "workspace") -> Credentials:
-    keys = _status(cluster, kind).get("keys")
+def credentials(cluster: Cluster, kind: str = "workspace", name: str = NAME) -> Credentials:
+    keys = _status(cluster, kind, name).get("keys")
     if not keys or not keys[0].get("secretName"):
-        raise StepError(f"The status of the {kind} {NAME} names no Secret with a key.")
+        raise StepError(f"The status of the {kind} {name} names no Secret with a key.")
     entries = cluster.get(f"/api/v1/namespaces/{NAMESPACE}/secrets/{keys[0]['secretName']}")["data"]
-    return Credentials(*(base64.b64decode(entries[name]).decode() for name in VARIABLES))
+    return Credentials(*(base64.b64decode(entries[each]).decode() for each in VARIABLES))
 
 
 def jail_condition(cluster: Cluster) -> Any:
@@ -83,12 +93,12 @@ def jail_report(condition: Any, restriction: Path = USER_NAMESPACE_RESTRICTION) 
     return "\n".join(lines)
 
 
-def _status(cluster: Cluster, kind: str) -> Any:
-    return cluster.get(f"/apis/execbay.dev/v1alpha1/namespaces/{NAMESPACE}/{kind}s/{NAME}").get("status", {})
+def _status(cluster: Cluster, kind: str, name: str) -> Any:
+    return cluster.get(f"/apis/execbay.dev/v1alpha1/namespaces/{NAMESPACE}/{kind}s/{name}").get("status", {})
 
 
-def _conditions(cluster: Cluster, kind: str = "workspace") -> dict[str, Any]:
-    return {each["type"]: each for each in _status(cluster, kind).get("conditions", [])}
+def _conditions(cluster: Cluster, kind: str = "workspace", name: str = NAME) -> dict[str, Any]:
+    return {each["type"]: each for each in _status(cluster, kind, name).get("conditions", [])}
 
 
 def _line(condition: Any) -> str:

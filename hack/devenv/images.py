@@ -15,18 +15,23 @@ class Image:
     name: str
     folder: str
     sources: tuple[str, ...] = ()
+    # What it is built on, in place of Debian.
+    parent: "Image | None" = None
 
     def reference(self, tag: str, registry: str = "localhost") -> str:
         return f"{registry}/{self.name}:{tag}"
 
     def build(self, builder: Builder, tree: Path = ROOT, architecture: str | None = None) -> str:
         """Builds it unless it exists, and returns its tag."""
+        base = self.parent and self.parent.reference(self.parent.build(builder, tree, architecture))
         # Building from a copy keeps the tag true when a file is edited meanwhile.
         with exclusively(f"image-{self.name}"), scratch_folder() as context:
             self._copy_inputs(tree, context)
-            tag = f"{_digest(context)}-{architecture}" if architecture else _digest(context)
+            digest = _digest(context, base or "")
+            tag = f"{digest}-{architecture}" if architecture else digest
             if not builder.has(image := self.reference(tag)):
-                base = builder.base_for(architecture) if architecture else builder.base_image("debian")
+                if not base:
+                    base = builder.base_for(architecture) if architecture else builder.base_image("debian")
                 with step(f"Build {image}"):
                     builder.build(image, base, context / self.folder / "Dockerfile", context, architecture)
         return tag
@@ -44,8 +49,8 @@ class Image:
             path.chmod(0o755 if path.is_dir() else 0o644)
 
 
-def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
+def _digest(folder: Path, base: str) -> str:
+    digest = hashlib.sha256(base.encode())
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         digest.update(bytes(path.relative_to(folder)) + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:12]
@@ -60,3 +65,4 @@ SERVERS = Image(
     ),
 )
 WORKSPACE = Image("execbay-workspace", "images/workspace")
+INTERPRETER = Image("execbay-interpreter", "images/interpreter", ("requirements/interpreter.txt",), WORKSPACE)

@@ -70,6 +70,7 @@ class Code(StrEnum):
     RESTORE_FAILED = "restore_failed", 409
     RESTORE_IN_PROGRESS = "restore_in_progress", 409
     NOTHING_LISTENS = "nothing_listens", 409
+    KERNELS_UNAVAILABLE = "kernels_unavailable", 409
     PREVIEWS_OFF = "previews_off", 409
     TEXT_NOT_FOUND = "text_not_found", 409
     TEXT_AMBIGUOUS = "text_ambiguous", 409

@@ -764,6 +764,10 @@ spec:
                 - message: no mount may be at or inside the path of another
                   rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
                 description: Claims that commands see, such as a data set. A change takes effect at the next start.
+              allowSudo:
+                type: boolean
+                description: Lets setuid programs such as sudo work, so any user in the workspace may become its
+                  root.
               shareWithSandbox:
                 description: Lets commands read /work, and jails read /workspace. A change takes effect at the next
                   start.
@@ -3402,6 +3406,10 @@ spec:
                       rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
                     description: Claims that commands see, such as a data set. A change takes effect at the next
                       start.
+                  allowSudo:
+                    type: boolean
+                    description: Lets setuid programs such as sudo work, so any user in the workspace may become
+                      its root.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.
@@ -4581,6 +4589,10 @@ spec:
                       rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
                     description: Claims that commands see, such as a data set. A change takes effect at the next
                       start.
+                  allowSudo:
+                    type: boolean
+                    description: Lets setuid programs such as sudo work, so any user in the workspace may become
+                      its root.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.

@@ -1,4 +1,4 @@
-"""Builds the two images, and publishes them when a registry is given."""
+"""Builds the images, and publishes them when a registry is given."""
 
 import argparse
 import re
@@ -20,8 +20,8 @@ def main() -> None:
         chart = published_chart.package(arguments.push, tag, scratch) if arguments.chart else None
         builder = Docker() if docker_runs() else Buildah()
         builder.install()
-        both = (images.SERVERS, images.WORKSPACE)
-        names = publish(builder, both, arguments.platform, arguments.push, tag)
+        wanted = (images.SERVERS, images.WORKSPACE, images.INTERPRETER)
+        names = publish(builder, wanted, arguments.platform, arguments.push, tag)
         if chart:
             with step("Push the chart"):
                 names.append(f"{published_chart.push(chart, arguments.push)} --version {tag}")

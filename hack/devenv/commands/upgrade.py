@@ -21,7 +21,7 @@ def main() -> None:
             cluster.remove()
         builder = bring_up(tree=earlier).builder
         # Now, since the cluster's network has no way to the packages.
-        for image in (images.SERVERS, images.WORKSPACE):
+        for image in (images.SERVERS, images.WORKSPACE, images.INTERPRETER):
             image.build(builder)
         # The SDK and the command are the earlier ones, as in a program that nobody has touched.
         packages = os.pathsep.join(str(earlier / name) for name in ("client", "crds", "executor", "kube"))

@@ -274,7 +274,7 @@ def _shell(template: PodTemplate, settings: Settings, held: str | None) -> Manif
         "env": gvisor.LIMIT_VARIABLES,
         "resources": _resources(template, with_extended=True),
         "terminationMessagePolicy": "FallbackToLogsOnError",
-        "securityContext": _ROOT_CONTEXT,
+        "securityContext": _ROOT_CONTEXT | {"allowPrivilegeEscalation": bool(template.allow_sudo)},
         "volumeMounts": [
             {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
             HOME_MOUNT,

@@ -72,7 +72,8 @@ def _download_tools(root: Path) -> None:
 def _stock_docker(root: Path, checkout: Path) -> None:
     builder = Buildah()
     builder.install()
-    ours = [image.reference(image.build(builder, checkout)) for image in (images.SERVERS, images.WORKSPACE)]
+    wanted = (images.SERVERS, images.WORKSPACE, images.INTERPRETER)
+    ours = [image.reference(image.build(builder, checkout)) for image in wanted]
     names = {image: image for image in [*map(builder.base_image, TEST_IMAGES), *ours]}
     names[OFFLINE_BASE.reference(OFFLINE_BASE.build(builder, checkout))] = OFFLINE_BASE.reference("dev")
     names[node_image.build(builder)] = NODE_IMAGE

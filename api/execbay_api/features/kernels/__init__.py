@@ -1,0 +1,1 @@
+"""Code that runs in the Jupyter kernels of images/interpreter."""
