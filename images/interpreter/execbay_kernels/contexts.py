@@ -1,8 +1,10 @@
 """A context is a language, a folder and a kernel. It outlives its kernel, and starts another when needed."""
 
 import asyncio
+import contextlib
 import os
 import uuid
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpecManager
@@ -47,18 +49,9 @@ class Context:
     async def run(self, code: str, env: dict[str, str], listener: Listener, unwanted: asyncio.Event) -> None:
         async with self._turn:
             kernel = await self.kernel()
-            if unwanted.is_set():
-                return None
-            if not env:
-                return await kernel.run(code, listener, unwanted)
-            script = self._files.with_suffix(".sh")
-            before, after = variables.setting(self.language, env, script)
-            try:
-                await kernel.run_silently(before)
-            finally:
-                script.unlink(missing_ok=True)
-            await kernel.run(code, listener, unwanted)
-            await kernel.run_silently(after)
+            if not unwanted.is_set():
+                async with self._with_variables(kernel, env) if env else contextlib.nullcontext():
+                    await kernel.run(code, listener, unwanted)
 
     async def restart(self) -> None:
         async with self._changing:
@@ -69,6 +62,17 @@ class Context:
         self._is_removed = True
         async with self._changing:
             await self._stop_kernel()
+
+    @contextlib.asynccontextmanager
+    async def _with_variables(self, kernel: Kernel, env: dict[str, str]) -> AsyncIterator[None]:
+        script = self._files.with_suffix(".sh")
+        before, after = variables.setting(self.language, env, script)
+        try:
+            await kernel.run_silently(before)
+        finally:
+            script.unlink(missing_ok=True)
+        yield
+        await kernel.run_silently(after)
 
     async def _stop_kernel(self) -> None:
         kernel, self._kernel = self._kernel, None

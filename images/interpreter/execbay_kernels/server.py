@@ -52,7 +52,8 @@ class Server:
                 context = contexts.find(chosen) if chosen else contexts.default(request["language"])
                 variables.check(context.language, request["env"])
                 writer.write(events.line("contexts", contexts=[context.describe()]))
-                return await _run(context, request["code"], request["env"], reader, writer)
+                await _run(context, request["code"], request["env"], reader, writer)
+                return
             case "create":
                 described = [(await contexts.create(request["language"], request["cwd"])).describe()]
             case "list":
@@ -82,7 +83,8 @@ async def _run(
             if (room := room - len(line)) < 0:
                 cause = f"The code was interrupted after {OUTPUT_BYTES >> 20} MiB of output. Write to a file."
                 writer.write(events.error("OutputTooLarge", cause))
-                return unwanted.set()
+                unwanted.set()
+                return
             writer.write(line)
 
     async def notice_hang_up() -> None:
