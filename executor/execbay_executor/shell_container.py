@@ -9,6 +9,8 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
+from execbay_executor.files.tree.handlers import Tree
+from execbay_executor.files.tree.watchers import Watchers
 from execbay_executor.network.ports import Ports
 from execbay_executor.network.probe import Probe
 from execbay_executor.protocol.calls.activity import Hold, Retire
@@ -25,6 +27,7 @@ from execbay_executor.protocol.calls.sessions import (
 )
 from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork, SwapNote
 from execbay_executor.protocol.calls.snapshots import DescribeSystem, RestoreSnapshot, TakeSnapshot
+from execbay_executor.protocol.calls.tree import ReadWatcher, StartWatcher, StopWatcher
 from execbay_executor.server.activity import Activity
 from execbay_executor.server.routes import Route, route
 from execbay_executor.shell.configuration import Configuration
@@ -87,6 +90,10 @@ def routes(
             route(SteerProcess, processes.steer),
             route(ListProcesses, processes.list),
         ]
+        watchers = Watchers()
+        upkeep += [route(ReadWatcher, watchers.read), route(StopWatcher, watchers.stop)]
+        whole_tree = [*Tree(watchers).routes, route(StartWatcher, watchers.start)]
+        on_files += [Route(call, starter.once_ready(handler)) for call, handler in whole_tree]
         work += [
             route(ReadSession, sessions.read),
             route(SendInput, sessions.input),

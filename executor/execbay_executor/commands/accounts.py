@@ -47,6 +47,11 @@ def from_home(path: str, account: Account) -> str:
     return os.path.join(account.home, relative) if relative else account.home
 
 
+def names(table: str) -> dict[int, str]:
+    """By their numbers, from /etc/passwd or /etc/group."""
+    return {int(row[2]): row[0] for row in reversed(_rows(table, 3)) if row[2].isdecimal()}
+
+
 def _rows(path: str, fields: int) -> list[list[str]]:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:

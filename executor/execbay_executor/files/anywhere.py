@@ -7,7 +7,7 @@ import os
 import socket
 import stat
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from execbay_executor.commands import accounts
 from execbay_executor.files import paths
@@ -51,27 +51,37 @@ async def write(request: WriteAnywhere, channel: Channel) -> None:
     with _explained(request):
         account, path = _place(request)
         with contextlib.closing(Spool(path)) as spool:
-            while data := await channel.receive():
-                if spool.fits_in_memory(data):
-                    spool.add(data)
-                    continue
-                if spool.fits_in_memory(b""):
-                    # A refusal should not wait for the rest of a large upload.
-                    with contextlib.suppress(FileNotFoundError):
-                        os.close(await _open(account, path, os.O_WRONLY))
-                await asyncio.to_thread(spool.add, data)
-            await _replace_content(account, path, spool)
+            await take_content(channel, account, path, spool)
+            await replace_content(account, path, spool)
     await channel.send_message({"size": spool.size})
 
 
-async def _replace_content(account: accounts.Account, path: str, spool: Spool) -> None:
+async def take_content(channel: Channel, account: accounts.Account, path: str, spool: Spool) -> None:
+    while data := await channel.receive():
+        if spool.fits_in_memory(data):
+            spool.add(data)
+            continue
+        if spool.fits_in_memory(b""):
+            # A refusal should not wait for the rest of a large upload.
+            with contextlib.suppress(FileNotFoundError):
+                os.close(await _open(account, path, os.O_WRONLY))
+        await asyncio.to_thread(spool.add, data)
+
+
+async def replace_content(
+    account: accounts.Account,
+    path: str,
+    spool: Spool,
+    around: Callable[[int], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+) -> None:
     def work(descriptor: int, status: os.stat_result) -> None:
         # The kernel does this when a user writes, but it is root who writes here.
         if account.uid and status.st_mode & (stat.S_ISUID | stat.S_ISGID):
             os.fchmod(descriptor, status.st_mode & 0o1777)
         try:
-            rewrite(descriptor, spool)
-        except OSError:
+            with around(descriptor):
+                rewrite(descriptor, spool)
+        except (OSError, RefusalError):
             if is_new and not os.fstat(descriptor).st_size:
                 _remove_if_same(path, status)
             raise

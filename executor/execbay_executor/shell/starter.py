@@ -5,9 +5,11 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.protocol.calls.launch import Launch
 from execbay_executor.protocol.calls.processes import TERMINALS
+from execbay_executor.protocol.channels import Channel
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import RUNNING_COMMANDS
 from execbay_executor.server.activity import Activity
+from execbay_executor.server.routes import C, Handler
 from execbay_executor.shell.configuration import Configuration
 from execbay_executor.shell.essentials import Essentials
 
@@ -33,6 +35,15 @@ class Starter:
         self._activity.require_open()
         if not self._configuration.ready:
             raise RefusalError(Refusal.EXECUTOR_NOT_READY, "The workspace's container is being set up.")
+
+    def once_ready(self, handler: Handler[C]) -> Handler[C]:
+        """For a call that needs the image's users and files, which a saved system or `setup` may bring."""
+
+        async def checked(request: C, channel: Channel) -> None:
+            self.require_ready()
+            await handler(request, channel)
+
+        return checked
 
     def start(
         self,
