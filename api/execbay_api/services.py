@@ -19,6 +19,7 @@ from execbay_api.features.access.service import Access
 from execbay_api.features.commands.service import Commands
 from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
+from execbay_api.features.files.tree import Tree
 from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
@@ -105,6 +106,7 @@ class Services(BaseServices):
         self.restores = Restores(cluster, view, reads, writes, self.executors, self.snapshots)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
+        self.tree = Tree(self.executors, self.transfers)
         self.links = Links(cluster, view, reads, writes, caches.links, self.files, settings.public_url)
         # However much a preview carries, no command waits behind it.
         self._port_streams = Streams(cluster, _IDLE_STREAM_SECONDS)
