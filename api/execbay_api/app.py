@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI
 from starlette.types import ASGIApp
 
 from execbay_api.dav import routes as dav
+from execbay_api.e2b_site import with_e2b
 from execbay_api.mcp.features import Features
 from execbay_api.mcp.origins import Origins
 from execbay_api.mcp.server import MCP
@@ -52,7 +53,8 @@ def build_site(services: Services) -> ASGIApp:
     # Outside the application, so that it also sees the replies to unexpected errors.
     api = Observing(build_app(services))
     proxy = Proxy(services.tunnels)
-    return Previews(api, services.preview_hosts, services.ports, services.visitors, proxy, services.sign_in)
+    site = Previews(api, services.preview_hosts, services.ports, services.visitors, proxy, services.sign_in)
+    return with_e2b(site, services, proxy) if services.settings.has_e2b else site
 
 
 def build_app(services: Services) -> FastAPI:

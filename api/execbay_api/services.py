@@ -1,5 +1,7 @@
 """The API's parts, put together once for each process. Nothing here waits for the cluster."""
 
+from collections.abc import Callable, Coroutine
+
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.cookies import Cookies
 from execbay_api.auth.issuers import Issuers
@@ -151,8 +153,12 @@ class Services(BaseServices):
             settings.public_url,
         )
         self.forks = Forks(self.authorizer, self.creation, self.snapshots)
+        # What a door needs done in the background.
+        self.chores: list[Callable[[], Coroutine[None, None, None]]] = []
 
     def start(self, launch: Launch) -> None:
         super().start(launch)
         launch(self._port_streams.run())
         launch(warm_streams.keep_streams(self._cluster, self.streams, self.settings.namespaces))
+        for chore in self.chores:
+            launch(chore())

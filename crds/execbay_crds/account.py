@@ -58,6 +58,11 @@ class Member(Model):
     """An Owner is the owner of each of the account's workspaces. A Viewer changes nothing."""
 
 
+class E2B(Model):
+    public_ports: bool = False
+    """Whether the address from `get_host(port)` is enough to visit a sandbox's server, with no token."""
+
+
 class AccountSpec(Model):
     plan: Label | None = None
     """A plan from the chart's values; by default, the namespace's. All workspaces share its budget."""
@@ -73,6 +78,8 @@ class AccountSpec(Model):
     """The API keys. Removing one revokes it."""
     members: Annotated[list[Member], Field(max_length=256)] = []
     """The people that it belongs to. Nothing signs them in yet."""
+    e2b: Annotated[E2B, Field(alias="e2b")] = E2B()
+    """For the sandboxes that E2B's SDKs make."""
 
 
 class Used(Model):

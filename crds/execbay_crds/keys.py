@@ -18,6 +18,8 @@ KEY_LABEL = f"{GROUP}/key"
 ACCOUNT_KEY_LABEL = f"{GROUP}/account-key"
 KEY_ENTRY = "EXECBAY_KEY"
 URL_ENTRY = "EXECBAY_URL"
+# Where E2B's SDKs are served, under `publicURL`.
+E2B_PATH = "/api/e2b"
 
 _REST = r"_([a-z0-9][-a-z0-9]{0,62})_([a-z0-9][-a-z0-9]{0,62})_[!-~]{1,256}"
 _KEY, _ACCOUNT_KEY = re.compile(f"xb{_REST}"), re.compile(f"xa{_REST}")
@@ -48,6 +50,23 @@ def account_of(key: str) -> tuple[str, str] | None:
     """The namespace and the name, if this has the form of an account's key."""
     match = _ACCOUNT_KEY.fullmatch(key)
     return (match[1], match[2]) if match else None
+
+
+def for_e2b(key: str) -> str:
+    """The same key, in the only form that some of E2B's SDKs accept."""
+    return f"e2b_{key.encode().hex()}"
+
+
+def from_e2b(key: str) -> str:
+    """Any other text comes back as it is."""
+    match = re.fullmatch("e2b_((?:[0-9a-f]{2})+)", key)
+    return bytes.fromhex(match[1]).decode("latin-1") if match else key
+
+
+def e2b_variables(public_url: str, key: str) -> dict[str, str]:
+    """Never the key alone: an SDK would send it to E2B."""
+    url = public_url.rstrip("/") + E2B_PATH
+    return {"E2B_API_KEY": for_e2b(key), "E2B_API_URL": url, "E2B_SANDBOX_URL": url}
 
 
 def digest(key: str) -> str:

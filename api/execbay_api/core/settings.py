@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     open_calls: int = 256
     start_wait_seconds: int = 60
     has_snapshots: bool = True
+    has_e2b: bool = True
     mcp_origins: list[str] = []
     audit_command_text: bool = False
     # Empty where ports get no URL.

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from urllib.parse import parse_qs, quote, urlencode
 
@@ -31,7 +31,10 @@ _SESSION, _BROWSER = "__Host-execbay-preview", "__Host-execbay-browser"
 _NONCE = re.compile("[0-9a-f]{32}")
 _NONCE_SECONDS = 3600
 # A link's host name is its secret, and a browser would tell it to every site that the page uses.
-_FOR_LINKS = [(b"referrer-policy", b"same-origin"), (b"x-robots-tag", b"noindex")]
+FOR_LINKS = [(b"referrer-policy", b"same-origin"), (b"x-robots-tag", b"noindex")]
+
+# It gets the request's headers.
+Admit = Callable[[dict[bytes, bytes]], Awaitable[Visit | Response]]
 
 _REQUESTS = Counter("execbay_preview_requests", "Requests to previews: passed, or our error.", ["result"])
 
@@ -49,19 +52,13 @@ class Previews:
         host = next((value for name, value in scope.get("headers", ()) if name == b"host"), b"")
         if (label := self.hosts.label(host.decode("latin-1"))) is None:
             return await self.api(scope, receive, send)
-        fields = dict(scope["headers"])
-        try:
-            _require_small_head(scope)
+
+        async def admit(fields: dict[bytes, bytes]) -> Visit | Response:
             if (named := self.hosts.id_and_token(label)) is None:
                 raise ended()
-            outcome = await self._admit(await self.ports.redeem(*named), scope, fields)
-            if isinstance(outcome, Visit):
-                await self.proxy.serve(outcome, scope, receive, send)
-                return _REQUESTS.labels("passed").inc()
-        except ApiError as error:
-            _REQUESTS.labels(error.code).inc()
-            outcome = notice(error, fields.get(b"accept", b""))
-        return await outcome(scope, receive, send)
+            return await self._admit(await self.ports.redeem(*named), scope, fields)
+
+        return await show(self.proxy, admit, scope, receive, send)
 
     async def _admit(self, port: OpenPort, scope: Scope, fields: dict[bytes, bytes]) -> Visit | Response:
         spec, origin = port.record.spec, self.ports.origin(port)
@@ -70,11 +67,7 @@ class Previews:
         is_attended = fields.get(b"sec-fetch-user") == b"?1"
         find_visitor: Callable[[OpenPort], Caller | None] = _nobody
         if port.is_private:
-            given = fields.get(headers.KEY_HEADER, b"").decode("latin-1")
-            if key := given or headers.key_in(fields.get(b"authorization", b"")):
-                # A browser repeats a key that it was once given for Basic, whoever asks.
-                if is_foreign and not given and fields[b"authorization"].lower().startswith(b"basic"):
-                    raise _from_elsewhere()
+            if key := visitors_key(fields, is_foreign):
                 find_visitor = await self._by_key(port, key)
                 is_attended |= b"sec-fetch-site" not in fields
             elif is_foreign:
@@ -99,7 +92,7 @@ class Previews:
             may_wake=port.is_private and is_attended,
             is_attended=is_attended,
             with_cookies=not is_foreign,
-            default_headers=[] if port.is_private else _FOR_LINKS,
+            default_headers=[] if port.is_private else FOR_LINKS,
             check=check,
         )
 
@@ -136,6 +129,29 @@ class Previews:
             )
         path = quote(wanted.removeprefix("/"), safe="%/?:=&@[]!$'()*+,;")
         return _redirect(f"{origin}/{path}", _SESSION, session, LIFETIME_SECONDS)
+
+
+async def show(proxy: Proxy, admit: Admit, scope: Scope, receive: Receive, send: Send) -> None:
+    fields = dict(scope["headers"])
+    try:
+        _require_small_head(scope)
+        if isinstance(outcome := await admit(fields), Visit):
+            await proxy.serve(outcome, scope, receive, send)
+            return _REQUESTS.labels("passed").inc()
+    except ApiError as error:
+        _REQUESTS.labels(error.code).inc()
+        outcome = notice(error, fields.get(b"accept", b""))
+    return await outcome(scope, receive, send)
+
+
+def visitors_key(fields: dict[bytes, bytes], is_foreign: bool) -> str | None:
+    if given := fields.get(headers.KEY_HEADER, b"").decode("latin-1"):
+        return given
+    key = headers.key_in(fields.get(b"authorization", b""))
+    # A browser repeats a key that it was once given for Basic, whoever asks.
+    if key and is_foreign and fields[b"authorization"].lower().startswith(b"basic"):
+        raise _from_elsewhere()
+    return key
 
 
 def _nobody(_: OpenPort) -> None:

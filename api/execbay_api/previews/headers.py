@@ -11,6 +11,8 @@ KEY_HEADER = b"x-execbay-key"
 # A browser trims the space before a name, and takes `__host-` in any case.
 _OUR_COOKIE = re.compile(rb"[\s=]*(__host-execbay|execbay_(files|console)\s*=)", re.IGNORECASE)
 _OUR_KEY = re.compile(rb"x[ab](_[a-z0-9][-a-z0-9]{0,62}){2}_[!-~]+")
+# A sandbox's tokens, and an account's key in E2B's form. Applications use some of their headers too.
+_FOR_SANDBOXES = re.compile(rb"x[st](_[0-9a-f]{32}){2}_[0-9a-f]{40}|e2b_78615f[0-9a-f]+")
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _FOR_ONE_HOP = {b"connection", b"keep-alive", b"proxy-connection", b"te", b"trailer", b"upgrade"}
 _NOT_FOR_APPLICATIONS = _FOR_ONE_HOP | {
@@ -83,7 +85,7 @@ def for_application(headers: Headers, names: Names, client: str, with_cookies: b
             value = b"; ".join(each.strip() for each in value.split(b";") if not _OUR_COOKIE.match(each))
             if not (value and with_cookies):
                 continue
-        elif name == b"authorization" and key_in(value):
+        elif (name in (b"authorization", b"x-api-key") and key_in(value)) or _FOR_SANDBOXES.search(value):
             continue
         elif name in (b"origin", b"referer", b"destination"):
             value = _moved(value, names.outer, names.inner)

@@ -19,6 +19,16 @@ from execbay_kube.cluster import KubeError
 from execbay_kube.owner import OwnerError
 from execbay_kube.records import RecordsError
 
+KINDS = (
+    ApiError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    KubeError,
+    OwnerError,
+    RecordsError,
+    Exception,
+)
 _NAMED_PROBLEMS = 5
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 
@@ -32,16 +42,7 @@ def invalid(problems: Sequence[Mapping[str, Any]]) -> ApiError:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (
-        ApiError,
-        RequestValidationError,
-        HTTPException,
-        ClientDisconnect,
-        KubeError,
-        OwnerError,
-        RecordsError,
-        Exception,
-    ):
+    for kind in KINDS:
         app.add_exception_handler(kind, _respond)
 
 

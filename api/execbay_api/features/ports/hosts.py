@@ -14,10 +14,10 @@ class PreviewHosts:
         self.domain = domain
         self._suffix = f".{domain}"
         self._scheme = public.scheme
-        self._port = "" if is_usual else f":{public.port}"
+        self.authority = domain if is_usual else f"{domain}:{public.port}"
 
     def origin(self, port_id: str, token: str) -> str:
-        return f"{self._scheme}://{port_id}-{token}{self._suffix}{self._port}"
+        return f"{self._scheme}://{port_id}-{token}.{self.authority}"
 
     def label(self, host_header: str) -> str | None:
         """What stands before the domain. None for any other host, such as the API's."""

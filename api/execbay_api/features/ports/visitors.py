@@ -31,7 +31,7 @@ _AUDIT_SECONDS = 600
 class Visitors:
     def __init__(self, issuers: Issuers) -> None:
         self._issuers = issuers
-        self._audited: TTLCache[tuple[str, str], bool] = TTLCache(10_000, _AUDIT_SECONDS)
+        self._audited: TTLCache[tuple[str, str, str], bool] = TTLCache(10_000, _AUDIT_SECONDS)
 
     def admit(self, visitor: Caller) -> Caller:
         """Either password may look. A key must list the permission."""
@@ -51,12 +51,14 @@ class Visitors:
         return self._holder(port, session, "session", "")
 
     def record(self, port: OpenPort, visitor: Caller | None) -> None:
-        """A page makes hundreds of requests, so a line stands for all of a visitor's in ten minutes."""
         who = visitor.name if visitor else f"link:{port.id}"
-        if (key := (port.record.metadata.uid, who)) not in self._audited:
+        self.record_visit(port.issuer, who, port.id, port.record.spec.port)
+
+    def record_visit(self, issuer: Caller, who: str, port_id: str, port: int) -> None:
+        """A page makes hundreds of requests, so a line stands for all of a visitor's in ten minutes."""
+        if (key := (issuer.workspace.metadata.uid, port_id, who)) not in self._audited:
             self._audited[key] = True
-            where = "/".join(port.issuer.workspace_ref)
-            logs.audit("port.visit", who, where, "ok", id=port.id, port=port.record.spec.port)
+            logs.audit("port.visit", who, "/".join(issuer.workspace_ref), "ok", id=port_id, port=port)
 
     def _holder(self, port: OpenPort, given: str, purpose: Purpose, browser: str) -> Caller | None:
         claim, _, signature = given.rpartition(".")

@@ -25,12 +25,17 @@ class Snapshots:
         self.records = records
 
     async def take(
-        self, caller: Caller, request: SnapshotRequest, is_over: IsOver, idempotency_key: str | None = None
+        self,
+        caller: Caller,
+        request: SnapshotRequest,
+        is_over: IsOver,
+        idempotency_key: str | None = None,
+        notes: dict[str, str] | None = None,
     ) -> Snapshot:
         with audit.recording(caller, "snapshot.create") as what:
             caller.require("snapshots")
             what["name"] = name = _name_for(caller, idempotency_key)
-            snapshot = await self.records.create(caller, name, request, {})
+            snapshot = await self.records.create(caller, name, request, notes or {})
             snapshot = await self.records.await_end(snapshot, request.wait, is_over)
             caller.current()
             if snapshot.state == "Failed":
@@ -63,7 +68,7 @@ class Snapshots:
         """Not one that a fork took, which is about to go."""
         origin = workspace.spec.from_
         found = self.records.cache.get(workspace.metadata.namespace, origin.snapshot) if origin else None
-        if found is None or found.is_of(workspace) or _FOR_A_FORK_ANNOTATION in found.metadata.annotations:
+        if found is None or found.is_of(workspace) or is_for_a_fork(found):
             return []
         return [found] if _is_origin(found, workspace) else []
 
@@ -95,10 +100,14 @@ class Snapshots:
     async def to_start_from(self, caller: AccountCaller, name: str) -> WorkspaceSnapshot:
         snapshot = await self.find(caller, name)
         self.records.require_worker()
-        if _FOR_A_FORK_ANNOTATION in snapshot.metadata.annotations:
+        if is_for_a_fork(snapshot):
             raise ApiError(Code.SNAPSHOT_NOT_READY, "That snapshot serves only the fork that took it.")
         require_ready(snapshot)
         return snapshot
+
+
+def is_for_a_fork(snapshot: WorkspaceSnapshot) -> bool:
+    return _FOR_A_FORK_ANNOTATION in snapshot.metadata.annotations
 
 
 def request_id(caller: Caller, idempotency_key: str | None) -> str:

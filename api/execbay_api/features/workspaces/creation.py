@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -51,6 +51,8 @@ class Order:
     fingerprint: str
     # The snapshot that a fork has taken for itself.
     origin: WorkspaceSnapshot | None = None
+    # Annotations of a door's own.
+    notes: Mapping[str, str] = field(default_factory=dict)
     call_id: str = field(default_factory=lambda: secrets.token_hex(4))
 
 
@@ -184,7 +186,7 @@ class Creation:
             # Until it is handed over: a creation that fails must not take earlier files with it.
             storage = spec.storage.model_copy(update={"when_deleted": "Retain"})
             spec = spec.model_copy(update={"storage": storage})
-        notes = {CREATOR_ANNOTATION: caller.name}
+        notes = {**order.notes, CREATOR_ANNOTATION: caller.name}
         if order.retry_id:
             notes |= {
                 marks.RETRY_ANNOTATION: order.retry_id,

@@ -38,6 +38,7 @@ class Forks:
         request: ForkRequest,
         idempotency_key: str | None,
         is_abandoned: IsOver,
+        notes: dict[str, str] | None = None,
     ) -> Forked:
         source = await self.authorizer.enter(caller, name)
         template = await self.creation.templates.find(caller, source.workspace.spec.template)
@@ -58,7 +59,7 @@ class Forks:
                 raise ApiError(Code.EXECUTOR_UNREACHABLE, f"{message} {snapshot.cause[1]}")
             if not snapshot.is_ready:
                 raise failure(Code.SNAPSHOT_FAILED, *snapshot.cause)
-            orders = [replace(each, origin=snapshot) for each in orders]
+            orders = [replace(each, origin=snapshot, notes=notes or {}) for each in orders]
             return Forked(workspaces=await self.creation.carry_out(orders, is_abandoned))
         finally:
             if not is_needed_again:

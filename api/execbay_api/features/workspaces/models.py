@@ -87,6 +87,16 @@ def matches(labels: Mapping[str, str], selectors: list[str]) -> bool:
     return all(labels.get(key) == value if is_exact else key in labels for key, is_exact, value in parts)
 
 
+def labels_among(pairs: Mapping[str, str]) -> dict[str, str]:
+    """As many of them as can be labels."""
+    fitting = [
+        (key, value)
+        for key, value in pairs.items()
+        if _LABEL_KEY.fullmatch(key) and len(value) <= LABEL_CHARACTERS and "\0" not in value
+    ]
+    return dict(fitting[:LABELS])
+
+
 class Amounts(RequestBody):
     cpu: Amount | None = None
     """In cores, such as 2 or 500m."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from execbay_api.auth import audit
 from execbay_api.auth.authorizer import Authorizer, no_workspace
@@ -27,7 +28,9 @@ from execbay_api.features.workspaces.models import (
 )
 from execbay_api.features.workspaces.stored import StoredWorkspaces
 from execbay_api.features.workspaces.templates import Templates
+from execbay_crds.bounds import Bounds
 from execbay_crds.executor_state import ExecutorState
+from execbay_crds.meta import Manifest
 from execbay_crds.workspace import Workspace
 from execbay_kube import owner
 from execbay_kube.cluster import Cluster
@@ -35,6 +38,17 @@ from execbay_kube.cluster import Cluster
 # For the operator to make a new workspace's Executor, or to put an allow-list in force.
 _OPERATOR_SECONDS = 10
 _LOOK_SECONDS = 1
+
+
+class Revision(NamedTuple):
+    ttl: int | None
+    # Annotations of a door's own, which must change together with the end.
+    notes: dict[str, str]
+    for_the_audit: dict[str, object]
+
+
+# From the Workspace, the present time and the latest end that its template allows. None changes nothing.
+Reviser = Callable[[Workspace, datetime, datetime | None], Revision | None]
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,34 @@ class Workspaces:
         if "egress" in changes:
             await self.view.until(inside.workspace_ref, lambda: self._now(inside).settled, _OPERATOR_SECONDS)
         return self._info(Workspace.model_validate(written))
+
+    async def revise(self, caller: AccountCaller, name: str, choose: Reviser) -> Workspace:
+        """Like an update of `ttl`, but it writes to the very version from which it chose."""
+        inside = await self.authorizer.enter(caller, name)
+        template = await self.templates.find(caller, inside.workspace.spec.template)
+        what: dict[str, object] = {}
+
+        def changes(present: Workspace) -> Manifest:
+            now = datetime.now(UTC)
+            latest = Bounds(template.spec, present.metadata.creation_timestamp or now).latest_end
+            what.clear()
+            if (revision := choose(_made_by_us(present), now, latest)) is None:
+                return {}
+            what.update(revision.for_the_audit, ttl=revision.ttl)
+            spec = composing.bounded_changes(present, template, UpdateRequest(ttl=revision.ttl), now)
+            return {"metadata": {"annotations": revision.notes}, "spec": spec}
+
+        try:
+            revised, written = await self.stored.change(caller, inside.workspace, changes)
+        except ApiError as refusal:
+            audit.record(inside, "workspace.update", refusal.code, **what)
+            raise
+        if revised is None:
+            raise no_workspace()
+        if written:
+            audit.record(inside, "workspace.update", **what)
+            await self.writes.await_write(inside.workspace_ref, self.view.workspaces, written)
+        return revised
 
     async def delete(self, caller: AccountCaller, name: str) -> WorkspaceInfo:
         inside = await self.authorizer.enter(caller, name)

@@ -61,16 +61,29 @@ class StoredWorkspaces:
     async def annotate(
         self, caller: AccountCaller, seen: Workspace, choose: Callable[[Workspace], dict[str, str]]
     ) -> tuple[Workspace | None, dict[str, str]]:
-        """Writes to the very version from which it chose. Returns the Workspace, and what was written."""
+        """Returns the Workspace, and the annotations that were written."""
+        notes: dict[str, str] = {}
 
-        async def swap(present: Workspace | None) -> tuple[Workspace | None, dict[str, str]]:
+        def changes(present: Workspace) -> Manifest:
+            nonlocal notes
+            return {"metadata": {"annotations": notes}} if (notes := choose(present)) else {}
+
+        present, written = await self.change(caller, seen, changes)
+        return present, notes if written else {}
+
+    async def change(
+        self, caller: AccountCaller, seen: Workspace, choose: Callable[[Workspace], Manifest]
+    ) -> tuple[Workspace | None, Manifest | None]:
+        """Patches the very version from which it chose. Returns it, and after a write its manifest too."""
+
+        async def swap(present: Workspace | None) -> tuple[Workspace | None, Manifest | None]:
             if present is None or present.metadata.uid != seen.metadata.uid:
-                return None, {}
-            if not (notes := choose(present)):
-                return present, {}
-            changes, manager = {"metadata": {"annotations": notes}}, managers.of(caller.name)
+                return None, None
+            if not (changes := choose(present)):
+                return present, None
+            manager = managers.of(caller.name)
             written = await self._cluster.patch(kinds.WORKSPACE, present.metadata, changes, True, manager)
-            return Workspace.model_validate(written), notes
+            return Workspace.model_validate(written), written
 
         workspace_ref = WorkspaceRef.of(seen)
         return await compare_and_swap(await self.read(workspace_ref), swap, lambda: self.read(workspace_ref))
