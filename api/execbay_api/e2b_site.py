@@ -3,7 +3,7 @@
 from starlette.types import ASGIApp
 
 from execbay_api.e2b import failures
-from execbay_api.e2b.addresses import Addresses
+from execbay_api.e2b.addresses import DAEMON_PORT, Addresses
 from execbay_api.e2b.auto_pause import AutoPause
 from execbay_api.e2b.control.making import Making
 from execbay_api.e2b.control.replies import Replies
@@ -12,6 +12,7 @@ from execbay_api.e2b.control.snapshots import SandboxSnapshots
 from execbay_api.e2b.directory import Directory
 from execbay_api.e2b.door import Door
 from execbay_api.e2b.entry import Entry
+from execbay_api.e2b.inside import app as inside
 from execbay_api.e2b.lifetime import Lifetime
 from execbay_api.e2b.preview import Preview
 from execbay_api.e2b.tokens import Tokens
@@ -27,6 +28,7 @@ def with_e2b(others: ASGIApp, services: Services, proxy: Proxy) -> Door:
     services.chores.append(AutoPause(directory, services.workspaces).run)
     parts: dict[int | None, ASGIApp] = {
         None: _control(services, entry, addresses),
+        DAEMON_PORT: inside.build(entry, services.processes, services.tree),
     }
     preview = Preview(entry, addresses, services.issuers, services.visitors, proxy)
     return Door(others, addresses, {port: Observing(app) for port, app in parts.items()}, preview)

@@ -10,9 +10,6 @@ from execbay_api.e2b.inside import connect, files, filesystem, processes
 from execbay_api.features.files.tree import Tree
 from execbay_api.features.processes.service import Processes
 
-# The SDKs choose their features by it. This is the last that any of them asks for.
-DAEMON_VERSION = "0.6.4"
-
 # Where the SDKs expect another status than ours, to choose their exception by.
 _STATUSES = {Code.IS_A_FOLDER: 400, Code.NOT_A_FOLDER: 400, Code.SPECIAL_FILE: 400, Code.USER_NOT_FOUND: 401}
 
