@@ -10,6 +10,8 @@ spec:
     # Write the registry and the tag that you gave to hack/images.
     image: localhost/execbay-interpreter:0.1.0
     allowSudo: true
+    # Frameworks put their files here, and commands run as `user`.
+    setup: chown user:user /workspace
     # /home/user is part of the system, so this is what carries it over a pause.
     storage: {keepSystem: true}
     keys:

@@ -2,8 +2,8 @@
 
 from starlette.types import ASGIApp
 
-from execbay_api.e2b import failures
-from execbay_api.e2b.addresses import DAEMON_PORT, Addresses
+from execbay_api.e2b import failures, interpreter
+from execbay_api.e2b.addresses import DAEMON_PORT, INTERPRETER_PORT, Addresses
 from execbay_api.e2b.auto_pause import AutoPause
 from execbay_api.e2b.control.making import Making
 from execbay_api.e2b.control.replies import Replies
@@ -28,6 +28,7 @@ def with_e2b(others: ASGIApp, services: Services, proxy: Proxy) -> Door:
     services.chores.append(AutoPause(directory, services.workspaces).run)
     parts: dict[int | None, ASGIApp] = {
         None: _control(services, entry, addresses),
+        INTERPRETER_PORT: failures.new_app([interpreter.routes(entry, services.kernels)]),
         DAEMON_PORT: inside.build(entry, services.processes, services.tree),
     }
     preview = Preview(entry, addresses, services.issuers, services.visitors, proxy)

@@ -16,7 +16,7 @@ from devenv import conda, virtualenv
 from devenv.paths import CACHE, ROOT
 from devenv.steps import exclusively, run, step
 
-_NODE = conda.Tools("nodejs=24")
+NODE = conda.Tools("nodejs=24")
 _IS_ARM = platform.machine() in ("arm64", "aarch64")
 
 
@@ -31,14 +31,14 @@ class Application(NamedTuple):
         return CACHE / "applications" / f"{self.name}-{digest}.tar"
 
 
-def _with_npm(lock: Path, folder: Path) -> None:
-    _NODE.install()
+def with_npm(lock: Path, folder: Path) -> None:
+    NODE.install()
     for file in (lock, lock.with_name("package.json")):
         shutil.copy(file, folder)
     target = ["--os=linux", "--libc=glibc", f"--cpu={'arm64' if _IS_ARM else 'x64'}"]
     options = ["--ignore-scripts", "--no-audit", "--no-fund", f"--cache={CACHE / 'npm'}"]
-    path = os.pathsep.join([str(_NODE.bin), *os.get_exec_path()])
-    run(_NODE.bin / "npm", "ci", *target, *options, cwd=folder, env={"PATH": path})
+    path = os.pathsep.join([str(NODE.bin), *os.get_exec_path()])
+    run(NODE.bin / "npm", "ci", *target, *options, cwd=folder, env={"PATH": path})
 
 
 def _with_uv(lock: Path, folder: Path) -> None:
@@ -48,7 +48,7 @@ def _with_uv(lock: Path, folder: Path) -> None:
     run(virtualenv.UV, "pip", "install", *target, *options, "--requirement", lock)
 
 
-VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", _with_npm)
+VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", with_npm)
 JUPYTER = Application("jupyterlab", ROOT / "requirements" / "jupyter.txt", _with_uv)
 
 

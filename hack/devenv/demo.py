@@ -15,7 +15,7 @@ from devenv.steps import StepError, scratch_folder, step, wait_until
 NAMESPACE, NAME = "workspaces", "demo"
 VARIABLES = ("EXECBAY_URL", "EXECBAY_KEY")
 ACCOUNT_VARIABLE = "EXECBAY_ACCOUNT_KEY"
-E2B_NAME = "e2b"
+E2B_NAME, E2B_PREFIX = "e2b", "E2B_"
 USER_NAMESPACE_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -51,23 +51,32 @@ def _await(cluster: Cluster, kind: str, condition: str, name: str = NAME) -> Non
 
 
 def variables(cluster: Cluster) -> dict[str, str]:
-    """Those of the two that exist."""
+    """Those whose keys exist."""
     found: dict[str, str] = {}
     with ThreadPoolExecutor() as pool:
         workspace, account = (pool.submit(credentials, cluster, kind) for kind in ("workspace", "account"))
+        for_e2b = pool.submit(_key_entries, cluster, "account", E2B_NAME)
     with suppress(StepError):
         found.update(zip(VARIABLES, workspace.result(), strict=True))
     with suppress(StepError):
         found[ACCOUNT_VARIABLE] = account.result().key
-    return found
+    with suppress(StepError):
+        found |= {name: value for name, value in for_e2b.result().items() if name.startswith(E2B_PREFIX)}
+    # What has no URL of its own goes to this domain, which by default is that of E2B's service.
+    return found | {"E2B_DOMAIN": f"previews.localhost:{cluster.port}"}
 
 
-def credentials(cluster: Cluster, kind: str = "workspace", name: str = NAME) -> Credentials:
+def credentials(cluster: Cluster, kind: str = "workspace") -> Credentials:
+    entries = _key_entries(cluster, kind, NAME)
+    return Credentials(*(entries[name] for name in VARIABLES))
+
+
+def _key_entries(cluster: Cluster, kind: str, name: str) -> dict[str, str]:
     keys = _status(cluster, kind, name).get("keys")
     if not keys or not keys[0].get("secretName"):
         raise StepError(f"The status of the {kind} {name} names no Secret with a key.")
     entries = cluster.get(f"/api/v1/namespaces/{NAMESPACE}/secrets/{keys[0]['secretName']}")["data"]
-    return Credentials(*(base64.b64decode(entries[each]).decode() for each in VARIABLES))
+    return {each: base64.b64decode(value).decode() for each, value in entries.items()}
 
 
 def jail_condition(cluster: Cluster) -> Any:

@@ -1,8 +1,8 @@
 """usage: hack/in COMMAND [ARGUMENT...]
 
 Runs a command in the cluster's network, with kubectl, helm and .venv on its PATH, and with KUBECONFIG,
-EXECBAY_URL, EXECBAY_KEY and EXECBAY_ACCOUNT_KEY set. Where there is a test network, so are OUTSIDE_URL,
-OUTSIDE_SSH, OUTSIDE_SSH_INNER and OUTSIDE_SSH_KEY."""
+EXECBAY_URL, EXECBAY_KEY, EXECBAY_ACCOUNT_KEY and the variables of E2B's SDKs set. Where there is a test
+network, so are OUTSIDE_URL, OUTSIDE_SSH, OUTSIDE_SSH_INNER and OUTSIDE_SSH_KEY."""
 
 import os
 import signal
@@ -21,7 +21,11 @@ def main() -> None:
             raise StepError("The cluster isn't running: hack/up starts it.")
         # A URL and a key that were inherited may be those of a real installation.
         ours = (*demo.VARIABLES, demo.ACCOUNT_VARIABLE)
-        inherited = {name: value for name, value in os.environ.items() if name not in ours}
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in ours and not name.startswith(demo.E2B_PREFIX)
+        }
         environment = inherited | cluster.environment() | demo.variables(cluster)
         command = [*map(str, cluster.entry_command()), *sys.argv[1:]]
     # Python ignores these, and the command would inherit that.

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from devenv import applications, conda, debian, virtualenv
+from devenv import applications, clients, conda, debian, virtualenv
 from devenv.bringup import bring_up
 from devenv.paths import CACHE, ROOT, VENV
 from devenv.steps import reporting_errors, say
@@ -62,6 +62,7 @@ def _run_all(words: list[str]) -> tuple[list[str], int]:
 
 def _install_test_packages() -> None:
     applications.fetch()
+    clients.install()
     if debian.can_install():
         debian.install(TEST_PACKAGES)
         debian.unpack(["prometheus"], PROMETHEUS)

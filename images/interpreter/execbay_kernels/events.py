@@ -46,7 +46,9 @@ def of_message(kind: str, content: dict[str, Any]) -> Iterator[bytes]:
             for start in range(0, len(text), _TEXT_CHARACTERS):
                 yield line(stream, text=text[start : start + _TEXT_CHARACTERS])
         case "error":
-            yield error(content["ename"], content["evalue"], _COLOUR.sub("", "\n".join(content["traceback"])))
+            # Bash's kernel gives an exit status, with no name.
+            traceback = _COLOUR.sub("", "\n".join(content["traceback"]))
+            yield error(content["ename"] or "ExitStatus", content["evalue"], traceback)
         case "execute_result" | "display_data" | "update_display_data":
             yield _result(content["data"], is_main=kind == "execute_result")
 

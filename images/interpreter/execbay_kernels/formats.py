@@ -14,13 +14,19 @@ _CELLS = 100_000
 _FORM_BYTES = 4 * 2**20
 
 
+class _Formatter(BaseFormatter):  # type: ignore[misc]
+    print_method = "_repr_for_execbay_"
+    _return_type = dict
+
+    def pop(self, *_: object) -> None:
+        """When matplotlib loads, IPython takes figures out of every formatter, and puts back only its own."""
+
+
 def load_ipython_extension(shell: Any) -> None:
     formatters = shell.display_formatter.formatters
 
     def add(kind: str) -> Any:
-        formatter: Any = BaseFormatter(parent=shell.display_formatter)
-        formatter.format_type, formatter.print_method, formatter._return_type = kind, "_repr_none_", dict
-        formatters[kind] = formatter
+        formatters[kind] = formatter = _Formatter(parent=shell.display_formatter, format_type=kind)
         shell.display_formatter.active_types = [*shell.display_formatter.active_types, kind]
         return formatter
 
