@@ -16,6 +16,7 @@ from execbay_api.e2b.inside import app as inside
 from execbay_api.e2b.lifetime import Lifetime
 from execbay_api.e2b.preview import Preview
 from execbay_api.e2b.tokens import Tokens
+from execbay_api.features.metrics import Metrics
 from execbay_api.previews.proxy import Proxy
 from execbay_api.services import Services
 from execbay_api.web.observing import Observing
@@ -38,5 +39,6 @@ def with_e2b(others: ASGIApp, services: Services, proxy: Proxy) -> Door:
 def _control(services: Services, entry: Entry, addresses: Addresses) -> ASGIApp:
     snapshots = SandboxSnapshots(services.authorizer, services.snapshots, services.workspaces.templates)
     making = Making(services.view, services.creation, services.forks, snapshots, entry.lifetime)
-    control = Control(entry, services.workspaces, making, snapshots, Replies(addresses, entry.tokens))
+    replies = Replies(addresses, entry.tokens)
+    control = Control(entry, services.workspaces, making, snapshots, Metrics(services.executors), replies)
     return failures.new_app(control.routers())

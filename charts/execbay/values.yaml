@@ -284,6 +284,10 @@ previews:
   # The certificate for `*.<domain>`. By default, `<release>-previews-tls`.
   tlsSecretName: ""
 
+e2b:
+  # Serves E2B's SDKs at `<publicURL>/api/e2b`, and under `previews.domain`. An account's key is their API key.
+  enabled: true
+
 # Adds execbay's resources to Kubernetes' own roles view, edit and admin. These are ClusterRoles.
 aggregateRoles: true
 

@@ -20,6 +20,7 @@ KEY_ENTRY = "EXECBAY_KEY"
 URL_ENTRY = "EXECBAY_URL"
 # Where E2B's SDKs are served, under `publicURL`.
 E2B_PATH = "/api/e2b"
+E2B_ENTRIES = ("E2B_API_KEY", "E2B_API_URL", "E2B_SANDBOX_URL")
 
 _REST = r"_([a-z0-9][-a-z0-9]{0,62})_([a-z0-9][-a-z0-9]{0,62})_[!-~]{1,256}"
 _KEY, _ACCOUNT_KEY = re.compile(f"xb{_REST}"), re.compile(f"xa{_REST}")
@@ -66,7 +67,7 @@ def from_e2b(key: str) -> str:
 def e2b_variables(public_url: str, key: str) -> dict[str, str]:
     """Never the key alone: an SDK would send it to E2B."""
     url = public_url.rstrip("/") + E2B_PATH
-    return {"E2B_API_KEY": for_e2b(key), "E2B_API_URL": url, "E2B_SANDBOX_URL": url}
+    return dict(zip(E2B_ENTRIES, (for_e2b(key), url, url), strict=True))
 
 
 def digest(key: str) -> str:

@@ -15,6 +15,7 @@ from execbay_executor.network.ports import Ports
 from execbay_executor.network.probe import Probe
 from execbay_executor.protocol.calls.activity import Hold, Retire
 from execbay_executor.protocol.calls.files import ReadAnywhere, WriteAnywhere
+from execbay_executor.protocol.calls.metrics import ReadMetrics
 from execbay_executor.protocol.calls.ports import AttendPorts, DialPort, ListListeners
 from execbay_executor.protocol.calls.processes import FollowProcess, ListProcesses, StartProcess, SteerProcess
 from execbay_executor.protocol.calls.sessions import (
@@ -34,6 +35,7 @@ from execbay_executor.shell.configuration import Configuration
 from execbay_executor.shell.essentials import Essentials
 from execbay_executor.shell.keeper import Keeper
 from execbay_executor.shell.live_processes import LiveProcesses
+from execbay_executor.shell.metrics import Metrics
 from execbay_executor.shell.notes import Notes
 from execbay_executor.shell.sessions import Sessions
 from execbay_executor.shell.starter import Starter
@@ -75,6 +77,7 @@ def routes(
         in_background(essentials.watch())
         in_background(keeper.load())
         upkeep += [route(ConfigureShell, configuration.configure), route(ProbeNetwork, Probe().run)]
+        upkeep.append(route(ReadMetrics, Metrics(memory).read))
         # They note their own activity: a connection that is merely open is none.
         ports = Ports(activity)
         upkeep += [

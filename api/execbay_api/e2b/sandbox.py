@@ -13,7 +13,7 @@ from execbay_crds.workspace import Workspace
 
 ANNOTATION = f"{GROUP}/e2b"
 # The SDKs choose their features by it.
-DAEMON_VERSION = "0.5.7"
+DAEMON_VERSION = "0.6.4"
 
 
 class Record(Model):

@@ -42,6 +42,8 @@ http://{{ include "execbay.name" . }}.{{ .Release.Namespace }}.svc{{ if ne (int 
   value: {{ ternary (list) .Values.workspaceNamespaces .Values.clusterWide | toJson | quote }}
 - name: EXECBAY_PUBLIC_URL
   value: {{ include "execbay.publicURL" . | quote }}
+- name: EXECBAY_HAS_E2B
+  value: {{ quote .Values.e2b.enabled }}
 {{- end }}
 
 {{/* Takes (list $ component). */}}

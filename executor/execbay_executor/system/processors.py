@@ -39,3 +39,12 @@ def limit(cgroups: Path = Path("/sys/fs/cgroup")) -> int | None:
             if quota > 0:
                 return math.ceil(quota / period)
     return int(declared) if (declared := os.environ.get(CORES_VARIABLE)) else None
+
+
+def seconds_used(cgroups: Path = Path("/sys/fs/cgroup"), stat: Path = Path("/proc/stat")) -> float:
+    """By cgroup v2, by v1, or by the kernel of a runtime that has one for each pod."""
+    with contextlib.suppress(OSError):
+        return int((cgroups / "cpu.stat").read_text().split()[1]) / 1e6
+    with contextlib.suppress(OSError):
+        return int((cgroups / "cpuacct/cpuacct.usage").read_text()) / 1e9
+    return sum(map(int, stat.read_text().split()[1:4])) / os.sysconf("SC_CLK_TCK")

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     # None means every namespace.
     namespaces: list[str] = []
     public_url: str
+    has_e2b: bool = True
     image: str
     workspace_image: str
     image_pull_policy: str = "IfNotPresent"

@@ -52,7 +52,7 @@ def mint_keys(seen: SeenAccount, settings: Settings) -> Iterator[Action]:
         if not key.sha256
     ]
     url = settings.public_url.rstrip("/")
-    return minting.mint(account, wanted, seen.key_secrets, url, keys.mint_for_account)
+    return minting.mint(account, wanted, seen.key_secrets, url, keys.mint_for_account, settings.has_e2b)
 
 
 def settle(seen: SeenAccount, settings: Settings) -> tuple[AccountStatus, datetime | None]:

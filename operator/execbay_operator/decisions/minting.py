@@ -8,7 +8,7 @@ from execbay_crds.account import AccountKey
 from execbay_crds.meta import Manifest, Resource
 from execbay_crds.workspace import Key, KeyStatus
 from execbay_kube import kinds
-from execbay_operator.model.actions import Action, Delete, Mint, Patch, adopt
+from execbay_operator.model.actions import Action, AddE2BEntries, Delete, Mint, Patch, adopt
 from execbay_operator.model.observed import KeySecret, belongs
 
 
@@ -18,6 +18,7 @@ def mint(
     found: Iterable[KeySecret],
     url: str,
     draw: Callable[[str, str], str],
+    for_e2b: bool = False,
 ) -> Iterator[Action]:
     """`wanted` has the metadata of each Secret, and `draw` makes a key for a namespace and a name."""
     opens = (owner.metadata.namespace, owner.metadata.name)
@@ -31,8 +32,17 @@ def mint(
             yield Delete(kinds.SECRET, secret.metadata)
         elif secret.url != url:
             yield Patch(kinds.SECRET, secret.metadata, {"stringData": {keys.URL_ENTRY: url}})
+        elif for_e2b and not secret.serves_e2b:
+            yield AddE2BEntries(secret.metadata)
+        elif secret.serves_e2b and not for_e2b:
+            yield Patch(kinds.SECRET, secret.metadata, {"data": dict.fromkeys(keys.E2B_ENTRIES)})
+
+    def entries() -> dict[str, str]:
+        key = draw(*opens)
+        return {keys.URL_ENTRY: url, keys.KEY_ENTRY: key} | (keys.e2b_variables(url, key) if for_e2b else {})
+
     for metadata in missing.values():
-        yield Mint(metadata, lambda: {keys.URL_ENTRY: url, keys.KEY_ENTRY: draw(*opens)})
+        yield Mint(metadata, entries)
 
 
 def statuses(

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from execbay_crds import keys
 from execbay_crds.meta import Manifest, Metadata, Resource
-from execbay_kube import kinds
+from execbay_kube import kinds, secrets
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.kinds import Kind
 from execbay_operator.model.ledgers import Amend
@@ -60,6 +61,19 @@ class Mint:
 
     async def apply(self, cluster: Cluster) -> None:
         await cluster.create(self.kind, {"metadata": self.metadata, "stringData": self.draw()})
+
+
+@dataclass(frozen=True)
+class AddE2BEntries:
+    """To an account's key that exists. It is read only here, so that no decision ever holds it."""
+
+    metadata: Metadata
+    kind: Kind = kinds.SECRET
+
+    async def apply(self, cluster: Cluster) -> None:
+        if found := await cluster.get(self.kind, self.metadata.namespace, self.metadata.name):
+            url, key = (secrets.entry(found, each) for each in (keys.URL_ENTRY, keys.KEY_ENTRY))
+            await cluster.patch(self.kind, self.metadata, {"stringData": keys.e2b_variables(url, key)})
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,15 @@ from typing import Literal, Self
 
 from execbay_crds.account import Account
 from execbay_crds.executor import RESTART_ANNOTATION, Executor
-from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_ENTRY, URL_ENTRY, account_of, workspace_of
+from execbay_crds.keys import (
+    ACCOUNT_KEY_LABEL,
+    E2B_ENTRIES,
+    KEY_ENTRY,
+    URL_ENTRY,
+    account_of,
+    e2b_variables,
+    workspace_of,
+)
 from execbay_crds.ledger import Ledger, Run, config_map_name
 from execbay_crds.meta import Manifest, Metadata, Model, Resource
 from execbay_crds.plans import Terms
@@ -51,12 +59,16 @@ class KeySecret(Model):
     url: str
     # The workspace or account that the key in it names; the key itself is not kept.
     opens: tuple[str, str] | None
+    # Whether its entries for E2B's SDKs agree with its key and its URL.
+    serves_e2b: bool = False
 
     @classmethod
     def read(cls, manifest: Manifest) -> Self:
         is_accounts = ACCOUNT_KEY_LABEL in manifest["metadata"].get("labels", {})
-        opens = (account_of if is_accounts else workspace_of)(secrets.entry(manifest, KEY_ENTRY))
-        return cls(metadata=manifest["metadata"], url=secrets.entry(manifest, URL_ENTRY), opens=opens)
+        url, key = secrets.entry(manifest, URL_ENTRY), secrets.entry(manifest, KEY_ENTRY)
+        opens = (account_of if is_accounts else workspace_of)(key)
+        serves_e2b = {name: secrets.entry(manifest, name) for name in E2B_ENTRIES} == e2b_variables(url, key)
+        return cls(metadata=manifest["metadata"], url=url, opens=opens, serves_e2b=serves_e2b)
 
 
 @dataclass(frozen=True)

@@ -145,4 +145,4 @@ class SnapshotQuery(Page):
 
 class Span(BaseModel):
     start: int = 0
-    end: int | None = None
+    end: int = 2**63

@@ -12,8 +12,10 @@ from execbay_api.core.errors import ApiError
 from execbay_api.e2b.addresses import Addresses
 from execbay_api.e2b.control import network
 from execbay_api.e2b.control.models import SandboxQuery
-from execbay_api.e2b.sandbox import DAEMON_VERSION, Sandbox
+from execbay_api.e2b.inside.app import DAEMON_VERSION
+from execbay_api.e2b.sandbox import Sandbox
 from execbay_api.e2b.tokens import ACCESS, TRAFFIC, Tokens
+from execbay_api.features.metrics import Sample
 from execbay_api.features.workspaces.models import Resources
 from execbay_crds.workspace import Sizes
 from execbay_executor.protocol.limits import MIB
@@ -52,7 +54,7 @@ class Replies:
 def listed(sandbox: Sandbox) -> Reply:
     workspace, record = sandbox
     state, end = state_of(sandbox), workspace.spec.expires_at
-    limits = Resources.of(workspace.status.limits or Sizes.of(workspace.spec))
+    limits = _limits(sandbox)
     return {
         "sandboxID": sandbox.id,
         "templateID": record.template,
@@ -70,6 +72,25 @@ def listed(sandbox: Sandbox) -> Reply:
         "memoryMB": limits.memory_bytes // MIB,
         "diskSizeMB": limits.storage_bytes // MIB,
     }
+
+
+def measured(sandbox: Sandbox, sample: Sample) -> Reply:
+    limits = _limits(sandbox)
+    return {
+        "timestamp": datetime.fromtimestamp(sample.unix_time, UTC).isoformat(),
+        "timestampUnix": sample.unix_time,
+        "cpuCount": math.ceil(limits.cpu),
+        "cpuUsedPct": round(100 * sample.cores / math.ceil(limits.cpu), 2),
+        "memUsed": sample.memory_bytes,
+        "memCache": sample.cache_bytes,
+        "memTotal": limits.memory_bytes,
+        "diskUsed": sample.disk_bytes,
+        "diskTotal": sample.disk_size,
+    }
+
+
+def _limits(sandbox: Sandbox) -> Resources:
+    return Resources.of(sandbox.workspace.status.limits or Sizes.of(sandbox.workspace.spec))
 
 
 def state_of(sandbox: Sandbox) -> str:

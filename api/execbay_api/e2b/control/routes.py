@@ -14,6 +14,7 @@ from execbay_api.e2b.control.replies import Replies, Reply
 from execbay_api.e2b.control.snapshots import SandboxSnapshots
 from execbay_api.e2b.entry import Entry
 from execbay_api.e2b.sandbox import Sandbox
+from execbay_api.features.metrics import Metrics
 from execbay_api.features.workspaces.models import UpdateRequest
 from execbay_api.features.workspaces.service import Workspaces
 from execbay_api.web.guard import account_caller_of, guarded_router
@@ -28,6 +29,7 @@ class Control:
     workspaces: Workspaces
     making: Making
     snapshots: SandboxSnapshots
+    metrics: Metrics
     replies: Replies
 
     def routers(self) -> list[APIRouter]:
@@ -56,6 +58,17 @@ class Control:
         async def describe(request: Request) -> Response:
             return JSONResponse(self.replies.detailed(account_caller_of(request), await self._own(request)))
 
+        @routes.get("/sandboxes/{sandbox_id}/metrics")
+        async def measure(request: Request, span: Annotated[models.Span, Query()]) -> Response:
+            sandbox = await self._own(request)
+            inside = await self.workspaces.authorizer.enter(account_caller_of(request), sandbox.ref.name)
+            wanted = [
+                each
+                for each in await self.metrics.samples(inside)
+                if span.start <= each.unix_time <= span.end
+            ]
+            return JSONResponse([replies.measured(sandbox, each) for each in wanted])
+
         @routes.delete("/sandboxes/{sandbox_id}", status_code=204)
         async def kill(request: Request) -> None:
             await self.workspaces.delete(account_caller_of(request), (await self._own(request)).ref.name)
@@ -77,7 +90,7 @@ class Control:
         async def connect(request: Request, body: models.Connection | None = None) -> Response:
             caller, sandbox = account_caller_of(request), await self._own(request)
             was_resumed = await lifetime.connect(
-                caller, sandbox, body and body.timeout or models.DEFAULT_SECONDS
+                caller, sandbox, (body and body.timeout) or models.DEFAULT_SECONDS
             )
             reply = await self.replies.connected(caller, await self._own(request))
             return JSONResponse(reply, 201 if was_resumed else 200)
