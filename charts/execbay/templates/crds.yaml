@@ -3695,6 +3695,16 @@ spec:
                     rule: has(self.group) != has(self.email)
                 maxItems: 256
                 type: array
+              e2b:
+                properties:
+                  publicPorts:
+                    description: Whether the address from `get_host(port)` is enough to visit a sandbox's server,
+                      with no token.
+                    type: boolean
+                    default: false
+                type: object
+                description: For the sandboxes that E2B's SDKs make.
+                default: {}
             type: object
             description: What the account may do. Every field is optional.
             default: {}

@@ -1,16 +1,17 @@
 """`execbay get`, `extend`, `update`, `account` and `usage`, which only an account's key can do."""
 
 import argparse
+import shlex
 import sys
 from datetime import date, datetime
 from typing import Any
 
-from execbay import ExecbayError, WorkspaceInfo
+from execbay import ExecbayError, WorkspaceInfo, credentials
 from execbay.account_models import Hours, Resources, Template, UsageRow
 from execbay.cli import kept_system, options
 from execbay.cli.by_account import written
 from execbay.cli.text import lines, print_table, report
-from execbay_crds import duration
+from execbay_crds import duration, keys
 from execbay_crds.meta import rfc3339
 
 
@@ -31,6 +32,7 @@ def add_parsers(commands: options.Commands) -> None:
     for parser in (get, extend, update):
         parser.add_argument("workspace", type=options.label)
     account = commands.add_parser("account", help="show the account's limits, budget and templates")
+    account.add_argument("--e2b", action="store_true", help="print the variables for E2B's SDKs, for eval")
     account.set_defaults(run=_describe)
     usage = commands.add_parser("usage", help="show the hours that the account has used")
     usage.add_argument("--from", dest="first_day", type=_day, metavar="DAY", help="by default, 30 days back")
@@ -96,9 +98,19 @@ def _show(arguments: argparse.Namespace, info: WorkspaceInfo) -> None:
     report(arguments, lines(facts), **info.model_dump(mode="json"))
 
 
+def _for_e2b(arguments: argparse.Namespace) -> None:
+    access = credentials.AccountAccess.find().in_namespace(arguments.namespace)
+    variables = keys.e2b_variables(access.url, access.key)
+    line = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+    report(arguments, f"export {line}", **variables)
+
+
 def _describe(arguments: argparse.Namespace) -> None:
     with options.account_for(arguments.namespace) as account:
         info = account.describe()
+    if arguments.e2b:
+        _for_e2b(arguments)
+        return
     used, limits, budget = info.used, info.limits, info.budget
     facts = {
         "Account": f"{info.namespace}/{info.name}",

@@ -71,7 +71,8 @@ class AddE2BEntries:
     kind: Kind = kinds.SECRET
 
     async def apply(self, cluster: Cluster) -> None:
-        if found := await cluster.get(self.kind, self.metadata.namespace, self.metadata.name):
+        named = f"metadata.name={self.metadata.name}"
+        for found in await cluster.find(self.kind, self.metadata.namespace, fieldSelector=named):
             url, key = (secrets.entry(found, each) for each in (keys.URL_ENTRY, keys.KEY_ENTRY))
             await cluster.patch(self.kind, self.metadata, {"stringData": keys.e2b_variables(url, key)})
 

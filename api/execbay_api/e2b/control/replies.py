@@ -12,8 +12,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.e2b.addresses import Addresses
 from execbay_api.e2b.control import network
 from execbay_api.e2b.control.models import SandboxQuery
-from execbay_api.e2b.inside.app import DAEMON_VERSION
-from execbay_api.e2b.sandbox import Sandbox
+from execbay_api.e2b.sandbox import DAEMON_VERSION, Sandbox
 from execbay_api.e2b.tokens import ACCESS, TRAFFIC, Tokens
 from execbay_api.features.metrics import Sample
 from execbay_api.features.workspaces.models import Resources
