@@ -25,6 +25,8 @@ SHOP = "store"
 LEFT_OUT = {"README.md", "docs/new-team.md", "docs/story.md", "docs/backup.md", "docs/scale.md"}
 # test_credentials.py runs these in a workspace.
 LEFT_OUT |= {"docs/credentials.md"}
+# test_e2b_run_code.py runs this.
+LEFT_OUT |= {"docs/e2b-run-code.md"}
 # These deploy the release anew.
 LEFT_OUT |= {"docs/development.md", "docs/install.md", "docs/lab.md", "docs/upgrading.md"}
 # What a page takes for granted.

@@ -7,7 +7,7 @@ from typing import Any
 
 RESULT_BYTES = 16 * 2**20
 
-# The API takes lines of 128 KiB, and JSON makes up to 12 bytes of a character.
+# The API takes lines of 128 KiB, and JSON makes up to 6 bytes of a character.
 _TEXT_CHARACTERS = 8192
 _FORMATS = {
     "text/plain": "text",
@@ -27,7 +27,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def line(kind: str, **fields: object) -> bytes:
-    return _encoded({"type": kind, **fields}) + b"\n"
+    # Half of a surrogate pair can't be UTF-8.
+    return json.dumps({"type": kind, **fields}, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
 def error(name: str, value: str, traceback: str = "") -> bytes:
@@ -57,13 +58,8 @@ def _result(bundle: dict[str, Any], is_main: bool) -> bytes:
     """Its size goes ahead of it, so that the API can pass it on without holding it."""
     known = {name: bundle[kind] for kind, name in _FORMATS.items() if kind in bundle}
     extra = {kind: value for kind, value in bundle.items() if kind not in _FORMATS}
-    body = _encoded({"type": "result", **known, "extra": extra, "is_main_result": is_main})
+    # In ASCII, since the Python SDK also ends a line at U+2028.
+    body = json.dumps({"type": "result", **known, "extra": extra, "is_main_result": is_main}).encode()
     if len(body) > RESULT_BYTES:
         return error("ResultTooLarge", f"A result is over {RESULT_BYTES >> 20} MiB. Write it to a file.")
     return line("result", size=len(body)) + body
-
-
-def _encoded(value: object) -> bytes:
-    # Half of a surrogate pair can't be UTF-8, and the SDKs split lines at U+2028, so the rest is escaped.
-    whole = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-    return json.dumps(json.loads(whole, parse_constant=lambda _: None)).encode()

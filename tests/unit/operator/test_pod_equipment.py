@@ -196,3 +196,20 @@ def test_the_steps_for_ephemeral_storage(case):
     seen, expected = CASES[case]
 
     assert steps(seen) == expected
+
+
+@pytest.mark.parametrize(("spec", "escalating"), [({}, []), ({"allowSudo": True}, ["shell"])])
+def test_sudo_is_only_for_the_shell_of_a_workspace_that_asks(spec, escalating):
+    made = build_pod_spec(workspace(image="x", **spec).spec, Claims("files", "work"), SETTINGS)
+    contexts = {each["name"]: each["securityContext"] for each in made["initContainers"] + made["containers"]}
+
+    assert [name for name, each in contexts.items() if each["allowPrivilegeEscalation"]] == escalating
+    assert contexts["shell"]["capabilities"] == {"drop": ["NET_RAW"]}
+
+
+def test_a_pod_with_sudo_is_never_taken_for_one_without():
+    plain, with_sudo = workspace().spec, workspace(allowSudo=True).spec
+
+    assert template_fingerprint(plain, SETTINGS) != template_fingerprint(with_sudo, SETTINGS)
+    # Or an upgrade would find every running pod outdated.
+    assert plain.allow_sudo is None
