@@ -26,7 +26,7 @@ _FORMATS = {
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-def line(kind: str, **fields: object) -> bytes:
+def line(kind: str, /, **fields: object) -> bytes:
     # Half of a surrogate pair can't be UTF-8.
     return json.dumps({"type": kind, **fields}, ensure_ascii=False).encode(errors="replace") + b"\n"
 
