@@ -40,9 +40,9 @@ class _Account(NamedTuple):
 async def measure_creation(rig: Rig) -> bool:
     print("\nFrom a pool to the first result, with the node at rest before each")
     async with (
-        _made(rig, kinds.POOL, NAMESPACE, {"size": 2}),
-        _made(rig, kinds.TEMPLATE, NAMESPACE, {"workspace": {"pool": rig.name}}),
-        _account(rig, NAMESPACE, templates=[rig.name]) as account,
+        declared(rig, kinds.POOL, NAMESPACE, {"size": 2}),
+        declared(rig, kinds.TEMPLATE, NAMESPACE, {"workspace": {"pool": rig.name}}),
+        new_account(rig, NAMESPACE, templates=[rig.name]) as account,
     ):
         ways = {
             "POST /v1/workspaces": functools.partial(_create_and_run, account),
@@ -75,7 +75,7 @@ async def _create_and_run(account: _Account, **fields: object) -> float:
 async def measure_listing(rig: Rig) -> bool:
     print(f"\nA list of {_MANY} suspended workspaces")
     async with (
-        _account(rig, _LIST_NAMESPACE, limits={"workspaces": _MANY + 1}) as account,
+        new_account(rig, _LIST_NAMESPACE, limits={"workspaces": _MANY + 1}) as account,
         _counting_requests(rig),
         _suspended_workspaces(rig),
     ):
@@ -147,7 +147,7 @@ async def _counting_requests(rig: Rig) -> AsyncIterator[None]:
         "matchingPrecedence": 500,
         "rules": [rule],
     }
-    async with _made(rig, _FLOW_SCHEMA, None, spec):
+    async with declared(rig, _FLOW_SCHEMA, None, spec):
         yield
 
 
@@ -158,11 +158,11 @@ async def _requests(rig: Rig) -> int:
 
 
 @contextlib.asynccontextmanager
-async def _account(rig: Rig, namespace: str, **spec: object) -> AsyncIterator[_Account]:
+async def new_account(rig: Rig, namespace: str, **spec: object) -> AsyncIterator[_Account]:
     key = f"xa_{namespace}_{rig.name}_{secrets.token_hex(24)}"
     spec["keys"] = [{"name": "bench", "sha256": keys.digest(key)}]
     try:
-        async with _made(rig, kinds.ACCOUNT, namespace, spec):
+        async with declared(rig, kinds.ACCOUNT, namespace, spec):
             await call("kubectl", "-n", namespace, "wait", f"account/{rig.name}", "--for=condition=Ready")
             yield _Account(rig, key)
     finally:
@@ -170,7 +170,7 @@ async def _account(rig: Rig, namespace: str, **spec: object) -> AsyncIterator[_A
 
 
 @contextlib.asynccontextmanager
-async def _made(rig: Rig, kind: Kind, namespace: str | None, spec: Manifest) -> AsyncIterator[None]:
+async def declared(rig: Rig, kind: Kind, namespace: str | None, spec: Manifest) -> AsyncIterator[None]:
     metadata = {"name": rig.name, **({"namespace": namespace} if namespace else {})}
     made = await rig.cluster.create(kind, {"metadata": metadata, "spec": spec})
     try:

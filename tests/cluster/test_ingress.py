@@ -8,6 +8,7 @@ import re
 import shutil
 import ssl
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
@@ -17,7 +18,8 @@ import pytest
 import yaml
 
 import execbay
-from tests.cluster import cli, network, traefik
+from execbay_crds import keys
+from tests.cluster import accounts, cli, network, traefik
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, refused
 from tests.cluster.tools import Tools, rpc
@@ -112,6 +114,19 @@ def test_a_preview_and_a_forward_pass(agent):
     assert curl(*visit).stdout == b"shown\n"
     with execbay.Client(str(agent.base_url), agent.key) as client, client.ports.forward(8000) as (host, port):
         assert httpx.get(f"http://{host}:{port}").text == "shown\n"
+
+
+def test_e2bs_sdk_needs_only_the_domain(release):
+    with accounts.made(NAMESPACE) as maker, traefik.wildcard_proxy() as (proxy, asked):
+        variables = {"E2B_DOMAIN": traefik.PREVIEWS, "E2B_API_KEY": keys.for_e2b(maker.account().key())}
+        env = variables | {"SSL_CERT_FILE": os.environ["SSL_CERT_FILE"]}
+        program = [sys.executable, "tests/cluster/e2b_by_domain.py", proxy]
+        seen = json.loads(subprocess.check_output(program, env=env, timeout=200))
+
+    hosts = ("api", *(f"{port}-{seen['id']}" for port in (49983, 8000)))
+    assert asked == {f"{each}.{traefik.PREVIEWS}:443" for each in hosts}
+    assert [seen[each] for each in ("async", "signed", "with the token")] == ["shown"] * 3
+    assert (seen["without"], seen["runs"]) == (403, False)
 
 
 def test_keys_and_links_get_the_ingresss_address_and_plain_http_is_not_served(workspace, agent):

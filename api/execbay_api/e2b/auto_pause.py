@@ -50,6 +50,4 @@ class AutoPause:
 
 def _is_due(sandbox: Sandbox, now: datetime) -> bool:
     workspace, record = sandbox
-    # One that is still being made has not begun its time-out.
-    is_live = not (workspace.is_over(now) or workspace.awaited_until) if record.auto_pause else False
-    return is_live and not record.is_paused and record.paused(now)
+    return not record.is_paused and record.paused(now) and not workspace.is_over(now)

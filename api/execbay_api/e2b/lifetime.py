@@ -16,6 +16,7 @@ from execbay_api.features.workspaces.service import Revision, Workspaces
 from execbay_crds.meta import rfc3339
 from execbay_crds.workspace import Blueprint, Workspace
 from execbay_executor.system.tasks import in_background
+from execbay_kube.cluster import KubeError
 
 # From the record, the present time and the template's latest end, to the new record.
 Change = Callable[[Record, datetime, datetime | None], Record]
@@ -85,8 +86,8 @@ class Lifetime:
         try:
             await self.workspaces.start(caller, name, WAIT_SECONDS, _never)
             await self._revise(caller, sandbox, change)
-        except ApiError:
-            with contextlib.suppress(ApiError):
+        except (ApiError, KubeError):
+            with contextlib.suppress(ApiError, KubeError):
                 if _same(sandbox, await self.workspaces.stored.read(sandbox.ref)).record.is_paused:
                     await self.workspaces.stop(caller, name, 0, _never)
             raise

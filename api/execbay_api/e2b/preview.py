@@ -41,14 +41,15 @@ class Preview:
         origin = self.addresses.origin(port, sandbox_id)
         is_foreign = headers.is_foreign(scope["method"], fields, origin.encode())
         visitor = await self._visitor(sandbox, scope, fields, is_foreign)
-        caller = await self.entry.enter(visitor or self._maker(sandbox), sandbox, resumes=visitor is not None)
+        principal = visitor or self._maker(sandbox)
+        self.entry.sign_in.authorizer.authorize(principal, sandbox.ref).require("ports")
+        caller = await self.entry.enter(principal, sandbox, resumes=visitor is not None)
 
         def check(caller: Caller) -> None:
             caller.require("ports")
             if visitor is None:
                 self._require_public(Sandbox(caller.workspace, sandbox.record))
 
-        check(caller)
         self.visitors.record_visit(caller, caller.name if visitor else "public", f"{port}-e2b", port)
         is_attended = fields.get(b"sec-fetch-user") == b"?1" or bool(
             visitor and b"sec-fetch-site" not in fields
@@ -71,9 +72,7 @@ class Preview:
         if token := HTTPConnection(scope).headers.get(TRAFFIC_HEADER):
             return await self.entry.tokens.holder(TRAFFIC, sandbox, token)
         if key := door.visitors_key(fields, is_foreign):
-            principal = await self.entry.sign_in.keys.authenticate(key)
-            self.entry.sign_in.authorizer.authorize(principal, sandbox.ref).require("ports")
-            return principal
+            return await self.entry.sign_in.keys.authenticate(key)
         return None
 
     def _maker(self, sandbox: Sandbox) -> Principal:

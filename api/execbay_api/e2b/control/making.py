@@ -117,8 +117,7 @@ class Making:
         workspace = self.view.workspace(caller.ref_of(name))
         if workspace is None or (sandbox := Sandbox.of(workspace)) is None:
             raise no_sandbox()
-        now, end, due = datetime.now(UTC), workspace.spec.expires_at, given.deleted_at
-        is_off = now - given.started_at > _SLACK or (end and due and end - due > _SLACK)
+        is_off = abs(datetime.now(UTC) + timedelta(seconds=given.timeout) - given.ends_at) > _SLACK
         # Another record is that of an earlier call with the same Idempotency-Key.
         return await self.lifetime.begin(caller, sandbox) if is_off and sandbox.record == given else sandbox
 
@@ -129,16 +128,16 @@ def _clock(caller: AccountCaller, template: WorkspaceTemplate, timeout: int | No
         message = f"timeout: the template {template.metadata.name} allows {most} seconds."
         raise ApiError(Code.OVER_TEMPLATE, message)
     seconds = timeout or min(DEFAULT_SECONDS, most or DEFAULT_SECONDS)
+    # It must not end, or pause, while it starts.
+    at_first = max(seconds, min(LONGEST_WAIT_SECONDS, most or LONGEST_WAIT_SECONDS))
     return {
         "issuer": Issuer(name=caller.name, identity=caller.principal.identity),
         "started_at": now,
-        "ends_at": now + timedelta(seconds=seconds),
+        "ends_at": now + timedelta(seconds=at_first),
         "timeout": seconds,
     }
 
 
 def _first_ttl(record: Record, template: WorkspaceTemplate) -> int | None:
-    """It must not end while it starts."""
     now = record.started_at
-    longer = record.running_for(max(record.timeout, LONGEST_WAIT_SECONDS), now)
-    return ttl_of(longer, now, Bounds(template.spec, now).latest_end)
+    return ttl_of(record, now, Bounds(template.spec, now).latest_end) or seconds_in(template.spec.max_ttl)

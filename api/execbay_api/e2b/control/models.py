@@ -7,13 +7,15 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from execbay_api.core.fields import RequestBody
-from execbay_api.features.workspaces.models import Allow, Seconds, Variables
+from execbay_api.features.workspaces.models import Allow, Variables
 
 DEFAULT_SECONDS = 300
 # Every replica and the operator keep each Workspace in memory.
 METADATA_BYTES = 32 * 1024
 PAGE = 100
 _FORKS = 20
+# A time-out and a retention together must fit a `ttl`.
+_LONGEST_SECONDS = 4 * 10**7
 
 
 def _refused(why: str, when: object = ...) -> AfterValidator:
@@ -34,6 +36,7 @@ def _metadata_fits(metadata: dict[str, str]) -> dict[str, str]:
 
 
 KeepsMemory = Annotated[bool, _refused("execbay keeps files and not memory: use the mode filesystem", True)]
+Seconds = Annotated[int, Field(ge=1, le=_LONGEST_SECONDS)]
 Size = Annotated[int, Field(ge=1, le=2**24)]
 
 
@@ -100,7 +103,7 @@ class Connection(Body):
 
 
 class Timeout(Body):
-    timeout: Annotated[int, Field(ge=0, le=10**8)]
+    timeout: Annotated[int, Field(ge=0, le=_LONGEST_SECONDS)]
 
 
 class Retention(Body):
