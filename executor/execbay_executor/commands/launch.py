@@ -129,7 +129,7 @@ def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, s
                 user=account.uid if account.uid else None,
                 group=account.gid if account.uid else None,
                 extra_groups=account.groups if account.uid else None,
-                preexec_fn=_take_terminal if launch.tty else None,
+                preexec_fn=functools.partial(_prepare, launch.tty) if launch.tty or account.uid else None,
                 **wiring.far_ends,
             )
         ours.pop_all()
@@ -166,8 +166,12 @@ def _keep_tabs(shell: str, terminal: int) -> None:
         termios.tcsetattr(terminal, termios.TCSANOW, attributes)
 
 
-def _take_terminal() -> None:
-    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+def _prepare(has_terminal: bool) -> None:
+    """In the child. Without CAP_SYS_NICE, not even root can lower the priority of another user's process."""
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, 0, _NICENESS)
+    if has_terminal:
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 def _explain(error: OSError, launch: Launch) -> RefusalError:
