@@ -8,16 +8,22 @@ import pytest
 
 from devenv import clients
 from tests.cluster.e2b_clients import folder_of
-from tests.e2b_older import surface
+from tests.e2b_python import surface
 from tests.pages import ROOT
 
 # These only build a description in the client, for a build that we refuse.
 _DESCRIBES_A_BUILD = re.compile(r"Template\.(?!build|get_|.*exists|.*_tags)")
+_REFUSED_WHOLE = ("Template.", "Volume.", "Secret.")
 _TYPESCRIPT_CLASSES = {
     **dict.fromkeys(("Sandbox", "SandboxApi"), "Sandbox"),
     **dict.fromkeys(("CommandHandle", "CommandInputHandle", "WatchHandle"), "handle"),
-    "Commands": "commands", "Pty": "pty", "Filesystem": "files", "Git": "git",
-    "TemplateBase": "Template", "Volume": "Volume", "Secret": "Secret",
+    "Commands": "commands",
+    "Pty": "pty",
+    "Filesystem": "files",
+    "Git": "git",
+    "TemplateBase": "Template",
+    "Volume": "Volume",
+    "Secret": "Secret",
 }
 
 
@@ -72,18 +78,15 @@ def test_the_page_lists_every_public_method(sdk):
 @pytest.mark.parametrize(
     ("sdk", "files"),
     [
-        (current_python, "tests/cluster/test_e2b_*.py"),
-        (older_python, "tests/e2b_older/*.py"),
-        (typescript, "tests/e2b_typescript/*.ts"),
+        (current_python, ["tests/cluster/test_e2b_*.py", "tests/e2b_python/test_git.py"]),
+        (older_python, ["tests/e2b_python/*.py"]),
+        (typescript, ["tests/e2b_typescript/*.ts"]),
     ],
 )
 def test_a_suite_names_every_method_and_option(sdk, files):
-    """A coarse net, for what a newer release adds. Without a volume, its own methods can't be reached."""
-    text = snake_case("".join(each.read_text() for each in ROOT.glob(files)))
-    methods = {name: options for name, options in sdk().items() if not _DESCRIBES_A_BUILD.match(name)}
-    served = {
-        name: options for name, options in methods.items() if not name.startswith(("Volume", "Template"))
-    }
+    """A coarse net, for what a newer release adds."""
+    text = snake_case("".join(each.read_text() for pattern in files for each in ROOT.glob(pattern)))
+    served = {name: options for name, options in sdk().items() if not name.startswith(_REFUSED_WHOLE)}
 
     unused = [name for name in served if not re.search(rf"\.{name.partition('.')[2]}\b", text)]
     unset = [

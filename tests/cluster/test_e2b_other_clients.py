@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -13,6 +14,8 @@ from tests.waiting import eventually
 
 pytestmark = pytest.mark.timeout(600)
 
+PYTHON_SUITE = ROOT / "tests/e2b_python"
+
 
 @pytest.fixture
 def account():
@@ -20,20 +23,28 @@ def account():
         yield account
 
 
-def test_the_python_sdk_of_release_2_20(account, tmp_path):
-    python, suite = e2b_clients.folder_of(clients.OLDER_E2B) / "bin/python", ROOT / "tests/e2b_older"
-    apart = ["--config-file=/dev/null", f"--rootdir={tmp_path}", f"--confcutdir={suite}"]
+def run_suite(account, python, path, cwd):
+    apart = ["--config-file=/dev/null", f"--rootdir={cwd}", f"--confcutdir={PYTHON_SUITE}"]
+    command = [python, "-m", "pytest", "-q", "--tb=short", *apart, path]
 
     output = e2b_clients.run(
-        account, python, "-m", "pytest", "-q", "--tb=short", *apart, suite, cwd=tmp_path, PYTHONPATH=str(ROOT)
+        account, *command, cwd=cwd, PYTHONPATH=str(ROOT), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"
     )
 
     assert re.search(r"^\d+ passed(, \d+ warnings?)? in", output, re.MULTILINE), output
 
 
+def test_the_python_sdk_of_release_2_20(account, tmp_path):
+    run_suite(account, e2b_clients.folder_of(clients.OLDER_E2B) / "bin/python", PYTHON_SUITE, tmp_path)
+
+
+def test_git_with_the_current_python_sdk(account, tmp_path):
+    run_suite(account, sys.executable, PYTHON_SUITE / "test_git.py", tmp_path)
+
+
 def test_the_typescript_sdks(account, tmp_path):
     shutil.copytree(ROOT / "tests/e2b_typescript", tmp_path, dirs_exist_ok=True)
-    shutil.copy(ROOT / "tests/e2b_older/locked_server.py", tmp_path)
+    shutil.copy(ROOT / "tests/e2b_python/locked_server.py", tmp_path)
     (tmp_path / "node_modules").symlink_to(e2b_clients.folder_of(clients.TYPESCRIPT_E2B) / "node_modules")
     node = [applications.NODE.bin / "node", "--test", "--test-force-exit", "--test-timeout=500000"]
 

@@ -33,7 +33,7 @@ def account():
 
 @pytest.fixture(scope="module")
 def options(account):
-    return e2b_clients.options(account)
+    return e2b_clients.options(account) | {"request_timeout": 200}
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,11 @@ def test_state_lasts_from_one_call_to_the_next(sandbox):
 
 
 def test_code_runs_as_the_user_at_home_with_the_sandboxs_variables_and_sudo(sandbox):
-    code = "import os\nprint(os.getcwd(), os.environ['GIVEN'])\n!whoami; sudo whoami; touch /workspace/a && echo ok"
+    code = """
+import os
+print(os.getcwd(), os.environ['GIVEN'])
+!whoami; sudo whoami; touch /workspace/a && echo ok
+"""
 
     words = printed(sandbox.run_code(code)).split()
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { AuthenticationError, FileNotFoundError, InvalidArgumentError, SandboxError, TemplateError } from 'e2b'
+import { AuthenticationError, FileNotFoundError, InvalidArgumentError, SandboxError } from 'e2b'
 import { eventually, newFolder, sandbox, soon } from './shared.ts'
 
 const { files } = sandbox
@@ -63,12 +63,10 @@ test('each failure of a file', async () => {
   await assert.rejects(files.read('/etc/hostname', { user: 'nobody-here' }), AuthenticationError)
 })
 
-test('the SDK refuses what needs a later daemon than we report', async () => {
-  const folder = await newFolder()
+test('a file has metadata', async () => {
+  const { path } = await files.write(`${await newFolder()}/a`, 'a', { metadata: { kind: 'b' } })
 
-  await assert.rejects(files.write(`${folder}/a`, 'a', { metadata: { a: 'b' } }), TemplateError)
-  await assert.rejects(files.watchDir(folder, () => {}, { includeEntry: true }), TemplateError)
-  await assert.rejects(files.watchDir(folder, () => {}, { allowNetworkMounts: true }), TemplateError)
+  assert.deepEqual((await files.getInfo(path)).metadata, { kind: 'b' })
 })
 
 test('a folder is watched', async () => {
@@ -76,16 +74,18 @@ test('a folder is watched', async () => {
   const seen: string[] = []
   let hasEnded = false
   await files.makeDir(`${folder}/deep`)
-  const watch = await files.watchDir(folder, (event) => void seen.push(`${event.type} ${event.name}`), {
+  const watch = await files.watchDir(folder, ({ type, name, entry }) => void seen.push(`${type} ${name} ${entry?.size}`), {
     recursive: true,
+    includeEntry: true,
+    allowNetworkMounts: true,
     timeoutMs: 60_000,
     onExit: () => void (hasEnded = true),
   })
 
   await files.write(`${folder}/deep/a`, 'a')
-  await eventually(() => seen.includes('write deep/a'))
+  await eventually(() => seen.includes('write deep/a 1'))
   await files.remove(`${folder}/deep/a`)
-  await eventually(() => seen.includes('remove deep/a'))
+  await eventually(() => seen.includes('remove deep/a undefined'))
   await watch.stop()
   await eventually(() => hasEnded)
 })

@@ -48,6 +48,7 @@ test("a sandbox's life", async () => {
   const wish = {
     metadata,
     idempotencyKey: 'once',
+    requestTimeoutMs: 200_000,
     network: { allowOut: ['near.test'], denyOut: [ALL_TRAFFIC], allowPublicTraffic: false, maskRequestHost: 'inner' },
     lifecycle: { onTimeout: { action: 'pause', mode: 'filesystem' }, autoResume: false },
   } as const

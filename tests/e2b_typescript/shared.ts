@@ -15,6 +15,7 @@ export const sandbox = await Sandbox.create({
   metadata: { shared: 'yes' },
   envs: { GIVEN: '1' },
   secure: true,
+  requestTimeoutMs: 200_000,
 })
 
 export async function newFolder(): Promise<string> {

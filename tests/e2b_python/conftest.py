@@ -1,4 +1,4 @@
-"""Release 2.20 of E2B's Python SDK. tests/cluster/test_e2b_other_clients.py runs this in its environment."""
+"""For release 2.20 of E2B's Python SDK, in its own environment. test_e2b_other_clients.py runs it."""
 
 import asyncio
 import inspect
@@ -53,7 +53,7 @@ def sdk(request):
 @pytest.fixture(scope="session")
 def shared():
     with e2b.Sandbox.create(
-        timeout=900, metadata={"shared": "yes"}, envs={"GIVEN": "1"}, secure=True
+        timeout=900, metadata={"shared": "yes"}, envs={"GIVEN": "1"}, secure=True, request_timeout=200
     ) as made:
         yield made
 

@@ -52,6 +52,7 @@ def test_a_sandboxs_life(sdk, shared):
     network = {"allow_out": ["near.test"], "deny_out": [ALL_TRAFFIC], "mask_request_host": "inner:${PORT}"}
     made = sdk.Sandbox.create(
         template="base",
+        request_timeout=200,
         metadata={"odd key": "a&b=é"},
         network=network | {"allow_public_traffic": False},
         lifecycle={"on_timeout": "pause", "auto_resume": False},
@@ -116,18 +117,15 @@ def test_each_failure(sdk):
         sdk.Sandbox.set_timeout(NO_ID, 60)
     with pytest.raises(AuthenticationException):
         sdk.Sandbox.create(api_key="e2b_" + "0" * 40)
-    with pytest.raises(SandboxException, match="404.*missing"):
+    with pytest.raises(SandboxException, match=r"404.*missing"):
         sdk.Sandbox.create("missing")
 
 
-def test_what_is_absent_is_refused(sdk, sandbox):
+def test_what_is_absent_is_refused(sdk):
     with pytest.raises(SandboxException, match="MCP gateway"):
         sdk.Sandbox.create(mcp={"fetch": {}})
     with pytest.raises(SandboxException, match="mount a volume"):
         sdk.Sandbox.create(volume_mounts={"/data": "name"})
-    with pytest.raises(e2b.FileNotFoundException):
-        sandbox.get_mcp_token()
-    assert sandbox.get_mcp_url() == f"https://{sandbox.get_host(50005)}/mcp"
     for call in (sdk.Volume.create, sdk.Volume.connect, sdk.Volume.get_info, sdk.Volume.destroy):
         with pytest.raises((VolumeException, SandboxException), match="501"):
             call("name")

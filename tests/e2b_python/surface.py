@@ -1,4 +1,4 @@
-"""Prints the public methods of the Python SDK that is installed, each with its options. Any release will do."""
+"""Prints the public methods of the Python SDK that is installed, each with its options."""
 
 import importlib
 import inspect
