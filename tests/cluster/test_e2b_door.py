@@ -10,7 +10,7 @@ import httpx
 import pytest
 import yaml
 from e2b import Sandbox
-from e2b.exceptions import AuthenticationException
+from e2b.exceptions import AuthenticationException, SandboxException
 
 from execbay_api.app import build_site
 from execbay_api.core.settings import Settings
@@ -77,7 +77,7 @@ def account(maker):
         workspace = {"keys": [{"name": "agent", "permissions": permissions}], "storage": {"keepSystem": True}}
         return maker.template(workspace=workspace | image)
 
-    templates = [template({"image": None}, get_args(Permission)), template({}, ["exec"])]
+    templates = [template({"image": None}, get_args(Permission)), template({}, ["files"])]
     return maker.account(templates=templates, e2b={"publicPorts": True})
 
 
@@ -95,7 +95,7 @@ def sandbox(account):
 
 @pytest.fixture(scope="module")
 def sibling(account):
-    """Of the same account. Its key may only run commands."""
+    """Of the same account. Its key has only the permission `files`."""
     template = cluster.get("account", account.name)["spec"]["templates"][1]
     return Sandbox.create(template, timeout=3600, **options_of(account))
 
@@ -230,8 +230,8 @@ def test_a_token_opens_none_of_our_own_routes(account, sandbox):
 
 
 def test_a_sandbox_has_only_the_permissions_of_its_templates_key(sibling):
-    with pytest.raises(Exception, match="permission files"):
-        sibling.files.list("/")
+    with pytest.raises(SandboxException, match="permission exec"):
+        sibling.commands.run("true")
     assert status(sibling) == status(sibling, {TRAFFIC: sibling.traffic_access_token}) == 403
 
 
