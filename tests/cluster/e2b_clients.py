@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import tempfile
 from urllib.parse import urlsplit
 
 import pytest
@@ -39,7 +40,12 @@ def folder_of(client):
 def run(account, *command, cwd, **more):
     """Returns its output. It inherits no variable, so no key, proxy or address but ours."""
     env = {"PATH": os.environ["PATH"], "HOME": str(cwd), "NO_COLOR": "1", **variables(account), **more}
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 540}
-    result = subprocess.run(command, env=env, cwd=cwd, **options)
-    assert result.returncode == 0, result.stdout
-    return result.stdout
+    with tempfile.TemporaryFile("w+") as log:
+        try:
+            status = subprocess.call(command, env=env, cwd=cwd, stdout=log, stderr=log, timeout=540)
+        except subprocess.TimeoutExpired:
+            status = "too slow"
+        log.seek(0)
+        output = log.read()
+    assert status == 0, output
+    return output

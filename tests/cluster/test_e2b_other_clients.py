@@ -46,7 +46,7 @@ def test_the_typescript_sdks(account, tmp_path):
     shutil.copytree(ROOT / "tests/e2b_typescript", tmp_path, dirs_exist_ok=True)
     shutil.copy(ROOT / "tests/e2b_python/locked_server.py", tmp_path)
     (tmp_path / "node_modules").symlink_to(e2b_clients.folder_of(clients.TYPESCRIPT_E2B) / "node_modules")
-    node = [applications.NODE.bin / "node", "--test", "--test-force-exit", "--test-timeout=500000"]
+    node = [applications.NODE.bin / "node", "--test", "--test-force-exit", "--test-isolation=none"]
 
     output = e2b_clients.run(account, *node, "sdk.test.ts", cwd=tmp_path)
 

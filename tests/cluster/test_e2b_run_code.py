@@ -333,7 +333,7 @@ def test_each_run_leaves_an_audit_line_without_its_code(account, sandbox):
         return [each for each in accounts.audit_trail(account) if each["what"].get("sha256") == digest]
 
     (line,) = eventually(lines, every=0.5)
-    assert (line["action"], line["result"], line["what"]["state"]) == ("code.run", "ok", "failed")
+    assert (line["message"], line["result"], line["what"]["state"]) == ("code.run", "ok", "failed")
     assert code[:15] not in json.dumps(line)
 
 

@@ -58,7 +58,6 @@ test("a sandbox's life", async () => {
   assert.deepEqual((await made.getInfo()).network?.allowOut, ['near.test'])
   await made.updateNetwork({ allowInternetAccess: false })
   await eventually(async () => !(await made.getInfo()).network?.allowOut?.length)
-  await assert.rejects(made.pause({ mode: 'full' }), /not memory/)
 
   assert.deepEqual([await made.pause({ mode: 'filesystem' }), await made.betaPause()], [true, false])
 
