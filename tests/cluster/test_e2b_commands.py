@@ -215,7 +215,7 @@ def test_a_background_command_is_listed_and_killed(sandbox):
 
 
 def test_input_goes_in_each_way_and_is_closed(sandbox):
-    commands, large = sandbox.commands, secrets.token_bytes(5 * 2**20)
+    commands, large = sandbox.commands, secrets.token_bytes(5 * 2**19)
     handle = commands.run("sha256sum", background=True, stdin=True)
 
     handle.send_stdin("é")
@@ -239,9 +239,10 @@ def test_input_needs_an_open_input(sandbox):
 
 def test_input_that_is_not_read_waits_and_is_not_hoarded(box):
     handle = box.commands.run(sleeper(), background=True, stdin=True)
+    handle.send_stdin(bytes(5 * 2**19))
 
     with pytest.raises(TimeoutException):
-        box.commands.send_stdin(handle.pid, bytes(5 * 2**20), request_timeout=2)
+        box.commands.send_stdin(handle.pid, bytes(5 * 2**19), request_timeout=2)
     handle.disconnect()
 
 
@@ -467,7 +468,7 @@ def test_a_quiet_stream_is_kept_alive_and_the_server_holds_its_deadline(daemon):
         (start("true") * 2, "exactly one"),
         (start("true")[:-1], "inside an envelope"),
         (b"\1" + start("true")[1:], "uncompressed"),
-        (b"\0\xff\xff\xff\xff", "8 MiB"),
+        (b"\0\xff\xff\xff\xff", "A message may have"),
         (b"\0\0\0\0\1{", "JSON"),
         (envelope({"process": {"args": []}}), "process.cmd"),
         (start("a\0b"), "NUL"),

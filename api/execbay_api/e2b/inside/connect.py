@@ -17,6 +17,7 @@ from pydantic.alias_generators import to_camel
 from execbay_api.auth.caller import Caller
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
+from execbay_api.core.limits import BODY_BYTES
 from execbay_api.e2b.entry import Entry
 from execbay_api.web import failures
 from execbay_api.web.bodies import read_body
@@ -27,7 +28,6 @@ from execbay_executor.protocol.limits import MIB
 M = TypeVar("M", bound=BaseModel)
 Json = dict[str, Any]
 
-MESSAGE_BYTES = 8 * MIB
 # A stream says None this often while it is quiet, so that a caller who has left is noticed.
 TICK_SECONDS = 1
 
@@ -103,8 +103,8 @@ class Call:
                     raise ApiError(
                         Code.INVALID_REQUEST, "An envelope may have no flags: send it uncompressed."
                     )
-                if length > MESSAGE_BYTES:
-                    raise ApiError(Code.BODY_TOO_LARGE, f"A message may have {MESSAGE_BYTES // MIB} MiB.")
+                if length > BODY_BYTES:
+                    raise ApiError(Code.BODY_TOO_LARGE, f"A message may have {BODY_BYTES // MIB} MiB.")
                 if len(unread) < (end := _HEAD.size + length):
                     break
                 message = _parse(shape, unread[_HEAD.size : end])
@@ -167,7 +167,7 @@ class Service:
     def unary(self, name: str, shape: type[M], handle: Callable[[Call, M], Awaitable[Json]]) -> None:
         async def serve(call: Call) -> Response:
             _require_type(call.request, _UNARY)
-            message = _parse(shape, await read_body(call.request, MESSAGE_BYTES))
+            message = _parse(shape, await read_body(call.request, BODY_BYTES))
             call.caller = call.caller.current()
             return JSONResponse(await handle(call, message))
 

@@ -85,6 +85,7 @@ def _copy(source: str, target: str) -> None:
 
 
 def _refuse_mount(path: str) -> None:
-    if os.path.ismount(path):
+    # On overlayfs an ordinary file may have another device number than its folder.
+    if os.path.isdir(path) and os.path.ismount(path):
         message = f"{path!r} is where a volume is mounted. Only what it holds can be moved or removed."
         raise RefusalError(Refusal.INVALID_PATH, message)
