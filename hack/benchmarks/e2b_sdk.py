@@ -58,7 +58,7 @@ async def _commands(ours: AsyncAccount, theirs: Callable[[], Awaitable[AsyncSand
 
 @contextlib.asynccontextmanager
 async def _as_a_workspace(ours: AsyncAccount) -> AsyncIterator[Any]:
-    [info] = await ours.list()
+    [info] = [each async for each in ours.list()]
     async with await ours.get(info.name) as workspace:
         yield workspace
 
@@ -72,7 +72,7 @@ async def _creations(rig: Rig, ours: AsyncAccount, theirs: Callable[[], Awaitabl
                 if not (await workspace.run("hostname")).output.startswith(rig.name):
                     raise RuntimeError("no warm pod answered")
         finally:
-            for each in await ours.list():
+            for each in [each async for each in ours.list()]:
                 await ours.delete(each.name)
                 await starts.await_rest(rig, rig.name, each.name)
         return time
