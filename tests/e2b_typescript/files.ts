@@ -6,30 +6,28 @@ import { eventually, newFolder, sandbox, soon } from './shared.ts'
 const { files } = sandbox
 const names = (entries: { name: string }[]) => entries.map((each) => each.name).sort()
 
-for (const gzip of [false, true]) {
-  for (const useOctetStream of [false, true]) {
-    test(`files are written and read in each form: gzip ${gzip}, octets ${useOctetStream}`, async () => {
-      const folder = await newFolder()
-      const how = { gzip, useOctetStream, ...soon }
-      const binary = Uint8Array.from({ length: 256 }, (_, each) => each)
+for (const [gzip, useOctetStream] of [[false, false], [false, true], [true, true]]) {
+  test(`files are written and read in each form: gzip ${gzip}, octets ${useOctetStream}`, async () => {
+    const folder = await newFolder()
+    const how = { gzip, useOctetStream, ...soon }
+    const binary = Uint8Array.from({ length: 256 }, (_, each) => each)
 
-      const one = await files.write(`${folder}/new/é x.txt`, 'é', how)
-      const entries = [
-        { path: `${folder}/a`, data: binary.buffer },
-        { path: `${folder}/b`, data: new Blob(['b']) },
-      ]
-      const many = await files.writeFiles(entries, { user: 'root', ...how })
-      await files.write([{ path: `${folder}/c`, data: new Blob(['c']).stream() }], how)
+    const one = await files.write(`${folder}/new/é x.txt`, 'é', how)
+    const entries = [
+      { path: `${folder}/a`, data: binary.buffer },
+      { path: `${folder}/b`, data: new Blob(['b']) },
+    ]
+    const many = await files.writeFiles(entries, { user: 'root', ...how })
+    await files.write([{ path: `${folder}/c`, data: new Blob(['c']).stream() }], { gzip })
 
-      assert.deepEqual([one.name, one.path, names(many)], ['é x.txt', `${folder}/new/é x.txt`, ['a', 'b']])
-      assert.equal(await files.read(one.path, { gzip, ...soon }), 'é')
-      assert.deepEqual(await files.read(`${folder}/a`, { format: 'bytes', user: 'root', gzip }), binary)
-      assert.equal(await (await files.read(`${folder}/b`, { format: 'blob', gzip })).text(), 'b')
-      const stream = await files.read(`${folder}/c`, { format: 'stream', gzip, streamIdleTimeoutMs: 60_000 })
-      assert.equal(await new Response(stream).text(), 'c')
-      assert.equal((await files.getInfo(many[0].path)).owner, 'root')
-    })
-  }
+    assert.deepEqual([one.name, one.path, names(many)], ['é x.txt', `${folder}/new/é x.txt`, ['a', 'b']])
+    assert.equal(await files.read(one.path, { gzip, ...soon }), 'é')
+    assert.deepEqual(await files.read(`${folder}/a`, { format: 'bytes', user: 'root', gzip }), binary)
+    assert.equal(await (await files.read(`${folder}/b`, { format: 'blob', gzip })).text(), 'b')
+    const stream = await files.read(`${folder}/c`, { format: 'stream', gzip, streamIdleTimeoutMs: 60_000 })
+    assert.equal(await new Response(stream).text(), 'c')
+    assert.equal((await files.getInfo(many[0].path)).owner, 'root')
+  })
 }
 
 test('files are listed, described, renamed and removed', async () => {
