@@ -308,7 +308,7 @@ def test_a_port_is_public_only_while_the_account_says_so(account, stranger, sand
         assert status(sandbox, {ACCESS: sandbox._envd_access_token}) == 403
     finally:
         set_public(True)
-    visits = {each["who"] for each in accounts.audit_trail(account) if each["action"] == "port.visit"}
+    visits = {each["who"] for each in accounts.audit_trail(account) if each["message"] == "port.visit"}
     assert visits == {f"account:{account.name}/app"}
 
 

@@ -277,8 +277,8 @@ async def test_a_pause_keeps_the_files_and_only_connect_undoes_it(sdk, account):
     assert await done(sandbox.is_running()) is False
     eventually(lambda: manifest(account, sandbox) is None)
     lines = [each for each in accounts.audit_trail(account) if each["workspace"].endswith(name)]
-    assert {"workspace.create", "workspace.update", "workspace.delete"} <= {each["action"] for each in lines}
-    assert {each["paused"] for each in lines if "paused" in each} == {True, False}
+    assert {"workspace.create", "workspace.update", "workspace.delete"} <= {each["message"] for each in lines}
+    assert {each["what"].get("paused") for each in lines} >= {True, False}
 
 
 async def test_snapshots_and_forks_carry_the_files(sdk, shared, account, templates):
