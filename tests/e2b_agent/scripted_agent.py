@@ -26,7 +26,7 @@ def told(call):
 
 def answer_the_prompt(call):
     session = int(re.search(r"session ID (\d+)", told(call)[-1])[1])
-    arguments = {"session_id": session, "chars": "world\n", "yield_time_ms": 30_000}
+    arguments = {"session_id": session, "chars": "world\nexit\n", "yield_time_ms": 30_000}
     return [function_call("write_stdin", arguments, call_id="4")]
 
 

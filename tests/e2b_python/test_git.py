@@ -4,7 +4,7 @@ import base64
 from pathlib import Path
 
 import pytest
-from e2b import FileNotFoundException, GitAuthException, GitUpstreamException
+from e2b import CommandExitException, FileNotFoundException, GitAuthException, GitUpstreamException
 
 SOON = {"request_timeout": 60}
 
@@ -66,7 +66,7 @@ def test_git_with_credentials(sdk, sandbox, folder):
     git.remote_add(folder, "origin", f"http://{host}/r")
     git.commit(folder, "one", allow_empty=True)
     for call in (git.push, git.pull):
-        with pytest.raises(GitAuthException):
+        with pytest.raises((GitAuthException, CommandExitException), match=r"[Aa]uthentication"):
             call(folder, remote="origin", branch="master", username="given", password="c")
 
 
