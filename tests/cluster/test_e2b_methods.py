@@ -78,7 +78,7 @@ def test_the_page_lists_every_public_method(sdk):
 @pytest.mark.parametrize(
     ("sdk", "files"),
     [
-        (current_python, ["tests/cluster/test_e2b_*.py", "tests/e2b_python/test_git.py"]),
+        (current_python, ["tests/cluster/*e2b_*.py", "tests/e2b_python/test_git.py"]),
         (older_python, ["tests/e2b_python/*.py"]),
         (typescript, ["tests/e2b_typescript/*.ts"]),
     ],
