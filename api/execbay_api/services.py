@@ -1,5 +1,7 @@
 """The API's parts, put together once for each process. Nothing here waits for the cluster."""
 
+from collections.abc import Callable, Coroutine
+
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.client_tokens import ClientTokens
 from execbay_api.auth.cookies import Cookies
@@ -26,9 +28,11 @@ from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
 from execbay_api.features.fleet.bulk import Bulk
 from execbay_api.features.fleet.inbox import Inbox
+from execbay_api.features.files.tree import Tree
 from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
+from execbay_api.features.kernels.service import Kernels
 from execbay_api.features.links.service import Links
 from execbay_api.features.oauth.addresses import Addresses
 from execbay_api.features.oauth.consent import Consents
@@ -137,12 +141,14 @@ class Services(BaseServices):
         self.restores = Restores(cluster, view, reads, writes, self.executors, self.snapshots)
         self.files = Files(self.executors)
         self.transfers = Transfers(cluster, self.executors)
+        self.tree = Tree(self.executors, self.transfers)
         self.links = Links(cluster, view, reads, writes, caches.links, self.files, settings.public_url)
         # However much a preview carries, no command waits behind it.
         self._port_streams = Streams(cluster, _IDLE_STREAM_SECONDS)
         self.tunnels = Tunnels(
             view, Executors(cluster, view, reads, self._port_streams, settings.start_wait_seconds)
         )
+        self.kernels = Kernels(self.commands, self.tunnels, self.notes)
         self.preview_hosts = hosts = PreviewHosts(settings.previews_domain, settings.public_url)
         self.ports = Ports(view, reads, writes, caches.ports, self.issuers, self.tunnels, hosts)
         self.visitors = Visitors(self.issuers, sessions)
@@ -183,9 +189,13 @@ class Services(BaseServices):
         self.forks = Forks(self.authorizer, self.creation, self.snapshots)
         self.bulk = Bulk(self.authorizer, self.workspaces, templates, self.owner, self.suspensions)
         self.inbox = Inbox(view, self.authorizer, self.owner, self.targets)
+        # What a door needs done in the background.
+        self.chores: list[Callable[[], Coroutine[None, None, None]]] = []
 
     def start(self, launch: Launch) -> None:
         super().start(launch)
         launch(self.sessions.run())
         launch(self._port_streams.run())
         launch(warm_streams.keep_streams(self._cluster, self.streams, self.settings.namespaces))
+        for chore in self.chores:
+            launch(chore())

@@ -65,6 +65,11 @@ class Member(Model):
     """An Owner is the owner of each of the account's workspaces. A Viewer changes nothing."""
 
 
+class E2B(Model):
+    public_ports: bool = False
+    """Whether the address from `get_host(port)` is enough to visit a sandbox's server, with no token."""
+
+
 class AccountSpec(Model):
     plan: Label | None = None
     """A plan from the chart's values; by default, the namespace's. All workspaces share its budget."""
@@ -82,6 +87,8 @@ class AccountSpec(Model):
     """The people who may sign in to its console. Removing one takes effect at once."""
     passwords_secret: ObjectName | None = None
     """A Secret as `execbay password --account --manifest` prints. By default, <name>.account.passwords."""
+    e2b: Annotated[E2B, Field(alias="e2b")] = E2B()
+    """For the sandboxes that E2B's SDKs make."""
 
 
 class Used(Model):

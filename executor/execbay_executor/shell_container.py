@@ -9,10 +9,13 @@ from execbay_executor.commands.runner import Runner
 from execbay_executor.commands.watchdog import Watchdog
 from execbay_executor.files import anywhere
 from execbay_executor.files import handlers as files
+from execbay_executor.files.tree.handlers import Tree
+from execbay_executor.files.tree.watchers import Watchers
 from execbay_executor.network.ports import Ports
 from execbay_executor.network.probe import Probe
 from execbay_executor.protocol.calls.activity import Hold, Retire
 from execbay_executor.protocol.calls.files import ReadAnywhere, WriteAnywhere
+from execbay_executor.protocol.calls.metrics import ReadMetrics
 from execbay_executor.protocol.calls.ports import AttendPorts, DialPort, ListListeners
 from execbay_executor.protocol.calls.processes import FollowProcess, ListProcesses, StartProcess, SteerProcess
 from execbay_executor.protocol.calls.sessions import (
@@ -26,12 +29,14 @@ from execbay_executor.protocol.calls.sessions import (
 )
 from execbay_executor.protocol.calls.shell import ConfigureShell, ProbeNetwork, SwapNote
 from execbay_executor.protocol.calls.snapshots import DescribeSystem, RestoreSnapshot, TakeSnapshot
+from execbay_executor.protocol.calls.tree import ReadWatcher, StartWatcher, StopWatcher
 from execbay_executor.server.activity import Activity
 from execbay_executor.server.routes import Route, route
 from execbay_executor.shell.configuration import Configuration
 from execbay_executor.shell.essentials import Essentials
 from execbay_executor.shell.keeper import Keeper
 from execbay_executor.shell.live_processes import LiveProcesses
+from execbay_executor.shell.metrics import Metrics
 from execbay_executor.shell.notes import Notes
 from execbay_executor.shell.sessions import Sessions
 from execbay_executor.shell.starter import Starter
@@ -74,6 +79,7 @@ def routes(
         in_background(essentials.watch())
         in_background(keeper.load())
         upkeep += [route(ConfigureShell, configuration.configure), route(ProbeNetwork, Probe().run)]
+        upkeep.append(route(ReadMetrics, Metrics(memory).read))
         # They note their own activity: a connection that is merely open is none.
         ports = Ports(activity)
         upkeep += [
@@ -89,6 +95,10 @@ def routes(
             route(SteerProcess, processes.steer),
             route(ListProcesses, processes.list),
         ]
+        watchers = Watchers()
+        upkeep += [route(ReadWatcher, watchers.read), route(StopWatcher, watchers.stop)]
+        whole_tree = [*Tree(watchers).routes, route(StartWatcher, watchers.start)]
+        on_files += [Route(call, starter.once_ready(handler)) for call, handler in whole_tree]
         work += [
             route(ReadSession, sessions.read),
             route(SendInput, sessions.input),

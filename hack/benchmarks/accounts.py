@@ -40,8 +40,8 @@ class _Account(NamedTuple):
 async def measure_creation(rig: Rig) -> bool:
     print("\nFrom a pool to the first result, with the node at rest before each")
     async with (
-        _made(rig, kinds.POOL, NAMESPACE, {"size": 2}),
-        _made(rig, kinds.TEMPLATE, NAMESPACE, {"workspace": {"pool": rig.name}}),
+        declared(rig, kinds.POOL, NAMESPACE, {"size": 2}),
+        declared(rig, kinds.TEMPLATE, NAMESPACE, {"workspace": {"pool": rig.name}}),
         declared_account(rig, NAMESPACE, templates=[rig.name]) as account,
     ):
         ways = {
@@ -148,7 +148,7 @@ async def _counting_requests(rig: Rig) -> AsyncIterator[None]:
         "matchingPrecedence": 500,
         "rules": [rule],
     }
-    async with _made(rig, _FLOW_SCHEMA, None, spec):
+    async with declared(rig, _FLOW_SCHEMA, None, spec):
         yield
 
 
@@ -163,7 +163,7 @@ async def declared_account(rig: Rig, namespace: str, **spec: object) -> AsyncIte
     key = f"xa_{namespace}_{rig.name}_{secrets.token_hex(24)}"
     spec["keys"] = [{"name": "bench", "sha256": keys.digest(key)}]
     try:
-        async with _made(rig, kinds.ACCOUNT, namespace, spec):
+        async with declared(rig, kinds.ACCOUNT, namespace, spec):
             await call("kubectl", "-n", namespace, "wait", f"account/{rig.name}", "--for=condition=Ready")
             yield _Account(rig, key)
     finally:
@@ -171,7 +171,7 @@ async def declared_account(rig: Rig, namespace: str, **spec: object) -> AsyncIte
 
 
 @contextlib.asynccontextmanager
-async def _made(rig: Rig, kind: Kind, namespace: str | None, spec: Manifest) -> AsyncIterator[None]:
+async def declared(rig: Rig, kind: Kind, namespace: str | None, spec: Manifest) -> AsyncIterator[None]:
     metadata = {"name": rig.name, **({"namespace": namespace} if namespace else {})}
     made = await rig.cluster.create(kind, {"metadata": metadata, "spec": spec})
     try:

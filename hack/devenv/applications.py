@@ -31,7 +31,7 @@ class Application(NamedTuple):
         return CACHE / "applications" / f"{self.name}-{digest}.tar"
 
 
-def _with_npm(lock: Path, folder: Path) -> None:
+def with_npm(lock: Path, folder: Path) -> None:
     NODE.install()
     for file in (lock, lock.with_name("package.json")):
         shutil.copy(file, folder)
@@ -48,10 +48,10 @@ def _with_uv(lock: Path, folder: Path) -> None:
     run(virtualenv.UV, "pip", "install", *target, *options, "--requirement", lock)
 
 
-VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", _with_npm)
-AXE = Application("axe", ROOT / "tests" / "axe" / "package-lock.json", _with_npm)
-OIDC_PROVIDER = Application("oidc-provider", ROOT / "tests" / "oidc" / "package-lock.json", _with_npm)
-MCP_CLIENT = Application("mcp-client", ROOT / "tests" / "mcp_client" / "package-lock.json", _with_npm)
+VITE = Application("vite", ROOT / "tests" / "vite" / "package-lock.json", with_npm)
+AXE = Application("axe", ROOT / "tests" / "axe" / "package-lock.json", with_npm)
+OIDC_PROVIDER = Application("oidc-provider", ROOT / "tests" / "oidc" / "package-lock.json", with_npm)
+MCP_CLIENT = Application("mcp-client", ROOT / "tests" / "mcp_client" / "package-lock.json", with_npm)
 JUPYTER = Application("jupyterlab", ROOT / "requirements" / "jupyter.txt", _with_uv)
 
 

@@ -19,6 +19,16 @@ from execbay_kube.cluster import KubeError
 from execbay_kube.owner import OwnerError
 from execbay_kube.records import RecordsError
 
+KINDS = (
+    ApiError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    KubeError,
+    OwnerError,
+    RecordsError,
+    Exception,
+)
 _NAMED_PROBLEMS = 5
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _JAVAS_DEFAULT = "text/html,image/gif"
@@ -58,16 +68,7 @@ def install(app: FastAPI, page: Callable[[Request, ApiError], Response]) -> None
         response.headers.add_vary_header("Accept")
         return response
 
-    for kind in (
-        ApiError,
-        RequestValidationError,
-        HTTPException,
-        ClientDisconnect,
-        KubeError,
-        OwnerError,
-        RecordsError,
-        Exception,
-    ):
+    for kind in KINDS:
         app.add_exception_handler(kind, respond)
 
 

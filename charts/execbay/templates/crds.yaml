@@ -764,6 +764,10 @@ spec:
                 - message: no mount may be at or inside the path of another
                   rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
                 description: Claims that commands see, such as a data set. A change takes effect at the next start.
+              allowSudo:
+                type: boolean
+                description: Lets setuid programs such as sudo work, so any user in the workspace may become its
+                  root.
               shareWithSandbox:
                 description: Lets commands read /work, and jails read /workspace. A change takes effect at the next
                   start.
@@ -3581,6 +3585,10 @@ spec:
                       rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
                     description: Claims that commands see, such as a data set. A change takes effect at the next
                       start.
+                  allowSudo:
+                    type: boolean
+                    description: Lets setuid programs such as sudo work, so any user in the workspace may become
+                      its root.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.
@@ -3871,6 +3879,16 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
                 description: A Secret as `execbay password --account --manifest` prints. By default, <name>.account.passwords.
+              e2b:
+                properties:
+                  publicPorts:
+                    description: Whether the address from `get_host(port)` is enough to visit a sandbox's server,
+                      with no token.
+                    type: boolean
+                    default: false
+                type: object
+                description: For the sandboxes that E2B's SDKs make.
+                default: {}
             type: object
             description: What the account may do. Every field is optional.
             default: {}
@@ -4765,6 +4783,10 @@ spec:
                       rule: self.all(a, self.exists_one(b, (b.path + '/').startsWith(a.path + '/')))
                     description: Claims that commands see, such as a data set. A change takes effect at the next
                       start.
+                  allowSudo:
+                    type: boolean
+                    description: Lets setuid programs such as sudo work, so any user in the workspace may become
+                      its root.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.

@@ -59,7 +59,7 @@ def mint_keys(seen: SeenAccount, settings: Settings) -> Iterator[Action]:
         if not belongs(secret.metadata, account):
             yield from adopt(kinds.SECRET, secret.metadata, account)
     minted = [each for each in seen.key_secrets if each not in consoles]
-    yield from minting.mint(account, wanted, minted, url, keys.mint_for_account)
+    yield from minting.mint(account, wanted, minted, url, keys.mint_for_account, settings.has_e2b)
 
 
 def settle(seen: SeenAccount, settings: Settings) -> tuple[AccountStatus, datetime | None]:
