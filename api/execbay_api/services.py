@@ -26,9 +26,9 @@ from execbay_api.features.activity.service import Activities
 from execbay_api.features.commands.service import Commands
 from execbay_api.features.files.service import Files
 from execbay_api.features.files.transfers import Transfers
+from execbay_api.features.files.tree import Tree
 from execbay_api.features.fleet.bulk import Bulk
 from execbay_api.features.fleet.inbox import Inbox
-from execbay_api.features.files.tree import Tree
 from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
