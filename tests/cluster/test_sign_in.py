@@ -87,7 +87,8 @@ def test_a_member_signs_in_with_a_browser_lands_where_they_wanted_and_signs_out(
         assert (cookie["name"], cookie["httpOnly"], cookie["sameSite"]) == (COOKIE, True, "Lax")
 
         page.goto(public_url() + home_of(account))
-        page.locator("header summary", has_text=PEOPLE["ann"]["email"]).click()
+        page.get_by_title("Your session").click()
+        expect(page.get_by_text(PEOPLE["ann"]["email"])).to_be_visible()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_role("link", name="Continue with node.test")).to_be_visible()
     eventually(lambda: ask({COOKIE: cookie["value"]}, "POST", f"{wanted[:-5]}/stop").status_code == 401)
