@@ -19,9 +19,10 @@ from execbay_api.e2b.door import Door
 from execbay_api.services import Services
 from execbay_crds import keys
 from execbay_crds.workspace import Permission
-from tests.cluster import accounts, e2b_clients, previews
+from tests.cluster import accounts, e2b_clients, oauth, people, previews
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok
+from tests.cluster.workspaces import Workspace
 from tests.waiting import eventually
 
 ACCESS, TRAFFIC = "X-Access-Token", "E2B-Traffic-Access-Token"
@@ -78,7 +79,8 @@ def account(maker):
         return maker.template(workspace=workspace | image)
 
     templates = [template({"image": None}, get_args(Permission)), template({}, ["files"])]
-    return maker.account(templates=templates, e2b={"publicPorts": True})
+    members = [{"email": f"e2b-{role.lower()}@example.com", "role": role} for role in ("Owner", "Viewer")]
+    return maker.account(templates=templates, members=members, e2b={"publicPorts": True})
 
 
 @pytest.fixture(scope="module")
@@ -222,6 +224,39 @@ def test_the_routes_inside_take_only_the_sandboxs_own_token(
 
             assert [call(each).status_code for each in attempts] == [401] * len(attempts), route
             assert call({ACCESS: sandbox._envd_access_token}).status_code != 401, route
+
+
+def test_no_member_and_no_oauth_token_gets_through(http, account, sandbox):
+    token = oauth.token_for(Workspace(name_of(account, sandbox)))
+    emails = ("e2b-owner@example.com", "e2b-viewer@example.com")
+    principals = [people.headers_of(people.session_for(email)) for email in emails]
+    principals.append({"X-API-Key": keys.for_e2b(token), ACCESS: token, "Authorization": f"Bearer {token}"})
+
+    for port, routes in {None: CONTROL, **INSIDE}.items():
+        named = {"E2b-Sandbox-Id": sandbox.sandbox_id, "E2b-Sandbox-Port": str(port)} if port else {}
+        for route in routes:
+            method, path = route.format(sandbox.sandbox_id).split()
+            replies = [http.request(method, path, headers=named | each) for each in principals]
+            assert [each.status_code for each in replies] == [401] * len(principals), route
+
+
+def test_a_key_from_the_console_works_until_it_is_revoked_there(account, sandbox):
+    people.set_account_password(account)
+    cookies, url = people.signed_in(account), f"{people.home_of(account)}/keys"
+    key = ok(people.ask(cookies, "POST", url, json={"name": "from-console"}))["key"]
+    connected = Sandbox.connect(sandbox.sandbox_id, **options_of(account) | {"api_key": keys.for_e2b(key)})
+    assert connected.commands.run("echo in").stdout == "in\n"
+
+    assert people.ask(cookies, "POST", f"{url}/from-console/revoke", json={}).is_success
+
+    def is_refused():
+        try:
+            connected.files.exists("/")
+        except AuthenticationException:
+            return True
+        return False
+
+    eventually(is_refused, seconds=10)
 
 
 def test_a_token_opens_none_of_our_own_routes(account, sandbox):

@@ -21,6 +21,7 @@ from execbay_crds.workspace import Permission
 from tests.cluster import accounts, e2b_clients, network
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok
+from tests.cluster.cli import as_owner
 from tests.waiting import eventually
 
 LASTING = {
@@ -261,12 +262,12 @@ async def test_a_pause_keeps_the_files_and_only_connect_undoes_it(sdk, account):
     await done(sandbox.set_paused_retention(None))
     assert end_of(account, sandbox) > since + timedelta(minutes=100)
 
-    cluster.kubectl("patch", "workspace", name, "--type=merge", '--patch={"spec": {"suspend": true}}')
-    with pytest.raises(SandboxException, match=r"409: .*suspended"):
+    as_owner("suspend", name, "--reason", "Not now.")
+    with pytest.raises(SandboxException, match=r"409: .*suspended.*Not now"):
         await done(sandbox.connect(timeout=5))
-    assert manifest(account, sandbox)["spec"]["suspend"] is True
+    assert replicas(name) == 0
     assert end_of(account, sandbox) > since + timedelta(minutes=100)
-    cluster.kubectl("patch", "workspace", name, "--type=merge", '--patch={"spec": {"suspend": false}}')
+    as_owner("resume", name)
 
     await done(sandbox.connect(timeout=600, on_resume="reboot"))
     assert await output(sandbox, "cat /opt/file; grep -lx sleep /proc/*/comm; true") == "kept\n"
@@ -372,7 +373,6 @@ REFUSED = {
     "400: mcp": {"mcp": {"duckduckgo": {}}},
     "400: iam": {"iam": {"tokens": {"cloud": {"audience": "a", "token_type": "JWT-SVID"}}}},
     "400: volumeMounts": {"volume_mounts": {"/data": "datasets"}},
-    "400: autoPauseMemory": {"lifecycle": {"on_timeout": {"action": "pause", "mode": "full"}}},
     "400: denyOut": {"network": {"deny_out": ["192.0.2.1"]}},
     "400: network.allowOut": {"network": {"allow_out": ["https://example.test"]}},
     "400: network.rules": {"network": {"rules": {"a.test": [{"transform": {"headers": {"A": "b"}}}]}}},
@@ -400,8 +400,6 @@ async def test_what_cannot_be_had_is_refused_by_name_and_makes_nothing(sdk, acco
 
 async def test_memory_and_a_new_size_are_refused_by_name(sdk, shared):
     for message, call in {
-        "memory: execbay keeps files": lambda: sdk.pause(shared.sandbox_id, mode="full"),
-        "memory: execbay keeps files and": lambda: sdk.pause(shared.sandbox_id, keep_memory=True),
         "memory: execbay keeps files and not": lambda: sdk.create_snapshot(shared.sandbox_id, mode="full"),
         "cpuCount": lambda: sdk.connect(shared.sandbox_id, on_resume={"cpu_count": 2}),
         "memoryMB": lambda: sdk.connect(shared.sandbox_id, on_resume={"memory_mb": 512}),

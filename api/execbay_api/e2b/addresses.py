@@ -43,7 +43,8 @@ class Addresses:
                 return Target(_port(match[1]), match[2], has_own_origin=True)
             return Target() if label == "api" else None
         if path.startswith(_PREFIX):
-            if _INSIDE_HEADERS.isdisjoint(fields):
+            # Release 2.20 names the sandbox in its headers also when it connects.
+            if _INSIDE_HEADERS.isdisjoint(fields) or path.startswith(_PREFIX + b"sandboxes/"):
                 return Target(prefix=E2B_PATH)
             port = _port(fields.get(_PORT_HEADER, b"%d" % DAEMON_PORT).decode("latin-1"))
             return Target(port, fields.get(_ID_HEADER, b"").decode("latin-1"), E2B_PATH)

@@ -42,7 +42,7 @@ class Tokens:
             raise _refused()
         if account := self.view.account_of(workspace):
             credentials = self.view.account_credentials(account)
-            for key in account.spec.keys:
+            for key in credentials.keys:
                 if credentials.identity(key) == match[2] and (digest := credentials.key_digest(key)):
                     return self.keys.of_accounts.principal(AccountRef.of(account), digest)
         raise _refused()

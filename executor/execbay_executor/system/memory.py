@@ -38,8 +38,8 @@ class Memory:
     def cached(self) -> int:
         """The files' pages that the kernel can take back."""
         counters = _counters(self._stat)
-        files = int(counters.get(b"file") or counters.get(b"total_cache", 0))
-        return max(0, files - int(counters.get(b"shmem") or counters.get(b"total_shmem", 0)))
+        files = int(counters.get(b"file") or counters.get(b"total_cache") or 0)
+        return max(0, files - int(counters.get(b"shmem") or counters.get(b"total_shmem") or 0))
 
     def kernel_kills(self) -> int:
         return int(_counters(self._events).get(b"oom_kill", 0))

@@ -113,7 +113,7 @@ async def tell(cluster: Cluster, event: Manifest) -> None:
 # What Kubernetes answers when the same request would fail again.
 REFUSALS = (400, 403, 422)
 
-Action = Create | Take | Patch | Delete | Mint | Record | Amend
+Action = Create | Take | Patch | Delete | Mint | Record | Amend | AddE2BEntries
 
 
 def adopt(kind: Kind, child: Metadata, owner: Resource) -> Iterator[Action]:

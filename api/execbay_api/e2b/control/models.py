@@ -79,7 +79,8 @@ class NewSandbox(Body):
     metadata: Annotated[dict[str, str], AfterValidator(_metadata_fits)] = {}
     env_vars: Variables = {}
     auto_pause: bool = False
-    auto_pause_memory: KeepsMemory | None = None
+    # Some releases ask for memory by default, here and in a pause, so that can't be refused.
+    auto_pause_memory: bool | None = None
     auto_resume: AutoResume | None = None
     paused_retention_seconds: Seconds | None = None
     allow_internet_access: Annotated[bool | None, Field(alias="allow_internet_access")] = None
@@ -111,7 +112,7 @@ class Retention(Body):
 
 
 class Pause(Body):
-    memory: KeepsMemory | None = None
+    memory: bool | None = None
     # It guards an image of the memory, and none is made.
     require_healthy_guest: bool = False
 

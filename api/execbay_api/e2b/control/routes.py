@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from execbay_api.core.codes import Code
@@ -130,7 +130,8 @@ class Control:
 
         @routes.post("/sandboxes/{sandbox_id}/snapshots")
         async def take_snapshot(request: Request, body: models.NewSnapshot | None = None) -> Response:
-            caller, sandbox, name = account_caller_of(request), await self._own(request), body and body.name
+            caller, sandbox = account_caller_of(request), await self._own(request)
+            name = body.name if body else None
             return JSONResponse(
                 await self.snapshots.take(caller, sandbox, name, lambda: should_end(request)), 201
             )
@@ -143,6 +144,9 @@ class Control:
 
         @routes.delete("/templates/{id_or_name:path}", status_code=204)
         async def delete_snapshot(request: Request, id_or_name: str) -> None:
+            if id_or_name == "tags":
+                # The path of Template.remove_tags, which is answered as any that we do not serve.
+                raise HTTPException(404)
             await self.snapshots.delete(account_caller_of(request), id_or_name)
 
         return routes

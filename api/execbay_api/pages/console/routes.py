@@ -7,7 +7,6 @@ from pydantic import Field
 
 from execbay_api.core.fields import NoNul, RequestBody
 from execbay_api.features.suspension import Suspensions
-from execbay_api.pages import sessions
 from execbay_api.pages.console.overview import Overview
 from execbay_api.web.guard import caller_of, owner_router
 from execbay_crds.executor import SUSPENSION_REASON_LENGTH
@@ -27,14 +26,6 @@ def routers(overview: Overview, suspensions: Suspensions) -> list[APIRouter]:
     @routes.get("/")
     async def show_console(request: Request) -> Response:
         return await overview.frame.show(request, "overview", overview.of, for_viewers=True)
-
-    @routes.post("/sign-in")
-    async def begin_session(request: Request) -> Response:
-        return await sessions.begin(sign_in, request, "owner")
-
-    @routes.post("/sign-out")
-    async def end_session(request: Request) -> Response:
-        return await sessions.end(sign_in, request, "owner")
 
     @actions.post("/start", status_code=204)
     async def start(request: Request) -> None:
