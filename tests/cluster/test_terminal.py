@@ -74,7 +74,7 @@ def test_a_shell_takes_keys_and_the_windows_size_and_outlasts_a_reload(terminal,
 
     page.set_viewport_size({"width": 500, "height": 800})
     eventually(is_narrower, every=0.5)
-    page.set_viewport_size({"width": 1280, "height": 800})
+    # At another width, Bash would redraw its wrapped prompt over the line above.
     terminal.run("clear; echo be$((1))fore", "be1fore")
     page.reload()
     terminal.shows("be1fore")
