@@ -40,7 +40,8 @@ function newTerminal() {
   made.onResize(() => link?.resize());
   made.attachCustomKeyEventHandler((event) => {
     if (!(event.shiftKey && event.key === "Escape")) return true;
-    opener.focus();
+    // xterm.js drops composed text for as long as it believes that a key is down.
+    if (event.type === "keyup") opener.focus();
     return false;
   });
   made.loadAddon(fit);
