@@ -20,11 +20,13 @@ def main() -> None:
         if not cluster or not cluster.is_running():
             raise StepError("The cluster isn't running: hack/up starts it.")
         # A URL and a key that were inherited may be those of a real installation.
-        ours = (*demo.VARIABLES, demo.ACCOUNT_VARIABLE)
+        left_out = {*demo.VARIABLES, demo.ACCOUNT_VARIABLE}
+        # uv installs no bytecode, so with this each `execbay` would compile all that it imports.
+        left_out.add("PYTHONDONTWRITEBYTECODE")
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if name not in ours and not name.startswith(demo.E2B_PREFIX)
+            if name not in left_out and not name.startswith(demo.E2B_PREFIX)
         }
         environment = inherited | cluster.environment() | demo.variables(cluster)
         command = [*map(str, cluster.entry_command()), *sys.argv[1:]]
