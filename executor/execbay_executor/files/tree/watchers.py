@@ -111,11 +111,12 @@ class Watchers:
     async def read(self, request: ReadWatcher, channel: Channel) -> None:
         watcher = self._find(request)
         watcher.read_at = time.monotonic() + request.wait
-        if watcher.last_read[0] != request.read_id and not watcher.has_news.is_set():
+        if watcher.last_read[0] != request.read_id:
             if request.wait:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(watcher.has_news.wait(), request.wait)
             else:
+                # Also where there is news, since a poll is owed all that happened before it.
                 await self._look(watcher)
         async with self._turn:
             if watcher.last_read[0] != request.read_id:
