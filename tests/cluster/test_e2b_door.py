@@ -230,14 +230,15 @@ def test_no_member_and_no_oauth_token_gets_through(http, account, sandbox):
     token = oauth.token_for(Workspace(name_of(account, sandbox)))
     emails = ("e2b-owner@example.com", "e2b-viewer@example.com")
     principals = [people.headers_of(people.session_for(email)) for email in emails]
-    principals.append({"X-API-Key": keys.for_e2b(token), ACCESS: token, "Authorization": f"Bearer {token}"})
+    principals += [{"X-API-Key": token}, {"Authorization": f"Bearer {token}"}]
 
     for port, routes in {None: CONTROL, **INSIDE}.items():
         named = {"E2b-Sandbox-Id": sandbox.sandbox_id, "E2b-Sandbox-Port": str(port)} if port else {}
         for route in routes:
             method, path = route.format(sandbox.sandbox_id).split()
-            replies = [http.request(method, path, headers=named | each) for each in principals]
-            assert [each.status_code for each in replies] == [401] * len(principals), route
+            attempts = [*principals, *([{ACCESS: token}] if port else [])]
+            replies = [http.request(method, path, headers=named | each) for each in attempts]
+            assert [each.status_code for each in replies] == [401] * len(attempts), route
 
 
 def test_a_key_from_the_console_works_until_it_is_revoked_there(account, sandbox):

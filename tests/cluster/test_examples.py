@@ -11,7 +11,7 @@ import yaml
 
 from execbay.adapters.inspect import ExecbayConfig
 from execbay_crds.workspace import Permission
-from tests.cluster import accounts, network, vault
+from tests.cluster import accounts, network, oauth, vault
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import printed
 from tests.cluster.cli import set_password
@@ -34,6 +34,7 @@ BEFORE = {
     "docs/files.md": "echo text >report.pdf; mkdir project; touch project/a",
     "docs/jobs.md": """JOB_ID=$(curl -H "Authorization: Bearer $EXECBAY_KEY" --json '{"command": "true"}' \\
         $EXECBAY_URL/api/v1/projects/demo/executor/run | jq -r .job_id)""",
+    "docs/sign-in.md": "echo secret >client-secret",
     "docs/vault.md": 'cp "$OUTSIDE_SSH_KEY" id_ed25519',
     "docs/webdav.md": "export RCLONE_CONFIG=$PWD/conf XDG_CACHE_HOME=$PWD; mkdir project; touch project/a",
 }
@@ -52,6 +53,10 @@ PLACEHOLDERS = {
     r"python:3\.13": "localhost/busybox:dev",
     r"workspace/shop": f"workspace/{SHOP}",
     r"--replicas=10": "--replicas=0",
+    # The release's Secret and its sessions are every test's.
+    r"(=\./client-secret|consolesessions --all)": r"\1 --dry-run=server",
+    r"create secret generic sign-in": "create secret generic example",
+    r"disconnect demo-3fa9c1d2e4": "disconnect $(execbay clients demo --json | jq -r '.[0].name')",
     r"executor/research": "executor/demo",
 }
 HOSTS = "## Hosts\n\n| ref | host | user |\n|---|---|---|\n| web1 | 203.0.113.80 | visitor |\n"
@@ -148,6 +153,8 @@ def test_a_pages_commands_work(page, workspace, account, refs, tmp_path):
     url, key = workspace.credentials()
     variables = {"EXECBAY_URL": url, "EXECBAY_KEY": key, "EXECBAY_ACCOUNT_KEY": account.key()}
     workspace.agent().sh("true")
+    if page == "docs/oauth.md":
+        oauth.token_for(workspace)
 
     result = subprocess.run(
         ["bash", "-exo", "pipefail", "-c", re.sub(r"\bdemo\b", workspace.name, script)],

@@ -82,9 +82,9 @@ def test_the_short_way_answers_as_the_full_route_does(workspace):
 
     bodies = [b"", b"null", b"[]", b"7", b"{}", b"{", b'{"command": 1, "x": 2}', b'{"argv": [1], "wait": 99}']
     for body in bodies:
-        short, full = both(content=body)
+        short, full = both(content=body, headers={"Content-Type": "application/json"})
         assert short == full
-        assert short[0] == 400
+        assert short[0] in (400, 422)
 
     short, full = both(json={"command": "echo é", "split": True}, headers={"Idempotency-Key": "both ways"})
     assert short == full

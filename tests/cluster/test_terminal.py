@@ -69,7 +69,7 @@ def test_a_shell_takes_keys_and_the_windows_size_and_outlasts_a_reload(terminal,
         return [int(each) for each in team.agent.sh(f"cat /tmp/{name}").split()]
 
     def is_narrower():
-        terminal.run("stty size >/tmp/narrow")
+        terminal.run("stty size >/tmp/next && mv /tmp/next /tmp/narrow")
         return 0 < size_in("narrow")[1] < size_in("wide")[1] / 2
 
     page.set_viewport_size({"width": 500, "height": 800})
