@@ -15,7 +15,9 @@ from execbay_api.e2b.entry import Entry
 from execbay_api.e2b.inside import app as inside
 from execbay_api.e2b.lifetime import Lifetime
 from execbay_api.e2b.preview import Preview
+from execbay_api.e2b.sandbox import variables_of
 from execbay_api.e2b.tokens import Tokens
+from execbay_api.features.kernels.service import Kernels
 from execbay_api.features.metrics import Metrics
 from execbay_api.previews.proxy import Proxy
 from execbay_api.services import Services
@@ -27,9 +29,10 @@ def with_e2b(others: ASGIApp, services: Services, proxy: Proxy) -> Door:
     directory, lifetime = Directory(view), Lifetime(services.workspaces)
     entry = Entry(services.sign_in, view, services.reads, directory, Tokens(view, services.keys), lifetime)
     services.chores.append(AutoPause(directory, services.workspaces).run)
+    kernels = Kernels(services.commands, services.tunnels, services.notes, variables_of)
     parts: dict[int | None, ASGIApp] = {
         None: _control(services, entry, addresses),
-        INTERPRETER_PORT: failures.new_app([interpreter.routes(entry, services.kernels)]),
+        INTERPRETER_PORT: failures.new_app([interpreter.routes(entry, kernels)]),
         DAEMON_PORT: inside.build(entry, services.processes, services.tree),
     }
     preview = Preview(entry, addresses, services.issuers, services.visitors, proxy)

@@ -32,7 +32,6 @@ from execbay_api.features.fleet.inbox import Inbox
 from execbay_api.features.jobs.runner import Runner
 from execbay_api.features.jobs.service import Jobs
 from execbay_api.features.jobs.store import Store
-from execbay_api.features.kernels.service import Kernels
 from execbay_api.features.links.service import Links
 from execbay_api.features.oauth.addresses import Addresses
 from execbay_api.features.oauth.consent import Consents
@@ -148,7 +147,6 @@ class Services(BaseServices):
         self.tunnels = Tunnels(
             view, Executors(cluster, view, reads, self._port_streams, settings.start_wait_seconds)
         )
-        self.kernels = Kernels(self.commands, self.tunnels, self.notes)
         self.preview_hosts = hosts = PreviewHosts(settings.previews_domain, settings.public_url)
         self.ports = Ports(view, reads, writes, caches.ports, self.issuers, self.tunnels, hosts)
         self.visitors = Visitors(self.issuers, sessions)

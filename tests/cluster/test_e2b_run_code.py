@@ -80,13 +80,13 @@ def test_state_lasts_from_one_call_to_the_next(sandbox):
 def test_code_runs_as_the_user_at_home_with_the_sandboxs_variables_and_sudo(sandbox):
     code = """
 import os
-print(os.getcwd(), os.environ['GIVEN'])
+print(os.getcwd(), os.environ['GIVEN'], os.environ['E2B_SANDBOX'], os.environ['E2B_SANDBOX_ID'])
 !whoami; sudo whoami; touch /workspace/a && echo ok
 """
 
     words = printed(sandbox.run_code(code)).split()
 
-    assert words == ["/home/user", "at", "the", "start", "user", "root", "ok"]
+    assert words == ["/home/user", "at", "the", "start", "true", sandbox.sandbox_id, "user", "root", "ok"]
 
 
 def test_a_command_under_sudo_keeps_its_variables_and_ends_at_its_time_out(account, sandbox):

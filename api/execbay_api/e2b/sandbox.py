@@ -87,3 +87,8 @@ class Sandbox(NamedTuple):
 def id_of(workspace: Workspace) -> str:
     """It fits a host name, needs no namespace, and never comes twice."""
     return workspace.metadata.uid.replace("-", "")
+
+
+def variables_of(workspace: Workspace) -> dict[str, str]:
+    """By these, commands and kernels know where they run."""
+    return {"E2B_SANDBOX": "true", "E2B_SANDBOX_ID": id_of(workspace)}

@@ -1,7 +1,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from cachetools import LRUCache
 
@@ -16,6 +16,7 @@ from execbay_api.features.kernels.conversation import Conversation, broken
 from execbay_api.features.kernels.models import Context, ContextRequest, Event, Failure, RunRequest
 from execbay_api.features.ports.tunnels import Tunnels
 from execbay_api.features.vault.command_notes import CommandNotes
+from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.protocol.limits import KIB
 
@@ -23,8 +24,10 @@ PORT = 49999
 
 # For the server's start, and for a kernel's.
 _PATIENCE_SECONDS = 60
-# It starts the server unless that runs, and prints its token.
-_START = ExecRequest(argv=["execbay-kernels"], user="user", cwd="/", stdin="", timeout=_PATIENCE_SECONDS)
+# It starts the server unless that runs, and prints its token. The workspace's PATH may lack its folder.
+_START = ExecRequest(
+    argv=["/usr/local/bin/execbay-kernels"], user="user", cwd="/", stdin="", timeout=_PATIENCE_SECONDS
+)
 _NOT_IN_THE_IMAGE = (
     "This workspace's image has no Jupyter kernels, so it can't run code in one. "
     "Use a template with the image execbay-interpreter, or with one that is built on it."
@@ -32,7 +35,15 @@ _NOT_IN_THE_IMAGE = (
 
 
 class Kernels:
-    def __init__(self, commands: Commands, tunnels: Tunnels, notes: CommandNotes) -> None:
+    def __init__(
+        self,
+        commands: Commands,
+        tunnels: Tunnels,
+        notes: CommandNotes,
+        variables_of: Callable[[Workspace], dict[str, str]],
+    ) -> None:
+        """Every kernel gets `variables_of` its workspace, besides the workspace's own."""
+        self._variables_of = variables_of
         self._commands = commands
         self._tunnels = tunnels
         self._notes = notes
@@ -118,8 +129,9 @@ class Kernels:
         return None
 
     async def _start_server(self, caller: Caller) -> str:
+        request = _START.model_copy(update={"env": self._variables_of(caller.workspace)})
         try:
-            page = await self._commands.start(caller, _START, None, size=KIB)
+            page = await self._commands.start(caller, request, None, size=KIB)
         except ApiError as error:
             if error.code in (Code.PROGRAM_NOT_FOUND, Code.USER_NOT_FOUND):
                 raise ApiError(Code.KERNELS_UNAVAILABLE, _NOT_IN_THE_IMAGE) from None
