@@ -2,6 +2,9 @@
 
 import asyncio
 import contextlib
+import fcntl
+import struct
+import termios
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +16,7 @@ from execbay_executor.protocol.limits import MIB
 _WIRE = "execbay.wire"
 # The parser would hold a head of any size.
 _HEAD_BYTES = MIB
+_LOOK_SECONDS = 0.25
 
 
 class Wire:
@@ -33,6 +37,36 @@ class Wire:
             yield
         finally:
             self._protocol.on_lost.discard(callback)
+
+    @contextlib.contextmanager
+    def when_stalled(self, seconds: float, callback: Callable[[], None]) -> Iterator[None]:
+        """Calls back once if, during the block, the other side takes no byte for so long.
+
+        How long a write waits would not tell: Linux takes no more until a third of its buffer is free.
+        """
+        loop = asyncio.get_running_loop()
+
+        def look(before: int | None, since: float) -> None:
+            nonlocal timer
+            if self.is_lost:
+                return
+            if (untaken := self._untaken_bytes()) != before:
+                since = loop.time()
+            if loop.time() - since >= seconds:
+                callback()
+            else:
+                timer = loop.call_later(_LOOK_SECONDS, look, untaken, since)
+
+        timer = loop.call_later(_LOOK_SECONDS, look, None, loop.time())
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def _untaken_bytes(self) -> int:
+        transport = self._protocol.transport
+        queued = fcntl.ioctl(transport.get_extra_info("socket").fileno(), termios.TIOCOUTQ, bytes(4))
+        return transport.get_write_buffer_size() + int(struct.unpack("i", queued)[0])
 
     def abort(self) -> None:
         """Drops what is unsent too, so that a reader who has stalled holds nothing."""

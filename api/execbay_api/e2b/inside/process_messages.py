@@ -107,7 +107,18 @@ def output(process: Process, piece: Piece) -> Json:
     return {"event": {"data": {name: base64.b64encode(piece.data).decode()}}}
 
 
-def ended(process: Process) -> Json:
+def gap(process: Process, piece: Piece) -> Json:
+    """The protocol has no event for the loss before a piece, so it is told in the output."""
+    newline = "\r\n" if process.tty else "\n"
+    line = f"{newline}[execbay: {_loss(piece.missed)}]{newline}"
+    return output(process, piece._replace(data=line.encode(), is_stderr=True))
+
+
+def _loss(count: int) -> str:
+    return f"{count} bytes of output were lost, because nothing read them"
+
+
+def ended(process: Process, lost_bytes: int) -> Json:
     """In the words of E2B's daemon, whose code for a death by a signal is -1."""
     if process.signal:
         name = signal.strsignal(process.signal) if process.signal < signal.NSIG else None
@@ -115,6 +126,9 @@ def ended(process: Process) -> Json:
     else:
         code, status = process.exit_code or 0, f"exit status {process.exit_code}"
     end: Json = {"exitCode": code, "exited": not process.signal, "status": status}
-    if code:
-        end["error"] = process.message or status
+    errors = [process.message or status] if code else []
+    if lost_bytes:
+        errors.append(_loss(lost_bytes))
+    if errors:
+        end["error"] = "; ".join(errors)
     return {"event": {"end": end}}

@@ -14,16 +14,19 @@ from execbay_api.e2b.entry import Entry
 from execbay_api.e2b.inside import process_messages as messages
 from execbay_api.e2b.inside.connect import TICK_SECONDS, Call, Json, Message, Service, overdue, whole_stream
 from execbay_api.e2b.inside.users import USUAL_USER, named_user
-from execbay_api.e2b.sandbox import id_of
+from execbay_api.e2b.sandbox import variables_of
 from execbay_api.features.processes.following import Following
 from execbay_api.features.processes.models import Piece, Process, ProcessRef
 from execbay_api.features.processes.service import Processes
+from execbay_api.web.wire import wire_of
 from execbay_executor.protocol.calls.processes import PIECE_BYTES, LiveLaunch
 from execbay_executor.protocol.limits import MIB
 
 _USUAL_SHELL = "/bin/bash"
 _INPUT_PIECE_BYTES = MIB
 _ROOM_SECONDS = 10
+# For a reader who takes nothing, such as the handle of a server that is kept and never read.
+_PATIENCE_SECONDS = 5
 
 
 def routes(entry: Entry, processes: Processes) -> APIRouter:
@@ -138,7 +141,7 @@ def _launch(call: Call, message: messages.Start) -> LiveLaunch:
     is_shell = os.path.basename(config.cmd).endswith("sh") and set(config.args) <= {"-i", "-l"}
     return LiveLaunch(
         argv=[config.cmd, *config.args],
-        env={"E2B_SANDBOX": "true", "E2B_SANDBOX_ID": id_of(call.caller.workspace), **config.envs},
+        env=variables_of(call.caller.workspace) | config.envs,
         cwd=config.cwd or "",
         from_home=True,
         user=named_user(call.request),
@@ -173,23 +176,34 @@ async def _events(
 ) -> AsyncGenerator[Json | None, None]:
     """`most` is how much output the supervisor has announced, which the agent could have forged."""
     process, first = following.process, following.offset
+    wire, lost_bytes = wire_of(call.request.scope), 0
     yield messages.started(process)
     while not isinstance(event := await _next(call, following), Process):
         if most is not None and following.offset - first > most:
             raise bad_reply("a process has more output than it announced")
-        if event and event.missed:
+        if event and event.missed and not following.has_stepped_aside:
             raise ApiError(Code.EXECUTOR_UNREACHABLE, f"{event.missed} bytes of output were lost on the way.")
-        yield event and messages.output(process, event)
+        with wire.when_stalled(_PATIENCE_SECONDS, following.step_aside):
+            if event and event.missed:
+                lost_bytes += event.missed
+                yield messages.gap(process, event)
+            yield event and messages.output(process, event)
     if event.timed_out:
         raise overdue()
     if event.error == "executor_stopped":
         call.caller.current()
         raise ApiError(Code.NOT_RUNNING, event.message or "The executor was stopped.")
-    yield messages.ended(event)
+    yield messages.ended(event, lost_bytes)
 
 
 async def _next(call: Call, following: Following) -> Piece | Process | None:
     # One that has ended in time is told in full, however slowly the caller reads.
     if not (seconds := call.tick()) and not following.process.ended_at:
         raise overdue()
-    return await following.next(seconds or TICK_SECONDS)
+    try:
+        return await following.next(seconds or TICK_SECONDS)
+    except ApiError as error:
+        if error.code == Code.SESSION_NOT_FOUND and following.has_stepped_aside:
+            message = "The process ended while nothing read it. Its last output and its exit code were lost."
+            raise ApiError(error.code, message) from None
+        raise

@@ -50,7 +50,7 @@ async def open_following(connection: Connection, call: StartProcess | FollowProc
 class Following:
     """Use it in a `with` block. Leaving that leaves the process running.
 
-    While it is not read, the process is held back once 2 MiB wait.
+    While it is not read, the process is held back once 2 MiB wait, unless it has stepped aside.
     """
 
     def __init__(
@@ -64,6 +64,7 @@ class Following:
         self.process: Process = opened.process
         # Where the next piece starts.
         self.offset = opened.process.offset
+        self.has_stepped_aside = False
         self._caller = caller
         self._channel: Channel | None = opened.channel
         self._reopen = reopen
@@ -76,6 +77,12 @@ class Following:
     def __exit__(self, *_: object) -> None:
         self._leave_channel()
         self._on_news(self.process, True)
+
+    def step_aside(self) -> None:
+        """Lets the process run on unread until `next`, which may then have missed some. Not during `next`."""
+        if not self.process.ended_at:
+            self.has_stepped_aside = True
+            self._leave_channel()
 
     async def next(self, seconds: float | None = None) -> Piece | Process | None:
         """A piece, or at last the ended process. None if nothing came for `seconds`.
