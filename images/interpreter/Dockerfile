@@ -20,6 +20,14 @@ RUN --mount=type=secret,id=ca \
  && useradd --uid 1000 --create-home --shell /bin/bash user \
  && runuser -u user -- sh -c 'mkdir -p "$(python -m site --user-site)" && python -c "import matplotlib.pyplot"'
 
+# E2B's SDKs run each command in a login shell, where Debian's /etc/profile would replace the PATH that it was given.
+# printenv tells an inherited PATH from the shell's own default, which ends in the working folder.
+# `npm install -g` puts the programs of `user` into ~/.local/bin.
+RUN sed -i 's#^if \[ "$(id -u)" -eq 0 ]; then$#if /usr/bin/printenv PATH >/dev/null; then\n  :\nel&#' /etc/profile \
+ && echo 'case :$PATH: in *:"$HOME"/.local/bin:*) ;; *) PATH=$HOME/.local/bin:$PATH ;; esac' >/etc/profile.d/local-bin.sh \
+ && test "$(env PATH=/kept:/usr/bin /bin/sh -c '. /etc/profile; echo "${PATH#*:}"')" = /kept:/usr/bin \
+ && runuser -u user -- sh -c 'echo prefix=/home/user/.local >/home/user/.npmrc'
+
 COPY images/interpreter /opt/execbay/
 RUN cd /opt/execbay \
  && install -m 440 sudoers /etc/sudoers.d/user && visudo --check --quiet \

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import secrets
+import time
 
 import pytest
 from e2b import (
@@ -131,6 +132,24 @@ def test_it_runs_as_user_at_home_in_a_login_shell(sandbox):
     ]
     assert sandbox.commands.run("id -un; pwd", user="root").stdout == "root\n/root\n"
     assert sandbox.commands.run("id -un; pwd", user="nobody").stdout == "nobody\n/\n"
+
+
+def test_the_login_shell_keeps_a_given_path(box):
+    given = "/opt/mine:/usr/bin:/bin"
+
+    for user, home in (("user", "/home/user"), ("root", "/root")):
+        path = box.commands.run("echo $PATH", envs={"PATH": given}, user=user).stdout.strip()
+        assert path.replace(f"{home}/.local/bin:", "") == given
+    assert "." not in box.commands.run("env -i /bin/bash -lc 'echo $PATH'").stdout.strip().split(":")
+
+
+def test_the_user_installs_a_program_with_npm(box):
+    box.files.write("greet/package.json", '{"name": "greet", "version": "1.0.0", "bin": {"greet": "a.js"}}')
+    box.files.write("greet/a.js", "#!/usr/bin/env node\nconsole.log('hello')")
+
+    box.commands.run("npm install -g --offline --no-audit --no-update-notifier ./greet", timeout=180)
+
+    assert box.commands.run("greet; sudo npm prefix -g").stdout == "hello\n/usr/local\n"
 
 
 def test_the_options_of_a_command(sandbox):
@@ -310,14 +329,42 @@ def test_a_reader_who_stalls_holds_the_process_back_and_one_who_leaves_does_not(
 
     with contextlib.closing(streamed(daemon, START, start(f"head -c 48M /dev/zero; touch {mark}"))) as events:
         pid = next(events)["event"]["start"]["pid"]
+        # In one command, since the process is held back for only some seconds.
+        script = f"""
+            until child=$(pgrep -x -P {pid} head); do sleep 0.1; done
+            while now=$(grep wchar /proc/$child/io); [ "$now" != "$before" ]; do before=$now; sleep 0.5; done
+            echo $now
+        """
 
-        def written():
-            return box.commands.run(f"grep wchar /proc/$(pgrep -P {pid})/io; sleep 0.3").stdout
-
-        eventually(lambda: written() == written())
-        assert int(written().split()[1]) < 40 * 2**20
+        assert int(box.commands.run(script).stdout.split()[1]) < 40 * 2**20
 
     eventually(lambda: box.files.exists(mark), 60)
+
+
+def test_a_handle_that_is_not_read_lets_the_process_run_on_and_then_tells_the_loss(box):
+    mark, size = f"/tmp/{secrets.token_hex(4)}", 48 * 2**20
+    handle = box.commands.run(
+        f"head -c {size} /dev/zero; printf end; touch {mark}", background=True, timeout=0
+    )
+
+    eventually(lambda: box.files.exists(mark), 120)
+    result = handle.wait()
+
+    loss = f"{size + 3 - len(result.stdout)} bytes of output were lost, because nothing read them"
+    assert (result.exit_code, result.error, result.stderr) == (0, loss, f"\n[execbay: {loss}]\n")
+    assert result.stdout[-4:] == "\0end"
+
+
+def test_a_slow_reader_gets_every_byte(box):
+    size, slow_until = 48 * 2**20, time.monotonic() + 12
+
+    def read(text):
+        if time.monotonic() < slow_until:
+            time.sleep(len(text) / 800_000)
+
+    result = box.commands.run(f"head -c {size} /dev/zero", on_stdout=read, timeout=0)
+
+    assert (len(result.stdout), result.stderr, result.error) == (size, "", None)
 
 
 def test_a_broken_stream_loses_no_output(account, box):
