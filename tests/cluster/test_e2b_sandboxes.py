@@ -163,6 +163,8 @@ async def test_lists_are_filtered_ordered_and_paged(sdk, shared, closed, templat
     assert await found(state=[SandboxState.PAUSED]) == [[]]
     assert await found(state=[SandboxState.RUNNING, SandboxState.PAUSED]) == [[new, old]]
     assert await found(template=templates["closed"]) == [[new]]
+    assert await found(template="base") == [[old]]
+    assert await found(template="none-such") == await found(template="No such: name") == [[]]
     assert await found(started_after=closed.get_info().started_at) == [[new]]
     with pytest.raises(SandboxException, match="400: limit"):
         await found(limit=101)
@@ -248,6 +250,7 @@ async def test_a_pause_keeps_the_files_and_only_connect_undoes_it(sdk, account):
 
     assert await done(sandbox.pause(mode="filesystem", strict=True)) is True
     assert await done(sdk.beta_pause(sandbox.sandbox_id, keep_memory=False)) is False
+    assert await done(sdk.beta_pause(sandbox.sandbox_id, keep_memory=True)) is False
 
     info = await done(sandbox.get_info())
     assert info.state == "paused"
@@ -452,6 +455,20 @@ async def test_each_method_tells_a_missing_sandbox_from_a_wrong_key(sdk, shared)
     ):
         with pytest.raises(AuthenticationException):
             await done(call())
+
+
+async def test_a_wrong_setting_is_named(sdk, shared, account):
+    options, bare = e2b_clients.options(account), accounts.public_url()
+
+    with pytest.raises(AuthenticationException, match="E2B's own keys don't work here"):
+        await done(sdk.create(api_key="e2b_" + "0" * 40))
+    for call in (sdk.create, lambda **url: sdk.kill(shared.sandbox_id, **url)):
+        with pytest.raises(SandboxException, match=r"400: .* under /api/e2b"):
+            await done(call(api_url=bare))
+    astray = await done(sdk.connect(shared.sandbox_id, **options | {"sandbox_url": bare}))
+    for call in (astray.commands.run, astray.files.exists, astray.files.read):
+        with pytest.raises(SandboxException, match="under /api/e2b"):
+            await done(call("true"))
 
 
 async def test_the_options_of_a_connection_work(sdk, shared, account):

@@ -17,6 +17,7 @@ _ID_HEADER, _PORT_HEADER = b"e2b-sandbox-id", b"e2b-sandbox-port"
 _INSIDE_HEADERS = {_ID_HEADER, _PORT_HEADER, ACCESS_HEADER.encode()}
 _PREFIX = f"{E2B_PATH}/".encode()
 _LABEL = re.compile(r"([1-9][0-9]{0,4})-([0-9a-f]{32})")
+_CONTROL = re.compile(rb"(/v[2-9])?/(sandboxes|snapshots|templates|volumes|secrets)(/|$)")
 _SIGNED = re.compile(rb"(^|&)signature=v1_")
 
 
@@ -50,6 +51,12 @@ class Addresses:
             return Target(port, fields.get(_ID_HEADER, b"").decode("latin-1"), E2B_PATH)
         # The SDKs put a signed URL at the root of E2B_SANDBOX_URL, and name no sandbox in it.
         return Target(DAEMON_PORT) if path == b"/files" and _SIGNED.search(query) else None
+
+    def lacks_prefix(self, path: bytes, fields: Mapping[bytes, bytes]) -> bool:
+        """Of a request without a target: whether an SDK sent it, whose URL is the bare `publicURL`."""
+        is_control = b"x-api-key" in fields and b"authorization" not in fields and _CONTROL.match(path)
+        is_from_an_sdk = bool(is_control) or (_ID_HEADER in fields and _PORT_HEADER in fields)
+        return is_from_an_sdk and self.hosts.label(fields.get(b"host", b"").decode("latin-1")) is None
 
     @property
     def domain(self) -> str:

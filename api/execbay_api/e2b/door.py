@@ -3,10 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from execbay_api.core.codes import Code
+from execbay_api.core.errors import ApiError
+from execbay_api.e2b import failures
 from execbay_api.e2b.addresses import Addresses
 from execbay_api.e2b.entry import TARGET
+from execbay_api.e2b.inside import connect
+from execbay_crds.keys import E2B_PATH
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,16 @@ class Door:
         # Of a header that comes twice the first counts, as it does behind this door.
         fields = dict(reversed(scope["headers"]))
         if (target := self.addresses.target(scope["raw_path"], scope["query_string"], fields)) is None:
-            return await self.others(scope, receive, send)
+            app = _misdirected if self.addresses.lacks_prefix(scope["raw_path"], fields) else self.others
+            return await app(scope, receive, send)
         scope[TARGET] = target
         scope["path"] = scope["path"].removeprefix(target.prefix)
         return await self.parts.get(target.port, self.preview)(scope, receive, send)
+
+
+async def _misdirected(scope: Scope, receive: Receive, send: Send) -> None:
+    """Not a 404, which `kill` would take to mean that the sandbox is gone."""
+    message = f"E2B's SDKs are served under {E2B_PATH}. End both E2B_API_URL and E2B_SANDBOX_URL with that."
+    request = Request(scope)
+    render = connect.failure if "connect-protocol-version" in request.headers else failures.reply
+    await render(request, ApiError(Code.INVALID_REQUEST, message))(scope, receive, send)

@@ -1,6 +1,7 @@
 """Lets a request in: to the control routes with an account's key, and into a sandbox with its token."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,6 +31,11 @@ from execbay_crds import keys
 TARGET = "execbay.e2b_target"
 # So many sandboxes are tried for a signature before other calls get their turn.
 _BATCH = 100
+_NO_ACCOUNTS_KEY = "The API key must be an account's: xa_…, or the same key as e2b_<hex>."
+_E2BS_OWN_KEY = (
+    "This looks like a key that E2B issued, and E2B's own keys don't work here. "
+    "Use the key of an execbay account: its Secret has it as E2B_API_KEY."
+)
 
 
 @dataclass(frozen=True)
@@ -44,11 +50,9 @@ class Entry:
 
     async def account(self, request: HTTPConnection) -> AccountCaller:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        key = keys.from_e2b(
-            request.headers.get("x-api-key") or (bearer if scheme.lower() == "bearer" else "")
-        )
-        if keys.account_of(key) is None:
-            raise unauthorized("The API key must be an account's: xa_…, or the same key as e2b_<hex>.")
+        given = request.headers.get("x-api-key") or (bearer if scheme.lower() == "bearer" else "")
+        if keys.account_of(key := keys.from_e2b(given)) is None:
+            raise unauthorized(_E2BS_OWN_KEY if re.fullmatch("e2b_[0-9a-f]{40}", given) else _NO_ACCOUNTS_KEY)
         principal = await self.sign_in.keys.authenticate(key)
         refusals.name_caller(request, principal.name, None)
         observing.count_call(request, self.sign_in.rate_limits, principal.identity)

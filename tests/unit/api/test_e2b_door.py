@@ -42,6 +42,25 @@ def test_a_request_finds_its_part(url, headers, target):
     assert addresses.target(path.encode(), query.encode(), fields) == target
 
 
+@pytest.mark.parametrize(
+    ("host", "path", "headers", "lacks_it"),
+    [
+        ("own.test", "/v2/sandboxes", ["x-api-key"], True),
+        ("own.test", f"/sandboxes/{ID}", ["x-api-key"], True),
+        ("own.test", "/process.Process/Start", ["e2b-sandbox-id", "e2b-sandbox-port"], True),
+        ("own.test", "/sandboxes", ["x-api-key", "authorization"], False),
+        ("own.test", "/sandboxes", [], False),
+        ("own.test", "/v1/snapshots", ["x-api-key"], False),
+        ("app.previews.test", "/sandboxes", ["x-api-key"], False),
+    ],
+)
+def test_only_an_sdk_is_told_that_its_url_lacks_the_prefix(host, path, headers, lacks_it):
+    fields = {b"host": host.encode()} | {name.encode(): b"a" for name in headers}
+    addresses = Addresses(PreviewHosts("previews.test", "https://own.test"))
+
+    assert addresses.lacks_prefix(path.encode(), fields) is lacks_it
+
+
 def test_without_a_domain_no_sdk_is_left_to_its_default():
     assert Addresses(PreviewHosts("", "https://own.test")).domain.endswith(".invalid")
 

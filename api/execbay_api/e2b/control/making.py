@@ -88,6 +88,16 @@ class Making:
         forked = await self.forks.fork(caller, source.ref.name, request, None, is_abandoned, record.notes)
         return await asyncio.gather(*(self._begun(caller, each.name, record) for each in forked.workspaces))
 
+    async def meant_by(self, caller: AccountCaller, name: str) -> str:
+        """The template or snapshot that `create` takes for this name. One that is gone keeps its name."""
+        try:
+            template, snapshot = await self._source(caller, name)
+        except ApiError as error:
+            if error.code not in (Code.TEMPLATE_NOT_FOUND, Code.TEMPLATE_UNUSABLE):
+                raise
+            return name
+        return snapshot or template.metadata.name
+
     async def _source(self, caller: AccountCaller, name: str) -> tuple[WorkspaceTemplate, str | None]:
         """A template, and the snapshot if the name is one's."""
         templates = self.creation.templates

@@ -50,7 +50,11 @@ class Control:
 
         @routes.get("/v2/sandboxes")
         async def list_own(request: Request, query: Annotated[models.SandboxQuery, Query()]) -> Response:
-            own = self.entry.directory.of_account(account_caller_of(request).account)
+            caller = account_caller_of(request)
+            if query.template:
+                meant = await self.making.meant_by(caller, query.template)
+                query = query.model_copy(update={"template": meant})
+            own = self.entry.directory.of_account(caller.account)
             shown, token = pages.page_of(replies.matching(own, query), _place, query, query.order == "desc")
             return _page([replies.listed(each) for each in shown], token)
 
