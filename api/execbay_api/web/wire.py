@@ -45,6 +45,7 @@ class Wire:
         How long a write waits would not tell: Linux takes no more until a third of its buffer is free.
         """
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def look(before: int | None, since: float) -> None:
             nonlocal timer
