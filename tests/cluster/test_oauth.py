@@ -260,6 +260,19 @@ def test_consent_gives_what_was_asked_and_ticked_and_the_rest_needs_a_request(wo
     )
 
 
+def test_a_client_that_asks_only_for_what_no_key_has_gets_nothing(owner, connector):
+    query, form = connector.query(scope="snapshots"), owner.form(connector.query())
+
+    for reply in (owner.send("GET", query), owner.send("POST", query, answer="allow", **form)):
+        assert (reply.status_code, "invalid_scope" in reply.text) == (400, True)
+
+
+def test_a_refresh_ignores_its_scope_and_says_what_the_token_has(owner, connector):
+    first = connector.connect(owner, scope="exec files")
+
+    assert ok(connector.refresh(first, scope="files"))["scope"] == "exec files"
+
+
 def test_codes_and_tokens_expire_and_the_operator_clears_up(workspace, owner, connector):
     code, tokens = connector.code(owner), connector.connect(owner)
     past = rfc3339(datetime.now(UTC) - timedelta(minutes=61))

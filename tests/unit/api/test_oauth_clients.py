@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from execbay_api.features.oauth.addresses import Addresses
 from execbay_api.features.oauth.clients import Client
+from execbay_api.features.oauth.consent import scopes_to_offer
 from execbay_api.features.oauth.documents import Documents
 from execbay_api.features.oauth.errors import OAuthError
 from execbay_crds.network import NetworkValues
@@ -167,3 +168,19 @@ async def test_a_document_needs_a_trusted_certificate(publishing, monkeypatch):
     async with publishing() as (url, _):
         with pytest.raises(OAuthError, match="no certificate"):
             await Documents(["*"], closed=[]).client(url)
+
+
+@pytest.mark.parametrize(
+    ("scope", "offered"),
+    [("", ["exec", "files"]), ("offline_access", ["exec", "files"]), ("files ports openid", ["files"])],
+)
+def test_only_a_client_that_names_none_of_our_scopes_is_offered_all(scope, offered):
+    assert scopes_to_offer(["exec", "files"], scope) == offered
+
+
+@pytest.mark.parametrize("scope", ["ports", "ports snapshots offline_access"])
+def test_scopes_that_no_key_has_are_refused(scope):
+    with pytest.raises(OAuthError, match="ports") as refusal:
+        scopes_to_offer(["exec", "files"], scope)
+
+    assert refusal.value.name == "invalid_scope"

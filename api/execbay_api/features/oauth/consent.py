@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import get_args
 from urllib.parse import urlencode, urlsplit
 
 from pydantic import AnyUrl
@@ -79,15 +80,13 @@ class Consents:
             if has_document(client_id)
             else Client.registered(client_id)
         )
-        # Scopes that we lack, such as offline_access, are passed over.
-        possible, wanted = grantable(owner.workspace), asked.get("scope", "").split()
         return Question(
             client,
             client.redirect_uri(asked.get("redirect_uri")),
             asked["code_challenge"],
             asked.get("state"),
             self._addresses.canonical(resource) if resource else None,
-            [each for each in possible if each in wanted] or possible,
+            scopes_to_offer(grantable(owner.workspace), asked.get("scope", "")),
         )
 
     async def allow(self, owner: Caller, question: Question, chosen: Collection[str]) -> str:
@@ -122,6 +121,17 @@ class Consents:
         state = {} if question.state is None else {"state": question.state}
         query, url = urlencode({**fields, **state, "iss": self._addresses.issuer}), str(question.redirect_uri)
         return f"{url}{'&' if '?' in url else '?'}{query}"
+
+
+def scopes_to_offer(possible: list[Scope], scope: str) -> list[Scope]:
+    """Scopes that are not ours, such as offline_access, are passed over."""
+    wanted = [each for each in get_args(Scope) if each in scope.split()]
+    if not wanted:
+        return possible
+    if offered := [each for each in possible if each in wanted]:
+        return offered
+    message = f"The client asks only for {', '.join(wanted)}, which no key of this workspace has."
+    raise OAuthError("invalid_scope", message)
 
 
 def _facts(question: Question) -> dict[str, str | None]:
