@@ -1,12 +1,16 @@
 """One person who owns one account and views another, in Chromium. No pod starts."""
 
+import time
+from urllib.parse import urlencode
+
 import pytest
 
-from tests.cluster import accounts, people
+from tests.cluster import accounts, oauth, people
 from tests.cluster.agent import ok, refused
 from tests.cluster.browser import assert_fits_every_screen, opened_page
 from tests.cluster.fleet import await_page, expect, go_to, names, press, row
 from tests.cluster.workspaces import Workspace
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +97,51 @@ def test_an_action_on_many_reaches_only_what_the_owner_may_change(both, new_work
     refused(act(viewed, "delete", viewed.name), 403, "forbidden")
     refused(act(owned, "delete", *[owned.name] * 101), 422, "invalid_request")
     assert all(Workspace(each.name).get() for each in (owned, viewed, declared))
+
+
+def doors_of(url):
+    """Pages that take a password, and the label of each one's field."""
+    consent = urlencode(oauth.Connector(f"{url}/mcp").query())
+    return {
+        f"{url}/console": "Owner password",
+        f"{url}/console/snapshots": "Owner password",
+        f"{url}/console/connect?{consent}": "Owner password",
+        f"{url}/?path=a": "Workspace password",
+        f"{url}/files/a": "Workspace password",
+    }
+
+
+def test_a_workspace_that_is_not_the_members_looks_like_one_that_is_not_there(page, new_workspace):
+    anothers, shown = new_workspace(suspend=True).name, set()
+    for name in (anothers, "never-made"):
+        for door, field in doors_of(f"{accounts.public_url()}/w/workspaces/{name}").items():
+            assert page.goto(door).status == 404, door
+            expect(page.get_by_role("heading")).to_have_text("None of your accounts has such a workspace.")
+            shown.add((field, page.locator("main").inner_text().replace(name, "")))
+            page.get_by_role("link", name="I have its").click()
+            expect(page.get_by_label(field)).to_be_visible()
+            assert "%3Dpassword" not in page.get_by_role("link", name="I am a member").get_attribute("href")
+    assert len(shown) == 2
+
+    page.goto(f"{accounts.public_url()}/w/workspaces/never-made/console")
+    assert_fits_every_screen(page, "not-theirs")
+    page.get_by_role("link", name="Go to your workspaces").click()
+    await_page(page, "Workspaces")
+
+
+def test_a_session_that_has_ended_leads_from_a_workspace_to_the_members_sign_in(both, page):
+    cookie = page.context.cookies()[0]["value"]
+    people.expire(cookie)
+    home = people.home_of(both[1])
+    eventually(lambda: all(people.ask({people.COOKIE: cookie}, "GET", home).is_redirect for _ in range(6)))
+
+    for door, field in doors_of(f"{accounts.public_url()}/w/workspaces/{both[1].name}").items():
+        page.goto(door)
+        expect(page.get_by_text("Your session has ended. Sign in to your account")).to_be_visible()
+        assert page.locator("[name=next]").input_value().startswith(f"/w/workspaces/{both[1].name}/")
+        page.get_by_role("link", name="with its own password").click()
+        expect(page.get_by_label(field)).to_be_visible()
+
+    people.set_account_password(both[1])
+    (kept,) = people.try_password(both[1]).cookies.jar
+    assert kept.expires > time.time() + 2 * 86400, "A browser that drops it can't tell of the session's end."

@@ -229,6 +229,8 @@ def test_a_session_that_expires_under_a_page_leads_to_our_form_and_back(account,
         people.expire(cookie := page.context.cookies()[0]["value"])
         eventually(lambda: not is_in({COOKIE: cookie}, account))
         page.goto(f"{workspace.url}/files/note")
+        expect(page.get_by_text("Your session has ended.")).to_be_visible()
+        page.get_by_role("link", name="with its own password").click()
         expect(page.get_by_label("Workspace password")).to_be_visible()
         page.goto(wanted)
         expect(page.get_by_text("Your session has ended.")).to_be_visible()
@@ -282,7 +284,7 @@ def test_a_private_preview_opens_for_an_owner_until_they_sign_out(account, works
         expect((page := opened(owner)).get_by_text("shown")).to_be_visible()
         assert ask(owner, "POST", "/console/sign-out").status_code == 204
         eventually(
-            lambda: page.goto(port["url"]) and page.get_by_text("Sign in to see").is_visible(), every=0.5
+            lambda: page.goto(port["url"]) and page.get_by_text("session has ended").is_visible(), every=0.5
         )
 
 

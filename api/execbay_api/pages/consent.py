@@ -127,7 +127,9 @@ def _lead(base: str, asked: dict[str, str]) -> Response:
 
 def _sign_in_page(request: Request, error: ApiError | None = None) -> Response:
     query, for_members = urlencode(request.query_params), sessions.members_sign_in(request, CONSENT_PATH)
-    return render(request, "consent/sign_in.html", error, query=query, for_members=for_members)
+    return sessions.answer_to_a_member(request, "owner", CONSENT_PATH) or render(
+        request, "consent/sign_in.html", error, query=query, for_members=for_members
+    )
 
 
 def _refusal(request: Request, error: ApiError) -> Response:

@@ -114,8 +114,10 @@ def _signing_in(request: Request) -> Response | None:
         response = sessions.sign_in_page(request, "agent")
     else:
         return None
-    response.status_code = 401
-    response.headers["WWW-Authenticate"] = 'Bearer realm="execbay"'
+    # Only the form has this status. A member is led on, or told that there is no such workspace.
+    if response.status_code == 200:
+        response.status_code = 401
+        response.headers["WWW-Authenticate"] = 'Bearer realm="execbay"'
     return response
 
 

@@ -36,6 +36,7 @@ def router(sign_in: SignIn, provider: IdentityProvider | None, namespaces: list[
             "member_sign_in.html",
             error,
             next=wanted,
+            by_password=sessions.by_password(wanted) if wanted.startswith("/w/") else None,
             public_url=sign_in.public_url.rstrip("/"),
             provider=provider.host if provider else None,
             account=given.get("account", "")[:130],

@@ -42,7 +42,9 @@ def router(sign_in: SignIn, ports: Ports, visitors: Visitors) -> APIRouter:
         try:
             port = await find(request, id)
             visitor = await sessions.signed_in(sign_in, request, "owner", or_else="agent")
-            return lead_in(request, port, visitor) if visitor else _form(request)
+            if visitor is None:
+                return sessions.answer_to_a_member(request, "agent") or _form(request)
+            return lead_in(request, port, visitor)
         except ApiError as error:
             return _form(request, error)
 

@@ -17,7 +17,7 @@ from execbay_api.web import cookie_jar
 from execbay_api.web.base_url import addressed, base_path
 from execbay_api.web.bodies import read_body
 from execbay_api.web.failures import no_such_route
-from execbay_api.web.sign_in import SignIn, client_of
+from execbay_api.web.sign_in import NOT_THEIRS, SignIn, client_of, session_miss
 from execbay_crds import keys
 from execbay_crds.meta import is_label
 from execbay_crds.passwords import Role
@@ -27,6 +27,8 @@ from execbay_kube import logs
 HOMES: dict[Role, str] = {"agent": "/", "owner": "/console"}
 SIGN_IN = "/console/sign-in"
 _FORM_BYTES = 48 * KIB
+# In a page's query, it asks for the password's form although the browser has a member's cookie.
+_BY_PASSWORD = "sign-in=password"
 
 
 async def signed_in(
@@ -45,14 +47,28 @@ def page_token(request: Request, role: Role | None = None) -> str:
     return cookie_jar.page_token(request)
 
 
-def to_sign_in(request: Request) -> Response:
+def to_sign_in(request: Request, path: str | None = None) -> Response:
     """Leads to the members' sign-in, and from there back to this page."""
-    return RedirectResponse(members_sign_in(request), 303, {"Cache-Control": "no-store"})
+    return RedirectResponse(members_sign_in(request, path), 303, {"Cache-Control": "no-store"})
 
 
 def members_sign_in(request: Request, path: str | None = None) -> str:
-    wanted = base_path(request) + (path or request.scope["path"]) + _query(request)
-    return f"{SIGN_IN}?{urlencode({'next': wanted})}"
+    return f"{SIGN_IN}?{urlencode({'next': _address(request, path)})}"
+
+
+def by_password(address: str) -> str:
+    return f"{address}{'&' if '?' in address else '?'}{_BY_PASSWORD}"
+
+
+def answer_to_a_member(request: Request, role: Role, path: str | None = None) -> Response | None:
+    """In place of a password's form, for a member whose session did not open the workspace."""
+    miss = session_miss(request)
+    if miss is None or _BY_PASSWORD in _fields(request):
+        return None
+    if miss == "ended":
+        return to_sign_in(request, path)
+    error = ApiError(Code.WORKSPACE_NOT_FOUND, NOT_THEIRS)
+    return render(request, "not_theirs.html", error, role=role, form=by_password(_address(request, path)))
 
 
 def choose_workspace(request: Request, role: Role) -> Response:
@@ -66,14 +82,15 @@ def choose_workspace(request: Request, role: Role) -> Response:
 
 
 def sign_in_page(request: Request, role: Role, error: ApiError | None = None) -> Response:
-    return render(
+    path = HOMES[role] if request.method == "POST" else None
+    return answer_to_a_member(request, role, path) or render(
         request,
         "sign_in.html",
         error,
         role=role,
         query=_query(request),
         has_ended=cookie_jar.COOKIES[role] in request.cookies,
-        for_members=members_sign_in(request, HOMES[role] if request.method == "POST" else None),
+        for_members=members_sign_in(request, path),
     )
 
 
@@ -147,5 +164,14 @@ def _unless_ended() -> Iterator[None]:
 
 def _query(request: Request) -> str:
     """Carried through the form, so that signing in leads to the folder that was asked for."""
-    query: str = request.scope["query_string"].decode("latin-1")
+    query = "&".join(each for each in _fields(request) if each != _BY_PASSWORD)
     return f"?{query}" if query else ""
+
+
+def _fields(request: Request) -> list[str]:
+    query: str = request.scope["query_string"].decode("latin-1")
+    return query.split("&")
+
+
+def _address(request: Request, path: str | None) -> str:
+    return f"{base_path(request)}{path or request.scope['path']}{_query(request)}"

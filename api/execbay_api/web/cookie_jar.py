@@ -22,6 +22,8 @@ CSRF_HEADER = "x-csrf-token"
 Cookie = Role | Literal["session", "attempt"]
 
 _TOKEN = "execbay.csrf"
+# A member's cookie outlasts its session. It then opens nothing, but tells which sign-in to offer.
+_MEMBERS_SECONDS = 30 * 86400
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,10 @@ class CookieJar:
         response: Response,
         cookie: Cookie,
         value: str,
-        seconds: int = LIFETIME_SECONDS,
+        seconds: int | None = None,
     ) -> None:
+        if seconds is None:
+            seconds = _MEMBERS_SECONDS if cookie == "session" else LIFETIME_SECONDS
         name, path = self._place(request, cookie)
         secure = self.is_secure(request)
         response.set_cookie(name, value, seconds, path=path, secure=secure, httponly=True, samesite="lax")

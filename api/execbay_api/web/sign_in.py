@@ -3,6 +3,7 @@
 import base64
 import ipaddress
 from dataclasses import dataclass
+from typing import Literal
 
 from fastapi import Request
 
@@ -22,6 +23,12 @@ from execbay_api.web.base_url import addressed
 from execbay_api.web.cookie_jar import CSRF_HEADER, CookieJar, changes, is_upgrade
 from execbay_crds import keys
 from execbay_crds.passwords import Role
+
+# Why a member's session does not open a workspace. "not_theirs" is the same whether or not it exists.
+SessionMiss = Literal["ended", "not_theirs"]
+NOT_THEIRS = "None of your accounts has such a workspace."
+
+_MISS = "execbay.session_miss"
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ class SignIn:
     ) -> Caller:
         """As `member`, in whichever of the person's accounts has the workspace."""
         if (principal := await self._member_at(await self.person(request, token), workspace_ref)) is None:
-            raise ApiError(Code.WORKSPACE_NOT_FOUND, "None of your accounts has such a workspace.")
+            raise ApiError(Code.WORKSPACE_NOT_FOUND, NOT_THEIRS)
         if changes(request):
             principal.require_owner()
         refusals.name_caller(request, principal.name, workspace_ref)
@@ -109,8 +116,12 @@ class SignIn:
         if session:
             try:
                 principal = await self._member_at(await self.members.authenticate(session), home)
+                request.scope[_MISS] = None if principal else "not_theirs"
             except ApiError as error:
-                if error.code != Code.UNAUTHORIZED or cookie is None:
+                if error.code != Code.UNAUTHORIZED:
+                    raise
+                if cookie is None:
+                    request.scope[_MISS] = "ended"
                     raise
         if session and principal and (principal.role == "Owner" or cookie is None):
             principal.require_owner()
@@ -175,6 +186,12 @@ class SignIn:
         if user != "agent":
             raise unauthorized("The workspace password goes with the user agent; an API key, with any user.")
         return await self.by_password(request, "agent", password)
+
+
+def session_miss(request: Request) -> SessionMiss | None:
+    """What `by_cookie` found, for the page that answers its refusal."""
+    miss: SessionMiss | None = request.scope.get(_MISS)
+    return miss
 
 
 def refuse_foreign_form(request: Request) -> None:
