@@ -34,6 +34,7 @@ def main() -> None:
         console = f"http://127.0.0.1:{cluster.port}/console/sign-in?account={demo.NAME}"
         say(f"To open the console, set the account's password, then sign in at {console}\n")
         say(f"  hack/in execbay password --account {demo.NAME}\n")
+        say('Use that password: "Continue with node.test" needs a provider that runs only in tests.\n')
         say(f"The workspace {demo.NAME} has a console of its own, at {credentials.url}/console\n")
         say(f"  hack/in execbay password {demo.NAME} --owner\n")
         say("hack/in kubectl ... reaches the cluster, and hack/down removes it.")
