@@ -176,7 +176,7 @@ def _console(services: Services) -> list[APIRouter]:
         services.connected_clients,
     )
     return [
-        *console.routers(overview, services.suspensions),
+        *console.routers(overview, services.suspensions, services.workspace_keys),
         *activity.routers(frame, services.activities),
         *terminal.routers(frame, services.terminals),
         *console_snapshots.routers(frame, services.snapshots, services.restores, services.forks),

@@ -43,6 +43,7 @@ from execbay_api.features.owner import OwnerActions
 from execbay_api.features.people.keys import KeyRing
 from execbay_api.features.people.passwords import PasswordChanges
 from execbay_api.features.people.sessions import AccountSessions
+from execbay_api.features.people.workspace_keys import WorkspaceKeys
 from execbay_api.features.ports.hosts import PreviewHosts
 from execbay_api.features.ports.service import Ports
 from execbay_api.features.ports.tunnels import Tunnels
@@ -113,6 +114,7 @@ class Services(BaseServices):
         self.account_sessions = AccountSessions(view, sessions, members)
         self.password_changes = PasswordChanges(cluster, view, writes, self.passwords.checks)
         self.account_keys = KeyRing(cluster, view, writes, settings.public_url)
+        self.workspace_keys = WorkspaceKeys(cluster, view, writes, settings.public_url)
         self.sign_in = SignIn(
             self.keys,
             self.passwords,

@@ -201,6 +201,7 @@ WORKSPACE_CONSOLE = [
         POST /resume
         POST /requests/{name}/approve
         POST /requests/{name}/deny
+        POST /keys/{name}/replace
         POST /links/{name}/revoke
         POST /ports/{name}/revoke
         POST /clients/{name}/revoke

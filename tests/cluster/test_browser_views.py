@@ -252,6 +252,9 @@ def test_an_accounts_owner_uses_the_files_with_their_session_and_a_viewer_does_n
             become("owner@files.test")
             page.goto(f"{url}/?view=dot.png")
             assert is_drawn(page.get_by_role("img", name="dot.png"))
+            expect(page.locator("#tabs a")).to_have_count(7)
+            expect(page.locator("#tabs [aria-current]")).to_have_text("Files")
+            expect(page.locator("#inner-tabs a")).to_have_text(["Browse", "Links"])
             expect(page.get_by_role("link", name=account.name, exact=True)).to_have_attribute(
                 "href", people.home_of(account)
             )

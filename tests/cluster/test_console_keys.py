@@ -1,4 +1,4 @@
-"""The keys that an account's Owners make and revoke in the console."""
+"""The keys that an account's Owners make, revoke and replace in the console."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +8,12 @@ from execbay_crds import keys
 from tests.cluster import accounts, people
 from tests.cluster import kubectl as cluster
 from tests.cluster.accounts import POD_FREE
-from tests.cluster.agent import ok
+from tests.cluster.agent import ok, refused
+from tests.cluster.cli import set_password
+from tests.cluster.console import OWNER_PASSWORD, confirm, opened_console
+from tests.cluster.fleet import expect, press
 from tests.cluster.people import ask, home_of
+from tests.cluster.workspaces import Workspace
 from tests.waiting import eventually
 
 
@@ -94,3 +98,46 @@ def test_unreadable_revocations_let_no_key_in(console):
 
     console.await_refusal(key)
     assert "can't be read" in console.post("keys", name="other").json()["message"]
+
+
+def test_an_accounts_owner_replaces_a_workspaces_key_and_the_owner_password_does_not(console):
+    account = console.account
+    workspace = Workspace((made := account.create(wait=0))["name"])
+    name, cookies = workspace.get()["spec"]["keys"][0]["name"], people.signed_in(account)
+
+    def statuses_with(key):
+        return {account.at(workspace.name, key).get("v1/me").status_code for _ in range(6)}
+
+    set_password(workspace, OWNER_PASSWORD, "--owner")
+    by_password = workspace.client().post(f"console/keys/{name}/replace", auth=("owner", OWNER_PASSWORD))
+    assert "Owner of the workspace's account" in refused(by_password, 403, "forbidden")
+    refused(ask(cookies, "POST", f"{workspace.url}/console/keys/nothing/replace"), 404, "not_found")
+    assert statuses_with(made["key"]) == {200}
+
+    with opened_console(workspace, cookies=cookies) as page:
+        page.locator("html.ready").wait_for()
+        press(page.locator(f"#key-of-{name}"), "Replace")
+        confirm(page, "Replace")
+        expect(page.locator("#key-text")).to_contain_text("xb_")
+        key = page.locator("#key-text").text_content()
+        expect(page.locator("#key-snippet")).to_contain_text(f"={workspace.url} export EXECBAY_KEY={key}")
+        confirm(page, "Done")
+        eventually(lambda: key not in page.content())
+
+    eventually(lambda: (statuses_with(made["key"]), statuses_with(key)) == ({401}, {200}))
+    assert cluster.secret_entries(keys.secret_name(workspace.name, name))[keys.KEY_ENTRY] == key
+
+
+def test_a_key_that_is_declared_by_its_hash_or_has_expired_is_not_replaced(console):
+    declared = [{"name": "own", "sha256": "0" * 64}, {"name": "old", "expiresAt": "2020-01-01T00:00:00Z"}]
+    workspace, cookies = Workspace(console.account.create(wait=0)["name"]), people.signed_in(console.account)
+    workspace.patch(keys=declared)
+
+    def says_what_to_do():
+        page = ask(cookies, "GET", f"{workspace.url}/console").text
+        return "where the Workspace is declared" in page and "/replace" not in page
+
+    eventually(lambda: all(says_what_to_do() for _ in range(6)))
+    for name, cause in [("own", "sha256"), ("old", "expired")]:
+        reply = ask(cookies, "POST", f"{workspace.url}/console/keys/{name}/replace")
+        assert cause in refused(reply, 422, "invalid_request")

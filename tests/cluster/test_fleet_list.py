@@ -126,14 +126,24 @@ def test_the_form_says_what_is_wrong_beside_the_field_and_works_by_keyboard(acco
         expect(form.locator(".field").filter(has_text=label).get_by_role("alert")).to_contain_text(said)
         expect(form.get_by_label(label)).to_be_focused()
         form.get_by_label(label).clear()
-    form.get_by_label("Delete it after").select_option("A day")
+    lifetime, allowed = form.get_by_label("Delete it after"), form.locator("option:not([disabled])")
+    expect(allowed).to_have_text(["As long as the template allows", "An hour"])
+    form.get_by_label(templates[1]).check()
+    expect(allowed.last).to_have_text("A day")
+    lifetime.select_option("A day")
+    form.get_by_label(templates[0]).check()
+    expect(lifetime).to_have_value("")
+    # As if the template had been made stricter under the page.
+    lifetime.evaluate("(select) => { select.value = '86400'; }")
     press(form, "Create")
     expect(form.get_by_role("alert")).to_contain_text("Choose a shorter one")
     assert_fits_every_screen(page, "fleet-form")
 
     form.get_by_label(templates[0]).focus()
-    for key in ("ArrowDown", "Tab", *name, "Tab", *"team=ml, task=a=b", "Enter"):
+    for key in ("ArrowDown", "Tab", *name, "Tab", *"team=ml, task=a=b"):
         page.keyboard.press(key)
+    lifetime.select_option("A day")
+    form.get_by_label("Labels").press("Enter")
 
     expect(page.get_by_role("dialog")).to_contain_text(f"New key: {name}")
     made = described(account, name)
@@ -165,7 +175,8 @@ def test_many_are_suspended_extended_and_deleted_at_once(account, page):
 
     press(bar, "Extend")
     answer(page, "Extend")
-    expect(page.locator("#toasts")).to_contain_text(f"Extended {short}.")
+    expect(page.locator("#toasts")).to_contain_text(f"Extended {short}. It now ends on ")
+    expect(page.locator("#toasts")).not_to_contain_text("less than you chose")
     expect(page.locator("#problem")).to_contain_text(
         f"Could not extend {full}: Its template allows a life of 3h"
     )
@@ -173,6 +184,9 @@ def test_many_are_suspended_extended_and_deleted_at_once(account, page):
     from_the_menu(page, short, "Extend")
     page.get_by_role("dialog").get_by_label("By").select_option("A week")
     answer(page, "Extend")
+    expect(page.locator("#toasts")).to_contain_text(
+        "less than you chose, since the template allows a life of 3h"
+    )
     eventually(lambda: life(account, short) == 3)
 
     press(bar, "Delete")
@@ -185,6 +199,21 @@ def test_many_are_suspended_extended_and_deleted_at_once(account, page):
     expect(names(page)).to_have_text([spared])
     expect(bar).to_be_hidden()
     refused(account.http.get(f"v1/workspaces/{short}"), 404, "workspace_not_found")
+
+
+def test_a_suspended_workspaces_pages_say_so_and_offer_no_terminal(account, page):
+    name = add(account, "held", labels={"team": "ml"})
+    from_the_menu(page, name, "Suspend")
+    page.get_by_label("Reason").fill("Over budget")
+    answer(page, "Suspend")
+    expect(row(page, name).locator(".badge")).to_have_text("Suspended")
+
+    row(page, name).get_by_role("link", name=name).click()
+    expect(page.locator("#cause")).to_contain_text("The reason: Over budget. Resume it")
+    expect(page.locator("#labels")).to_have_text("team=ml")
+    expect(page.locator("#executor")).not_to_contain_text("Unlimited")
+    page.get_by_role("link", name="Terminal").click()
+    expect(page.get_by_role("button", name="New terminal")).to_be_disabled()
 
 
 def test_a_refresh_keeps_focus_ticks_and_selection_and_waits_for_the_pointer(account, page):

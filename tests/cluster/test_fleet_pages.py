@@ -73,6 +73,19 @@ def test_one_inbox_has_the_requests_of_every_workspace(account, workspaces, page
     eventually(lambda: (first.requests()[wanted], second.requests()[unwanted]) == ("approved", "denied"))
 
 
+def test_neither_inbox_approves_a_secret_that_is_not_bound(account, workspaces, page):
+    url = workspaces[0]["url"]
+    ok(account.client(url, workspaces[0]["key"]).ask("secrets.use", ref="vault://not/bound"))
+    go_to(page, "Inbox")
+    for address in (f"{url}/console", page.url):
+        page.goto(address)
+        expect(item(page, "is not bound").get_by_role("button", name="Approve")).to_be_disabled()
+
+    page.locator("html.ready").wait_for()
+    press(item(page, "is not bound"), "Deny")
+    expect(item(page, "is not bound")).to_have_count(0)
+
+
 def test_usage_is_plotted_listed_and_downloaded(account, page):
     today = datetime.now(UTC).date()
     days = {today - timedelta(days=20): {"gone": 8}, today - timedelta(days=2): {"gone": 1, "busy": 3}}
@@ -110,6 +123,7 @@ def test_a_new_key_is_shown_once_with_a_snippet_that_works(account, workspaces, 
     expect(page.locator("#key-text")).to_contain_text("xa_")
     key, snippet = (page.locator(each).text_content() for each in ("#key-text", "#key-snippet"))
     assert_fits_every_screen(page, "new-key")
+    expect(page.locator("#key-of-nightly small")).to_contain_text(" · expires")
 
     listed = json.loads(subprocess.run(["sh"], input=snippet, capture_output=True, text=True).stdout)
     assert [each["name"] for each in listed["workspaces"]] == [each["name"] for each in workspaces]

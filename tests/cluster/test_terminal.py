@@ -201,4 +201,5 @@ def test_open_pages_and_an_idle_terminal_keep_no_workspace_awake(browser):
             terminal.state.filter(has_text="Ended").wait_for()
             page.reload()
             expect(page.locator("#cause")).to_contain_text("It was idle")
+            expect(page.get_by_role("button", name="New terminal")).to_be_enabled()
             assert team.workspace.get("executor")["spec"]["replicas"] == 0

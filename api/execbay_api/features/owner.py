@@ -54,7 +54,7 @@ class OwnerActions:
         await self._writes.await_write(workspace_ref, requests, changed)
 
     def futility(self, workspace: Workspace, request: AccessRequest) -> str | None:
-        """Why a grant of it does nothing for now. It may still be given, ahead of what it lacks."""
+        """Why a grant of it does nothing for now. The pages then offer no approval."""
         if (ref := request.spec.ref) is not None:
             name, entry = vault.parts(ref)
             if all(binding.ref != ref for binding in workspace.spec.secrets):

@@ -116,7 +116,8 @@ def why_not_running(standing: ExecutorState) -> Explanation | None:
     if standing.suspension is not None:
         remedy = "Set spec.suspend to false." if workspace.spec.suspend else "Resume it to let it start."
         noted = standing.executor.metadata.annotations if standing.executor else {}
-        given = f" The reason: {said}" if (said := noted.get(SUSPENDED_ANNOTATION)) else ""
+        said = noted.get(SUSPENDED_ANNOTATION, "").strip()
+        given = f" The reason: {said}{'' if said.endswith(('.', '!', '?')) else '.'}" if said else ""
         return Explanation(f"It is suspended, so no call starts it.{given}", remedy)
     if obstacle and obstacle.ends_at:
         cause = f"The time of the plan {workspace.status.plan} is used up."

@@ -27,7 +27,7 @@
 - {apiGroups: [execbay.dev], resources: [sshsessions], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-{{- /* It writes hashes: of the keys that the console makes, and of the passwords that it changes. */}}
+{{- /* It writes hashes: of the keys that the console makes, and of the passwords that it changes. It also replaces minted keys. */}}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from execbay_api.features.remedies import what_a_stop_does, why_not_running
+from execbay_crds.executor import SUSPENDED_ANNOTATION, Executor
 from execbay_crds.executor_state import ExecutorState
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import Workspace
@@ -66,3 +67,11 @@ def test_a_stop_warns_of_what_it_erases_and_of_nothing_else():
     assert "erase" not in what_a_stop_does(lasting)
     assert "/work, and all that was installed" in what_a_stop_does(workspace())
     assert "all of its files" in what_a_stop_does(workspace({"storage": {"kind": "Ephemeral"}}))
+
+
+@pytest.mark.parametrize(("said", "end"), [("Costs", ": Costs."), ("Why? ", ": Why?"), ("", "starts it.")])
+def test_the_reason_for_a_suspension_ends_its_sentence(said, end):
+    metadata = {"name": "w", "namespace": "n", "annotations": {SUSPENDED_ANNOTATION: said}}
+    executor = Executor.model_validate({"metadata": metadata, "spec": {}})
+
+    assert why_not_running(ExecutorState(workspace(), executor, NOW)).cause.endswith(end)

@@ -38,10 +38,17 @@ class BulkRequest(RequestBody):
     """Of a suspension, for the agent."""
 
 
+class Extension(ReplyBody):
+    ends_at: datetime | None
+    cap: str | None
+    """The template's `maxTTL`, if that made the extension shorter than was asked."""
+
+
 class Outcome(ReplyBody):
     done: list[str]
     refused: dict[str, str]
     """The cause, by the workspace's name."""
+    extended: dict[str, Extension]
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,13 @@ class Bulk:
         # Each start must see those before it, or together they would pass the limit of running workspaces.
         is_limited = action == "start" and caller.account.spec.limits.running is not None
         turns = asyncio.Semaphore(1 if is_limited else _AT_ONCE)
+        extended: dict[str, Extension] = {}
 
         async def refusal_of(name: str) -> str | None:
             try:
                 async with turns:
-                    await self._act_on(caller, name, action, wish)
+                    if extension := await self._act_on(caller, name, action, wish):
+                        extended[name] = extension
             except ApiError as error:
                 return "It no longer exists." if error.code == Code.WORKSPACE_NOT_FOUND else error.message
             except (OwnerError, KubeError) as error:
@@ -71,9 +80,13 @@ class Bulk:
         names = list(dict.fromkeys(wish.names))
         causes = dict(zip(names, await asyncio.gather(*map(refusal_of, names)), strict=True))
         refused = {name: cause for name, cause in causes.items() if cause is not None}
-        return Outcome(done=[name for name in names if name not in refused], refused=refused)
+        return Outcome(
+            done=[name for name in names if name not in refused], refused=refused, extended=extended
+        )
 
-    async def _act_on(self, caller: AccountCaller, name: str, action: Action, wish: BulkRequest) -> None:
+    async def _act_on(
+        self, caller: AccountCaller, name: str, action: Action, wish: BulkRequest
+    ) -> Extension | None:
         inside = await self.authorizer.enter(caller, name)
         inside.require_owner()
         match action:
@@ -85,13 +98,13 @@ class Bulk:
             case "resume":
                 await self.suspensions.resume(inside)
             case "extend":
-                ttl = await self._longer_ttl(caller, inside, wish.seconds)
-                await self.workspaces.update(caller, name, UpdateRequest(ttl=ttl))
+                return await self._extend(caller, inside, wish.seconds)
             case "delete":
                 await self.workspaces.delete(caller, name)
+        return None
 
-    async def _longer_ttl(self, caller: AccountCaller, inside: Caller, seconds: int) -> int | None:
-        """None for as long as the template allows. An extension never makes a life shorter."""
+    async def _extend(self, caller: AccountCaller, inside: Caller, seconds: int) -> Extension:
+        """An extension never makes a life shorter."""
         workspace, now = inside.workspace, datetime.now(UTC)
         if (end := workspace.spec.expires_at) is None:
             raise ApiError(Code.INVALID_REQUEST, "It has no end, so there is nothing to extend.")
@@ -101,4 +114,8 @@ class Bulk:
             message = f"Its template allows a life of {template.spec.max_ttl}, and it has all of that."
             raise ApiError(Code.OVER_TEMPLATE, message)
         wanted = max(end, now) + timedelta(seconds=seconds)
-        return None if latest and wanted >= latest else int((wanted - now).total_seconds())
+        # None is for as long as the template allows.
+        ttl = None if latest and wanted >= latest else int((wanted - now).total_seconds())
+        updated = await self.workspaces.update(caller, workspace.metadata.name, UpdateRequest(ttl=ttl))
+        cap = template.spec.max_ttl if latest and wanted > latest else None
+        return Extension(ends_at=updated.expires_at, cap=cap)

@@ -6,7 +6,9 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from execbay_api.core.fields import NoNul, RequestBody
+from execbay_api.features.people.workspace_keys import WorkspaceKeys
 from execbay_api.features.suspension import Suspensions
+from execbay_api.pages import snippets
 from execbay_api.pages.console.overview import Overview
 from execbay_api.web.guard import caller_of, owner_router
 from execbay_crds.executor import SUSPENSION_REASON_LENGTH
@@ -16,7 +18,7 @@ class _Suspension(RequestBody):
     reason: Annotated[str, Field(max_length=SUSPENSION_REASON_LENGTH), NoNul] = ""
 
 
-def routers(overview: Overview, suspensions: Suspensions) -> list[APIRouter]:
+def routers(overview: Overview, suspensions: Suspensions, keys: WorkspaceKeys) -> list[APIRouter]:
     sign_in, owner = overview.frame.sign_in, overview.owner
     links, ports, ssh = overview.links, overview.ports, overview.ssh
     routes = APIRouter(prefix="/console", include_in_schema=False)
@@ -50,6 +52,11 @@ def routers(overview: Overview, suspensions: Suspensions) -> list[APIRouter]:
     @actions.post("/requests/{name}/deny", status_code=204)
     async def deny(request: Request, name: str) -> None:
         await owner.decide(caller_of(request), name, "Denied")
+
+    @actions.post("/keys/{name}/replace")
+    async def replace_key(request: Request, name: str) -> snippets.Shown:
+        made = await keys.replace(caller_of(request), name)
+        return snippets.for_a_workspace(made.name, made.url, made.key)
 
     @actions.post("/links/{name}/revoke", status_code=204)
     async def revoke_link(request: Request, name: str) -> None:

@@ -10,8 +10,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.features.oauth.service import ConnectedClients
 from execbay_api.features.people.keys import KeyRequest, KeyRing
 from execbay_api.features.people.sessions import AccountSessions
-from execbay_api.pages import forms
-from execbay_api.pages.fleet import snippets
+from execbay_api.pages import forms, snippets
 from execbay_api.pages.fleet.frame import ACCOUNT, Frame
 from execbay_api.web.guard import account_caller_of
 

@@ -15,8 +15,7 @@ from execbay_api.features.fleet.inbox import SHOWN_REQUESTS
 from execbay_api.features.workspaces.account import Accounts
 from execbay_api.features.workspaces.creation import Creation
 from execbay_api.features.workspaces.models import CreateRequest
-from execbay_api.pages import forms
-from execbay_api.pages.fleet import snippets
+from execbay_api.pages import forms, snippets
 from execbay_api.pages.fleet.frame import ACCOUNT, Frame
 from execbay_api.web.guard import account_caller_of
 

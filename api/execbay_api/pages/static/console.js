@@ -1,6 +1,6 @@
 import { enableActions } from "./actions.js";
 import { keepCurrent } from "./live.js";
-import { base, element, Refusal, reporting, token } from "./page.js";
+import { base, element, Refusal, reporting, showKey, token } from "./page.js";
 
 enableActions("console/");
 // The Hosts table must not change while it is judged, and reading it is activity.
@@ -14,6 +14,7 @@ document.getElementById("sign-out").onclick = reporting(async ({ currentTarget }
 });
 
 document.addEventListener("done", ({ detail }) => {
+  if (detail?.key) showKey(detail);
   if (!detail?.made) return;
   const notice = document.getElementById("made");
   const links = detail.made.map((name) => element("a", { href: `${base}/../${name}/console`, textContent: name }));

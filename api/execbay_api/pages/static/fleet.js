@@ -3,7 +3,7 @@
 import { enableActions } from "./actions.js";
 import "./fleet_list.js";
 import { keepCurrent, refresh, sayStale } from "./live.js";
-import { call, reporting, showProblem, toast } from "./page.js";
+import { call, reporting, showKey, showProblem, toast } from "./page.js";
 
 const TYPING_MS = 150;
 
@@ -29,16 +29,22 @@ function searchAsTyped(form) {
   });
 }
 
-function showKey({ name, key, snippet }) {
-  if (!key) return toast(`Made ${name}.`);
-  const fill = (texts) => ["key-name", "key-text", "key-snippet"].forEach((id, index) => (byId(id).textContent = texts[index] ?? ""));
-  fill([name, key, snippet]);
-  byId("new-key").onclose = () => fill([]);
-  byId("new-key").showModal();
+function offerLifetimesOfTheTemplate(form) {
+  function offer() {
+    const longest = Number(form.querySelector("[name=template]:checked")?.dataset.longest || Infinity);
+    const { ttl } = form.elements;
+    for (const option of ttl.options) option.hidden = option.disabled = Number(option.value) > longest;
+    if (Number(ttl.value) > longest) ttl.value = "";
+  }
+  form.addEventListener("change", offer);
+  // The event comes before the fields are reset.
+  form.addEventListener("reset", () => setTimeout(offer));
+  offer();
 }
 
 enableActions();
-document.addEventListener("done", ({ target, detail }) => target.matches("form") && showKey(detail));
+document.addEventListener("done", ({ target, detail }) => target.matches("form") && (detail.key ? showKey(detail) : toast(`Made ${detail.name}.`)));
+if (byId("new-workspace")) offerLifetimesOfTheTemplate(byId("new-workspace").querySelector("form"));
 if (byId("search")) searchAsTyped(byId("search"));
 byId("sign-out").onclick = reporting(async () => {
   await call("POST", "console/sign-out");

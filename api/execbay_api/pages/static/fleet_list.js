@@ -42,6 +42,20 @@ async function confirmed(action, verb, rows) {
   return { suspend: { reason: answer.text }, extend: { seconds: Number(answer.choice) } }[action] ?? {};
 }
 
+// Gives the new ends, and names those that got less than was asked.
+function newEnds(extended) {
+  const all = Object.entries(extended).filter(([, each]) => each.ends_at);
+  if (!all.length) return "";
+  const ends = all.map(([, each]) => new Date(each.ends_at)).sort((a, b) => a - b);
+  const [first, last] = [ends[0], ends.at(-1)].map((end) => end.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
+  const when = first === last ? `on ${first}` : `between ${first} and ${last}`;
+  const caps = [...Map.groupBy(all.filter(([, each]) => each.cap), ([, each]) => each.cap)].map(([cap, some]) => {
+    const who = all.length === 1 ? "That is" : `${listed(some.map(([name]) => name))} got`;
+    return ` ${who} less than you chose, since the template allows a life of ${cap}.`;
+  });
+  return ` ${all.length === 1 ? "It now ends" : "They now end"} ${when}.${caps.join("")}`;
+}
+
 async function act(button) {
   const action = button.dataset.act;
   const own = button.closest("tr");
@@ -50,8 +64,8 @@ async function act(button) {
   if (!details) return;
   await whileBusy(button, async () => {
     const path = `${document.getElementById("listing").dataset.path}/${action}`;
-    const { done, refused } = await call("POST", path, { json: { names: namesOf(rows), ...details } });
-    if (done.length) toast(`${DONE[action]} ${counted(done)}.`);
+    const { done, refused, extended } = await call("POST", path, { json: { names: namesOf(rows), ...details } });
+    if (done.length) toast(`${DONE[action]} ${counted(done)}.${newEnds(extended)}`);
     showProblem(Object.entries(refused).map(([name, cause]) => `Could not ${action} ${name}: ${cause}`).join("\n"));
     await refresh().catch(sayStale);
   });

@@ -6,6 +6,7 @@ import { localizeTimes } from "./times.js";
 export { refresh } from "./live.js";
 
 const TOAST_MS = 5000;
+const READING_MS_PER_CHARACTER = 80;
 const CLOCK_MS = 20000;
 
 export const { base, token } = document.body.dataset;
@@ -47,7 +48,7 @@ export function toast(message) {
   const note = element("p", { className: "toast", textContent: visible(message) });
   // An open dialog covers all that is outside it.
   (document.querySelector("dialog:modal") ?? document.getElementById("toasts")).append(note);
-  setTimeout(() => note.remove(), TOAST_MS);
+  setTimeout(() => note.remove(), Math.max(TOAST_MS, message.length * READING_MS_PER_CHARACTER));
 }
 
 // Browsers keep the clipboard from a page that came over plain HTTP. The reader then copies what is selected.
@@ -60,6 +61,15 @@ export async function copy(text, shownIn) {
     else if (shownIn) getSelection().selectAllChildren(shownIn);
     toast("The browser did not let this page copy. Copy the text by hand.");
   }
+}
+
+// A new key stays in the page only while its dialog is open.
+export function showKey({ name, key, snippet }) {
+  const dialog = document.getElementById("new-key");
+  const fill = (texts) => ["#key-name", "#key-text", "#key-snippet"].forEach((id, index) => (dialog.querySelector(id).textContent = texts[index] ?? ""));
+  fill([name, key, snippet]);
+  dialog.onclose = () => fill([]);
+  dialog.showModal();
 }
 
 export function showProblem(message) {

@@ -41,7 +41,7 @@ function newTerminal() {
   made.attachCustomKeyEventHandler((event) => {
     if (!(event.shiftKey && event.key === "Escape")) return true;
     // xterm.js drops composed text for as long as it believes that a key is down.
-    if (event.type === "keyup") opener.focus();
+    if (event.type === "keyup") (opener.disabled ? reader : opener).focus();
     return false;
   });
   made.loadAddon(fit);
