@@ -351,7 +351,9 @@ def test_a_slow_start_is_a_503_at_every_door_and_the_sdk_waits_it_out(workspace,
                 lambda: agent.request("PROPFIND", "dav/", headers={"Depth": "0"}),
             ]
             for reply in pool.map(lambda call: call(), doors):
-                assert "SettingUp" in refused(reply, 503, "executor_not_ready")
+                # A link's holder is a stranger, and is told nothing of the workspace.
+                is_told_why = "SettingUp" in refused(reply, 503, "executor_not_ready")
+                assert is_told_why == (reply.url != link)
                 assert reply.headers["Retry-After"] == "1"
             assert "repeat this call" in Tools(agent).refused("exec", "executor_not_ready", command="true")
             with (
