@@ -7,7 +7,7 @@ import os
 import socket
 import stat
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from execbay_executor.commands import accounts
 from execbay_executor.files import paths
@@ -34,7 +34,10 @@ _writers: weakref.WeakValueDictionary[tuple[int, int], asyncio.Lock] = weakref.W
 
 
 async def read(request: ReadAnywhere, channel: Channel) -> None:
-    with _explained(request), paths.closing(await _open(*_place(request), os.O_RDONLY)) as descriptor:
+    with (
+        paths.explained_by(_CODES, request.path),
+        paths.closing(await _open(*_place(request), os.O_RDONLY)) as descriptor,
+    ):
         data = await asyncio.to_thread(os.read, descriptor, MIB)
         await channel.send_message({})
         try:
@@ -48,7 +51,7 @@ async def read(request: ReadAnywhere, channel: Channel) -> None:
 
 async def write(request: WriteAnywhere, channel: Channel) -> None:
     """The file is not touched until the whole of its new content has come."""
-    with _explained(request):
+    with paths.explained_by(_CODES, request.path):
         account, path = _place(request)
         with contextlib.closing(Spool(path)) as spool:
             await take_content(channel, account, path, spool)
@@ -98,19 +101,6 @@ def _remove_if_same(path: str, status: os.stat_result) -> None:
     with contextlib.suppress(OSError), paths.closing(paths.open_folder(above)) as folder:
         if os.path.samestat(os.lstat(name, dir_fd=folder), status):
             os.unlink(name, dir_fd=folder)
-
-
-@contextlib.contextmanager
-def _explained(request: AnywhereCall) -> Iterator[None]:
-    with paths.explained():
-        try:
-            yield
-        except OSError as error:
-            if error.errno not in _CODES:
-                raise
-            raise RefusalError(
-                _CODES[error.errno], f"{request.path!r}: {os.strerror(error.errno)}."
-            ) from None
 
 
 def _place(request: AnywhereCall) -> tuple[accounts.Account, str]:

@@ -8,7 +8,7 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from execbay_executor.files import owners
 from execbay_executor.protocol.calls.launch import WORKSPACE
@@ -123,6 +123,18 @@ def explained() -> Iterator[None]:
         if error.errno == errno.ENAMETOOLONG:
             raise RefusalError(Refusal.INVALID_PATH, "A name is too long for the volume.") from error
         raise RefusalError(Refusal.FILE_ERROR, f"The volume refused: {error.strerror or error}.") from error
+
+
+@contextlib.contextmanager
+def explained_by(codes: Mapping[int, Refusal], path: str) -> Iterator[None]:
+    """As `explained`, but an error with one of these numbers gets its own code, and names the path."""
+    with explained():
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in codes:
+                raise
+            raise RefusalError(codes[error.errno], f"{path!r}: {os.strerror(error.errno)}.") from None
 
 
 def is_full(error: OSError) -> bool:

@@ -3,13 +3,12 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
 
 from execbay_executor.commands import accounts
 from execbay_executor.commands.accounts import Account
 from execbay_executor.files import paths
 from execbay_executor.protocol.calls.tree import TreeCall
-from execbay_executor.protocol.errors import Refusal, RefusalError
+from execbay_executor.protocol.errors import Refusal
 
 _CODES = {
     **dict.fromkeys((errno.ENOENT, errno.ELOOP), Refusal.FILE_NOT_FOUND),
@@ -31,15 +30,8 @@ def resolve(path: str, account: Account) -> str:
     return "/" + os.path.normpath(accounts.from_home(path, account)).lstrip("/")
 
 
-@contextlib.contextmanager
-def explained(path: str) -> Iterator[None]:
-    with paths.explained():
-        try:
-            yield
-        except OSError as error:
-            if error.errno not in _CODES:
-                raise
-            raise RefusalError(_CODES[error.errno], f"{path!r}: {os.strerror(error.errno)}.") from None
+def explained(path: str) -> contextlib.AbstractContextManager[None]:
+    return paths.explained_by(_CODES, path)
 
 
 def require(path: str) -> None:
