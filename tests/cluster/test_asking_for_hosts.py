@@ -1,6 +1,7 @@
 """An agent reads its allow-list, and asks the owner for a host."""
 
 import json
+import re
 import os
 
 import pytest
@@ -56,7 +57,7 @@ def test_a_host_is_open_from_its_approval_until_it_is_revoked(workspace, agent):
     )
     assert "egress.allow outside.test for 1h" in as_owner("requests", workspace.name)
     assert "outside.test" in cluster.kubectl("get", "accessrequest", asked["id"]).split()
-    eventually(lambda: "reach <code>outside.test</code>" in console.get("console").text)
+    eventually(lambda: "reach outside.test" in re.sub("<.*?>", "", console.get("console").text))
     assert (allow(agent), fetch(agent, "http://outside.test")[0]) == (LISTED, 403)
 
     assert console.post(f"console/requests/{asked['id']}/approve").status_code == 204

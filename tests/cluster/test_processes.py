@@ -90,7 +90,7 @@ def test_no_zombies_pile_up(agent):
 
 def test_the_supervisor_keeps_no_descriptors_of_finished_commands(agent):
     def descriptors():
-        return int(agent.sh("ls -l /proc/1/fd | grep -c 'pipe\\|ptmx\\|memfd'"))
+        return int(agent.sh("ls -l /proc/1/fd 2>/dev/null | grep -c 'pipe\\|ptmx\\|memfd'"))
 
     before = descriptors()
     for options in [{}, {"tty": True}, {"split": True}] * 5:

@@ -9,7 +9,7 @@ MIB = 1024 * 1024
 
 
 def drafts(agent):
-    return int(agent.sh("ls -l /proc/1/fd | grep -c /workspace/. || true"))
+    return int(agent.sh("ls -l /proc/1/fd 2>/dev/null | grep -c /workspace/. || true"))
 
 
 @contextlib.contextmanager

@@ -48,8 +48,6 @@ def _has_only_plain_options(scope: Scope) -> bool:
 
 
 def _validated(given: object) -> ExecRequest:
-    if given is None:
-        raise failures.invalid([{"loc": ("body",), "type": "missing", "msg": "Field required"}])
     try:
         return ExecRequest.model_validate(given, from_attributes=True)
     except ValidationError as error:
