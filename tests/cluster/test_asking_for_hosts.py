@@ -1,8 +1,8 @@
 """An agent reads its allow-list, and asks the owner for a host."""
 
 import json
-import re
 import os
+import re
 
 import pytest
 

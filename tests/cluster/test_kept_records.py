@@ -67,6 +67,8 @@ def test_a_stop_keeps_results_and_retries_and_only_loses_what_ran(workspace, age
 
 
 def test_a_result_reaches_the_volume_without_a_stop_also_after_its_folder_was_deleted(agent):
-    ended = agent.run(f"rm -rf {RECORDS}; echo written")
+    ended = agent.run(command := f"rm -rf {RECORDS}; echo written")
 
-    eventually(lambda: agent.run(f"tail -n1 {RECORDS}/{ended['id']}")["output"] == "written\n", every=0.3)
+    # Past its first line, a record has the command and then the output.
+    expected = f"{command}written\n"
+    eventually(lambda: agent.run(f"tail -n1 {RECORDS}/{ended['id']}")["output"] == expected, every=0.3)

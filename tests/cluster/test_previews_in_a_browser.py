@@ -71,7 +71,7 @@ def bring_in(agent, application):
 def test_a_browser_signs_in_on_our_origin_and_comes_back_to_its_page(workspace, agent, page):
     url = open_port(agent, FIRST, "private")["url"]
     sign_in(page, f"{url}page?a=b%20c", "not the password")
-    expect(page.get_by_role("alert")).to_contain_text("wrong")
+    expect(page.get_by_role("alert")).to_contain_text("not the workspace password")
     assert page.url.startswith(workspace.url)
     assert_fits_every_screen(page, "preview-sign-in")
 
