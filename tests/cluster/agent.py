@@ -1,6 +1,7 @@
 """An agent that speaks plain HTTP, as the contract describes it."""
 
 import base64
+from typing import ClassVar
 
 import httpx
 
@@ -8,10 +9,14 @@ from tests.waiting import eventually
 
 
 class Agent(httpx.Client):
+    # A fixture closes them after each file. One that was left open would fail whichever test collects it.
+    made: ClassVar = []
+
     def __init__(self, url, key=None, **options):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         super().__init__(base_url=url, headers=headers, timeout=90, trust_env=False, **options)
         self.key = key
+        self.made.append(self)
 
     def exec(self, command=None, headers=None, **fields):
         body = fields if command is None else {"command": command, **fields}

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from tests.cluster import vault
+from tests.cluster.agent import Agent
 from tests.cluster.workspaces import Workspace
 
 
@@ -12,6 +13,13 @@ def _inside_the_local_cluster():
     # These tests delete pods of the release, so they must never meet a kubeconfig by accident.
     if not os.environ.get("EXECBAY_URL", "").startswith("http://127.0.0.1:"):
         pytest.exit("Cluster tests run through hack/test, or `hack/in pytest` after hack/up.", returncode=2)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def closing_agents():
+    yield
+    while Agent.made:
+        Agent.made.pop().close()
 
 
 @contextlib.contextmanager
