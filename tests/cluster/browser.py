@@ -3,6 +3,7 @@ import functools
 import os
 import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -27,10 +28,10 @@ _RUN_AXE = """async (runOnly) => {
 
 @contextlib.contextmanager
 def chromium():
-    if (program := shutil.which("chromium")) is None:
+    if shutil.which("chromium") is None:
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=Path(__file__).with_name("steady_chromium.py"))
 
 
 @contextlib.contextmanager
