@@ -132,7 +132,7 @@ def explained_by(codes: Mapping[int, Refusal], path: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            if error.errno not in codes:
+            if error.errno is None or error.errno not in codes:
                 raise
             raise RefusalError(codes[error.errno], f"{path!r}: {os.strerror(error.errno)}.") from None
 
