@@ -58,11 +58,15 @@ from execbay_kube.background import vital_tasks
 # With the time for open calls, this fits the pod's grace period.
 _DRAIN_SECONDS = 305
 
+_respond_to_failure = failures.responder(errors.page)
+
 
 def build_site(services: Services) -> ASGIApp:
     """All that the HTTP port serves: previews at their hosts, and the API at any other."""
     # Outside the application, so that it also sees the replies to unexpected errors.
-    api = Observing(build_app(services))
+    api = Observing(
+        StripBaseURL(PlainExec(build_app(services), services.sign_in, services.commands, _respond_to_failure))
+    )
     proxy = Proxy(services.tunnels)
     site = Previews(api, services.preview_hosts, services.ports, services.visitors, proxy, services.sign_in)
     return with_e2b(site, services, proxy) if services.settings.has_e2b else site
@@ -96,7 +100,6 @@ def build_app(services: Services) -> FastAPI:
         *_pages(services),
     ):
         app.include_router(router)
-    app.router.routes.insert(0, PlainExec(services.sign_in, services.commands))
     app.router.routes += [
         mcp.route,
         *discovery.routes(services.oauth_addresses, bool(services.settings.oauth_client_hosts)),
@@ -106,8 +109,7 @@ def build_app(services: Services) -> FastAPI:
     app.mount("/static", rendering.assets)
     # Last, since it takes every path that is left.
     app.router.routes.append(BareDownload(services.sign_in, services.files, services.transfers))
-    app.add_middleware(StripBaseURL)
-    failures.install(app, errors.page)
+    failures.install(app, _respond_to_failure)
     app.add_exception_handler(forms.FormError, forms.respond)
     return app
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 
+from execbay_api.auth.admitted import Admitted
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.client_tokens import ClientTokens
 from execbay_api.auth.cookies import Cookies
@@ -120,6 +121,7 @@ class Services(BaseServices):
             Cookies(view, self.passwords, sessions),
             members,
             self.authorizer,
+            Admitted(self.caches),
             RateLimits(settings.calls_per_second, settings.open_calls),
             settings.public_url,
         )

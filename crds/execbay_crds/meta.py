@@ -56,7 +56,7 @@ def is_object_name(text: str) -> bool:
 
 
 def rfc3339(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return moment.astimezone(UTC).isoformat()[:19] + "Z"
 
 
 class Model(BaseModel):
@@ -92,7 +92,10 @@ class Metadata(Model):
 
     @property
     def controller_uid(self) -> str | None:
-        return next((owner.uid for owner in self.owner_references if owner.controller), None)
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner.uid
+        return None
 
 
 class Condition(Model):

@@ -12,6 +12,7 @@ from execbay_executor.protocol.capabilities import Capability
 from execbay_executor.protocol.frames import VERSION
 from execbay_executor.server import streams
 from execbay_executor.server.activity import Activity
+from execbay_executor.system import signals
 from execbay_executor.system.descriptors import raise_open_file_limit
 from execbay_executor.system.memory import Memory
 from execbay_executor.system.tasks import in_background
@@ -46,9 +47,8 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
         routes = shell_container.routes(runner, watchdog, memory, activity, keeper, system, files_only)
 
     stop = asyncio.Event()
-    loop = asyncio.get_running_loop()
-    loop.add_signal_handler(signal.SIGCHLD, runner.reap)
-    loop.add_signal_handler(signal.SIGTERM, stop.set)
+    signals.handle(signal.SIGCHLD, runner.reap)
+    signals.handle(signal.SIGTERM, stop.set)
     # Process 1 is spared every signal that it has no handler for.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 

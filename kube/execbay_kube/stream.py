@@ -62,14 +62,16 @@ class Stream:
     def busy(self) -> bool:
         return self._multiplexer.open_channels > 0
 
-    async def open(self, call: Call) -> Channel:
-        """The channel on which `call` has been sent, for a `with` block."""
+    async def open(self, call: Call, *blocks: bytes) -> Channel:
+        """The channel on which `call` and the blocks have been sent, for a `with` block."""
         message = encode(call, self.capabilities)
         self.used_at = time.monotonic()
-        with contextlib.ExitStack() as on_failure:
-            channel = on_failure.enter_context(self._multiplexer.open(call.kind))
-            await channel.send_message(message)
-            on_failure.pop_all()
+        channel = self._multiplexer.open(call.kind)
+        try:
+            await channel.send_message(message, *blocks)
+        except BaseException:
+            with channel:
+                raise
         return channel
 
     async def call(self, call: Call) -> Message:
@@ -118,7 +120,7 @@ class Stream:
             if message.data[0] == _STDOUT:
                 self._heard_at = time.monotonic()
                 self._multiplexer.feed(memoryview(message.data)[1:])
-                if self._multiplexer.hello is not None:
+                if not self.started_ms and self._multiplexer.hello is not None:
                     self._greeted_or_over.set()
             elif message.data[0] == _STDERR:
                 complaint = message.data[1:200]

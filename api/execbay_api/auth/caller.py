@@ -1,6 +1,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from execbay_api.auth.principal import Principal
 from execbay_api.core.codes import Code
@@ -56,14 +57,14 @@ class Caller(_Acting):
     def expires_at(self) -> datetime | None:
         return self.principal.expires_at
 
-    @property
+    @cached_property
     def permissions(self) -> Collection[Permission]:
         granted = any(grant.spec.capability == "executor.run" for grant in self.grants)
         return (
             list(dict.fromkeys([*self.own_permissions, "executor.run"])) if granted else self.own_permissions
         )
 
-    @property
+    @cached_property
     def workspace_ref(self) -> WorkspaceRef:
         return WorkspaceRef.of(self.workspace)
 

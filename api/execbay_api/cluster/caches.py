@@ -59,6 +59,8 @@ class Caches:
     def __init__(self, cluster: Cluster, namespaces: Sequence[str]) -> None:
         self.executors_changed = asyncio.Event()
         self.in_use: list[Cache[Any]] = []
+        # Grows with every change of any object, so what was worked out from them can be kept until then.
+        self.version = 0
         self._cluster = cluster
         self._namespaces = namespaces
         self._is_running = False
@@ -189,8 +191,12 @@ class Caches:
         if self._is_running:
             raise RuntimeError(f"The cache of {kind.plural} was not asked for before the watches began.")
         cache = Cache(self._cluster, kind, self._namespaces, convert, on_change, label_selector, group_by)
+        cache.on_transition(self._count_change)
         self.in_use.append(cache)
         return cache
+
+    def _count_change(self, *_: object) -> None:
+        self.version += 1
 
     def _by_workspace(
         self, kind: kinds.Kind, convert: Callable[[Manifest], _Dependent], label_selector: str = ""

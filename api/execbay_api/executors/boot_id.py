@@ -8,6 +8,7 @@ from execbay_crds.executor import EVICTED, RESTART_ANNOTATION, Executor
 from execbay_kube.pods import Ending, Pod
 
 PATTERN = "[0-9a-f]{19}"
+_BOOT_ID = re.compile(PATTERN)
 
 
 class Loss(NamedTuple):
@@ -36,7 +37,7 @@ class BootId(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        return cls(text[:8], int(text[8:], 16)) if re.fullmatch(PATTERN, text) else None
+        return cls(text[:8], int(text[8:], 16)) if _BOOT_ID.fullmatch(text) else None
 
     def __str__(self) -> str:
         return f"{self.pod}{self.started_ms:011x}"

@@ -49,7 +49,7 @@ class Previews:
     sign_in: SignIn
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        host = next((value for name, value in scope.get("headers", ()) if name == b"host"), b"")
+        host = dict(reversed(scope.get("headers", ()))).get(b"host", b"")
         if (label := self.hosts.label(host.decode("latin-1"))) is None:
             return await self.api(scope, receive, send)
 

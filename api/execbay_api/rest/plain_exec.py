@@ -1,50 +1,60 @@
-"""The usual `POST /v1/exec`, without FastAPI's routing and dependencies, which cost more than our own part.
+"""The usual `POST /v1/exec`, ahead of FastAPI, whose layers and routing cost more than our own part.
 
 A request with anything further, such as a query, is left to the route in `commands.py`, which also
 describes both.
 """
 
-from fastapi import Request, Response
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fastapi import Request
 from pydantic import ValidationError
-from starlette.routing import Match, Route
-from starlette.types import Scope
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from execbay_api.features.commands.models import ExecRequest
 from execbay_api.features.commands.service import Commands
 from execbay_api.web import failures
-from execbay_api.web.bodies import JSONRequest
+from execbay_api.web.bodies import read_json
 from execbay_api.web.idempotency import LONGEST_KEY
 from execbay_api.web.sign_in import SignIn
 
-_KEY = "idempotency-key"
+_JSON = (b"content-type", b"application/json")
 
 
-class PlainExec(Route):
-    def __init__(self, sign_in: SignIn, commands: Commands) -> None:
-        async def run_command(request: Request) -> Response:
-            caller = await sign_in.agent(request)
-            given = await (await JSONRequest.read(request)).json()
-            # The body may have taken a long time to arrive.
-            caller = caller.current()
-            key = request.headers.get(_KEY)
-            page = await commands.start(caller, _validated(given), key, request.is_disconnected)
-            return Response(page.model_dump_json(), media_type="application/json")
+@dataclass(frozen=True)
+class PlainExec:
+    others: ASGIApp
+    sign_in: SignIn
+    commands: Commands
+    respond_to_failure: failures.Respond
+    path: ClassVar[str] = "/v1/exec"
 
-        super().__init__("/v1/exec", run_command, methods=["POST"], include_in_schema=False)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != self.path or scope.get("method") != "POST" or scope["query_string"]:
+            return await self.others(scope, receive, send)
+        headers = dict(reversed(scope["headers"]))
+        key = headers.get(b"idempotency-key")
+        if b"x-hold-seconds" in headers or not (key is None or 0 < len(key) <= LONGEST_KEY):
+            return await self.others(scope, receive, send)
+        scope["route"], request = self, Request(scope, receive)
+        try:
+            body = await self._run(request, key.decode("latin-1") if key else None)
+        except Exception as error:
+            await (await self.respond_to_failure(request, error))(scope, receive, send)
+            # The server logs it, as it does for any other route.
+            if not isinstance(error, failures.EXPECTED):
+                raise
+            return None
+        fields = [(b"content-length", b"%d" % len(body)), _JSON]
+        await send({"type": "http.response.start", "status": 200, "headers": fields})
+        return await send({"type": "http.response.body", "body": body})
 
-    def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        is_usual = (
-            scope["path"] == self.path
-            and scope.get("method") == "POST"
-            and not scope["query_string"]
-            and _has_only_plain_options(scope)
-        )
-        return (Match.FULL, {"route": self, "path_params": {}}) if is_usual else (Match.NONE, {})
-
-
-def _has_only_plain_options(scope: Scope) -> bool:
-    headers = dict(reversed(scope["headers"]))
-    return b"x-hold-seconds" not in headers and 0 < len(headers.get(_KEY.encode(), b"-")) <= LONGEST_KEY
+    async def _run(self, request: Request, key: str | None) -> bytes:
+        caller = await self.sign_in.agent(request)
+        _, given = await read_json(request)
+        # The body may have taken a long time to arrive.
+        page = await self.commands.start(caller.current(), _validated(given), key, request.is_disconnected)
+        return page.model_dump_json().encode()
 
 
 def _validated(given: object) -> ExecRequest:

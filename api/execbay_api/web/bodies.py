@@ -24,24 +24,9 @@ class JSONRequest(Request):
 
     @classmethod
     async def read(cls, original: Request) -> "JSONRequest":
-        advice = "Send a JSON body with `Content-Type: application/json`. Files and archives go by PUT."
-        untyped = ApiError(Code.UNSUPPORTED_MEDIA_TYPE, advice)
-        is_typed = original.headers.get("content-type", "").partition(";")[0].strip().lower() == _JSON
-        if not is_typed:
-            # A page on another site can make a browser post a form, but never this type.
-            if any(name in original.headers for name in _BROWSERS_HEADERS):
-                raise untyped
-            MutableHeaders(scope=original.scope)["content-type"] = _JSON
+        content, parsed = await read_json(original)
         request = cls(original.scope, original.receive)
-        request._content = await read_body(original, BODY_BYTES)
-        try:
-            # Unlike `json`, this refuses half a surrogate pair, which no file or process could be given.
-            request._parsed = pydantic_core.from_json(
-                request._content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
-            )
-        except ValueError as error:
-            invalid = ApiError(Code.INVALID_JSON, f"The body is not valid JSON: {error}.")
-            raise (invalid if is_typed else untyped) from None
+        request._content, request._parsed = content, parsed
         return request
 
     async def body(self) -> bytes:
@@ -55,14 +40,39 @@ def has_body(request: Request) -> bool:
     return request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
 
 
+async def read_json(request: Request) -> tuple[bytes, Any]:
+    """The body, and what it says."""
+    is_typed = request.headers.get("content-type", "").partition(";")[0].strip().lower() == _JSON
+    if not is_typed:
+        # A page on another site can make a browser post a form, but never this type.
+        if any(name in request.headers for name in _BROWSERS_HEADERS):
+            raise _untyped()
+        MutableHeaders(scope=request.scope)["content-type"] = _JSON
+    content = await read_body(request, BODY_BYTES)
+    try:
+        # Unlike `json`, this refuses half a surrogate pair, which no file or process could be given.
+        return content, pydantic_core.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+    except ValueError as error:
+        invalid = ApiError(Code.INVALID_JSON, f"The body is not valid JSON: {error}.")
+        raise (invalid if is_typed else _untyped()) from None
+
+
 async def read_body(request: Request, most: int) -> bytes:
-    size = f"{most // MIB} MiB" if most >= MIB else f"{most} bytes"
-    too_large = ApiError(Code.BODY_TOO_LARGE, f"The body is over the limit of {size}.")
     if int(request.headers.get("content-length", 0)) > most:
-        raise too_large
+        raise _too_large(most)
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > most:
-            raise too_large
+            raise _too_large(most)
     return bytes(body)
+
+
+def _untyped() -> ApiError:
+    advice = "Send a JSON body with `Content-Type: application/json`. Files and archives go by PUT."
+    return ApiError(Code.UNSUPPORTED_MEDIA_TYPE, advice)
+
+
+def _too_large(most: int) -> ApiError:
+    size = f"{most // MIB} MiB" if most >= MIB else f"{most} bytes"
+    return ApiError(Code.BODY_TOO_LARGE, f"The body is over the limit of {size}.")

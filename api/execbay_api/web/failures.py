@@ -1,6 +1,6 @@
 """Gives every failure the one error shape, or to a browser a page."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -19,7 +19,7 @@ from execbay_kube.cluster import KubeError
 from execbay_kube.owner import OwnerError
 from execbay_kube.records import RecordsError
 
-KINDS = (
+EXPECTED = (
     ApiError,
     RequestValidationError,
     HTTPException,
@@ -27,13 +27,16 @@ KINDS = (
     KubeError,
     OwnerError,
     RecordsError,
-    Exception,
 )
+KINDS = (*EXPECTED, Exception)
 _NAMED_PROBLEMS = 5
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _JAVAS_DEFAULT = "text/html,image/gif"
 _STRANGER = "execbay.stranger"
 _NAMING_NOTHING = (Code.LINK_NOT_FOUND, Code.RANGE_NOT_SATISFIABLE, Code.RATE_LIMITED, Code.TOO_MANY_REQUESTS)
+
+
+Respond = Callable[[Request, Exception], Awaitable[Response]]
 
 
 def no_such_route() -> ApiError:
@@ -60,7 +63,7 @@ def is_for_a_stranger(request: Request) -> bool:
     return _STRANGER in request.scope
 
 
-def install(app: FastAPI, page: Callable[[Request, ApiError], Response]) -> None:
+def responder(page: Callable[[Request, ApiError], Response]) -> Respond:
     async def respond(request: Request, exception: Exception) -> Response:
         error = as_api_error(request, exception)
         refusals.record(request, error.code)
@@ -68,6 +71,10 @@ def install(app: FastAPI, page: Callable[[Request, ApiError], Response]) -> None
         response.headers.add_vary_header("Accept")
         return response
 
+    return respond
+
+
+def install(app: FastAPI, respond: Respond) -> None:
     for kind in KINDS:
         app.add_exception_handler(kind, respond)
 

@@ -1,7 +1,8 @@
 """Gives each request an id, measures it, and frees its place among its credential's open calls."""
 
+import functools
+import os
 import re
-import secrets
 import time
 
 from prometheus_client import Histogram
@@ -39,6 +40,11 @@ def count_call(request: HTTPConnection, limits: RateLimits, identity: str) -> No
         request.scope[_ON_END] = lambda: limits.leave(identity)
 
 
+@functools.cache
+def _series(route: str, method: str, status_class: int) -> Histogram:
+    return _SECONDS.labels(route, method, f"{status_class}xx")
+
+
 class Observing:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -46,10 +52,9 @@ class Observing:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        given = next((value for name, value in scope["headers"] if name == _ID_HEADER), b"")
-        logs.request_id.set(
-            request_id := given.decode() if _GIVEN_ID.fullmatch(given) else secrets.token_hex(12)
-        )
+        given = dict(reversed(scope["headers"])).get(_ID_HEADER)
+        request_id = given.decode() if given and _GIVEN_ID.fullmatch(given) else os.urandom(12).hex()
+        logs.request_id.set(request_id)
         began = time.perf_counter()
 
         async def observed(message: Message) -> None:
@@ -59,8 +64,7 @@ class Observing:
                     message["headers"] += warning_headers(scope)
                 if route := route_of(scope):
                     method = scope["method"] if scope["method"] in _METHODS else "other"
-                    status = f"{message['status'] // 100}xx"
-                    _SECONDS.labels(route, method, status).observe(time.perf_counter() - began)
+                    _series(route, method, message["status"] // 100).observe(time.perf_counter() - began)
             await send(message)
 
         try:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from fastapi import Request
 
+from execbay_api.auth.admitted import Admitted
 from execbay_api.auth.authorizer import Authorizer
 from execbay_api.auth.caller import AccountCaller, Caller
 from execbay_api.auth.cookies import Cookies
@@ -38,6 +39,7 @@ class SignIn:
     cookies: Cookies
     members: Members
     authorizer: Authorizer
+    admitted: Admitted
     rate_limits: RateLimits
     public_url: str
 
@@ -46,7 +48,14 @@ class SignIn:
         return CookieJar(self.public_url)
 
     async def agent(self, request: Request) -> Caller:
-        return await self._as_agent(request, await self._principal(request))
+        scheme, key = _authorization(request)
+        if scheme != "bearer":
+            return await self._as_agent(request, await self._principal(request))
+        if known := self.admitted.recall(entry := (keys.digest(key), addressed(request))):
+            self._count(request, known.name, known.identity, known.workspace_ref)
+            return known
+        caller = await self._as_agent(request, await self.keys.authenticate(key))
+        return self.admitted.remember(entry, caller.current)
 
     async def account(self, request: Request) -> AccountCaller:
         return self._as_account(request, await self._principal(request))

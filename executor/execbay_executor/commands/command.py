@@ -50,9 +50,10 @@ class Command:
         self.cancelled = False
         self.failure: Failure | None = None
         self.notice: str | None = None
-        self._process = child.process
+        # Negative for a signal.
+        self._status: int | None = None
         self._tty = tty
-        self._on_finish = on_finish
+        self._on_finish = [on_finish]
         self._line_open = False
         self._concluding = False
         # Up to where the caller has the output; None if the command need not wait for it.
@@ -60,10 +61,11 @@ class Command:
         self._patience: float | None = None
         self._letting_go: asyncio.TimerHandle | None = None
         self._ending: asyncio.Task[None] | None = None
-        self._waiters: list[tuple[int | None, asyncio.Event]] = []
+        self._waiters: dict[asyncio.Future[None], int | None] = {}
         self._loop = asyncio.get_running_loop()
         self._timers = [self._loop.call_later(timeout, self._time_out)] if timeout else []
         self._input = Writer(child.stdin)
+        self._open_outputs = len(child.outputs)
         self._readers = [
             Reader(descriptor, functools.partial(self._record, bool(index)), self._on_output_end)
             for index, descriptor in enumerate(child.outputs)
@@ -81,7 +83,7 @@ class Command:
 
     @property
     def ending_signal(self) -> int | None:
-        code = self._process.returncode
+        code = self._status
         return -code if code is not None and code < 0 else None
 
     @property
@@ -96,14 +98,18 @@ class Command:
         """Waits for the end, or for output beyond `past_offset`."""
         if seconds == 0 or self._satisfies(past_offset):
             return
-        waiter = (past_offset, asyncio.Event())
-        self._waiters.append(waiter)
+        woken: asyncio.Future[None] = self._loop.create_future()
+        timer = None if seconds is None else self._loop.call_later(seconds, _resolve, woken)
+        self._waiters[woken] = past_offset
         try:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await waiter[1].wait()
+            await woken
         finally:
-            self._waiters.remove(waiter)
+            del self._waiters[woken]
+            if timer:
+                timer.cancel()
+
+    def on_end(self, callback: Callable[["Command"], None]) -> None:
+        self._on_finish.append(callback)
 
     def acknowledge(self, offset: int, patience: float | None = None) -> None:
         """From the first call on, the command is held back rather than let unread output be discarded.
@@ -166,15 +172,14 @@ class Command:
             self.failure = failure
 
     def reaped(self, status: int) -> None:
-        # Telling Popen keeps it from waiting for the process itself.
-        self._process.returncode = os.waitstatus_to_exitcode(status)
+        self._status = os.waitstatus_to_exitcode(status)
         if self._ending:
             if self._ending.done():
                 self._finish()
             return
         if self._tty and not self.keeps_leftovers and leftovers.hung_up(self.family):
             self.notice = leftovers.NOTICE
-        if all(reader.ended for reader in self._readers):
+        if not self._open_outputs:
             self._conclude()
         else:
             self._timers.append(self._loop.call_later(_LATE_OUTPUT_SECONDS, self._conclude))
@@ -185,14 +190,14 @@ class Command:
 
     def _end(self) -> bool:
         """Starts to end the whole family, unless the command is already on its way out."""
-        if self._ending or self._process.returncode is not None:
+        if self._ending or self._status is not None:
             return False
         self._ending = in_background(self._end_family())
         return True
 
     async def _end_family(self) -> None:
         await family.terminate(self.family.members)
-        if self._process.returncode is not None:
+        if self._status is not None:
             self._finish()
 
     def _record(self, from_stderr: bool, data: bytes) -> None:
@@ -214,8 +219,8 @@ class Command:
             self._letting_go = None
 
     def _on_output_end(self) -> None:
-        exited = self._process.returncode is not None
-        if exited and not self._ending and all(reader.ended for reader in self._readers):
+        self._open_outputs -= 1
+        if self._status is not None and not (self._ending or self._open_outputs):
             self._conclude()
 
     def _conclude(self) -> None:
@@ -238,7 +243,8 @@ class Command:
         if not self.running:
             return
         self.ended_at = time.time()
-        code = self._process.returncode
+        code = self._status
+        assert code is not None
         self.exit_code = 128 - code if code < 0 else code
         for timer in self._timers:
             timer.cancel()
@@ -246,16 +252,23 @@ class Command:
         for reader in self._readers:
             reader.discard_from_now()
         self._input.close()
-        self._on_finish(self)
+        # Those that refer back to the command would leave its output to the garbage collector.
+        while self._on_finish:
+            self._on_finish.pop(0)(self)
         self._wake()
 
     def _satisfies(self, past_offset: int | None) -> bool:
         return not self.running or (past_offset is not None and self.output.ring.end > past_offset)
 
     def _wake(self) -> None:
-        for past_offset, event in self._waiters:
+        for woken, past_offset in self._waiters.items():
             if self._satisfies(past_offset):
-                event.set()
+                _resolve(woken)
+
+
+def _resolve(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)
 
 
 def _type_interrupt(terminal: int) -> bool:

@@ -20,17 +20,23 @@ _NOT_FOR_COMMANDS = ("KUBERNETES_", CORES_VARIABLE, MEMORY_VARIABLE)
 
 
 def for_account(account: Account) -> dict[str, str]:
+    """Shared between commands, so it must not be changed."""
+    return _for_user(account.name, account.home, account.uid == ROOT.uid)
+
+
+@functools.lru_cache(maxsize=16)
+def _for_user(name: str, home: str, is_root: bool) -> dict[str, str]:
     env = {
         "LANG": "C.UTF-8",
         **processors.thread_variables(),
-        **_from_image(account.uid == ROOT.uid),
-        "HOME": account.home,
-        "USER": account.name,
-        "LOGNAME": account.name,
+        **_from_image(is_root),
+        "HOME": home,
+        "USER": name,
+        "LOGNAME": name,
     }
     # Where pip, pipx and uv install programs for one user.
-    own_programs = f"{account.home}/.local/bin"
-    if account.home != "/" and "PATH" in env and own_programs not in env["PATH"].split(":"):
+    own_programs = f"{home}/.local/bin"
+    if home != "/" and "PATH" in env and own_programs not in env["PATH"].split(":"):
         env["PATH"] = f"{own_programs}:{env['PATH']}"
     return env
 

@@ -1,31 +1,27 @@
 """From a request to a running process: its arguments, environment, user, pipes or terminal."""
 
-import contextlib
 import errno
 import fcntl
 import functools
 import os
 import struct
-import subprocess
 import termios
 from typing import Any, NamedTuple
 
 from execbay_executor.commands import accounts, environment
 from execbay_executor.commands.family import Family, new_mark
+from execbay_executor.commands.spawning import Program, spawn
 from execbay_executor.protocol.calls.launch import WORKSPACE, Launch
 from execbay_executor.protocol.errors import Refusal, RefusalError
+from execbay_executor.system.descriptors import Closing
 
 # Linux refuses a single argument of 128 KiB.
 _LONGEST_ARGUMENT = 100_000
-# Commands yield the processor to the supervisor, so it still answers when they use all of it.
-# Against other pods the container is weighed as a whole, so this costs them nothing.
-_NICENESS = 19
 _SHELLS = ("/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "/bin/sh", "/usr/bin/sh")
 _BUSYBOX = "/bin/busybox"
 
 
 class Child(NamedTuple):
-    process: subprocess.Popen[bytes]
     family: Family
     stdin: int
     # The second, where there is one, is stderr.
@@ -43,7 +39,7 @@ def start(launch: Launch, workspace_env: dict[str, str], no_input: bool) -> Chil
     """With `no_input`, the caller has closed the input without sending any."""
     account = accounts.find(launch.user) if launch.user else accounts.ROOT
     first, _, rest = launch.cwd.partition("/")
-    cwd = os.path.join(WORKSPACE, launch.cwd)
+    cwd = f"{WORKSPACE}/{launch.cwd}" if first else launch.cwd or WORKSPACE
     if first == "~" and not os.path.isdir(cwd):
         cwd = f"{account.home}/{rest}"
     if not os.path.isdir(cwd):
@@ -67,14 +63,14 @@ def wire(
     terminal_size: tuple[int, int] | None,
     split: bool,
     uid: int,
-    ours: contextlib.ExitStack,
-    theirs: contextlib.ExitStack,
+    ours: Closing,
+    theirs: Closing,
 ) -> Wiring:
-    """Each stack closes one side's ends."""
+    """Each side's ends are added to its list."""
 
     def pair(our_end: int, their_end: int) -> tuple[int, int]:
-        ours.callback(os.close, our_end)
-        theirs.callback(os.close, their_end)
+        ours.append(our_end)
+        theirs.append(their_end)
         os.set_blocking(our_end, False)
         # So that the command can reopen it as /dev/stdout and the like.
         if uid:
@@ -103,13 +99,8 @@ def null_device() -> int:
     return os.open(os.devnull, os.O_RDONLY)
 
 
-def yield_processor(leader: int) -> None:
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PGRP, leader, _NICENESS)
-
-
 def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, str], no_input: bool) -> Child:
-    with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+    with Closing() as theirs, Closing() as ours:
         size = (launch.cols, launch.rows) if launch.tty else None
         wiring = wire(size, launch.split, account.uid, ours, theirs)
         argv, inherited = _arguments(launch, theirs)
@@ -119,25 +110,12 @@ def _spawn(launch: Launch, account: accounts.Account, cwd: str, env: dict[str, s
         if launch.interactive and not launch.attended and launch.tty:
             _keep_tabs(argv[0], wiring.stdin)
         with new_mark() as mark:
-            # Without a user or a terminal this is a vfork, whose cost does not grow with our memory.
-            process = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env=env,
-                pass_fds=inherited,
-                start_new_session=True,
-                user=account.uid if account.uid else None,
-                group=account.gid if account.uid else None,
-                extra_groups=account.groups if account.uid else None,
-                preexec_fn=functools.partial(_prepare, launch.tty) if launch.tty or account.uid else None,
-                **wiring.far_ends,
-            )
-        ours.pop_all()
-    yield_processor(process.pid)
-    return Child(process, Family(process.pid, mark), wiring.stdin, wiring.outputs)
+            leader = spawn(Program(argv, cwd, env, wiring.far_ends, inherited), account, launch.tty)
+        ours.clear()
+    return Child(Family(leader, mark), wiring.stdin, wiring.outputs)
 
 
-def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str], list[int]]:
+def _arguments(launch: Launch, cleanup: Closing) -> tuple[list[str], list[int]]:
     """The argument list, and the descriptors that it refers to."""
     if launch.argv:
         return launch.argv, []
@@ -153,7 +131,7 @@ def _arguments(launch: Launch, cleanup: contextlib.ExitStack) -> tuple[list[str]
     if len(script := launch.command.encode()) <= _LONGEST_ARGUMENT:
         return [shell, "-c", "--", launch.command], []
     descriptor = os.memfd_create("command")
-    cleanup.callback(os.close, descriptor)
+    cleanup.append(descriptor)
     os.write(descriptor, script)
     return [shell, "-c", f". /proc/self/fd/{descriptor}"], [descriptor]
 
@@ -164,14 +142,6 @@ def _keep_tabs(shell: str, terminal: int) -> None:
         attributes = termios.tcgetattr(terminal)
         attributes[3] &= ~termios.ECHO
         termios.tcsetattr(terminal, termios.TCSANOW, attributes)
-
-
-def _prepare(has_terminal: bool) -> None:
-    """In the child. Without CAP_SYS_NICE, not even root can lower the priority of another user's process."""
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, 0, _NICENESS)
-    if has_terminal:
-        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 def _explain(error: OSError, launch: Launch) -> RefusalError:

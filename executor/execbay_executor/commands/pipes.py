@@ -76,6 +76,7 @@ class Writer:
         self.descriptor: int | None = descriptor
         self._waiting = bytearray()
         self._finished = False
+        self._is_blocked = False
         self._loop = asyncio.get_running_loop()
 
     def has_room(self, size: int) -> bool:
@@ -101,7 +102,7 @@ class Writer:
         self._finished = True
         self._waiting.clear()
         if self.descriptor is not None:
-            self._loop.remove_writer(self.descriptor)
+            self._stop_waiting(self.descriptor)
             os.close(self.descriptor)
             self.descriptor = None
 
@@ -112,6 +113,7 @@ class Writer:
             while self._waiting:
                 del self._waiting[: os.write(self.descriptor, self._waiting)]
         except BlockingIOError:
+            self._is_blocked = True
             self._loop.add_writer(self.descriptor, self._flush)
             return
         except OSError:
@@ -119,4 +121,9 @@ class Writer:
         if self._finished:
             self.close()
         else:
-            self._loop.remove_writer(self.descriptor)
+            self._stop_waiting(self.descriptor)
+
+    def _stop_waiting(self, descriptor: int) -> None:
+        if self._is_blocked:
+            self._is_blocked = False
+            self._loop.remove_writer(descriptor)

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from collections.abc import Awaitable, Callable
 
-from execbay_executor.commands import family, launch
+from execbay_executor.commands import family, launch, spawning
 from execbay_executor.commands.command import Failure
 from execbay_executor.jail import layout
 from execbay_executor.protocol.calls.sandbox import Layout, Terminal
@@ -17,7 +17,7 @@ from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.jail import ENDING, STDERR, STDOUT
 from execbay_executor.protocol.limits import FRAME_BYTES
 from execbay_executor.system import processes
-from execbay_executor.system.descriptors import readable, write_all
+from execbay_executor.system.descriptors import Closing, readable, write_all
 from execbay_executor.system.tasks import first_of
 
 _END_OF_FILE = b"\x04"
@@ -35,9 +35,9 @@ class Jail:
         self.failure: Failure | None = None
         self._tty = terminal is not None
         self._ended = asyncio.Event()
-        with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+        with contextlib.ExitStack() as theirs, Closing() as ours:
             size = (terminal.cols, terminal.rows) if terminal else None
-            wiring = launch.wire(size, split, 0, ours, theirs)
+            wiring = launch.wire(size, split, 0, ours, theirs.enter_context(Closing()))
             if not wanted.has_input:
                 wiring.far_ends["stdin"] = launch.null_device()
             argv, inherited = layout.command_line(wanted, around, agent, self._tty, theirs)
@@ -48,8 +48,8 @@ class Jail:
                     )
             except OSError as error:
                 raise RefusalError(Refusal.JAIL_FAILED, f"The jail can't start: {error.strerror}.") from error
-            ours.pop_all()
-        launch.yield_processor(self._process.pid)
+            ours.clear()
+        spawning.yield_processor(self._process.pid)
         self.family = family.Family(self._process.pid, mark)
         self._input: int | None = wiring.stdin
         self._outputs = wiring.outputs

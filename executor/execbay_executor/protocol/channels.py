@@ -18,6 +18,8 @@ Message = dict[str, Any]
 _LENGTH_BYTES = 4
 _COUNT_BYTES = 8
 
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
 
 class Channel:
     """Use it in a `with` block: leaving early tells the peer to give up."""
@@ -62,7 +64,8 @@ class Channel:
     async def send(self, data: bytes) -> None:
         position = 0
         while position < len(data):
-            await self._multiplexer.uncongested()
+            if self._multiplexer.queued_bytes >= WINDOW_BYTES:
+                await self._multiplexer.uncongested()
             while not (self._may_send or self._failure):
                 await self._change()
             if self._failure:
@@ -76,8 +79,12 @@ class Channel:
     async def send_block(self, data: bytes) -> None:
         await self.send(len(data).to_bytes(_LENGTH_BYTES) + data)
 
-    async def send_message(self, message: Message) -> None:
-        await self.send_block(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+    async def send_message(self, message: Message, *blocks: bytes) -> None:
+        """With the blocks that follow it, so that all of a small call or reply is one frame."""
+        pieces: list[bytes] = []
+        for block in (_to_json(message).encode(errors="replace"), *blocks):
+            pieces += len(block).to_bytes(_LENGTH_BYTES), block
+        await self.send(b"".join(pieces))
 
     def close(self) -> None:
         """Says that every byte has been sent. Receiving goes on."""
@@ -91,16 +98,14 @@ class Channel:
             if self._failure:
                 raise self._failure
             await self._change()
-        with memoryview(self._unread) as view:
-            data = bytes(view[:most])
-        del self._unread[:most]
-        room = self._window - len(self._unread) - self._may_receive
-        if room >= self._window // 4 and not self._ended:
-            self._may_receive += room
-            self._post(FrameType.CREDIT, room.to_bytes(_COUNT_BYTES))
-        return data
+        return self._take(most)
 
     async def receive_block(self, most: int) -> bytes:
+        if not (self._unread or self._ended or self._failure):
+            await self._change()
+        length = int.from_bytes(self._unread[:_LENGTH_BYTES])
+        if length <= most and _LENGTH_BYTES + length <= len(self._unread):
+            return self._take(_LENGTH_BYTES + length, _LENGTH_BYTES)
         length = int.from_bytes(await self._receive_exactly(_LENGTH_BYTES))
         if length > most:
             raise ProtocolError(f"a block of {length} bytes is over the limit of {most}")
@@ -148,6 +153,16 @@ class Channel:
         self._failure = self._failure or failure
         self._changed.set()
 
+    def _take(self, most: int, skipped: int = 0) -> bytes:
+        with memoryview(self._unread) as view:
+            data = bytes(view[skipped:most])
+        del self._unread[:most]
+        room = self._window - len(self._unread) - self._may_receive
+        if room >= self._window // 4 and not self._ended:
+            self._may_receive += room
+            self._post(FrameType.CREDIT, room.to_bytes(_COUNT_BYTES))
+        return data
+
     async def _receive_exactly(self, count: int) -> bytes:
         data = bytearray()
         while len(data) < count:
@@ -161,7 +176,7 @@ class Channel:
         await self._changed.wait()
 
     def _post(self, frame_type: FrameType, payload: bytes = b"") -> None:
-        self._multiplexer.post(Frame(frame_type, self._number, payload))
+        self._multiplexer.post(frame_type, self._number, payload)
 
 
 class Multiplexer:
@@ -173,12 +188,12 @@ class Multiplexer:
     def __init__(self, on_open: Callable[[str, Channel], None] | None = None) -> None:
         self.failure: StreamError | None = None
         self.hello: Message | None = None
+        self.queued_bytes = 0
         self._on_open = on_open
         self._decoder = Decoder()
         self._channels: dict[int, Channel] = {}
         self._last_number = 0
         self._queued: list[bytes] = []
-        self._queued_bytes = 0
         self._filled = asyncio.Event()
         self._emptied = asyncio.Event()
 
@@ -187,10 +202,10 @@ class Multiplexer:
         return len(self._channels)
 
     def greet(self, hello: Message) -> None:
-        self.post(Frame(FrameType.HELLO, payload=json.dumps(hello).encode()))
+        self.post(FrameType.HELLO, payload=json.dumps(hello).encode())
 
     def ping(self) -> None:
-        self.post(Frame(FrameType.PING))
+        self.post(FrameType.PING)
 
     def open(self, kind: str) -> Channel:
         if self.failure:
@@ -201,7 +216,7 @@ class Multiplexer:
             )
         self._last_number = self._last_number % 0xFFFFFFFF + 1
         channel = self._channels[self._last_number] = Channel(self, self._last_number)
-        self.post(Frame(FrameType.OPEN, self._last_number, kind.encode()))
+        self.post(FrameType.OPEN, self._last_number, kind.encode())
         return channel
 
     def feed(self, data: bytes | memoryview) -> None:
@@ -215,7 +230,7 @@ class Multiplexer:
                     channel = self._channels[frame.channel] = Channel(self, frame.channel)
                     self._on_open(frame.payload.decode(errors="replace"), channel)
                 case FrameType.PING if self._on_open:
-                    self.post(Frame(FrameType.PONG))
+                    self.post(FrameType.PONG)
                 case FrameType.HELLO if not self._on_open and self.hello is None:
                     self.hello = _parse_message(frame.payload)
                 case FrameType.PONG:
@@ -236,15 +251,16 @@ class Multiplexer:
         for channel in self._channels.values():
             channel.fail(type(failure)(str(failure)))
 
-    def post(self, frame: Frame) -> None:
+    def post(self, frame_type: FrameType, channel: int = 0, payload: bytes = b"") -> None:
         if not self.failure:
-            self._queued.append(encode(frame))
-            self._queued_bytes += len(self._queued[-1])
-            self._filled.set()
+            if not self._queued:
+                self._filled.set()
+            self._queued.append(encode((frame_type, channel, payload)))
+            self.queued_bytes += len(self._queued[-1])
 
     async def uncongested(self) -> None:
         """Credit alone would let a peer that grants without reading fill this end's memory."""
-        while self._queued_bytes >= WINDOW_BYTES:
+        while self.queued_bytes >= WINDOW_BYTES:
             self._emptied.clear()
             await self._emptied.wait()
 
@@ -253,7 +269,7 @@ class Multiplexer:
 
     def _empty_queue(self) -> None:
         self._queued.clear()
-        self._queued_bytes = 0
+        self.queued_bytes = 0
         self._filled.clear()
         self._emptied.set()
 
@@ -267,7 +283,7 @@ def _known(code: object) -> Refusal:
 
 def _parse_message(data: bytes) -> Message:
     try:
-        message = json.loads(data)
+        message = json.loads(data.decode())
     except (ValueError, RecursionError) as error:
         raise ProtocolError("a message is not JSON") from error
     if not isinstance(message, dict):

@@ -24,18 +24,22 @@ class FrameType(IntEnum):
     PONG = 8
 
 
+_TYPES = {each.value: each for each in FrameType}
+
+
 class Frame(NamedTuple):
     type: FrameType
     channel: int = 0
     payload: bytes = b""
 
 
-def encode(frame: Frame) -> bytes:
-    return HEADER.pack(frame.type, frame.channel, len(frame.payload)) + frame.payload
+def encode(frame: tuple[FrameType, int, bytes]) -> bytes:
+    frame_type, channel, payload = frame
+    return HEADER.pack(frame_type, channel, len(payload)) + payload
 
 
 class Decoder:
-    """JobQueue bytes, cut anywhere, into frames. It holds back at most one unfinished frame."""
+    """Turns bytes, cut anywhere, into frames. It holds back at most one unfinished frame."""
 
     def __init__(self) -> None:
         self._unfinished = bytearray()
@@ -47,7 +51,7 @@ class Decoder:
         with memoryview(self._unfinished) as view:
             while len(view) - position >= HEADER.size:
                 type_byte, channel, length = HEADER.unpack_from(view, position)
-                if not FrameType.HELLO <= type_byte <= FrameType.PONG:
+                if type_byte not in _TYPES:
                     raise ProtocolError(f"frame type {type_byte} is unknown")
                 if length > FRAME_BYTES:
                     raise ProtocolError(f"a frame of {length} bytes is over the limit of {FRAME_BYTES}")
@@ -55,6 +59,6 @@ class Decoder:
                 if start + length > len(view):
                     break
                 position = start + length
-                frames.append(Frame(FrameType(type_byte), channel, bytes(view[start:position])))
+                frames.append(Frame(_TYPES[type_byte], channel, bytes(view[start:position])))
         del self._unfinished[:position]
         return frames

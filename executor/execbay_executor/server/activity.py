@@ -49,12 +49,14 @@ class Activity:
         """The call is activity, unless it is refused."""
 
         async def counted(request: C, channel: Channel) -> None:
-            with self.occupied():
-                try:
-                    await handler(request, channel)
-                except StreamError:
-                    self.touch()
-                    raise
+            self._busy += 1
+            try:
+                await handler(request, channel)
+            except StreamError:
+                self.touch()
+                raise
+            finally:
+                self._busy -= 1
             self.touch()
 
         return counted

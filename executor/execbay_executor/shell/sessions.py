@@ -3,6 +3,8 @@
 A caller names the session, so a call that is repeated after a broken stream finds what it did before.
 """
 
+import itertools
+import math
 import shlex
 import signal
 import time
@@ -88,6 +90,8 @@ class Sessions:
         self._keeper = keeper
         self._memory = memory
         self._records: dict[str, Session] = {}
+        # What each holds in memory, in the order of their ends.
+        self._ended: dict[str, int] = {}
 
     async def start(self, request: StartSession, channel: Channel) -> None:
         stdin = await channel.receive_block(INPUT_BYTES)
@@ -130,9 +134,7 @@ class Sessions:
         session = self._records.get(request.id)
         if (seen := session.peek() if session else await self._keeper.peek(request.id)) is None:
             raise _not_found()
-        await channel.send_message(seen.summary)
-        await channel.send_block(seen.text)
-        await channel.send_block(seen.tail)
+        await channel.send_message(seen.summary, seen.text, seen.tail)
 
     async def input(self, request: SendInput, channel: Channel) -> None:
         data = await channel.receive_block(INPUT_BYTES)
@@ -199,18 +201,16 @@ class Sessions:
             command.acknowledge(0, session.hold)
         self._records[session.id] = session
         self._keeper.follow(session.id, session.result)
+        command.on_end(lambda _: self._ended.update({request.id: command.output.held_bytes}))
         return session
 
     def _evict(self) -> None:
         """Drops the records that ended longest ago: to make room for one, and to leave commands memory."""
-        ended = [session for session in self._records.values() if not session.command.running]
-        held = sum(session.command.output.held_bytes for session in ended)
-        for session in sorted(ended, key=lambda session: session.command.ended_at or 0):
-            if len(self._records) < RECORDS and not (self._memory.limit and held > self._memory.limit // 4):
-                return
-            held -= session.command.output.held_bytes
-            del self._records[session.id]
-            self._keeper.forget(session.id)
+        most_bytes = self._memory.limit // 4 if self._memory.limit else math.inf
+        while self._ended and (len(self._records) >= RECORDS or sum(self._ended.values()) > most_bytes):
+            oldest = next(iter(self._ended))
+            del self._ended[oldest], self._records[oldest]
+            self._keeper.forget(oldest)
 
 
 async def _await_prompt(command: Command, seconds: float) -> None:
@@ -223,10 +223,8 @@ async def _await_prompt(command: Command, seconds: float) -> None:
 
 
 async def _send(page: Page, channel: Channel) -> None:
-    await channel.send_message({**page.summary, "offset": page.offset, "split": len(page.excerpts) > 1})
-    for excerpt in page.excerpts:
-        await channel.send_block(excerpt.lead)
-        await channel.send_block(excerpt.data)
+    head = {**page.summary, "offset": page.offset, "split": len(page.excerpts) > 1}
+    await channel.send_message(head, *itertools.chain(*page.excerpts))
 
 
 def _size(request: StartSession | ReadSession | RecallSession) -> int:

@@ -3,8 +3,20 @@
 import asyncio
 import os
 import resource
+from typing import Self
 
 _OPEN_FILES = 65536
+
+
+class Closing(list[int]):
+    """Descriptors that are closed at the end of a `with` block, unless the list is cleared first."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for descriptor in self:
+            os.close(descriptor)
 
 
 def raise_open_file_limit() -> None:

@@ -22,6 +22,7 @@ class Memory:
             self._held = _HELD_V1
         self._stat = folder / "memory.stat"
         self._events = folder / events
+        self._events_descriptor: int | None = None
         self._meminfo = meminfo
         self._is_counted = self._stat.exists()
         # gVisor's cgroups show no limit, or the whole pod's.
@@ -42,7 +43,14 @@ class Memory:
         return max(0, files - int(counters.get(b"shmem") or counters.get(b"total_shmem") or 0))
 
     def kernel_kills(self) -> int:
-        return int(_counters(self._events).get(b"oom_kill", 0))
+        """Every command asks, so the file stays open."""
+        if self._events_descriptor is None:
+            try:
+                self._events_descriptor = os.open(self._events, os.O_RDONLY)
+            except FileNotFoundError:
+                return 0
+        _, _, count = (b"\n" + os.pread(self._events_descriptor, 4096, 0)).partition(b"\noom_kill ")
+        return int(count.split()[0]) if count else 0
 
     def _estimate(self) -> int:
         """The lower of two upper bounds: the whole pod's use, and a sum that counts shared pages often."""

@@ -55,12 +55,12 @@ async def test_an_interrupt_reaches_the_foreground_of_a_terminal_that_does_not_n
     child = launch.start(Launch(argv=argv, cwd=str(tmp_path), tty=True), {}, no_input=False)
     command = Command(child, True, None, lambda _: None)
     await command.wait(20, past_offset=0)
-    assert os.tcgetpgrp(child.stdin) != child.process.pid
+    assert os.tcgetpgrp(child.stdin) != child.family.leader
     monkeypatch.setattr(os, "tcgetpgrp", refuse)
 
     command.signal(signal.SIGINT)
 
-    _, status = await asyncio.to_thread(os.waitpid, child.process.pid, 0)
+    _, status = await asyncio.to_thread(os.waitpid, child.family.leader, 0)
     command.reaped(status)
     await command.wait(20)
     assert command.exit_code == 7

@@ -1,8 +1,8 @@
 """A session's id. It names its boot and its owner, so it can still say `lost` when the record has gone."""
 
 import hashlib
+import os
 import re
-import secrets
 
 from execbay_api.executors import boot_id
 from execbay_api.executors.boot_id import BootId
@@ -12,7 +12,7 @@ _HANDLE = re.compile(f"({boot_id.PATTERN})-([0-9a-f]{{24}})-([0-9a-f]{{8}})")
 
 def token_for(identity: str, idempotency_key: str | None) -> str:
     """Retries with one Idempotency-Key name the same session, on whichever replica they land."""
-    return _hash(identity, idempotency_key)[:24] if idempotency_key else secrets.token_hex(12)
+    return _hash(identity, idempotency_key)[:24] if idempotency_key else os.urandom(12).hex()
 
 
 def build(boot: BootId, token: str, identity: str) -> str:

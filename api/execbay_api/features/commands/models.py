@@ -50,7 +50,7 @@ class ExecRequest(RequestBody):
     """Starts a shell on a terminal. It keeps its variables and folder; send it lines as input."""
     cwd: Annotated[str, Field(min_length=1, max_length=4096), NoNul] = "/workspace"
     """The folder to start in. A relative one is under /workspace."""
-    env: Variables = {}
+    env: Variables = Field(default_factory=dict, json_schema_extra={"default": {}})
     """Environment variables to add or override."""
     user: Annotated[str, Field(min_length=1, max_length=256), NoNul] | None = None
     """A user's name or number; by default, root."""

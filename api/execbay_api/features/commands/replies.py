@@ -79,10 +79,9 @@ class PageHead(Record):
 
 async def receive_page(channel: Channel, boot: BootId, asked_offset: int) -> Page:
     head = PageHead.model_validate(await channel.receive_reply())
-    excerpts = {
-        name: (await channel.receive_block(LEAD_BYTES), await channel.receive_block(PAGE_BYTES))
-        for name in (("output", "stdout", "stderr") if head.split else ("output",))
-    }
+    excerpts = {}
+    for name in ("output", "stdout", "stderr") if head.split else ("output",):
+        excerpts[name] = await channel.receive_block(LEAD_BYTES), await channel.receive_block(PAGE_BYTES)
     next_offset = head.offset + len(excerpts["output"][1])
     is_last = head.ended_at is not None and next_offset == head.available_offset
     fields = head.session_fields(boot)
@@ -94,6 +93,8 @@ async def receive_page(channel: Channel, boot: BootId, asked_offset: int) -> Pag
 
 def as_text(lead: bytes, data: bytes, is_last: bool) -> str:
     """The texts of consecutive pages add up to the text of the whole, wherever the pages were cut."""
+    if is_last and not lead:
+        return data.decode(errors="replace")
     decoder = _utf8_decoder(errors="replace")
     decoder.decode(lead)
     return decoder.decode(data, final=is_last)

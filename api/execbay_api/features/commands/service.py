@@ -69,15 +69,14 @@ class Commands:
                 hold=hold,
                 size=size,
             )
-            with await connection.stream.open(call) as channel:
-                await channel.send_block((request.stdin or "").encode())
+            with await connection.stream.open(call, (request.stdin or "").encode()) as channel:
                 channel.close()
                 return await receive_page(channel, connection.boot, 0)
 
         notes = await self._notes.of(caller, request.command or " ".join(request.argv or []), request.argv)
         with audit.recording(caller, "command.start", **notes, user=request.user) as what:
             try:
-                boot = BootId.parse(request.boot_id or "")
+                boot = BootId.parse(request.boot_id) if request.boot_id else None
                 page = await self._call(caller, exchange, boot, request.wait, is_over)
                 page = await self._past.explained(caller, page)
             except BootOverError as over:
@@ -135,8 +134,7 @@ class Commands:
         data = request.data()
 
         async def exchange(connection: Connection) -> Session:
-            with await connection.stream.open(call) as channel:
-                await channel.send_block(data)
+            with await connection.stream.open(call, data) as channel:
                 channel.close()
                 return Record.model_validate(await channel.receive_reply()).session(connection.boot)
 

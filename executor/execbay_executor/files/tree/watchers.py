@@ -30,6 +30,7 @@ from execbay_executor.protocol.calls.tree import (
 from execbay_executor.protocol.channels import Channel, Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import MIB
+from execbay_executor.system import signals
 from execbay_executor.system.tasks import in_background
 
 _NOTIFYING_FOLDERS = 256
@@ -142,7 +143,7 @@ class Watchers:
     async def _add(self, request: StartWatcher) -> None:
         _, folder = place(request)
         watcher = Watcher(request, folder)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGIO, self._notified.set)
+        signals.handle(signal.SIGIO, self._notified.set)
         async with self._turn:
             if len(self._watchers) >= WATCHERS:
                 raise RefusalError(Refusal.TOO_MANY_REQUESTS, f"{WATCHERS} folders are watched. Stop one.")

@@ -1,0 +1,51 @@
+"""Remembers whom a key was let in as, until anything changes that could give another answer."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from execbay_api.auth.caller import Caller
+from execbay_api.cluster.caches import Caches
+from execbay_api.core.workspace_ref import WorkspaceRef
+
+# A key's digest, and the workspace that the URL names.
+Entry = tuple[str, WorkspaceRef | None]
+
+
+class Admitted:
+    """A command checks its key three times, and the answer depends only on the caches and the clock."""
+
+    def __init__(self, caches: Caches) -> None:
+        self._caches = caches
+        self._version = caches.version
+        # Each with the time at which its key or its workspace expires.
+        self._callers: dict[Entry, tuple[Caller, float]] = {}
+
+    def recall(self, entry: Entry) -> Caller | None:
+        caller, ends_at = self._callers.get(entry, (None, 0.0))
+        if caller is None or self._version != self._caches.version or time.time() >= ends_at:
+            return None
+        self._caches.require_fresh(caller.workspace.metadata.namespace)
+        return caller
+
+    def remember(self, entry: Entry, check: Callable[[], Caller]) -> Caller:
+        """It checks once more itself, since an answer from before a wait may be outdated."""
+        checked = check()
+        uid = checked.workspace.metadata.uid
+
+        def current() -> Caller:
+            known = self.recall(entry)
+            # A later workspace of the same name may have the entry by now.
+            if known and known.workspace.metadata.uid == uid:
+                return known
+            return self.remember(entry, checked.current)
+
+        caller = replace(checked, current=current)
+        if self._version != self._caches.version:
+            self._version, self._callers = self._caches.version, {}
+        # Grants run out too, and few callers have any.
+        if not checked.grants:
+            ends = (checked.expires_at, checked.workspace.spec.expires_at)
+            self._callers[entry] = caller, min((end.timestamp() for end in ends if end), default=math.inf)
+        return caller
