@@ -46,3 +46,6 @@ RUN git config --system user.name Agent \
  && git config --system user.email agent@workspace.invalid \
  && echo 'PATH=$HOME/.local/bin:$PATH' >/etc/profile.d/local-bin.sh \
  && mkdir /etc/uv && echo 'link-mode = "copy"' >/etc/uv/uv.toml
+
+# Every program loads the locale as it starts: from an archive that is one file, and otherwise twelve.
+RUN localedef --add-to-archive /usr/lib/locale/C.utf8

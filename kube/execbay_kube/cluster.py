@@ -189,7 +189,12 @@ class Cluster:
                     response.connection.transport.abort()
 
     async def exec(
-        self, namespace: str, pod: str, container: str, argv: Sequence[str]
+        self,
+        namespace: str,
+        pod: str,
+        container: str,
+        argv: Sequence[str],
+        protocols: Sequence[str] = _EXEC_PROTOCOLS,
     ) -> aiohttp.ClientWebSocketResponse[Any]:
         query = [("container", container), *[(name, "true") for name in ("stdin", "stdout", "stderr")]]
         self._guard()
@@ -197,7 +202,7 @@ class Cluster:
             return await self._session.ws_connect(
                 self._configuration.host + POD.path(namespace, pod, "exec"),
                 params=[*query, *[("command", argument) for argument in argv]],
-                protocols=_EXEC_PROTOCOLS,
+                protocols=protocols,
                 headers=await self._authorization(),
                 server_hostname=self._configuration.tls_server_name,
                 timeout=aiohttp.ClientWSTimeout(ws_close=1),

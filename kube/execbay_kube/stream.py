@@ -16,6 +16,9 @@ from execbay_executor.protocol.requests import Call, encode
 from execbay_kube.cluster import Cluster, KubeError
 from execbay_kube.pods import FILES_CONTAINER, SHELL, Pod, runtime_command
 
+# The API server passes this one on as it is. Version 5, which only adds a way to close stdin, it translates
+# to SPDY, and that makes the relays a half dearer.
+_PROTOCOL = "v4.channel.k8s.io"
 # The first byte of each WebSocket message.
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
 
@@ -44,7 +47,8 @@ class Stream:
         container = FILES_CONTAINER if pod.files_only else container
         try:
             async with asyncio.timeout(_CONNECT_SECONDS), contextlib.AsyncExitStack() as on_failure:
-                stream = cls(await cluster.exec(pod.metadata.namespace, pod.metadata.name, container, argv))
+                where = pod.metadata.namespace, pod.metadata.name, container
+                stream = cls(await cluster.exec(*where, argv, [_PROTOCOL]))
                 on_failure.push_async_callback(stream.close)
                 await stream._await_greeting()
                 on_failure.pop_all()

@@ -20,6 +20,19 @@ def test_a_command_returns_its_output_state_and_exit_code(agent):
     assert datetime.fromisoformat(reply["started_at"]) <= datetime.fromisoformat(reply["ended_at"])
 
 
+@pytest.mark.parametrize("shell", ["/bin/bash", "bash"])
+def test_a_command_inherits_nothing_of_the_supervisors(agent, shell):
+    """A program that is named by its path is started in a quicker way."""
+    script = "ls /proc/$$/fd; trap -p; grep SigBlk /proc/self/status; "
+    script += "yes | true; echo $PIPESTATUS $(ps -osid= $$) $$"
+
+    *lines, last = agent.sh(None, argv=[shell, "-c", script]).splitlines()
+
+    assert lines == ["0", "1", "2", "SigBlk:\t0000000000000000"]
+    status, session, pid = last.split()
+    assert (status, session) == ("141", pid)
+
+
 def test_files_last_between_calls_but_shell_state_does_not(agent):
     agent.sh("mkdir -p kept; cd kept; export GONE=1; echo here >file")
 

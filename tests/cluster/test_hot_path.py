@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from types import SimpleNamespace
 
 from execbay_api.app import build_site
 from execbay_api.core.settings import Settings
@@ -13,7 +14,7 @@ from tests.cluster.agent import ok
 from tests.cluster.in_process import connected
 
 # Raise it only for a reason that is worth the time of every command.
-MOST_CALLS = 900
+MOST_CALLS = 310
 
 
 async def run_true(site, key):
@@ -26,6 +27,7 @@ async def run_true(site, key):
         "raw_path": b"/v1/exec",
         "query_string": b"",
         "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
+        "execbay.wire": SimpleNamespace(hold_head=lambda: None),
     }
     sent = []
 

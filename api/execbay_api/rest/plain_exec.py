@@ -17,6 +17,7 @@ from execbay_api.web import failures
 from execbay_api.web.bodies import read_json
 from execbay_api.web.idempotency import LONGEST_KEY
 from execbay_api.web.sign_in import SignIn
+from execbay_api.web.wire import wire_of
 
 _JSON = (b"content-type", b"application/json")
 
@@ -45,6 +46,7 @@ class PlainExec:
             if not isinstance(error, failures.EXPECTED):
                 raise
             return None
+        wire_of(scope).hold_head()
         fields = [(b"content-length", b"%d" % len(body)), _JSON]
         await send({"type": "http.response.start", "status": 200, "headers": fields})
         return await send({"type": "http.response.body", "body": body})

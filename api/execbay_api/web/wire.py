@@ -19,6 +19,22 @@ _HEAD_BYTES = MIB
 _LOOK_SECONDS = 0.25
 
 
+class _HeadHolder(asyncio.Transport):
+    def __init__(self, cycle: RequestResponseCycle) -> None:
+        self._cycle = cycle
+        self._transport = cycle.transport
+        self._head = b""
+
+    def write(self, data: bytes | bytearray | memoryview) -> None:
+        if self._head:
+            self._cycle.transport = self._transport
+            self._transport.write(self._head + data)
+        self._head = bytes(data)
+
+    def close(self) -> None:
+        self._transport.close()
+
+
 class Wire:
     def __init__(self, protocol: "WiredProtocol", cycle: RequestResponseCycle, is_upgrade: bool) -> None:
         self._protocol = protocol
@@ -68,6 +84,10 @@ class Wire:
         transport = self._protocol.transport
         queued = fcntl.ioctl(transport.get_extra_info("socket").fileno(), termios.TIOCOUTQ, bytes(4))
         return transport.get_write_buffer_size() + int(struct.unpack("i", queued)[0])
+
+    def hold_head(self) -> None:
+        """For a reply whose body follows at once: one packet then carries both, and wakes the caller once."""
+        self._cycle.transport = _HeadHolder(self._cycle)
 
     def abort(self) -> None:
         """Drops what is unsent too, so that a reader who has stalled holds nothing."""
