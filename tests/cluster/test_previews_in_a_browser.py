@@ -203,18 +203,8 @@ def test_jupyterlab_runs_a_cell_in_a_kernel(agent, page):
     options = "--allow-root --no-browser --IdentityProvider.token=its-own --LabApp.extension_manager=readonly"
     serve(agent, f"env {places} python -m jupyterlab {options}", 8888, 120)
 
-    failures = []
-    page.on("requestfailed", lambda request: failures.append(request.failure))
-
-    def is_idle():
-        # Chromium drops its waiting requests when the node gains or loses an address, as with each pod.
-        if "net::ERR_NETWORK_CHANGED" in failures:
-            failures.clear()
-            page.reload()
-        return page.get_by_text("| Idle").is_visible()
-
     sign_in(page, open_port(agent, 8888, "private")["url"] + "lab/tree/a.ipynb?token=its-own", PASSWORD)
-    eventually(is_idle, 120, every=0.5)
+    eventually(page.get_by_text("| Idle").is_visible, 120, every=0.5)
     page.locator(".jp-Cell .cm-content").first.click()
     page.keyboard.press("Shift+Enter")
 

@@ -4,13 +4,12 @@ import asyncio
 import contextlib
 import hashlib
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from execbay_api.auth.attempts import Attempts
 from execbay_api.auth.principal import unauthorized
-from execbay_api.cluster.caches import WATCH_SECONDS
+from execbay_api.cluster.caches import WATCH_SECONDS, watched_until
 from execbay_api.cluster.shared_reads import SharedReads
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
@@ -26,7 +25,6 @@ PER_NAMESPACE = 1000
 OF_PEOPLE = 5000
 
 _SWEEP_SECONDS = 600
-_POLL_SECONDS = 0.02
 
 
 class Browser(NamedTuple):
@@ -67,7 +65,7 @@ class Sessions:
     async def catch_up(self, cookie: str) -> None:
         """Another replica may have only just made the record. Only a young cookie is worth a read."""
         session_id, age = id_of(cookie), time.time() + LIFETIME_SECONDS - expiry_of(cookie)
-        await self._until(lambda: self._records.is_fresh(self._namespace))
+        await watched_until(lambda: self._records.is_fresh(self._namespace))
         if self.find(session_id) or abs(age) > STALE_SECONDS:
             return
 
@@ -75,7 +73,7 @@ class Sessions:
             with contextlib.suppress(KubeError, TimeoutError):
                 async with asyncio.timeout(WATCH_SECONDS):
                     live = await self._cluster.get(kinds.CONSOLE_SESSION, self._namespace, session_id)
-                return live is None or await self._until(lambda: self._records.has_reached(live))
+                return live is None or await watched_until(lambda: self._records.has_reached(live))
             return False
 
         if not await self._reads.join(session_id, read):
@@ -100,7 +98,7 @@ class Sessions:
     async def end(self, session_id: str) -> None:
         if session := self.find(session_id):
             await self._cluster.delete(kinds.CONSOLE_SESSION, session.metadata)
-            await self._until(lambda: not self.find(session_id))
+            await watched_until(lambda: not self.find(session_id))
 
     async def end_unrecorded(self, cookie: str, who: str) -> None:
         expires_at = datetime.fromtimestamp(expiry_of(cookie), UTC)
@@ -114,7 +112,7 @@ class Sessions:
         metadata = {"namespace": self._namespace, "name": id_of(cookie)}
         manifest = {"metadata": metadata, "spec": spec.manifest()}
         created = await self._cluster.create(kinds.CONSOLE_SESSION, manifest)
-        await self._until(lambda: self._records.has_reached(created))
+        await watched_until(lambda: self._records.has_reached(created))
 
     async def _sweep(self) -> None:
         while True:
@@ -123,12 +121,6 @@ class Sessions:
                 for session in self._records.values():
                     if session.spec.expires_at <= datetime.now(UTC):
                         await self._cluster.delete(kinds.CONSOLE_SESSION, session.metadata)
-
-    async def _until(self, holds: Callable[[], bool]) -> bool:
-        deadline = time.monotonic() + WATCH_SECONDS
-        while not holds() and time.monotonic() < deadline:  # noqa: ASYNC110 - it also depends on the clock
-            await asyncio.sleep(_POLL_SECONDS)
-        return holds()
 
 
 def beyond_bounds(newest_first: list[ConsoleSession], opened: ConsoleSessionSpec) -> list[ConsoleSession]:

@@ -38,6 +38,7 @@ from execbay_kube.pods import Pod
 
 # How long a watch may take to bring what is known to exist.
 WATCH_SECONDS = 2
+_POLL_SECONDS = 0.02
 
 T = TypeVar("T")
 _Dependent = TypeVar(
@@ -227,6 +228,14 @@ class Caches:
     def _announce(self, workspace_ref: WorkspaceRef) -> None:
         if changed := self._changes.pop(workspace_ref, None):
             changed.set()
+
+
+async def watched_until(holds: Callable[[], object]) -> bool:
+    """For objects that are no one workspace's, whose changes wake nobody. False if the watch lags."""
+    deadline = time.monotonic() + WATCH_SECONDS
+    while not holds() and time.monotonic() < deadline:  # noqa: ASYNC110 - it also depends on the clock
+        await asyncio.sleep(_POLL_SECONDS)
+    return bool(holds())
 
 
 def account_name(workspace: Workspace) -> str:

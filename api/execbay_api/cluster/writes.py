@@ -1,17 +1,13 @@
 """Changes that return once this replica's cache has them, so that the caller's next call finds them."""
 
-import asyncio
-import time
 from typing import Any
 
-from execbay_api.cluster.caches import WATCH_SECONDS, Caches
+from execbay_api.cluster.caches import WATCH_SECONDS, Caches, watched_until
 from execbay_api.core.workspace_ref import WorkspaceRef
 from execbay_crds.meta import Manifest, Metadata, Model
 from execbay_kube import managers
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
-
-_POLL_SECONDS = 0.02
 
 
 class Writes:
@@ -40,10 +36,7 @@ class Writes:
         await self._until(workspace_ref, lambda: cache.has_reached(written), WATCH_SECONDS)
 
     async def await_unannounced(self, cache: Cache[Any], written: Manifest) -> None:
-        """For an object that is no one workspace's, whose change wakes nobody."""
-        deadline = time.monotonic() + WATCH_SECONDS
-        while not cache.has_reached(written) and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(_POLL_SECONDS)
+        await watched_until(lambda: cache.has_reached(written))
 
     async def await_deletion(self, workspace_ref: WorkspaceRef, cache: Cache[Any], name: str) -> None:
         await self._until(workspace_ref, lambda: not cache.get(workspace_ref.namespace, name), WATCH_SECONDS)

@@ -13,6 +13,7 @@ from execbay_executor.commands import blocked, family, leftovers
 from execbay_executor.commands.launch import Child, resize
 from execbay_executor.commands.output import Output
 from execbay_executor.commands.pipes import Reader, Writer
+from execbay_executor.protocol.channels import Message
 from execbay_executor.protocol.errors import Refusal, RefusalError
 from execbay_executor.protocol.limits import RING_BYTES
 from execbay_executor.system import processes
@@ -93,6 +94,19 @@ class Command:
             terminal = self._input.descriptor
             return terminal is not None and os.tcgetpgrp(terminal) not in (0, self.family.leader)
         return False
+
+    def outcome(self) -> Message:
+        """What every kind of reply says of it."""
+        return {
+            "exit_code": self.exit_code,
+            "timed_out": self.timed_out,
+            "cancelled": self.cancelled,
+            "error": self.failure and self.failure.code,
+            "message": self.failure and self.failure.message,
+            "started_at": self.started_at,
+            "ended_at": self.ended_at,
+            "available_offset": self.output.ring.end,
+        }
 
     async def wait(self, seconds: float | None, past_offset: int | None = None) -> None:
         """Waits for the end, or for output beyond `past_offset`."""

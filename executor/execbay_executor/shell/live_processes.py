@@ -56,15 +56,8 @@ class LiveProcess:
             "pid": command.family.leader,
             "command": self.title,
             "tty": self.tty,
-            "exit_code": command.exit_code,
             "signal": command.ending_signal,
-            "timed_out": command.timed_out,
-            "cancelled": command.cancelled,
-            "error": command.failure and command.failure.code,
-            "message": command.failure and command.failure.message,
-            "started_at": command.started_at,
-            "ended_at": command.ended_at,
-            "available_offset": command.output.ring.end,
+            **command.outcome(),
         }
 
     async def relay(self, channel: Channel, offset: int) -> None:

@@ -59,14 +59,7 @@ class Session:
             "token": self.token,
             "fingerprint": self.fingerprint,
             "command": self.title,
-            "exit_code": command.exit_code,
-            "timed_out": command.timed_out,
-            "cancelled": command.cancelled,
-            "error": command.failure and command.failure.code,
-            "message": command.failure and command.failure.message,
-            "started_at": command.started_at,
-            "ended_at": command.ended_at,
-            "available_offset": command.output.ring.end,
+            **command.outcome(),
             "notice": command.notice,
         }
 
