@@ -11,7 +11,7 @@ import yaml
 
 from execbay.adapters.inspect import ExecbayConfig
 from execbay_crds.workspace import Permission
-from tests.cluster import accounts, network, oauth, vault
+from tests.cluster import accounts, network, oauth, vault, walkthrough
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import printed
 from tests.cluster.cli import set_password
@@ -21,8 +21,9 @@ from tests.pages import PAGES, ROOT, blocks
 PASSWORD = "an example's password"
 # test_gitops.py may be using the example's own name meanwhile.
 SHOP = "store"
-# test_account_sdk.py, test_new_team.py, test_story.py, test_restore.py and test_shards.py run these.
-LEFT_OUT = {"README.md", "docs/new-team.md", "docs/story.md", "docs/backup.md", "docs/scale.md"}
+WALKTHROUGHS = ["docs/first-workspace.md", "docs/new-team.md", "docs/security-tour.md"]
+# test_account_sdk.py, test_story.py, test_restore.py and test_shards.py run these.
+LEFT_OUT = {"README.md", "docs/story.md", "docs/backup.md", "docs/scale.md", *WALKTHROUGHS}
 # test_credentials.py runs these in a workspace.
 LEFT_OUT |= {"docs/credentials.md"}
 # test_e2b_run_code.py runs this.
@@ -48,7 +49,6 @@ PLACEHOLDERS = {
     r"\./release|git push": "env",
     r"://git/token": "://{secret}/token",
     r"://ovh/my-key": "://{secret}/key",
-    r"curl http://example.org": "true",
     r"\| grep status=403": "",
     r"python:3\.13": "localhost/busybox:dev",
     r"workspace/shop": f"workspace/{SHOP}",
@@ -85,6 +85,15 @@ def test_the_cluster_or_the_chart_accepts(text):
         result = subprocess.run(command, input=yaml.safe_dump(example), capture_output=True, text=True)
 
         assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.timeout(480)
+@pytest.mark.parametrize("page", WALKTHROUGHS)
+def test_a_walkthrough_prints_what_it_says(page, tmp_path):
+    steps = walkthrough.follow(page, tmp_path)
+
+    assert steps
+    assert [step for step in steps if not step.is_as_stated()] == []
 
 
 @pytest.fixture(scope="module")
