@@ -39,6 +39,4 @@ def follow(page, folder):
         text=True,
     )
     results = re.findall(f"(.*?){_END}(\\d+){_END}", _STILL_STARTING.sub("", output), re.DOTALL)
-    return [
-        Step(*step, printed, int(status)) for step, (printed, status) in zip(steps, results, strict=True)
-    ]
+    return [Step(*step, printed, int(status)) for step, (printed, status) in zip(steps, results, strict=True)]
