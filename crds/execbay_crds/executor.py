@@ -63,6 +63,8 @@ class ExecutorStatus(Status):
     """A digest of the container and the settings that it last took, so that they are sent only once."""
     sandbox_configured: str | None = None
     """The same, for the sandbox container."""
+    kept_runtime: str | None = None
+    """A digest of the supervisor's copy on the volume, with which the next pod starts sooner."""
 
     def ending_of(self, pod_uid: str) -> EndedPod | None:
         return next((each for each in self.ended_pods if each.uid == pod_uid), None)

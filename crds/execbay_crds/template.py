@@ -89,5 +89,7 @@ class PodTemplate(Model):
     # Not `bool = False`, which would change the fingerprint of every pod that runs.
     allow_sudo: bool | None = None
     """Lets setuid programs such as sudo work, so any user in the workspace may become its root."""
+    sandbox: bool | None = None
+    """With `false` the pod has no `sandbox` container and no disk for /work, so no jails and no SSH."""
     share_with_sandbox: bool = False
     """Lets commands read /work, and jails read /workspace. A change takes effect at the next start."""

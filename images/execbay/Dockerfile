@@ -27,6 +27,7 @@ RUN --mount=type=secret,id=ca \
 COPY images/execbay/*.py /opt/build/
 RUN python /opt/build/relocate_python.py /opt/runtime
 COPY images/execbay/inputrc /opt/runtime/
+COPY images/execbay/install-runtime.sh /opt/
 
 COPY pyproject.toml api crds executor gateway kube operator snapshots /opt/execbay/
 RUN python -m compileall -q --invalidation-mode unchecked-hash /opt/execbay \

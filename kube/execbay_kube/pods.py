@@ -57,6 +57,13 @@ class Container(Model):
     last_state: ContainerState = ContainerState()
 
     @property
+    def is_being_made(self) -> bool:
+        """For the first time, and with no trouble so far."""
+        waiting = self.state.waiting
+        is_new = not (self.restart_count or self.ending)
+        return is_new and waiting is not None and waiting.reason in ("ContainerCreating", "PodInitializing")
+
+    @property
     def ending(self) -> Ending | None:
         """How it last ended."""
         return self.state.terminated or self.last_state.terminated
@@ -84,6 +91,9 @@ class Pod(Model):
     deadline_seconds: int | None = None
     # The first of our init containers that has not yet succeeded.
     installer: Container = Container()
+    # Otherwise it runs the copy on its volume. The second names the copy that it has left there.
+    installs_runtime: bool = True
+    left_runtime: str | None = None
     shell: Container = Container()
     sandbox: Container | None = None
     sandbox_cpu: str | None = None
@@ -111,6 +121,7 @@ class Pod(Model):
         for each in [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]:
             containers[each["name"]] = each
         preparing = (containers[name] for name in (INSTALLER, IMAGE_READER) if name in containers)
+        installed = containers.get(INSTALLER, {}).get("state", {}).get("terminated", {})
         files_only = SHELL not in containers
         return cls.model_validate(
             {
@@ -128,6 +139,10 @@ class Pod(Model):
                 "started_at": status.get("startTime"),
                 "deadline_seconds": manifest["spec"].get("activeDeadlineSeconds"),
                 "installer": next(filter(_is_unfinished, preparing), {}),
+                "installs_runtime": any(
+                    each["name"] == INSTALLER for each in manifest["spec"].get("initContainers", [])
+                ),
+                "left_runtime": installed.get("message") if installed.get("exitCode") == 0 else None,
                 "shell": containers.get(FILES_CONTAINER if files_only else SHELL, {}),
                 "sandbox": containers.get(SANDBOX),
                 "sandbox_cpu": specs.get(SANDBOX, {}).get("resources", {}).get("limits", {}).get("cpu"),
@@ -152,6 +167,18 @@ class Pod(Model):
         """Whether there is a supervisor to talk to."""
         is_over = self.finished or self.metadata.deletion_timestamp
         return bool(self.shell.state.running) and not is_over and not self.node_lost_at
+
+    @property
+    def is_unreported(self) -> bool:
+        """Whether its containers are next to start, and may have started since the kubelet last looked."""
+        is_next = self.phase == "Pending" and not self.installer.name and self.shell.is_being_made
+        return is_next and not self.metadata.deletion_timestamp
+
+    def as_running(self) -> Self:
+        """For an unreported pod whose supervisors have answered."""
+        running = {"state": ContainerState(running=Run())}
+        sandbox = self.sandbox and self.sandbox.model_copy(update=running)
+        return self.model_copy(update={"shell": self.shell.model_copy(update=running), "sandbox": sandbox})
 
     def out_of_reach_since(self, now: datetime) -> datetime | None:
         """Kubernetes marks only pods that were ready. Of the others, an unconfirmed end is the one sign."""

@@ -22,6 +22,7 @@ from execbay_kube.hosts import Accepted
 from execbay_kube.streams import Streams
 from execbay_operator.accounts.parts import Accounts
 from execbay_operator.adapters.bindings import Bindings
+from execbay_operator.adapters.knocking import Knocking
 from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
 from execbay_operator.adapters.trail import Trail
@@ -33,7 +34,7 @@ from execbay_operator.dependents.expiry import ExpiryReconciler
 from execbay_operator.dependents.links import LinkReconciler
 from execbay_operator.dependents.targets import TargetReconciler
 from execbay_operator.dependents.webhook import Webhook
-from execbay_operator.model.warm_pods import WarmPods
+from execbay_operator.model.warm_pods import HANDOVER_FIRST_SECONDS, WarmPods
 from execbay_operator.pools.reconcile import PoolReconciler
 from execbay_operator.workspaces.reconcile import Reconciler
 
@@ -77,7 +78,10 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     def pool_watch(kind: kinds.Kind, selector: str) -> Cache[Metadata]:
         def wake_pool(changed: Metadata) -> None:
             name = changed.labels[POOL_LABEL] if selector else changed.name
-            pools.wake((changed.namespace, name))
+            key = changed.namespace, name
+            # A pass over the pool would take its time from the handover that caused the change.
+            rest = max(0, HANDOVER_FIRST_SECONDS - warm_pods.calm_for(key))
+            asyncio.get_running_loop().call_later(rest, pools.wake, key)
 
         return Cache(
             cluster,
@@ -101,6 +105,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     warnings = Warnings(cluster, settings.namespaces, wake_workspace)
     roster = Roster(cluster, settings)
     trail = Trail(cluster, roster.workspaces, settings)
+    knocking = Knocking(streams, settings, wake_workspace)
     accounts = Accounts(cluster, roster, settings, wake_workspace, lambda key: wake(key, "links", "requests"))
     pools = WorkQueue(PoolReconciler(cluster, streams, warm_pods, warnings, settings).reconcile, "pools")
     links, requests = cache_of(ShareLink, "links"), cache_of(AccessRequest, "requests", "webhook")
@@ -113,7 +118,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     )
     passes: dict[str, Callable[[str, str], Awaitable[float | None]]] = {
         "workspaces": Reconciler(
-            cluster, streams, ssh_service, warm_pods, bindings, warnings, roster, trail, settings
+            cluster, streams, ssh_service, warm_pods, bindings, warnings, roster, trail, knocking, settings
         ).reconcile,
         "links": LinkReconciler(cluster, links, settings).reconcile,
         "requests": AccessReconciler(cluster, requests).reconcile,

@@ -12,6 +12,8 @@ from execbay_crds import keys
 from execbay_crds.meta import rfc3339
 from execbay_crds.workspace import Key, Workspace
 
+_NEW_KEY_SECONDS = 0.1
+
 
 class Keys:
     def __init__(self, view: WorkspaceView, reads: LiveReads) -> None:
@@ -27,6 +29,10 @@ class Keys:
                 "An API key looks like xb_<namespace>_<workspace>_<random>, and an account's begins with xa_."
             )
         home, digest = WorkspaceRef(*named), keys.digest(key)
+        if found := self._find(home, digest):
+            return self._principal(*found, digest)
+        # The watch brings a key that has just been made sooner than a read would.
+        await self._view.until(home, lambda: self._find(home, digest), _NEW_KEY_SECONDS)
         if found := self._find(home, digest):
             return self._principal(*found, digest)
         await self._reads.confirm_miss(home, self._view.workspaces, self._view.secrets)

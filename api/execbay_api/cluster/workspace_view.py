@@ -111,4 +111,8 @@ class WorkspaceView:
             return None
         name = executor.status.files_pod_name if files_only else executor.status.pod_name
         pod = self.pods.get(workspace.metadata.namespace, name or "")
-        return pod if pod and pod.metadata.controller_uid == executor.metadata.uid else None
+        if pod is None or pod.metadata.controller_uid != executor.metadata.uid:
+            return None
+        # The operator has heard from its supervisors, and the kubelet's report is still to come.
+        is_early = pod.phase == "Pending" and not files_only and executor.status.holds("Running")
+        return pod.as_running() if is_early and pod.is_unreported else pod

@@ -74,7 +74,7 @@ class Executors:
         self._view = view
         self._reads = reads
         self._streams = streams
-        self._pod_finder = PodFinder(cluster, view, reads, start_seconds)
+        self._pod_finder = PodFinder(cluster, view, reads, streams, start_seconds)
         self.losses = Losses(view)
 
     async def call(

@@ -16,9 +16,12 @@ from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import NO_FILES, ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
 from execbay_crds.reasons import Reason
+from execbay_executor.protocol.errors import StreamError
+from execbay_executor.system.tasks import in_background
 from execbay_kube import kinds, managers
 from execbay_kube.cluster import Cluster, unless_overtaken
 from execbay_kube.pods import Pod
+from execbay_kube.streams import Streams
 
 _ASK_AGAIN_SECONDS = 0.5
 # The files may be what is needed to mend a `setup`, and they need no network.
@@ -38,15 +41,20 @@ _A_RESTART_MAY_MEND = (
     Reason.OUT_OF_MEMORY,
     Reason.CONTAINER_FAILED,
 )
+# The operator gives these once the supervisor has answered.
+_ALMOST_READY = (Reason.WAITING_FOR_ISOLATION, Reason.APPLYING_SYSTEM, Reason.SETTING_UP)
 # An operator that is up begins on a pod far sooner.
 _OPERATOR_SECONDS = 10
 
 
 class PodFinder:
-    def __init__(self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, start_seconds: int) -> None:
+    def __init__(
+        self, cluster: Cluster, view: WorkspaceView, reads: LiveReads, streams: Streams, start_seconds: int
+    ) -> None:
         self._cluster = cluster
         self._view = view
         self._reads = reads
+        self._streams = streams
         self._start_seconds = start_seconds
         self._asked: set[tuple[WorkspaceRef, str]] = set()
 
@@ -98,19 +106,44 @@ class PodFinder:
         find: Callable[[ExecutorState], Pod | None],
         needed_change: Callable[[ExecutorState], Manifest | None],
     ) -> Pod:
-        deadline = time.monotonic() + self._start_seconds
-        # Someone who has just started the executor must not be told that it is off.
-        await self._reads.catch_up(
-            caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
-        )
+        deadline, has_caught_up, opened = time.monotonic() + self._start_seconds, False, None
         while (pod := find(standing := self._view.executor_state(caller.current().workspace))) is None:
+            if not (has_caught_up or self._only_waits(standing, needed_change)):
+                # Someone who has just started the executor must not be told that it is off.
+                await self._reads.catch_up(
+                    caller.workspace_ref, self._view.workspaces, self._view.executors, self._view.requests
+                )
+                has_caught_up = True
+                continue
             self.require_node(standing)
+            if (coming := self._almost_ready(standing)) and coming.container_id != opened:
+                opened = coming.container_id
+                in_background(self._open_ahead(coming))
             if (change := needed_change(standing)) and standing.executor:
                 await self._ask(caller, standing.executor, change)
             if time.monotonic() > deadline:
                 raise not_ready(standing)
             await self._view.change(caller.workspace_ref, _ASK_AGAIN_SECONDS)
         return pod
+
+    def _only_waits(
+        self, standing: ExecutorState, needed_change: Callable[[ExecutorState], Manifest | None]
+    ) -> bool:
+        """Whether there is nothing to refuse or to ask for, so that a watch that lags does no harm."""
+        try:
+            self.require_node(standing)
+            return needed_change(standing) is None
+        except ApiError:
+            return False
+
+    def _almost_ready(self, standing: ExecutorState) -> Pod | None:
+        pod = self._view.pod(standing.workspace) if standing.wanted else None
+        running = standing.executor and standing.executor.status.condition("Running")
+        return pod if pod and (pod.serving or (running and running.reason in _ALMOST_READY)) else None
+
+    async def _open_ahead(self, pod: Pod) -> None:
+        with contextlib.suppress(StreamError):
+            await self._streams.to(pod)
 
     def _change_for_commands(self, standing: ExecutorState) -> Manifest | None:
         workspace = standing.workspace

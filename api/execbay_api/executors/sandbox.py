@@ -53,7 +53,8 @@ class Sandboxes:
                 Refusal.EXECUTOR_NOT_READY, ready.message if ready else "The sandbox is starting."
             )
         if pod.sandbox is None:
-            raise ApiError(Code.RESTART_REQUIRED, ready.message)
+            is_old = ready.reason == Reason.RESTART_REQUIRED
+            raise ApiError(Code.RESTART_REQUIRED if is_old else Code.SANDBOX_UNAVAILABLE, ready.message)
         if needs_jail and ready.status != "True":
             raise ApiError(Code.SANDBOX_UNAVAILABLE, f"There is no jail here. {ready.message}")
         return Container(pod, await self._streams.to(pod, SANDBOX))

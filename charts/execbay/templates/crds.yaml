@@ -768,6 +768,10 @@ spec:
                 type: boolean
                 description: Lets setuid programs such as sudo work, so any user in the workspace may become its
                   root.
+              sandbox:
+                type: boolean
+                description: With `false` the pod has no `sandbox` container and no disk for /work, so no jails
+                  and no SSH.
               shareWithSandbox:
                 description: Lets commands read /work, and jails read /workspace. A change takes effect at the next
                   start.
@@ -1551,6 +1555,9 @@ spec:
               sandboxConfigured:
                 type: string
                 description: The same, for the sandbox container.
+              keptRuntime:
+                type: string
+                description: A digest of the supervisor's copy on the volume, with which the next pod starts sooner.
             type: object
             description: What the operator last saw.
             default: {}
@@ -3589,6 +3596,10 @@ spec:
                     type: boolean
                     description: Lets setuid programs such as sudo work, so any user in the workspace may become
                       its root.
+                  sandbox:
+                    type: boolean
+                    description: With `false` the pod has no `sandbox` container and no disk for /work, so no jails
+                      and no SSH.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.
@@ -4787,6 +4798,10 @@ spec:
                     type: boolean
                     description: Lets setuid programs such as sudo work, so any user in the workspace may become
                       its root.
+                  sandbox:
+                    type: boolean
+                    description: With `false` the pod has no `sandbox` container and no disk for /work, so no jails
+                      and no SSH.
                   shareWithSandbox:
                     description: Lets commands read /work, and jails read /workspace. A change takes effect at the
                       next start.

@@ -13,19 +13,22 @@ from pathlib import Path
 
 # Up to here, syncing each file is quicker than waiting for all that the node has to write.
 _FEW_FILES = 200
+_STAGING = ".execbay-staging"
 
 
 def copy_once(source: Path, home: Path, state: Path) -> None:
-    given, staging = state / "given", state / "staging"
+    # Within the home folder, since nothing can be moved from one mount to another.
+    given, staging = state / "given", home / _STAGING
     shutil.rmtree(staging, ignore_errors=True)
     names = os.listdir(source) if source.is_dir() else []
     if not (names := sorted(name for name in names if not (given / name).exists())):
         return
-    for folder in (home, given, staging):
+    for folder in (home, given):
         folder.mkdir(parents=True, exist_ok=True)
     if not any(home.iterdir()):
         with contextlib.suppress(OSError):
             home.chmod(0o700)
+    staging.mkdir()
     left_out = []
     try:
         for name in names:

@@ -1,6 +1,6 @@
 """The mounts of the container that first looks at a workspace's own image, and how images compare."""
 
-# The whole of the files volume, which leaves the image's own /root in sight.
+# The files volume's folders are in here, which leaves the image's own /root in sight.
 VOLUME = "/run/execbay/volume"
 # Also mounted in `shell`.
 FINDINGS_FOLDER = "/run/execbay/image"

@@ -14,7 +14,7 @@ from execbay_kube.streams import Streams
 from execbay_operator.adapters.supervisor import proxy_command, settings_in
 from execbay_operator.core.settings import Settings
 from execbay_operator.manifests.common import fingerprint
-from execbay_operator.manifests.pod import JAIL_ANNOTATION
+from execbay_operator.manifests.pod import JAIL_ANNOTATION, NO_SANDBOX
 from execbay_operator.model.reports import SANDBOX_CONDITION, SandboxReport
 
 _REPLY_SECONDS = 5
@@ -39,6 +39,8 @@ async def configure(
     proxy: str | None,
     settings: Settings,
 ) -> SandboxReport:
+    if pod.metadata.annotations.get(JAIL_ANNOTATION) == NO_SANDBOX:
+        return SandboxReport(Reason.TURNED_OFF, "The Workspace has sandbox: false. Remove that, and restart.")
     if pod.sandbox is None:
         return SandboxReport(
             Reason.RESTART_REQUIRED, "The pod is from before the sandbox. Restart the executor."
@@ -88,6 +90,8 @@ def explain_trial(failure: str, is_gvisor: bool) -> str:
 
 async def warm_up(streams: Streams, pod: Pod) -> bool:
     """Opens the stream and makes the trial jail ahead of time, with every address closed."""
+    if pod.sandbox is None:
+        return True
     has_jails = pod.metadata.annotations.get(JAIL_ANNOTATION) not in _WITHOUT_JAILS
     call = ConfigureSandbox(jails=has_jails, max_processes=16, closed=["0.0.0.0/0", "::/0"], refusal="")
     try:

@@ -10,7 +10,7 @@ from execbay_crds.reasons import Reason
 from execbay_kube import kinds
 from execbay_kube.pods import Pod
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import forks, handover, system
+from execbay_operator.decisions import forks, handover, runtime, system
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import STOPPED_ANNOTATION, metadata_for
 from execbay_operator.manifests.files_pod import build_files_pod
@@ -26,6 +26,7 @@ from execbay_operator.manifests.pod import (
     build_pod,
     template_fingerprint,
 )
+from execbay_operator.manifests.sandbox import has_jails
 from execbay_operator.model.actions import Action, Create, Delete, Patch, adopt
 from execbay_operator.model.claims import is_overlooked
 from execbay_operator.model.observed import Observed, belongs
@@ -80,8 +81,10 @@ def place(seen: Observed, network: Network, settings: Settings) -> Iterator[Acti
     elif seen.wanted and not network.obstacle:
         work = seen.work_claim
         is_current = work and work.metadata.annotations.get(PLAN_ANNOTATION) == seen.terms.name
-        if is_current or not (work or settings.sandbox.has_jails):
-            claims = Claims(claim.metadata.name, work.metadata.name if work else None)
+        if is_current or not (work or has_jails(spec, settings.sandbox)):
+            if not (is_kept := runtime.is_kept(seen, settings)):
+                yield from runtime.withdraw(seen)
+            claims = Claims(claim.metadata.name, work.metadata.name if work else None, have_runtime=is_kept)
             on = System(seen.held_image, spec.storage.keep_system, seen.pending_reset)
             build = functools.partial(build_pod, executor, spec, seen.terms.name, claims, settings, system=on)
             yield Create(kinds.POD, build(), confined=build(profile_refused=True))
@@ -142,6 +145,8 @@ def _is_spent(pod: Pod, seen: Observed, settings: Settings) -> bool:
     running = seen.workspace.status.condition("Running")
     if pod.serving and not (running and running.reason in (Reason.SETUP_FAILED, Reason.SYSTEM_NOT_APPLIED)):
         return False
+    if runtime.has_failed(pod, seen):
+        return True
     # A container that restarts finds its files again, and only in this pod.
     cannot_start = running and running.reason == Reason.CONTAINER_FAILED
     if pod.is_ephemeral and pod.has_run and not (pod.serving or cannot_start):

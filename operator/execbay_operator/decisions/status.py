@@ -9,7 +9,7 @@ from execbay_crds.vault import VAULT_LABEL
 from execbay_crds.workspace import Sizes, WorkspaceStatus, base_url
 from execbay_operator.core.conditions import Verdict, conditions
 from execbay_operator.core.settings import Settings
-from execbay_operator.decisions import forks, metering, minting, system, volumes
+from execbay_operator.decisions import forks, metering, minting, runtime, system, volumes
 from execbay_operator.decisions.diagnosis import (
     ISOLATION_MESSAGES,
     Finding,
@@ -89,6 +89,7 @@ def settle(
         forwarding_digest=network.forwarding_digest,
         configured=outcome.report.configured if outcome.report else None,
         sandbox_configured=outcome.sandbox.configured if outcome.sandbox else None,
+        kept_runtime=runtime.receipt(seen),
         ssh_port=outcome.ssh_port,
     )
 

@@ -15,6 +15,7 @@ from execbay_operator.decisions import forks, handover
 from execbay_operator.manifests.claim import REQUEST_ANNOTATION, build_claim, build_work_claim
 from execbay_operator.manifests.origin import to_be_filled
 from execbay_operator.manifests.pod import PLAN_ANNOTATION
+from execbay_operator.manifests.sandbox import has_jails
 from execbay_operator.model.actions import Action, Create, Delete, Patch
 from execbay_operator.model.claims import Claim
 from execbay_operator.model.observed import Observed
@@ -79,7 +80,9 @@ def provide(seen: Observed, settings: Settings) -> Iterator[Action]:
     )
     # Each disk takes one of a node's few slots. One that exists is kept, since jails may come back.
     would_be_mounted = seen.pod is None or seen.pod.work_claim_name is not None
-    if seen.work_claim or (seen.wanted and settings.sandbox.has_jails and would_be_mounted):
+    if seen.work_claim or (
+        seen.wanted and has_jails(seen.workspace.spec, settings.sandbox) and would_be_mounted
+    ):
         yield from _keep(seen.work_claim, _wanted_work_claim(seen, settings), seen)
 
 

@@ -10,34 +10,24 @@ from execbay_crds.quantity import amount, in_binary_units
 from execbay_crds.system import RESET_ANNOTATION, SYSTEM_IMAGE_ANNOTATION
 from execbay_crds.template import PodTemplate
 from execbay_executor.protocol import image
-from execbay_executor.protocol.jail import WORK
-from execbay_kube.pods import (
-    IMAGE_READER,
-    IMAGE_RUNTIME_PATH,
-    INSTALLER,
-    RUNTIME_PATH,
-    SHELL,
-    runtime_command,
-)
+from execbay_kube.pods import IMAGE_READER, SHELL, runtime_command
 from execbay_operator.core.settings import Settings
-from execbay_operator.manifests import gvisor, placement
+from execbay_operator.manifests import gvisor, placement, runtime
 from execbay_operator.manifests.common import fingerprint, metadata_for, pod_name_prefix
-from execbay_operator.manifests.sandbox import DISK, NOBODY, WORK_MOUNT, build_sandbox
+from execbay_operator.manifests.sandbox import DISK, WORK_MOUNT, build_sandbox, has_jails
 
 TEMPLATE_ANNOTATION = f"{GROUP}/template"
 PLAN_ANNOTATION = f"{GROUP}/plan"
 # Set together with the pod's deadline.
 STOP_AT_ANNOTATION = f"{GROUP}/stop-at"
-# The sandbox's profile, or `refused` where admission would not have it.
-JAIL_ANNOTATION = f"{GROUP}/jail"
+# The sandbox's profile, or `refused` where admission would not have it, or this where there is no sandbox.
+JAIL_ANNOTATION, NO_SANDBOX = f"{GROUP}/jail", "none"
 # What the supervisor must still know in the next pod.
 STATE_MOUNT = {"name": "files", "mountPath": "/var/lib/execbay", "subPath": "state"}
 HOME_MOUNT = {"name": "files", "mountPath": "/root", "subPath": "root"}
 # How long a pod may take to end, and one that must first save its system.
 GRACE_SECONDS, SAVING_GRACE_SECONDS = 10, 60
 
-# Read-only wherever the workspace's image runs: `sandbox` runs the same files, and holds secrets.
-_RUNTIME_MOUNT = {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True}
 _FINDINGS_MOUNT = {"name": "image", "mountPath": image.FINDINGS_FOLDER}
 _ROOT_CONTEXT = {
     "runAsUser": 0,
@@ -55,6 +45,8 @@ class Claims(NamedTuple):
     work: str | None
     # In place of both: how much of the node's disk the files may take.
     ephemeral_size: str | None = None
+    # Whether an earlier pod has made both ready, so that this one need not install the runtime.
+    have_runtime: bool = False
 
 
 class System(NamedTuple):
@@ -109,7 +101,10 @@ def pod_for(
     system: System = _AS_IN_THE_IMAGE,
 ) -> Manifest:
     jail = "refused" if profile_refused else settings.sandbox.profile
-    notes = {JAIL_ANNOTATION: jail, "kubectl.kubernetes.io/default-container": SHELL}
+    notes = {
+        JAIL_ANNOTATION: NO_SANDBOX if template.sandbox is False else jail,
+        "kubectl.kubernetes.io/default-container": SHELL,
+    }
     made_for = {SYSTEM_IMAGE_ANNOTATION: system.image, RESET_ANNOTATION: system.reset}
     notes |= {name: note for name, note in made_for.items() if note}
     if profile_refused:
@@ -133,7 +128,10 @@ def build_pod_spec(
 ) -> Manifest:
     if system.image and (template.image or not _is_ours(system.image, settings)):
         template = template.model_copy(update={"image": system.image})
-    sandbox = build_sandbox(template, settings.sandbox, settings.workspace_image, settings.image_pull_policy)
+    ours = runtime.mount(claims.have_runtime, settings)
+    sandbox = build_sandbox(
+        template, settings.sandbox, settings.workspace_image, settings.image_pull_policy, ours
+    )
     common = pod_settings(template, settings)
     if system.is_kept:
         common["terminationGracePeriodSeconds"] = SAVING_GRACE_SECONDS
@@ -142,13 +140,13 @@ def build_pod_spec(
         common["securityContext"]["sysctls"] = [_PING_SOCKETS]
     # What it holds counts as the container's memory, and outlasts the process that is killed for it.
     shared_memory = str(int(amount(template.resources.limits.memory)) // 2)
-    on_node = _on_the_node(claims.ephemeral_size, settings)
+    on_node = _on_the_node(claims.ephemeral_size, template, settings)
     return {
         **common,
         "volumes": [
             _volume("files", claims.files, on_node),
             _volume("work", claims.work, on_node),
-            {"name": "supervisor", "emptyDir": {}},
+            {"name": runtime.SCRATCH_VOLUME, "emptyDir": {}},
             {"name": "agents", "emptyDir": {}},
             {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": shared_memory}},
             *([{"name": "image", "emptyDir": {}}] if template.image else []),
@@ -158,10 +156,13 @@ def build_pod_spec(
             ),
         ],
         "initContainers": [
-            _installer(template, settings, on_node),
-            *([_image_reader(template)] if template.image else []),
+            *([] if claims.have_runtime else [_installer(template, settings, on_node)]),
+            *([_image_reader(template, ours)] if template.image else []),
         ],
-        "containers": [_shell(template, settings, system.image), sandbox],
+        "containers": [
+            _shell(template, settings, system.image, ours),
+            *([] if template.sandbox is False else [sandbox]),
+        ],
     }
 
 
@@ -205,12 +206,12 @@ def _is_ours(name: str, settings: Settings) -> bool:
     return image.repository_of(name) == image.repository_of(settings.workspace_image)
 
 
-def _on_the_node(size: str | None, settings: Settings) -> dict[str, str]:
+def _on_the_node(size: str | None, template: PodTemplate, settings: Settings) -> dict[str, str]:
     """The sizes of the volumes that an ephemeral workspace has in place of claims."""
     if size is None:
         return {}
-    work = {"work": min(settings.sandbox.work_size, size, key=amount)} if settings.sandbox.has_jails else {}
-    return {"files": size, **work}
+    work = {"work": min(settings.sandbox.work_size, size, key=amount)}
+    return {"files": size, **(work if has_jails(template, settings.sandbox) else {})}
 
 
 def _volume(name: str, claim_name: str | None, on_node: dict[str, str]) -> Manifest:
@@ -232,26 +233,10 @@ def _installer(template: PodTemplate, settings: Settings, on_node: dict[str, str
         # Those volumes count against the pod's limit. Raising that here leaves each container's as it is.
         sizes = [template.resources.limits.ephemeral_storage, DISK, *on_node.values()]
         resources["limits"]["ephemeral-storage"] = in_binary_units(int(sum(map(amount, sizes))))
-    # A new volume belongs to root. Some have no owners at all, and the jail's probe tells if that matters.
-    hand_over = f"chown {NOBODY}:{NOBODY} {WORK}"
-    return {
-        "name": INSTALLER,
-        "image": settings.image,
-        "imagePullPolicy": settings.image_pull_policy,
-        "command": ["sh", "-c", f"{hand_over}; exec cp -R {IMAGE_RUNTIME_PATH}/. {RUNTIME_PATH}/"],
-        "resources": resources,
-        "securityContext": {
-            "runAsUser": 0,
-            "runAsGroup": 0,
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"], "add": ["CHOWN"]},
-        },
-        "volumeMounts": [{"name": "supervisor", "mountPath": RUNTIME_PATH}, WORK_MOUNT],
-    }
+    return runtime.build_installer(resources, WORK_MOUNT, not on_node, settings)
 
 
-def _image_reader(template: PodTemplate) -> Manifest:
+def _image_reader(template: PodTemplate, runtime_mount: Manifest) -> Manifest:
     """Sees the image's own /root and WORKDIR, which `shell` can't. The default image has nothing there."""
     return {
         "name": IMAGE_READER,
@@ -260,11 +245,18 @@ def _image_reader(template: PodTemplate) -> Manifest:
         "resources": _resources(template),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": _ROOT_CONTEXT,
-        "volumeMounts": [{"name": "files", "mountPath": image.VOLUME}, _FINDINGS_MOUNT, _RUNTIME_MOUNT],
+        "volumeMounts": [
+            *(
+                {**each, "mountPath": f"{image.VOLUME}/{each['subPath']}"}
+                for each in (HOME_MOUNT, STATE_MOUNT)
+            ),
+            _FINDINGS_MOUNT,
+            runtime_mount,
+        ],
     }
 
 
-def _shell(template: PodTemplate, settings: Settings, held: str | None) -> Manifest:
+def _shell(template: PodTemplate, settings: Settings, held: str | None, runtime_mount: Manifest) -> Manifest:
     return {
         "name": SHELL,
         "image": held or template.image or settings.workspace_image,
@@ -279,7 +271,7 @@ def _shell(template: PodTemplate, settings: Settings, held: str | None) -> Manif
             {"name": "files", "mountPath": "/workspace", "subPath": "workspace"},
             HOME_MOUNT,
             STATE_MOUNT,
-            _RUNTIME_MOUNT,
+            runtime_mount,
             {"name": "shm", "mountPath": "/dev/shm"},
             *([{**_FINDINGS_MOUNT, "readOnly": True}] if template.image else []),
             *([{**WORK_MOUNT, "readOnly": True}] if template.share_with_sandbox else []),

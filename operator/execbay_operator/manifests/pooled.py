@@ -9,6 +9,7 @@ from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK, claim_fo
 from execbay_operator.manifests.common import MANAGED, fingerprint, pod_name_prefix
 from execbay_operator.manifests.origin import to_be_filled
 from execbay_operator.manifests.pod import Claims, System, pod_for, template_fingerprint
+from execbay_operator.manifests.sandbox import has_jails
 
 POLICY_NAME = "execbay.warm"
 # Covers all that goes into a warm pod, so that one from before an upgrade is never given out.
@@ -78,7 +79,7 @@ def build_warm_policy(namespace: str) -> Manifest:
 
 
 def _claim_names(pool: WorkspacePool, slot: str, settings: Settings) -> dict[str, str]:
-    volumes = [FILES, WORK] if settings.sandbox.has_jails else [FILES]
+    volumes = [FILES, WORK] if has_jails(pool.spec.template, settings.sandbox) else [FILES]
     return {volume: pod_name_prefix(pool.metadata.name, slot) + volume for volume in volumes}
 
 

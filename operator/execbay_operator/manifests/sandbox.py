@@ -4,7 +4,7 @@ from execbay_crds.meta import Manifest
 from execbay_crds.quantity import amount
 from execbay_crds.template import PodTemplate
 from execbay_executor.protocol.jail import AGENTS_FOLDER, JAIL_USER, WORK
-from execbay_kube.pods import RUNTIME_PATH, SANDBOX, runtime_command
+from execbay_kube.pods import SANDBOX, runtime_command
 from execbay_operator.core.sandbox_values import SandboxValues
 
 NOBODY = JAIL_USER
@@ -14,7 +14,13 @@ WORK_MOUNT = {"name": "work", "mountPath": WORK, "subPath": "work"}
 _REQUESTS = {"cpu": "10m", "memory": "32Mi", "ephemeral-storage": "16Mi"}
 
 
-def build_sandbox(template: PodTemplate, values: SandboxValues, image: str, pull_policy: str) -> Manifest:
+def has_jails(template: PodTemplate, values: SandboxValues) -> bool:
+    return values.has_jails and template.sandbox is not False
+
+
+def build_sandbox(
+    template: PodTemplate, values: SandboxValues, image: str, pull_policy: str, runtime: Manifest
+) -> Manifest:
     most = template.resources.limits
     shared = {"name": "files", "mountPath": "/workspace", "subPath": "workspace", "readOnly": True}
     return {
@@ -45,7 +51,7 @@ def build_sandbox(template: PodTemplate, values: SandboxValues, image: str, pull
         "volumeMounts": [
             WORK_MOUNT,
             {"name": "agents", "mountPath": AGENTS_FOLDER},
-            {"name": "supervisor", "mountPath": RUNTIME_PATH, "readOnly": True},
+            runtime,
             *([shared] if template.share_with_sandbox else []),
         ],
     }

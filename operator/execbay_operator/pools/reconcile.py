@@ -32,8 +32,6 @@ from execbay_operator.model.claims import Claim, is_overlooked
 from execbay_operator.model.reports import Isolation
 from execbay_operator.model.warm_pods import HANDOVER_SECONDS, WarmPod, WarmPods
 
-# Starting a pod takes much of a node's processor, so a refill lets the handover that caused it finish first.
-_REFILL_AFTER_SECONDS = 0.5
 _STARTING_AT_ONCE = 16
 _REFUSED_SECONDS = 10
 
@@ -127,7 +125,7 @@ class PoolReconciler:
         findings = await asyncio.gather(*(self._prove(warm, proven) for warm in kept))
         ready = self._stock(key, pool, kept)
         missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
-        is_calm = self._warm_pods.calm_for(key) >= _REFILL_AFTER_SECONDS or ready < pool.spec.size // 2
+        is_calm = self._warm_pods.may_refill(key, is_low=ready < pool.spec.size // 2)
         hold_up = Finding("Failed", *refused) if refused else Finding(*obstacle) if obstacle else None
         refusal = hold_up or await self._fill(pool, origin, missing if is_calm else 0)
         status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
@@ -163,7 +161,7 @@ class PoolReconciler:
     async def _prove(self, warm: WarmPod, proven: set[str]) -> Finding | None:
         """Why it is not ready."""
         pod = warm.pod
-        if not (pod.serving and pod.sandbox and pod.sandbox.state.running):
+        if not pod.serving or (pod.sandbox and not pod.sandbox.state.running):
             waiting = next((each for each in warm.claims if each.phase != "Bound"), pod)
             return from_pod(pod, self._warnings.latest(waiting.metadata))
         if pod.container_id in proven:

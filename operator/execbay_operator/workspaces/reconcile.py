@@ -21,6 +21,7 @@ from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
 from execbay_operator.adapters import failures, sandbox, supervisor
 from execbay_operator.adapters.bindings import Bindings
+from execbay_operator.adapters.knocking import Knocking
 from execbay_operator.adapters.observe import gather
 from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
@@ -28,7 +29,7 @@ from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
-from execbay_operator.decisions import events, handover, metering, status, system
+from execbay_operator.decisions import early, events, handover, metering, status, system
 from execbay_operator.decisions.decide import decide
 from execbay_operator.decisions.diagnosis import Outcome, awaits_isolation
 from execbay_operator.decisions.network import Network
@@ -42,6 +43,7 @@ from execbay_operator.workspaces.cleanup import Cleanup
 _ROUNDS = 6
 _MOMENTARY = (Reason.CONNECTING, Reason.WAITING_FOR_ISOLATION, Reason.APPLYING_SYSTEM)
 _UNANSWERED = timedelta(seconds=5)
+_KNOCKED_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,7 @@ class Reconciler:
         warnings: Warnings,
         roster: Roster,
         trail: Trail,
+        knocking: Knocking,
         settings: Settings,
     ) -> None:
         self._cluster = cluster
@@ -67,6 +70,7 @@ class Reconciler:
         self._warnings = warnings
         self._roster = roster
         self._trail = trail
+        self._knocking = knocking
         self._cleanup = Cleanup(cluster, ssh_service, bindings, settings)
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
@@ -122,11 +126,15 @@ class Reconciler:
         settled = await self._write_statuses(seen, outcome)
         metrics.observe(seen, settled, began)
         self._ssh_service.release((namespace, name), but_for_pod=pod_name)
-        return _next_pass(seen, outcome, settled)
+        seconds = _next_pass(seen, outcome, settled)
+        return max(seconds, _KNOCKED_SECONDS) if self._knocking.will_wake(seen.pod) else seconds
 
     async def _gather(self, terms: Terms, membership: Membership) -> Observed:
         scopes = self._bindings.cache.scopes
-        return self._roster.seat(await gather(self._cluster, terms, membership, scopes, self._settings))
+        seen = await gather(self._cluster, terms, membership, scopes, self._settings)
+        return self._roster.seat(
+            early.with_answer(seen, self._knocking.has_answered(seen.pod), self._settings)
+        )
 
     async def _ask_the_pool(self, seen: Observed) -> Observed:
         answer = handover.request(seen, self._warm_pods, self._settings)
@@ -208,8 +216,8 @@ class Reconciler:
             return await self._ask_if_idle(seen, files_pod, self._settings.files_idle_timeout, outcome)
         if not (pod and executor and seen.wanted):
             return seen
+        self._knocking.follow(key := (pod.metadata.namespace, executor.metadata.name), pod)
         if pod.phase == "Pending":
-            key = (pod.metadata.namespace, executor.metadata.name)
             outcome.warning = self._warnings.latest((seen.unbound_claim or pod).metadata, key)
         if not pod.serving or seen.is_unfilled:
             return seen

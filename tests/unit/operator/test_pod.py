@@ -1,3 +1,4 @@
+from execbay_operator.manifests.common import fingerprint
 from execbay_operator.manifests.pod import Claims, build_pod_spec, template_fingerprint
 from tests.unit.operator.scenes import SETTINGS, workspace
 
@@ -51,7 +52,7 @@ def test_the_whole_pod():
                 "name": "install-supervisor",
                 "image": "registry.example/execbay:1",
                 "imagePullPolicy": "IfNotPresent",
-                "command": ["sh", "-c", "chown 65534:65534 /work; exec cp -R /opt/runtime/. /execbay/"],
+                "command": ["sh", "/opt/install-runtime.sh", fingerprint("registry.example/execbay:1")],
                 "resources": resources,
                 "securityContext": {
                     "runAsUser": 0,
@@ -63,6 +64,7 @@ def test_the_whole_pod():
                 "volumeMounts": [
                     {"name": "supervisor", "mountPath": "/execbay"},
                     {"name": "work", "mountPath": "/work", "subPath": "work"},
+                    {"name": "files", "mountPath": "/run/execbay/volume"},
                 ],
             },
             {
@@ -78,7 +80,8 @@ def test_the_whole_pod():
                     "capabilities": {"drop": ["NET_RAW"]},
                 },
                 "volumeMounts": [
-                    {"name": "files", "mountPath": "/run/execbay/volume"},
+                    {"name": "files", "mountPath": "/run/execbay/volume/root", "subPath": "root"},
+                    {"name": "files", "mountPath": "/run/execbay/volume/state", "subPath": "state"},
                     {"name": "image", "mountPath": "/run/execbay/image"},
                     {"name": "supervisor", "mountPath": "/execbay", "readOnly": True},
                 ],
