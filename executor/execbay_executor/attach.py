@@ -6,6 +6,10 @@ One runs for each open stream, so it imports next to nothing.
 
 import _socket
 import sys
+import time
+
+# Waiting for a supervisor that is starting costs far less than another exec would.
+_START_SECONDS, _PAUSE_SECONDS = 2, 0.01
 
 
 def address() -> bytes:
@@ -27,10 +31,11 @@ def sender_of(ancillary: list[tuple[int, int, bytes]]) -> tuple[int, int]:
 def main() -> None:
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     connection.setsockopt(_socket.SOL_SOCKET, _socket.SO_PASSCRED, 1)
-    try:
-        connection.connect(address())
-    except ConnectionRefusedError:
-        sys.exit("the supervisor is not listening yet")
+    deadline = time.monotonic() + _START_SECONDS
+    while connection.connect_ex(address()):
+        if time.monotonic() > deadline:
+            sys.exit("the supervisor is not listening yet")
+        time.sleep(_PAUSE_SECONDS)
     _, ancillary, _, _ = connection.recvmsg(1, 256)
     if sender_of(ancillary)[0] != 1:
         sys.exit("the listener is not this container's process 1")

@@ -1,6 +1,7 @@
 """Process 1 of an executor's container: puts the parts together, and stops them in order."""
 
 import asyncio
+import gc
 import signal
 import time
 
@@ -44,6 +45,9 @@ async def supervise(files_only: bool, sandbox: bool) -> None:
 
         keeper, system = Keeper(), LastingSystem(activity, files_only)
         routes = shell_container.routes(runner, watchdog, memory, activity, keeper, system, files_only)
+
+    gc.freeze()
+    gc.enable()
 
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()

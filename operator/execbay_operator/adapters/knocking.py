@@ -11,7 +11,7 @@ from collections.abc import Callable
 from cachetools import TTLCache
 
 from execbay_executor.protocol.errors import StreamError
-from execbay_executor.system.tasks import in_background
+from execbay_executor.system.tasks import first_of, in_background
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import SANDBOX, SHELL, Pod
 from execbay_kube.streams import Streams
@@ -62,12 +62,14 @@ class Knocking:
         with contextlib.suppress(TimeoutError, KubeError):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 await asyncio.sleep(_PAUSE_SECONDS)
-                for container in (SHELL, SANDBOX) if pod.sandbox else (SHELL,):
-                    await self._await_answer(pod, container)
-            self._answered[pod.metadata.uid] = True
-            self._wake(key)
-            async with asyncio.timeout(_POLICY_SECONDS):
-                await self._await_policy(pod)
+                await self._await_answer(pod, SHELL)
+                await first_of(self._greet(key, pod), self._await_policy(pod), until=asyncio.ALL_COMPLETED)
+
+    async def _greet(self, key: Key, pod: Pod) -> None:
+        if pod.sandbox:
+            await self._await_answer(pod, SANDBOX)
+        self._answered[pod.metadata.uid] = True
+        self._wake(key)
 
     async def _await_answer(self, pod: Pod, container: str) -> None:
         began = time.monotonic()
@@ -80,5 +82,7 @@ class Knocking:
 
     async def _await_policy(self, pod: Pod) -> None:
         """A probe that gets through takes a moment, which paces this."""
-        while await supervisor.isolation_of(self._streams, pod, self._settings) == Isolation.NOT_ENFORCED:
-            pass
+        deadline = time.monotonic() + _POLICY_SECONDS
+        while time.monotonic() < deadline:
+            if await supervisor.isolation_of(self._streams, pod, self._settings) != Isolation.NOT_ENFORCED:
+                return

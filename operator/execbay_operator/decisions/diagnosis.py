@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from execbay_crds import passwords
 from execbay_crds.executor_state import budget_used, expired
-from execbay_crds.meta import Status
+from execbay_crds.meta import Manifest, Status
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
@@ -79,6 +79,8 @@ class Outcome:
     ssh_port: int | None = None
     missing_secrets: list[str] = field(default_factory=list)
     lost_warm: bool = False
+    # Kubernetes' replies to the additions of the last round.
+    added: list[Manifest] = field(default_factory=list)
     # When to ask the supervisor again whether it is idle.
     idle_check_at: datetime | None = None
     # The UIDs of pods that were ended by a stop.

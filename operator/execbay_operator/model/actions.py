@@ -20,13 +20,13 @@ class Create:
     # For a namespace that admits only the runtime's default seccomp and AppArmor profiles.
     confined: Manifest | None = None
 
-    async def apply(self, cluster: Cluster) -> None:
+    async def apply(self, cluster: Cluster) -> Manifest:
         try:
-            await cluster.create(self.kind, self.manifest)
+            return await cluster.create(self.kind, self.manifest)
         except KubeError as error:
             if not (self.confined and re.search("seccomp|apparmor", error.message, re.IGNORECASE)):
                 raise
-            await cluster.create(self.kind, self.confined)
+            return await cluster.create(self.kind, self.confined)
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Mint:
     draw: Callable[[], dict[str, str]] = field(compare=False)
     kind: Kind = kinds.SECRET
 
-    async def apply(self, cluster: Cluster) -> None:
-        await cluster.create(self.kind, {"metadata": self.metadata, "stringData": self.draw()})
+    async def apply(self, cluster: Cluster) -> Manifest:
+        return await cluster.create(self.kind, {"metadata": self.metadata, "stringData": self.draw()})
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ class Take:
     seen: Metadata
     metadata: Manifest
 
-    async def apply(self, cluster: Cluster) -> None:
-        await cluster.patch(self.kind, self.seen, {"metadata": self.metadata}, if_unchanged=False)
+    async def apply(self, cluster: Cluster) -> Manifest:
+        return await cluster.patch(self.kind, self.seen, {"metadata": self.metadata}, if_unchanged=False)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ from execbay_operator.model.actions import REFUSALS, Action, Create, Delete, Min
 from execbay_operator.model.observed import Membership, Observed
 from execbay_operator.model.reports import SANDBOX_CONDITION
 from execbay_operator.model.warm_pods import WarmPod, WarmPods
+from execbay_operator.model.written import with_added
 from execbay_operator.workspaces import metrics
 from execbay_operator.workspaces.cleanup import Cleanup
 
@@ -158,7 +159,13 @@ class Reconciler:
             if seen.pod and not seen.wanted:
                 outcome.stopped.append(seen.pod.metadata.uid)
             await self._save_before_end(seen, actions, outcome)
+            outcome.added.clear()
             await self._apply(actions, seen.workspace.metadata, outcome)
+            # A handover only adds, and someone waits for it. What others change meanwhile wakes another pass.
+            is_told = seen.warm and not seen.wants_address and len(outcome.added) == len(actions)
+            if is_told and (after := with_added(seen, outcome.added)):
+                seen = after
+                continue
             seen = replace(
                 await self._gather(seen.terms, seen.membership),
                 ready=seen.ready,
@@ -195,7 +202,8 @@ class Reconciler:
     async def _attempt(self, action: Action, workspace: Metadata, outcome: Outcome) -> bool:
         """Whether the later actions still hold."""
         try:
-            await action.apply(self._cluster)
+            if reply := await action.apply(self._cluster):
+                outcome.added.append(reply)
         except KubeError as error:
             if isinstance(action, Take):
                 outcome.lost_warm = True

@@ -84,7 +84,9 @@ def test_only_the_installer_can_write_the_runtime(is_kept):
         (mount["name"], mount.get("subPath"))
         for each in spec["initContainers"] + spec["containers"]
         for mount in each["volumeMounts"]
-        if each["name"] != INSTALLER and mount["name"] in ("files", "supervisor") and not mount.get("readOnly")
+        if each["name"] != INSTALLER
+        and mount["name"] in ("files", "supervisor")
+        and not mount.get("readOnly")
     }
 
     assert writable == {("files", "workspace"), ("files", "root"), ("files", "state")}
