@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import ok, printed, refused
 from tests.cluster.pools import Pool
@@ -30,15 +28,14 @@ def on_the_volume(workspace, script):
         workspace.kubectl("delete", "pod", name, "--wait=false")
 
 
-@pytest.fixture
-def stopped(new_workspace):
-    workspace = new_workspace()
+def stopped_after_use(workspace):
     workspace.agent().sh("echo kept >file")
     workspace.stop()
     return workspace
 
 
-def test_a_wake_needs_no_init_container_and_the_agent_cannot_change_what_it_runs(stopped):
+def test_a_wake_needs_no_init_container_and_the_agent_cannot_change_what_it_runs(new_workspace):
+    stopped = stopped_after_use(new_workspace())
     agent = stopped.agent()
 
     tries = "touch /execbay/new; rm /execbay/ld.so; chmod 0 /execbay; ln /execbay/ld.so /workspace/link"
@@ -49,7 +46,9 @@ def test_a_wake_needs_no_init_container_and_the_agent_cannot_change_what_it_runs
     assert printed(agent.jail("touch file && echo written")) == "written"
 
 
-def test_a_lost_copy_costs_only_time_and_none_is_kept_where_a_link_could_lead_to_it(stopped):
+def test_a_lost_copy_costs_only_time_and_none_is_kept_where_a_link_could_lead_to_it(new_workspace):
+    stopped = stopped_after_use(new_workspace(image=BUSYBOX))
+    assert "keptRuntime" in stopped.status("executor")
     on_the_volume(stopped, "cd /volume; rm -r runtime; mv root elsewhere; ln -s elsewhere root")
 
     assert stopped.agent().sh("cat file") == "kept"

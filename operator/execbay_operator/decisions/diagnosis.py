@@ -14,7 +14,7 @@ from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
 from execbay_operator.core.conditions import cause_of, failure_message
-from execbay_operator.decisions import forks, metering
+from execbay_operator.decisions import forks, metering, runtime
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
@@ -108,6 +108,9 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
         return Finding("Starting", Reason.STARTING, "The start is being recorded in the ledger.")
     if outcome.report:
         return _from_supervisor(outcome.report)
+    if runtime.is_in_doubt(seen.pod):
+        message = "The supervisor failed on its copy on the volume. A new pod will install it again."
+        return Finding("Starting", Reason.RESTARTING, message)
     finding = _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
     if finding.reason == Reason.IMAGE_PULL_FAILED and seen.held_image:
         advice = "The saved system needs that image. POST /v1/reset discards it, and takes the spec's."

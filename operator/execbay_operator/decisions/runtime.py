@@ -36,12 +36,18 @@ def receipt(seen: Observed) -> str | None:
     if pod.installs_runtime:
         mounted = [each.metadata.name if each else None for each in (seen.claim, seen.work_claim)]
         return _receipt(seen, pod.left_runtime) if mounted == [pod.claim_name, pod.work_claim_name] else None
-    return None if _has_crashed(pod.shell) or (pod.sandbox and _has_crashed(pod.sandbox)) else _noted(seen)
+    return None if is_in_doubt(pod) or (pod.sandbox and _has_crashed(pod.sandbox)) else _noted(seen)
+
+
+def is_in_doubt(pod: Pod) -> bool:
+    """Whether the copy may be why commands can't run."""
+    runs_copy = not (pod.files_only or pod.installs_runtime)
+    return runs_copy and (_has_crashed(pod.installer) or _has_crashed(pod.shell))
 
 
 def has_failed(pod: Pod, seen: Observed) -> bool:
     """Only once the receipt is gone, so that the next pod is not made in the same way."""
-    return not (pod.files_only or pod.installs_runtime or _noted(seen)) and _has_crashed(pod.shell)
+    return is_in_doubt(pod) and not _noted(seen)
 
 
 def _noted(seen: Observed) -> str | None:
