@@ -25,6 +25,7 @@ _PODS_AT_ONCE = 8
 _PATIENCE_SECONDS = 20
 _PAUSE_SECONDS = 0.1
 _POLICY_SECONDS = 3
+_POD_IS_GONE = 404
 _REMEMBERED_PODS, _REMEMBERED_SECONDS = 1024, 600
 
 
@@ -77,7 +78,9 @@ class Knocking:
             try:
                 await self._streams.to(pod, container)
                 return
-            except StreamError:
+            except StreamError as error:
+                if isinstance(cause := error.__cause__, KubeError) and cause.status == _POD_IS_GONE:
+                    raise cause from None
                 await asyncio.sleep(max(_PAUSE_SECONDS, (time.monotonic() - began) / 8))
 
     async def _await_policy(self, pod: Pod) -> None:
