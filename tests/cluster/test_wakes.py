@@ -52,7 +52,7 @@ def test_a_lost_copy_costs_only_time_and_none_is_kept_where_a_link_could_lead_to
     on_the_volume(stopped, "cd /volume; rm -r runtime; mv root elsewhere; ln -s elsewhere root")
 
     assert stopped.agent().sh("cat file") == "kept"
-    assert init_containers(stopped) == ["install-supervisor"]
+    assert init_containers(stopped) == ["install-supervisor", "read-image"]
     assert "keptRuntime" not in stopped.status("executor")
 
 
