@@ -51,6 +51,9 @@ def test_a_lost_copy_costs_only_time_and_none_is_kept_where_a_link_could_lead_to
     assert "keptRuntime" in stopped.status("executor")
     on_the_volume(stopped, "cd /volume; rm -r runtime; mv root elsewhere; ln -s elsewhere root")
 
+    stopped.scale(1)
+    stopped.await_condition("Running", seconds=180)
+
     assert stopped.agent().sh("cat file") == "kept"
     assert init_containers(stopped) == ["install-supervisor", "read-image"]
     assert "keptRuntime" not in stopped.status("executor")
