@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from execbay_crds import passwords
 from execbay_crds.executor_state import budget_used, expired
-from execbay_crds.meta import Status
+from execbay_crds.meta import Manifest, Status
 from execbay_crds.reasons import Reason
 from execbay_crds.workspace import State, Storage
 from execbay_kube import kinds
 from execbay_kube.cluster import KubeError
 from execbay_kube.pods import INSTALLER, Cause, Container, Pod
 from execbay_operator.core.conditions import cause_of, failure_message
-from execbay_operator.decisions import forks, metering
+from execbay_operator.decisions import forks, metering, runtime
 from execbay_operator.decisions.network import Network
 from execbay_operator.manifests.common import STOPPED_ANNOTATION
 from execbay_operator.model.actions import Action, Create, Patch
@@ -79,6 +79,8 @@ class Outcome:
     ssh_port: int | None = None
     missing_secrets: list[str] = field(default_factory=list)
     lost_warm: bool = False
+    # Kubernetes' replies to the additions of the last round.
+    added: list[Manifest] = field(default_factory=list)
     # When to ask the supervisor again whether it is idle.
     idle_check_at: datetime | None = None
     # The UIDs of pods that were ended by a stop.
@@ -106,6 +108,9 @@ def diagnose(seen: Observed, outcome: Outcome, network: Network) -> Finding:
         return Finding("Starting", Reason.STARTING, "The start is being recorded in the ledger.")
     if outcome.report:
         return _from_supervisor(outcome.report)
+    if runtime.is_in_doubt(seen.pod):
+        message = "The supervisor failed on its copy on the volume. A new pod will install it again."
+        return Finding("Starting", Reason.RESTARTING, message)
     finding = _unbound(seen, outcome) or from_pod(seen.pod, outcome.warning)
     if finding.reason == Reason.IMAGE_PULL_FAILED and seen.held_image:
         advice = "The saved system needs that image. POST /v1/reset discards it, and takes the spec's."

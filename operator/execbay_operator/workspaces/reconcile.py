@@ -21,6 +21,7 @@ from execbay_kube.pods import Pod
 from execbay_kube.streams import Streams
 from execbay_operator.adapters import failures, sandbox, supervisor
 from execbay_operator.adapters.bindings import Bindings
+from execbay_operator.adapters.knocking import Knocking
 from execbay_operator.adapters.observe import gather
 from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
@@ -28,7 +29,7 @@ from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
-from execbay_operator.decisions import events, handover, metering, status, system
+from execbay_operator.decisions import early, events, handover, metering, status, system
 from execbay_operator.decisions.decide import decide
 from execbay_operator.decisions.diagnosis import Outcome, awaits_isolation
 from execbay_operator.decisions.network import Network
@@ -36,12 +37,14 @@ from execbay_operator.model.actions import REFUSALS, Action, Create, Delete, Min
 from execbay_operator.model.observed import Membership, Observed
 from execbay_operator.model.reports import SANDBOX_CONDITION
 from execbay_operator.model.warm_pods import WarmPod, WarmPods
+from execbay_operator.model.written import with_added
 from execbay_operator.workspaces import metrics
 from execbay_operator.workspaces.cleanup import Cleanup
 
 _ROUNDS = 6
 _MOMENTARY = (Reason.CONNECTING, Reason.WAITING_FOR_ISOLATION, Reason.APPLYING_SYSTEM)
 _UNANSWERED = timedelta(seconds=5)
+_KNOCKED_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +60,7 @@ class Reconciler:
         warnings: Warnings,
         roster: Roster,
         trail: Trail,
+        knocking: Knocking,
         settings: Settings,
     ) -> None:
         self._cluster = cluster
@@ -67,6 +71,7 @@ class Reconciler:
         self._warnings = warnings
         self._roster = roster
         self._trail = trail
+        self._knocking = knocking
         self._cleanup = Cleanup(cluster, ssh_service, bindings, settings)
         self._settings = settings
         # Held while a workspace may take an address, so that two never find the same one free.
@@ -122,11 +127,15 @@ class Reconciler:
         settled = await self._write_statuses(seen, outcome)
         metrics.observe(seen, settled, began)
         self._ssh_service.release((namespace, name), but_for_pod=pod_name)
-        return _next_pass(seen, outcome, settled)
+        seconds = _next_pass(seen, outcome, settled)
+        return max(seconds, _KNOCKED_SECONDS) if self._knocking.will_wake(seen.pod) else seconds
 
     async def _gather(self, terms: Terms, membership: Membership) -> Observed:
         scopes = self._bindings.cache.scopes
-        return self._roster.seat(await gather(self._cluster, terms, membership, scopes, self._settings))
+        seen = await gather(self._cluster, terms, membership, scopes, self._settings)
+        return self._roster.seat(
+            early.with_answer(seen, self._knocking.has_answered(seen.pod), self._settings)
+        )
 
     async def _ask_the_pool(self, seen: Observed) -> Observed:
         answer = handover.request(seen, self._warm_pods, self._settings)
@@ -150,7 +159,13 @@ class Reconciler:
             if seen.pod and not seen.wanted:
                 outcome.stopped.append(seen.pod.metadata.uid)
             await self._save_before_end(seen, actions, outcome)
+            outcome.added.clear()
             await self._apply(actions, seen.workspace.metadata, outcome)
+            # A handover only adds, and someone waits for it. What others change meanwhile wakes another pass.
+            is_told = seen.warm and not seen.wants_address and len(outcome.added) == len(actions)
+            if is_told and (after := with_added(seen, outcome.added)):
+                seen = after
+                continue
             seen = replace(
                 await self._gather(seen.terms, seen.membership),
                 ready=seen.ready,
@@ -187,7 +202,8 @@ class Reconciler:
     async def _attempt(self, action: Action, workspace: Metadata, outcome: Outcome) -> bool:
         """Whether the later actions still hold."""
         try:
-            await action.apply(self._cluster)
+            if reply := await action.apply(self._cluster):
+                outcome.added.append(reply)
         except KubeError as error:
             if isinstance(action, Take):
                 outcome.lost_warm = True
@@ -208,8 +224,8 @@ class Reconciler:
             return await self._ask_if_idle(seen, files_pod, self._settings.files_idle_timeout, outcome)
         if not (pod and executor and seen.wanted):
             return seen
+        self._knocking.follow(key := (pod.metadata.namespace, executor.metadata.name), pod)
         if pod.phase == "Pending":
-            key = (pod.metadata.namespace, executor.metadata.name)
             outcome.warning = self._warnings.latest((seen.unbound_claim or pod).metadata, key)
         if not pod.serving or seen.is_unfilled:
             return seen
