@@ -28,7 +28,7 @@ async def serve(settings: Settings) -> None:
         parts = Parts(
             base.view, base.reads, base.caches.sessions, base.ssh, base.sandboxes, base.vault, base.notes
         )
-        server = Server(parts, settings.ssh, base.caches.executors_changed)
+        server = Server(parts, settings.ssh)
         base.start(launch)
         listening = group.create_task(server.run())
         await stop.wait()

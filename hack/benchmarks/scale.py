@@ -1,20 +1,25 @@
-"""100 and 1,000 Workspaces on simulated nodes, beside 30 real ones that are all in use."""
+"""100 and 1,000 Workspaces on simulated nodes, beside 30 real ones that are all in use.
+
+SCALE=40,320,10 gives other numbers for the three.
+"""
 
 import asyncio
 import contextlib
 import os
+import statistics
 import time
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import aiohttp
-from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks import servers, simulation
+from benchmarks import servers, simulation, waiting
+from benchmarks.costs import Costs, print_shares
 from benchmarks.report import medians, milliseconds, print_latency, verdict
 from benchmarks.rig import Rig, call, rig
+from benchmarks.waiting import Callers, Waits
 from execbay_crds.executor import Executor
-from execbay_crds.meta import GROUP
 from execbay_crds.workspace import Workspace
 from execbay_executor.system.tasks import first_of
 from execbay_kube import kinds
@@ -22,12 +27,14 @@ from execbay_kube.cache import Cache
 
 # Empty, and with no open range that holds the operator's address.
 _NAMESPACE = "workspaces-quota"
-_FEW, _MANY, _REAL = 100, 1000, 30
+_FEW, _MANY, _REAL = map(int, os.environ.get("SCALE", "100,1000,30").split(","))
+# Someone calls when all have been submitted, and when these shares of the work are done.
+_CALLS_AT = (0, 1 / 3, 2 / 3)
 _REST_SECONDS = 30
 _USE_SECONDS = 10
 _PROGRESS_SECONDS = 30
+_LOOK_SECONDS = 0.1
 _PASSES = 'execbay_reconcile_seconds_count{queue="workspaces"}'
-_MADE_BY_US = ("secrets", "configmaps", "persistentvolumeclaims", "networkpolicies", "services")
 
 
 class _Figures(NamedTuple):
@@ -35,6 +42,13 @@ class _Figures(NamedTuple):
     operator_mib: float
     api_mib: float
     p50: float
+    writes: int
+    costs: Costs
+
+
+class _Restart(NamedTuple):
+    waits: Waits
+    operator_mib: float
     writes: int
 
 
@@ -45,83 +59,151 @@ async def measure(first: Rig) -> bool:
     async with contextlib.AsyncExitStack() as stack:
         real = [first]
         while len(real) < _REAL:
-            # One node of two cores has no room for so many default requests.
-            made = [rig(resources={"requests": {"cpu": "10m"}}) for _ in range(min(4, _REAL - len(real)))]
+            made = [rig(resources=waiting.SMALL) for _ in range(min(4, _REAL - len(real)))]
             real += await asyncio.gather(*map(stack.enter_async_context, made))
-        await stack.enter_async_context(simulation.simulating(real[1:], _NAMESPACE))
+        sleepers, stand_ins = real[1 : 1 + len(_CALLS_AT)], real[1 + len(_CALLS_AT) :]
+        callers = await stack.enter_async_context(waiting.callers(sleepers))
+        await stack.enter_async_context(simulation.simulating(stand_ins, _NAMESPACE))
         stack.push_async_callback(simulation.clear, first.cluster, _NAMESPACE)
-        few = await _measure(real, _FEW)
-        await simulation.clear(first.cluster, _NAMESPACE)
-        many = await _measure(real, _MANY)
-        writes, peak = await _restart_operator(first)
+
+        at_rest = await _waits_at_rest(callers)
+        few = await _measure(real, _Convergence(first, _FEW))
+        await asyncio.gather(simulation.clear(first.cluster, _NAMESPACE), callers.prepare())
+        # What the callers cost counts against the larger size alone.
+        many = await _measure(real, busy := _Convergence(first, _MANY, callers))
+        restart = await _restart_operator(first, callers)
+
         print(f"\nFrom {_FEW} to {_MANY}")
-        seconds, operator, api, p50 = (after / before for before, after in zip(few[:4], many, strict=False))
-        peak, writes = max(peak, many.operator_mib), writes + few.writes + many.writes
+        print_shares(few.costs, many.costs, (_FEW, _MANY))
+        print()
         return all(
             [
-                verdict(f"the time to converge grows {seconds:.1f} times", "12", seconds <= 12),
-                verdict(
-                    f"memory grows {operator:.2f} times, the API's {api:.2f}", "12", max(operator, api) <= 12
-                ),
-                verdict(f"the operator's peak is {peak:.0f} MiB", "under 300", peak < 300),
-                verdict(f"the p50 of `true` grows by {p50 - 1:.0%}", "under 20%", p50 < 1.2),
-                verdict(f"{writes} writes at rest", "0", writes == 0),
+                *_judge_growth(few, many, restart),
+                *_judge_waits(at_rest, busy.waits, "during the convergence"),
+                *_judge_waits(at_rest, [restart.waits], "after a restart"),
             ]
         )
 
 
-async def _measure(real: list[Rig], count: int) -> _Figures:
-    first = real[0]
-    print(f"\n{count} simulated Workspaces")
-    before = [await servers.operator_metric(first, each) for each in ("process_cpu_seconds_total", _PASSES)]
-    seconds = await milliseconds(lambda: _converge(first, count)) / 1000
-    processor = await servers.operator_metric(first, "process_cpu_seconds_total") - before[0]
-    passes = await servers.operator_metric(first, _PASSES) - before[1]
-    print(f"  Converged in {seconds:.0f} s; the operator took {processor:.0f} s for {passes:.0f} passes")
-
-    written = await _writes()
-    await asyncio.sleep(_REST_SECONDS)
-    writes = _report(await _writes() - written, f"in {_REST_SECONDS} s of rest")
-    (p50,) = await medians({"`true`, from one caller": (lambda: first.run("true"), 4000)})
-    await _use_all(real)
-    (operator,), api = [await servers.memory_of(first, each, "VmHWM") for each in ("operator", "api")]
-    print(f"  Peak memory: the operator {operator:.0f} MiB, an API replica {max(api):.0f} MiB")
-    return _Figures(seconds, operator, max(api), p50, writes)
+def _judge_growth(few: _Figures, many: _Figures, restart: _Restart) -> list[bool]:
+    seconds, operator, api, p50 = (after / before for before, after in zip(few[:4], many[:4], strict=True))
+    peak, writes = max(restart.operator_mib, many.operator_mib), few.writes + many.writes + restart.writes
+    most = 1.1 * _MANY / _FEW
+    return [
+        verdict(f"the time to converge grows {seconds:.1f} times", f"{most:.3g}", seconds <= most),
+        verdict(f"memory grows {operator:.2f} times, the API's {api:.2f}", "12", max(operator, api) <= 12),
+        verdict(f"the operator's peak is {peak:.0f} MiB", "under 300", peak < 300),
+        verdict(f"the p50 of `true` grows by {p50 - 1:.0%}", "under 20%", p50 < 1.2),
+        verdict(f"{writes} writes at rest", "0", writes == 0),
+    ]
 
 
-async def _converge(first: Rig, count: int) -> None:
-    """Until each is Running, with a jail and an SSH port."""
-    cluster, numbers = first.cluster, iter(range(count))
-    workspaces = Cache(cluster, kinds.WORKSPACE, [_NAMESPACE], Workspace.model_validate, lambda _: None)
-    executors = Cache(cluster, kinds.EXECUTOR, [_NAMESPACE], Executor.model_validate, lambda _: None)
+def _judge_waits(at_rest: Waits, busy: list[Waits], when: str) -> list[bool]:
+    ratios = [max(times) / usual for usual, *times in zip(at_rest, *busy, strict=True)]
+    return [
+        verdict(f"the slowest {name} {when} is {ratio:.1f} of one at rest", "3", ratio <= 3)
+        for name, ratio in zip(Waits._fields, ratios, strict=True)
+    ]
 
-    async def create() -> None:
-        for number in numbers:
-            metadata = {"namespace": _NAMESPACE, "name": f"{simulation.NAME}-{number}"}
-            await cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": simulation.SPEC})
 
-    def done() -> int:
-        return min(
-            sum(each.status.holds("Running") for each in workspaces.values()),
-            sum(
-                bool(each.status.ssh_port and each.status.holds("SandboxReady"))
-                for each in executors.values()
-            ),
-        )
+async def _waits_at_rest(callers: Callers) -> Waits:
+    print("\nAt rest")
+    await callers.prepare()
+    samples = [await callers.wait() for _ in _CALLS_AT]
+    await callers.clear()
+    usual = Waits(*map(statistics.median, zip(*samples, strict=True)))
+    print(f"  As the median of {len(samples)}, {usual}")
+    return usual
 
-    async def create_and_wait() -> None:
+
+class _Convergence:
+    """Lasts until each is Running, with a jail and an SSH port."""
+
+    def __init__(self, first: Rig, count: int, callers: Callers | None = None) -> None:
+        self.count = count
+        self.seconds = 0.0
+        self.waits: list[Waits] = []
+        self._cluster = first.cluster
+        self._callers = callers
+        self._workspaces = Cache(first.cluster, kinds.WORKSPACE, [_NAMESPACE], Workspace.model_validate)
+        self._executors = Cache(first.cluster, kinds.EXECUTOR, [_NAMESPACE], Executor.model_validate)
+        self._workspaces.on_transition(self._workspace_changed)
+        self._executors.on_transition(self._executor_changed)
+        self._begun = self._running = self._equipped = 0
+        self._submitted = asyncio.Event()
+
+    async def run(self) -> None:
+        async def both() -> None:
+            await asyncio.gather(self._converge(), self._call())
+
+        async with asyncio.timeout(300 + 2 * self.count):
+            await first_of(self._workspaces.run(), self._executors.run(), self._show_progress(), both())
+
+    def _workspace_changed(self, before: Workspace | None, after: Workspace | None) -> None:
+        for each, sign in ((before, -1), (after, 1)):
+            self._running += sign * bool(each and each.status.holds("Running"))
+
+    def _executor_changed(self, before: Executor | None, after: Executor | None) -> None:
+        for each, sign in ((before, -1), (after, 1)):
+            self._begun += sign * bool(each)
+            self._equipped += sign * bool(each and each.status.ssh_port and each.status.holds("SandboxReady"))
+
+    @property
+    def _done(self) -> int:
+        return min(self._running, self._equipped)
+
+    async def _converge(self) -> None:
+        async def create() -> None:
+            for number in numbers:
+                metadata = {"namespace": _NAMESPACE, "name": f"{simulation.NAME}-{number}"}
+                await self._cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": simulation.SPEC})
+
+        numbers, began = iter(range(self.count)), time.monotonic()
         await asyncio.gather(*(create() for _ in range(8)))
-        while done() < count:  # noqa: ASYNC110
-            await asyncio.sleep(0.5)
+        self._submitted.set()
+        await _until(lambda: self._done == self.count)
+        self.seconds = time.monotonic() - began
 
-    async def show_progress() -> None:
+    async def _call(self) -> None:
+        await self._submitted.wait()
+        for share in _CALLS_AT if self._callers else ():
+            await self._call_at(share)
+
+    async def _call_at(self, share: float) -> None:
+        assert self._callers
+        await _until(lambda: self._begun + self._done >= share * 2 * self.count)
+        self.waits.append(await self._callers.wait())
+        print(f"  With {self._begun} begun and {self._done} done, {self.waits[-1]}")
+
+    async def _show_progress(self) -> None:
         while True:
             await asyncio.sleep(_PROGRESS_SECONDS)
-            verdicts = (each.status.condition("Running") for each in workspaces.values())
-            print(f"  … {done()} done: {dict(Counter(each.reason for each in verdicts if each))}")
+            verdicts = (each.status.condition("Running") for each in self._workspaces.values())
+            print(f"  … {self._done} done: {dict(Counter(each.reason for each in verdicts if each))}")
 
-    async with asyncio.timeout(3 * count):
-        await first_of(workspaces.run(), executors.run(), show_progress(), create_and_wait())
+
+async def _until(holds: Callable[[], bool]) -> None:
+    while not holds():  # noqa: ASYNC110
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
+async def _measure(real: list[Rig], convergence: _Convergence) -> _Figures:
+    first = real[0]
+    print(f"\n{convergence.count} simulated Workspaces")
+    passes, before = await servers.operator_metric(first, _PASSES), await Costs.so_far()
+    await convergence.run()
+    costs, passes = await before.since(), await servers.operator_metric(first, _PASSES) - passes
+    print(f"  Converged in {convergence.seconds:.1f} s, with {passes / convergence.count:.1f} passes each")
+
+    # Commands cause no write, so they run meanwhile.
+    before, rest = await Costs.so_far(), asyncio.create_task(asyncio.sleep(_REST_SECONDS))
+    await _use_all(real)
+    (p50,) = await medians({"`true`, from one caller": (lambda: first.run("true"), 4000)})
+    await rest
+    writes = _report(await before.since(), f"in {_REST_SECONDS} s of rest")
+    (operator,), api = [await servers.memory_of(first, each, "VmHWM") for each in ("operator", "api")]
+    print(f"  Peak memory: the operator {operator:.0f} MiB, an API replica {max(api):.0f} MiB")
+    return _Figures(convergence.seconds, operator, max(api), p50, writes, costs)
 
 
 async def _use_all(real: list[Rig]) -> None:
@@ -134,34 +216,54 @@ async def _use_all(real: list[Rig]) -> None:
     print_latency(f"`true` in {len(real)} at once, {len(times) / _USE_SECONDS:.0f} a second", times)
 
 
-async def _restart_operator(first: Rig) -> tuple[int, float]:
-    """A new operator passes over every Workspace, as the old one would within ten minutes."""
-    written, began = await _writes(), time.monotonic()
-    for verb in ("restart", "status"):
-        await call("kubectl", "-n", servers.RELEASE_NAMESPACE, "rollout", verb, "deployment/execbay-operator")
+async def _restart_operator(first: Rig, callers: Callers) -> _Restart:
+    """A new operator passes over every Workspace, as the old one would within ten minutes.
+
+    That is done twice: once to count its writes, and once with a caller, who causes some.
+    """
+    print("\nA restarted operator")
+    await callers.prepare()
+    before = await Costs.so_far()
+    down = await milliseconds(lambda: _new_operator(first)) / 1000
+    processor = await servers.operator_metric(first, "process_cpu_seconds_total")
+    seconds = await milliseconds(lambda: _passed_over_all(first)) / 1000
+    processor = await servers.operator_metric(first, "process_cpu_seconds_total") - processor
+    print(f"  It acted after {down:.0f} s, and had passed over them all {seconds:.0f} s later")
+    print(f"  Each took {processor * 1000 / _MANY:.1f} ms of its processor time")
+    (peak,) = await servers.memory_of(first, "operator", "VmHWM")
+    writes = _report(await before.since(), "by it")
+
+    await _new_operator(first)
+    waits = await callers.wait()
+    print(f"  From a new operator's first pass to its {await _passes(first):.0f}th, {waits}")
+    return _Restart(waits, peak, writes)
+
+
+async def _new_operator(first: Rig) -> None:
+    """Returns once it has made a pass."""
+    await call(
+        "kubectl", "-n", servers.RELEASE_NAMESPACE, "delete", "pods", f"-l{servers.COMPONENT}=operator"
+    )
+    async with asyncio.timeout(120):
+        while not await _passes(first):  # noqa: ASYNC110
+            await asyncio.sleep(_LOOK_SECONDS)
+
+
+async def _passed_over_all(first: Rig) -> None:
     last, passes = -1.0, 0.0
     while passes < _MANY or passes != last:
-        await asyncio.sleep(2)
+        await asyncio.sleep(1)
+        last, passes = passes, await _passes(first)
+
+
+async def _passes(first: Rig) -> float:
+    """None has been made while there is no pod, or it does not answer."""
+    if any("podIP" in pod["status"] for pod in await servers.pods_of(first, "operator")):
         with contextlib.suppress(aiohttp.ClientError):
-            last, passes = passes, await servers.operator_metric(first, _PASSES)
-    print(f"  A new operator has passed over them all after {time.monotonic() - began:.0f} s")
-    (peak,) = await servers.memory_of(first, "operator", "VmHWM")
-    return _report(await _writes() - written, "by it"), peak
+            return await servers.operator_metric(first, _PASSES)
+    return 0
 
 
-async def _writes() -> Counter[str]:
-    """As the API server counts them, so one that changes nothing counts too."""
-    counts: Counter[str] = Counter()
-    lines = (await call("kubectl", "get", "--raw", "/metrics")).splitlines(keepends=True)
-    text = "".join(line for line in lines if line.startswith("apiserver_request_total"))
-    for sample in (each for family in text_string_to_metric_families(text) for each in family.samples):
-        labels = sample.labels
-        is_ours = labels["group"] == GROUP or labels["resource"] in _MADE_BY_US
-        if is_ours and labels["verb"] in ("POST", "PUT", "PATCH", "APPLY", "DELETE"):
-            counts[f"{labels['verb']} {labels['resource']}"] += int(sample.value)
-    return counts
-
-
-def _report(writes: Counter[str], when: str) -> int:
-    print(f"  Writes {when}: {dict(writes) or 'none'}")
-    return writes.total()
+def _report(costs: Costs, when: str) -> int:
+    print(f"  Writes {when}: {costs.our_writes or 'none'}")
+    return sum(costs.our_writes.values())

@@ -10,10 +10,11 @@ from execbay_crds.meta import Manifest
 from execbay_kube import kinds
 
 RELEASE_NAMESPACE = "execbay"
+COMPONENT = "app.kubernetes.io/component"
 
 
 async def pods_of(rig: Rig, component: str) -> list[Manifest]:
-    selector = f"app.kubernetes.io/component={component}"
+    selector = f"{COMPONENT}={component}"
     found = await rig.cluster.find(kinds.POD, RELEASE_NAMESPACE, labelSelector=selector)
     return [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
 

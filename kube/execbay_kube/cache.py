@@ -104,6 +104,10 @@ class Cache(Generic[T]):
         """Whether the cache has seen every change in the namespace up to this version."""
         return int(self._positions.get(namespace) or self._positions.get(None) or 0) >= version
 
+    def is_following(self, namespace: str) -> bool:
+        """False from the failure of a watch until the list after it has been read."""
+        return namespace in self._positions or None in self._positions
+
     def on_transition(self, follower: Callable[[T | None, T | None], None]) -> None:
         """It gets what a name stood for before each change and after it. They may be two objects."""
         self._followers.append(follower)

@@ -56,10 +56,18 @@ class Cluster:
         self._session = session
         self._guard = guard
         self.versions = Versions(self.pages)
+        self._on_written: dict[Kind, Callable[[Manifest], None]] = {}
+        self._on_gone: dict[Kind, Callable[[Metadata], None]] = {}
 
     def guarded_by(self, guard: Callable[[], None]) -> "Cluster":
         """One that asks `guard` just before each write and each exec, which it stops by raising."""
         return Cluster(self._configuration, self._session, self.namespace, guard)
+
+    def follow_writes(
+        self, kind: Kind, on_written: Callable[[Manifest], None], on_gone: Callable[[Metadata], None]
+    ) -> None:
+        """They hear what `create`, `patch` and `delete` have done, before their caller does."""
+        self._on_written[kind], self._on_gone[kind] = on_written, on_gone
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
         try:
@@ -154,10 +162,14 @@ class Cluster:
         version = {"resourceVersion": seen.resource_version} if only_if_unchanged else {}
         options = {"preconditions": {"uid": seen.uid, **version}, "gracePeriodSeconds": grace_seconds}
         try:
-            await self._write(kind, "DELETE", kind.path(seen.namespace, seen.name), body=options)
+            reply = await self._write(kind, "DELETE", kind.path(seen.namespace, seen.name), body=options)
+            if "deletionTimestamp" in reply["metadata"]:
+                return
         except KubeError as error:
             if error.status != 404:
                 raise
+        if on_gone := self._on_gone.get(kind):
+            on_gone(seen)
 
     async def watch(
         self, kind: Kind, namespace: str | None, version: str, **selectors: str
@@ -211,6 +223,8 @@ class Cluster:
                 self.versions.doubt(kind)
             raise
         self.versions.note(kind, reply["metadata"].get("resourceVersion"))
+        if on_written := self._on_written.get(kind):
+            on_written(reply)
         return reply
 
     async def _call(

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import socket
@@ -40,7 +41,7 @@ async def operate(settings: Settings) -> None:
         parts = await wiring.watch(cluster, Streams(cluster, _IDLE_STREAM_SECONDS), settings, launch)
         # kopf also answers the kubelet's probes, so it runs in a standby too.
         watchers = await kopf.spawn_tasks(
-            registry=app.build_registry(parts.queues, parts.wake_account, cluster.versions, settings),
+            registry=app.build_registry(parts.queues, parts.wake_account, settings),
             settings=app.build_settings(),
             standalone=True,
             clusterwide=not settings.namespaces,
@@ -101,5 +102,7 @@ if __name__ == "__main__":
     raise_open_file_limit()
     logs.configure(quiet=["kopf.objects", "kopf.activities.probe", "aiohttp.access"])
     metrics.serve()
+    # What the imports made stays for good, so no collection need walk it.
+    gc.freeze()
     with contextlib.suppress(asyncio.CancelledError):
         asyncio.run(operate(Settings()))

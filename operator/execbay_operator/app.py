@@ -1,4 +1,4 @@
-"""kopf's part: it watches, and every event only wakes the reconciler."""
+"""kopf's part: it watches what says how a workspace should be, and every event only wakes the reconciler."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -9,17 +9,15 @@ import kopf
 from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL
 from execbay_kube import kinds, managers
 from execbay_kube.backoff import Pauses
-from execbay_kube.versions import Versions
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import HURRY_SECONDS, Key, WorkQueue
 from execbay_operator.manifests.egress.routes import NAMESPACE_LABEL, provider_of
 
 _BY_NAME = (kinds.WORKSPACE, kinds.EXECUTOR)
-_BY_LABEL = (kinds.POD, kinds.CLAIM, kinds.SECRET, kinds.CONFIG_MAP, kinds.POLICY)
 
 
 def build_registry(
-    queues: Sequence[WorkQueue], wake_account: Callable[[Key], None], versions: Versions, settings: Settings
+    queues: Sequence[WorkQueue], wake_account: Callable[[Key], None], settings: Settings
 ) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
@@ -33,11 +31,6 @@ def build_registry(
             for queue in queues:
                 queue.hurry(key)
         wake(*key)
-
-    async def wake_by_label(body: kopf.Body, param: Any = None, **_: Any) -> None:
-        versions.note(param, body.metadata.get("resourceVersion"))
-        if name := body.metadata.labels.get(WORKSPACE_LABEL):
-            wake(body["metadata"]["namespace"], name)
 
     async def wake_by_route(body: kopf.Body, **_: Any) -> None:
         labels = body.metadata.labels
@@ -54,8 +47,6 @@ def build_registry(
 
     for kind in _BY_NAME:
         kopf.on.event(kind.api_version, kind.plural, registry=registry)(wake_by_name)
-    for kind in _BY_LABEL:
-        kopf.on.event(kind.api_version, kind.plural, param=kind, registry=registry)(wake_by_label)
     if provider := provider_of(settings):
         kopf.on.event(provider.kind.api_version, provider.kind.plural, registry=registry)(wake_by_route)
     kopf.on.probe(id="queue", registry=registry)(queue_moves)
@@ -76,6 +67,4 @@ def build_settings() -> kopf.OperatorSettings:
     settings.queueing.error_delays = [1, 2, 5]
     # kopf would otherwise end the operator over one namespace that was deleted, or a minute's outage.
     settings.networking.error_backoffs = Pauses()
-    for kind in _BY_LABEL:
-        settings.watching.label_selectors[kind.api_version, kind.plural] = WORKSPACE_LABEL
     return settings

@@ -26,6 +26,7 @@ from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
 from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
+from execbay_operator.adapters.workspace_parts import WorkspaceParts
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import Key, WorkQueue
 from execbay_operator.dependents.access import AccessReconciler
@@ -99,6 +100,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     warm_pods, ssh_service = WarmPods(), SSHService(cluster, settings, wake_workspace)
     bindings = Bindings(cluster, settings.namespaces, wake_workspace)
     warnings = Warnings(cluster, settings.namespaces, wake_workspace)
+    parts = WorkspaceParts(cluster, settings.namespaces, lambda key: wake(key, *queues))
     roster = Roster(cluster, settings)
     trail = Trail(cluster, roster.workspaces, settings)
     accounts = Accounts(cluster, roster, settings, wake_workspace, lambda key: wake(key, "links", "requests"))
@@ -113,7 +115,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
     )
     passes: dict[str, Callable[[str, str], Awaitable[float | None]]] = {
         "workspaces": Reconciler(
-            cluster, streams, ssh_service, warm_pods, bindings, warnings, roster, trail, settings
+            cluster, parts, streams, ssh_service, warm_pods, bindings, warnings, roster, trail, settings
         ).reconcile,
         "links": LinkReconciler(cluster, links, settings).reconcile,
         "requests": AccessReconciler(cluster, requests).reconcile,
@@ -121,7 +123,9 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         "targets": TargetReconciler(cluster, targets, accepted).reconcile,
         "expiry": ExpiryReconciler(cluster, jobs, sessions, ports, clients).reconcile,
     }
-    queues: dict[str, WorkQueue] = {name: WorkQueue(each, name) for name, each in passes.items()}
+    queues: dict[str, WorkQueue] = {
+        name: WorkQueue(each, name, roster.is_starting) for name, each in passes.items()
+    }
     caches: list[Cache[Any]] = [
         links,
         requests,
@@ -135,6 +139,7 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         warnings.cache,
         trail.switches,
         *accounts.caches,
+        *parts.caches,
     ]
     declared_pools = pool_watch(kinds.POOL, "")
     declared_pools.on_transition(wake_templates)

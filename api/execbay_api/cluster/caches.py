@@ -57,7 +57,6 @@ class Caches:
     """A process watches only the kinds that it asked for while it was put together."""
 
     def __init__(self, cluster: Cluster, namespaces: Sequence[str]) -> None:
-        self.executors_changed = asyncio.Event()
         self.in_use: list[Cache[Any]] = []
         self._cluster = cluster
         self._namespaces = namespaces
@@ -94,7 +93,7 @@ class Caches:
 
     @cached_property
     def executors(self) -> Cache[Executor]:
-        return self._watch(kinds.EXECUTOR, Executor.model_validate, self._executor_changed)
+        return self._watch(kinds.EXECUTOR, Executor.model_validate, self._named)
 
     @cached_property
     def pods(self) -> Cache[Pod]:
@@ -202,10 +201,6 @@ class Caches:
             label_selector,
             group_by=lambda each: each.spec.workspace,
         )
-
-    def _executor_changed(self, executor: Executor) -> None:
-        self.executors_changed.set()
-        self._named(executor)
 
     def _named(self, resource: Resource) -> None:
         self._announce(WorkspaceRef.of(resource))

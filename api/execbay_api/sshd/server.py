@@ -15,6 +15,7 @@ from execbay_api.sshd.ciphers import CIPHERS, MACS, Connection
 from execbay_api.sshd.login import Login
 from execbay_api.sshd.parts import Parts
 from execbay_api.sshd.pending_logins import PendingLogins
+from execbay_crds.executor import Executor
 from execbay_crds.ssh_values import SSHValues
 from execbay_executor.protocol.limits import MIB
 from execbay_kube.cluster import KubeError
@@ -29,31 +30,29 @@ log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, parts: Parts, values: SSHValues, executors_changed: asyncio.Event) -> None:
+    def __init__(self, parts: Parts, values: SSHValues) -> None:
         self._parts = parts
         self._values = values
-        self._executors_changed = executors_changed
         self._pending_logins = PendingLogins()
         self._logged_in: Counter[WorkspaceRef] = Counter()
-        self._owners: dict[int, WorkspaceRef] = {}
+        # The watches of two namespaces may for a moment both show a port that has moved. The last has it.
+        self._owners: dict[int, list[WorkspaceRef]] = {}
         self._listeners: dict[int, asyncio.Server] = {}
+        # The ports whose owner has changed.
+        self._changed = asyncio.Queue[int]()
+        self._changed.put_nowait(values.shared_port)
+        parts.view.executors.on_transition(self._follow)
 
     async def run(self) -> None:
         options = await self._options()
         try:
             while True:
-                self._executors_changed.clear()
-                self._owners = {
-                    port: WorkspaceRef.of(executor)
-                    for executor in self._parts.view.executors.values()
-                    if (port := executor.status.ssh_port) and port in self._values.drawn_ports
-                }
-                wanted = {self._values.shared_port, *self._owners}
-                for port in self._listeners.keys() - wanted:
-                    self._listeners.pop(port).close()
-                for port in wanted - self._listeners.keys():
+                port = await self._changed.get()
+                is_wanted = port in self._owners or port == self._values.shared_port
+                if is_wanted and port not in self._listeners:
                     self._listeners[port] = await self._listen(port, options)
-                await self._executors_changed.wait()
+                elif not is_wanted and port in self._listeners:
+                    self._listeners.pop(port).close()
         finally:
             for listener in self._listeners.values():
                 listener.close()
@@ -63,8 +62,24 @@ class Server:
         while self._logged_in and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.2)
 
+    def _follow(self, before: Executor | None, after: Executor | None) -> None:
+        old, new = (each.status.ssh_port if each else None for each in (before, after))
+        if old == new:
+            return
+        if before and old and old in self._values.drawn_ports:
+            self._owners[old].remove(WorkspaceRef.of(before))
+            if not self._owners[old]:
+                del self._owners[old]
+            self._changed.put_nowait(old)
+        if after and new and new in self._values.drawn_ports:
+            self._owners.setdefault(new, []).append(WorkspaceRef.of(after))
+            self._changed.put_nowait(new)
+
+    def _owner_of(self, port: int) -> WorkspaceRef | None:
+        return self._owners[port][-1] if port in self._owners else None
+
     async def _listen(self, port: int, options: asyncssh.SSHServerConnectionOptions) -> asyncio.Server:
-        owner = None if port == self._values.shared_port else lambda: self._owners.get(port)
+        owner = None if port == self._values.shared_port else functools.partial(self._owner_of, port)
         login = functools.partial(Login, self._parts, self._pending_logins, self._logged_in, owner)
         loop, inner_port = asyncio.get_running_loop(), self._values.inner_port(port)
         own = await asyncssh.SSHServerConnectionOptions.construct(options, server_factory=login)

@@ -14,6 +14,17 @@ known: dict[str, dict[str, Manifest]] = {}
 changed = threading.Event()
 
 
+def is_kept(manifest: Manifest) -> bool:
+    """No rule can name a pod that has no address."""
+    return "containers" not in manifest.get("spec", {}) or "podIPs" in manifest["status"]
+
+
+def bears_on_rules(manifest: Manifest) -> bool:
+    """A policy does only beside a pod. Each change that does costs a walk over everything."""
+    namespaces = {pod["metadata"]["namespace"] for pod in list(known.get(PATHS[0], {}).values())}
+    return manifest["kind"] != "NetworkPolicy" or manifest["metadata"]["namespace"] in namespaces
+
+
 def follow(path: str) -> None:
     """Lists, then watches from there. While the API server is away, the last rules stay."""
     get = ["kubectl", "get", "--raw"]
@@ -23,17 +34,21 @@ def follow(path: str) -> None:
             time.sleep(0.5)
             continue
         page = json.loads(listing.stdout)
-        objects = known[path] = {each["metadata"]["uid"]: each for each in page["items"]}
+        objects = known[path] = {each["metadata"]["uid"]: each for each in page["items"] if is_kept(each)}
         changed.set()
         watch = f"{path}?watch=true&resourceVersion={page['metadata']['resourceVersion']}"
         with subprocess.Popen([*get, watch], stdout=subprocess.PIPE) as stream:
             # A line without its end is one that a dying server cut short.
             for event in (json.loads(line) for line in stream.stdout or () if line.endswith(b"\n")):
-                if event["type"] == "DELETED":
-                    objects.pop(event["object"]["metadata"]["uid"], None)
-                elif event["type"] != "ERROR":
-                    objects[event["object"]["metadata"]["uid"]] = event["object"]
-                changed.set()
+                if event["type"] == "ERROR":
+                    continue
+                manifest, uid = event["object"], event["object"]["metadata"]["uid"]
+                if event["type"] != "DELETED" and is_kept(manifest):
+                    objects[uid] = manifest
+                elif objects.pop(uid, None) is None:
+                    continue
+                if bears_on_rules(manifest):
+                    changed.set()
 
 
 def main(node: str | None = None, *through: str) -> None:

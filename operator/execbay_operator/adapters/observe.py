@@ -1,4 +1,4 @@
-"""Reads what exists for one Workspace: anew each time, so that a stale copy never yields a second pod."""
+"""Reads what exists for one Workspace."""
 
 import asyncio
 from dataclasses import replace
@@ -8,9 +8,9 @@ from execbay_crds import hosts, passwords, records
 from execbay_crds.account import Account
 from execbay_crds.connected_client import ConnectedClient
 from execbay_crds.executor import Executor
-from execbay_crds.keys import ACCOUNT_KEY_LABEL, KEY_LABEL
+from execbay_crds.keys import ACCOUNT_KEY_LABEL
 from execbay_crds.ledger import config_map_name
-from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Manifest, Metadata
+from execbay_crds.meta import ACCOUNT_LABEL, WORKSPACE_LABEL, Manifest
 from execbay_crds.plans import Refusal, Terms
 from execbay_crds.shared_ledger import LEDGER_LABEL
 from execbay_crds.snapshot import WorkspaceSnapshot
@@ -20,8 +20,9 @@ from execbay_crds.workspace import Workspace
 from execbay_kube import kinds
 from execbay_kube.cluster import Cluster
 from execbay_kube.credentials import AccountCredentials, Credentials, Stored
-from execbay_kube.pods import Pod
+from execbay_kube.mirror import Mirror, T
 from execbay_operator.adapters import holders
+from execbay_operator.adapters.workspace_parts import WorkspaceParts
 from execbay_operator.core.settings import Settings
 from execbay_operator.decisions import admission, mounts
 from execbay_operator.manifests.claim import FILES, VOLUME_LABEL, WORK
@@ -29,59 +30,55 @@ from execbay_operator.manifests.egress.routes import Placed, read_routes
 from execbay_operator.manifests.ledger import ADDRESS, BUDGET
 from execbay_operator.manifests.pod import TEMPLATE_ANNOTATION
 from execbay_operator.manifests.policy import policy_name
-from execbay_operator.model.claims import Claim
 from execbay_operator.model.ledgers import StoredBudget, StoredLedger
-from execbay_operator.model.observed import KeySecret, Membership, Observed
+from execbay_operator.model.observed import Membership, Observed
 
 
 async def gather(
-    cluster: Cluster, terms: Terms, membership: Membership, scopes: list[str | None], settings: Settings
+    cluster: Cluster,
+    parts: WorkspaceParts,
+    terms: Terms,
+    membership: Membership,
+    scopes: list[str | None],
+    settings: Settings,
 ) -> Observed:
     workspace = terms.workspace
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
 
-    async def labelled(kind: kinds.Kind, *selectors: str) -> list[Manifest]:
-        selector = ",".join([f"{WORKSPACE_LABEL}={name}", *selectors])
-        found = await cluster.find_recent(kind, namespace, selector)
-        return sorted(found, key=lambda manifest: manifest["metadata"]["creationTimestamp"])
+    async def oldest_first(mirror: Mirror[T]) -> list[T]:
+        found = await mirror.find(namespace, name)
+        return sorted(found, key=lambda each: each.metadata.creation_timestamp or now)
 
-    (
-        executor,
-        pods,
-        claims,
-        found_secrets,
-        (config_maps, shared),
-        ((policy, routes), origin),
-    ) = await asyncio.gather(
+    executor, with_passwords, shared, policy, routes, origin = await asyncio.gather(
         cluster.get(kinds.EXECUTOR, namespace, name),
-        labelled(kinds.POD),
-        labelled(kinds.CLAIM, VOLUME_LABEL),
-        _find_secrets(cluster, workspace),
-        asyncio.gather(labelled(kinds.CONFIG_MAP), _find_shared_ledgers(cluster, terms)),
-        asyncio.gather(
-            read_network(cluster, namespace, name, settings),
-            read_origin(cluster, namespace, workspace.spec.from_),
-        ),
+        _find_passwords(cluster, workspace),
+        _find_shared_ledgers(cluster, terms),
+        _find_policy(cluster, parts, namespace, name),
+        read_routes(cluster, namespace, name, settings),
+        read_origin(cluster, namespace, workspace.spec.from_),
     )
     if not terms.refusal and (refusal := await check_mounts(cluster, namespace, workspace.spec)):
         terms = replace(terms, refusal=refusal)
-    named = {each["metadata"]["name"]: each for each in config_maps}
-    ledger = named.get(config_map_name(name))
+    now = datetime.now(UTC)
+    pods, claims = await oldest_first(parts.pods), await oldest_first(parts.claims)
+    found_secrets = await parts.secrets.find(namespace, name)
+    named = {each.metadata.name: each for each in await parts.config_maps.find(namespace, name)}
     kept = [named.get(each.config_map_name(name)) for each in (records, hosts)]
     seen = Observed(
         terms,
-        datetime.now(UTC),
+        now,
         Executor.model_validate(executor) if executor else None,
         # A team may put our label on pods of its own, such as the agent that uses the workspace.
-        [pod for pod in map(Pod.read, pods) if TEMPLATE_ANNOTATION in pod.metadata.annotations],
-        [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == FILES],
-        [Claim.read(each) for each in claims if each["metadata"]["labels"][VOLUME_LABEL] == WORK],
-        [KeySecret.read(each) for each in found_secrets if KEY_LABEL in each["metadata"].get("labels", {})],
-        _by_name(found_secrets),
-        StoredLedger.read(ledger) if ledger else None,
+        [pod for pod in pods if TEMPLATE_ANNOTATION in pod.metadata.annotations],
+        [each for each in claims if each.metadata.labels.get(VOLUME_LABEL) == FILES],
+        [each for each in claims if each.metadata.labels.get(VOLUME_LABEL) == WORK],
+        [each.as_key for each in found_secrets if each.as_key],
+        {each.metadata.name: each.stored for each in found_secrets} | _by_name(with_passwords),
+        named.get(config_map_name(name)),
         policy,
         routes,
-        [Metadata.model_validate(each["metadata"]) for each in kept if each],
+        [each.metadata for each in kept if each],
+        labelled_uids=frozenset(each.metadata.uid for found in (pods, claims) for each in found),
         origin=origin if origin and origin.is_open_to(workspace.spec.account) else None,
         membership=membership,
         shared_budgets=[StoredBudget.read(each) for each in shared if _kind_of(each) == BUDGET],
@@ -113,12 +110,22 @@ def _kind_of(shared_ledger: Manifest) -> str:
     return str(shared_ledger["metadata"]["labels"][LEDGER_LABEL])
 
 
+async def _find_policy(cluster: Cluster, parts: WorkspaceParts, namespace: str, name: str) -> Placed | None:
+    """One that has lost its label is not watched."""
+    watched = {each.metadata.name: each for each in await parts.policies.find(namespace, name)}
+    return watched.get(policy_name(name)) or await _read_policy(cluster, namespace, name)
+
+
+async def _read_policy(cluster: Cluster, namespace: str, name: str) -> Placed | None:
+    policy = await cluster.get(kinds.POLICY, namespace, policy_name(name))
+    return Placed.read(policy) if policy else None
+
+
 async def read_network(
     cluster: Cluster, namespace: str, name: str, settings: Settings
 ) -> tuple[Placed | None, list[Placed]]:
     """The policy, and the provider's objects."""
-    policy = await cluster.get(kinds.POLICY, namespace, policy_name(name))
-    return Placed.read(policy) if policy else None, await read_routes(cluster, namespace, name, settings)
+    return await _read_policy(cluster, namespace, name), await read_routes(cluster, namespace, name, settings)
 
 
 async def check_mounts(cluster: Cluster, namespace: str, template: PodTemplate) -> Refusal | None:
@@ -157,7 +164,7 @@ async def _accounts_keys(cluster: Cluster, workspace: Workspace) -> AccountCrede
     parsed = Account.model_validate(account)
     with_keys, with_password = await asyncio.gather(
         cluster.find_recent(kinds.SECRET, namespace, f"{ACCOUNT_LABEL}={name},{ACCOUNT_KEY_LABEL}"),
-        cluster.find(kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(parsed)}"),
+        _find_passwords(cluster, parsed),
     )
     return AccountCredentials(parsed, _by_name([*with_keys, *with_password]).get)
 
@@ -166,11 +173,14 @@ async def _find_secrets(cluster: Cluster, workspace: Workspace) -> list[Manifest
     namespace, name = workspace.metadata.namespace, workspace.metadata.name
     ours, with_passwords = await asyncio.gather(
         cluster.find_recent(kinds.SECRET, namespace, f"{WORKSPACE_LABEL}={name}"),
-        cluster.find(
-            kinds.SECRET, namespace, fieldSelector=f"metadata.name={passwords.secret_name(workspace)}"
-        ),
+        _find_passwords(cluster, workspace),
     )
-    return ours + [each for each in with_passwords if each not in ours]
+    return ours + with_passwords
+
+
+async def _find_passwords(cluster: Cluster, opened: Workspace | Account) -> list[Manifest]:
+    named = f"metadata.name={passwords.secret_name(opened)}"
+    return await cluster.find(kinds.SECRET, opened.metadata.namespace, fieldSelector=named)
 
 
 def _by_name(found_secrets: list[Manifest]) -> dict[str, Stored]:

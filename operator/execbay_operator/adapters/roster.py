@@ -51,6 +51,10 @@ class Roster:
         """With those that it has not admitted."""
         return self.workspaces.grouped(namespace, account)
 
+    def is_starting(self, workspace: Key) -> bool:
+        listed = self.workspaces.get(*workspace)
+        return listed is not None and listed.holding.is_on and listed.holding.running_since is None
+
     def accounts_listing(self, namespace: str, template: str) -> list[Account]:
         nearby = (each for each in self.accounts.values() if each.metadata.namespace == namespace)
         return [each for each in nearby if template in each.spec.templates]

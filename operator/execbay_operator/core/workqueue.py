@@ -1,6 +1,7 @@
 """Runs at most one pass at a time for each object, and owns retries: kopf never repeats an event."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
@@ -18,7 +19,10 @@ RESYNC_SECONDS = 600
 # For a namespace in which we have no rights, since no event tells of their return.
 UNSERVED_SECONDS = 15
 
-_WORKERS = 16
+# As many more may run for those for whom someone waits.
+_AT_ONCE = 16
+# A pass that takes longer is waiting for something, such as a supervisor, and costs nobody anything.
+_BRIEF_SECONDS = 0.25
 _FIRST_RETRY_SECONDS = 0.2
 _LAST_RETRY_SECONDS = 15
 _STUCK_SECONDS = 300
@@ -35,12 +39,18 @@ log = logging.getLogger(__name__)
 class WorkQueue:
     """`reconcile` takes a namespace and a name, and returns the seconds until it wants to run again."""
 
-    def __init__(self, reconcile: Callable[[str, str], Awaitable[float | None]], name: str = "") -> None:
+    def __init__(
+        self,
+        reconcile: Callable[[str, str], Awaitable[float | None]],
+        name: str = "",
+        is_starting: Callable[[Key], bool] = lambda _: False,
+    ) -> None:
         self._seconds, self._errors = _PASS_SECONDS.labels(name), _PASS_ERRORS.labels(name)
         self._reconcile = reconcile
+        self._is_starting = is_starting
         # Those whose turn has come, in order: first for whom someone waits, then the rest.
         self._lanes: tuple[OrderedDict[Key, None], ...] = (OrderedDict(), OrderedDict())
-        self._ready = asyncio.Semaphore(0)
+        self._stirred = asyncio.Event()
         self._hurried: TTLCache[Key, bool] = TTLCache(math.inf, HURRY_SECONDS)
         self._wanted: set[Key] = set()
         self._busy_since: dict[Key, float] = {}
@@ -64,6 +74,7 @@ class WorkQueue:
         self._hurried[key] = True
         if key in back:
             front[key] = back.pop(key)
+            self._stirred.set()
 
     def wake_soon(self, key: Key) -> None:
         """For a pass that sums up many objects, so that a burst of changes costs one."""
@@ -77,25 +88,51 @@ class WorkQueue:
 
     def _line_up(self, key: Key) -> None:
         self._lanes[key not in self._hurried][key] = None
-        self._ready.release()
+        self._stirred.set()
 
     async def run(self) -> None:
-        await asyncio.gather(*(self._work() for _ in range(_WORKERS)))
+        async with asyncio.TaskGroup() as group:
+            while True:
+                self._stirred.clear()
+                while key := self._next():
+                    self._wanted.remove(key)
+                    self._busy_since[key] = time.monotonic()
+                    group.create_task(self._pass(key))
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_BRIEF_SECONDS if any(self._lanes) else None):
+                        await self._stirred.wait()
 
-    async def _work(self) -> None:
-        while True:
-            await self._ready.acquire()
-            key, _ = next(filter(None, self._lanes)).popitem(last=False)
-            self._wanted.remove(key)
-            if timer := self._timers.pop(key, None):
-                timer.cancel()
-            self._busy_since[key] = time.monotonic()
-            seconds = await self._attempt(key)
-            del self._busy_since[key]
-            if key in self._wanted:
-                self._line_up(key)
-            elif seconds is not None:
-                self._timers[key] = asyncio.get_running_loop().call_later(seconds, self.wake, key)
+    def _next(self) -> Key | None:
+        (front, back), busy = self._lanes, len(self._busy_since)
+        if front and busy < 2 * _AT_ONCE:
+            return front.popitem(last=False)[0]
+        if back and busy < _AT_ONCE and not self._gives_way():
+            return back.popitem(last=False)[0]
+        return None
+
+    def _gives_way(self) -> bool:
+        """While someone waits for a start, a backlog moves one pass at a time.
+
+        Going first here is not enough: the start also needs the API server, the scheduler and the volume
+        controller, whose queues the backlog would fill.
+        """
+        lately = time.monotonic() - _BRIEF_SECONDS
+        return (
+            len(self._lanes[1]) > _AT_ONCE
+            and any(since > lately for since in self._busy_since.values())
+            and any(key in self._busy_since or self._is_starting(key) for key in self._hurried)
+        )
+
+    async def _pass(self, key: Key) -> None:
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+        seconds = await self._attempt(key)
+        del self._busy_since[key]
+        self._stirred.set()
+        if key in self._wanted:
+            self._line_up(key)
+        elif seconds is not None:
+            self._timers[key] = asyncio.get_running_loop().call_later(seconds, self.wake, key)
 
     async def _attempt(self, key: Key) -> float | None:
         seconds = self._retry_seconds.pop(key, _FIRST_RETRY_SECONDS)

@@ -26,6 +26,7 @@ from execbay_operator.adapters.roster import Roster
 from execbay_operator.adapters.ssh_service import SSHService
 from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
+from execbay_operator.adapters.workspace_parts import WorkspaceParts
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import RESYNC_SECONDS, UNSERVED_SECONDS
 from execbay_operator.decisions import events, handover, metering, status, system
@@ -50,6 +51,7 @@ class Reconciler:
     def __init__(
         self,
         cluster: Cluster,
+        parts: WorkspaceParts,
         streams: Streams,
         ssh_service: SSHService,
         warm_pods: WarmPods,
@@ -60,6 +62,7 @@ class Reconciler:
         settings: Settings,
     ) -> None:
         self._cluster = cluster
+        self._parts = parts
         self._streams = streams
         self._ssh_service = ssh_service
         self._warm_pods = warm_pods
@@ -126,7 +129,8 @@ class Reconciler:
 
     async def _gather(self, terms: Terms, membership: Membership) -> Observed:
         scopes = self._bindings.cache.scopes
-        return self._roster.seat(await gather(self._cluster, terms, membership, scopes, self._settings))
+        seen = await gather(self._cluster, self._parts, terms, membership, scopes, self._settings)
+        return self._roster.seat(seen)
 
     async def _ask_the_pool(self, seen: Observed) -> Observed:
         answer = handover.request(seen, self._warm_pods, self._settings)
@@ -144,6 +148,7 @@ class Reconciler:
             refused = [action for action, _ in outcome.refused]
             if not (actions := [each for each in decide(seen, self._settings) if each not in refused]):
                 break
+            await self._parts.require_known(seen.workspace.metadata, seen.labelled_uids, before=actions)
             is_new = round_number == 0 and seen.workspace.status.state is None
             if not is_new and any(map(_is_made_once, actions)):
                 await self._require_live(seen.workspace.metadata)
