@@ -16,7 +16,7 @@ import aiohttp
 
 from benchmarks import servers, simulation, waiting
 from benchmarks.costs import Costs, print_shares
-from benchmarks.report import medians, milliseconds, print_latency, verdict
+from benchmarks.report import milliseconds, print_latency, verdict
 from benchmarks.rig import Rig, call, rig
 from benchmarks.waiting import Callers, Waits
 from execbay_crds.executor import Executor
@@ -31,7 +31,7 @@ _FEW, _MANY, _REAL = map(int, os.environ.get("SCALE", "100,1000,30").split(","))
 # Someone calls when all have been submitted, and when these shares of the work are done.
 _CALLS_AT = (0, 1 / 3, 2 / 3)
 _REST_SECONDS = 30
-_USE_SECONDS = 10
+_TOGETHER_SECONDS = 10
 _PROGRESS_SECONDS = 30
 _LOOK_SECONDS = 0.1
 _PASSES = 'execbay_reconcile_seconds_count{queue="workspaces"}'
@@ -71,11 +71,10 @@ async def measure(first: Rig) -> bool:
         await asyncio.gather(simulation.clear(first.cluster, _NAMESPACE), callers.prepare())
         # What the callers cost counts against the larger size alone.
         many = await _measure(real, busy := _Convergence(first, _MANY, callers))
+        print_shares(few.costs, many.costs, (_FEW, _MANY))
         restart = await _restart_operator(first, callers)
 
         print(f"\nFrom {_FEW} to {_MANY}")
-        print_shares(few.costs, many.costs, (_FEW, _MANY))
-        print()
         return all(
             [
                 *_judge_growth(few, many, restart),
@@ -196,24 +195,23 @@ async def _measure(real: list[Rig], convergence: _Convergence) -> _Figures:
     print(f"  Converged in {convergence.seconds:.1f} s, with {passes / convergence.count:.1f} passes each")
 
     # Commands cause no write, so they run meanwhile.
-    before, rest = await Costs.so_far(), asyncio.create_task(asyncio.sleep(_REST_SECONDS))
-    await _use_all(real)
-    (p50,) = await medians({"`true`, from one caller": (lambda: first.run("true"), 4000)})
-    await rest
+    before = await Costs.so_far()
+    p50 = await _use([first], _REST_SECONDS - _TOGETHER_SECONDS)
+    await _use(real, _TOGETHER_SECONDS)
     writes = _report(await before.since(), f"in {_REST_SECONDS} s of rest")
     (operator,), api = [await servers.memory_of(first, each, "VmHWM") for each in ("operator", "api")]
     print(f"  Peak memory: the operator {operator:.0f} MiB, an API replica {max(api):.0f} MiB")
     return _Figures(convergence.seconds, operator, max(api), p50, writes, costs)
 
 
-async def _use_all(real: list[Rig]) -> None:
+async def _use(real: list[Rig], seconds: float) -> float:
     async def use(each: Rig) -> None:
         while time.monotonic() < deadline:
             times.append(await milliseconds(lambda: each.run("true")))
 
-    times, deadline = list[float](), time.monotonic() + _USE_SECONDS
+    times, deadline = list[float](), time.monotonic() + seconds
     await asyncio.gather(*map(use, real))
-    print_latency(f"`true` in {len(real)} at once, {len(times) / _USE_SECONDS:.0f} a second", times)
+    return print_latency(f"`true` in {len(real)} at once, {len(times) / seconds:.0f} a second", times)
 
 
 async def _restart_operator(first: Rig, callers: Callers) -> _Restart:
