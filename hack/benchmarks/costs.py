@@ -27,17 +27,17 @@ class Request(NamedTuple):
 
 
 class Costs(NamedTuple):
-    seconds: Counter[str]
+    milliseconds: Counter[str]
     # As the API server counts them, so a write that changes nothing counts too.
     requests: Counter[Request]
 
     @classmethod
     async def so_far(cls) -> Self:
-        return cls(_seconds(), await _requests())
+        return cls(_milliseconds(), await _requests())
 
     async def since(self) -> "Costs":
         now = await self.so_far()
-        return Costs(now.seconds - self.seconds, now.requests - self.requests)
+        return Costs(now.milliseconds - self.milliseconds, now.requests - self.requests)
 
     @property
     def our_writes(self) -> dict[str, int]:
@@ -51,16 +51,16 @@ class Costs(NamedTuple):
 def print_shares(few: Costs, many: Costs, sizes: tuple[int, int]) -> None:
     """What grows in a straight line costs each workspace the same at both sizes."""
 
-    def table(title: str, before: Counter[str], after: Counter[str], unit: int) -> None:
+    def table(title: str, before: Counter[str], after: Counter[str]) -> None:
         print(f"\n  {title:<48}{sizes[0]:>8}{sizes[1]:>8}")
         rows = [(name, before[name], spent) for name, spent in after.most_common(_SHOWN)]
         for name, *both in [("in all", before.total(), after.total()), *rows]:
-            shares = (f"{spent * unit / size:8.1f}" for spent, size in zip(both, sizes, strict=True))
+            shares = (f"{spent / size:8.1f}" for spent, size in zip(both, sizes, strict=True))
             print(f"  {name:<48}{''.join(shares)}")
 
-    table("Processor time for each workspace, in ms", few.seconds, many.seconds, 1000)
+    table("Processor time for each workspace, in ms", few.milliseconds, many.milliseconds)
     named = (Counter({str(kind): count for kind, count in each.requests.items()}) for each in (few, many))
-    table("Requests for each workspace, from anyone", next(named), next(named), 1)
+    table("Requests for each workspace, from anyone", next(named), next(named))
 
 
 async def _requests() -> Counter[Request]:
@@ -73,15 +73,15 @@ async def _requests() -> Counter[Request]:
     return counts
 
 
-def _seconds() -> Counter[str]:
+def _milliseconds() -> Counter[str]:
     """Of the processes in the node's network and their descendants, each with its ended children."""
-    network, tick = Path("/proc/self/ns/net").readlink(), os.sysconf("SC_CLK_TCK")
-    parents, costs, on_node = dict[str, str](), dict[str, tuple[str, float]](), set[str]()
+    network, tick = Path("/proc/self/ns/net").readlink(), 1000 // os.sysconf("SC_CLK_TCK")
+    parents, costs, on_node = dict[str, str](), dict[str, tuple[str, int]](), set[str]()
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             fields = (folder / "stat").read_text().rpartition(")")[2].split()
             parents[folder.name] = fields[1]
-            costs[folder.name] = (_program(folder), sum(map(int, fields[11:15])) / tick)
+            costs[folder.name] = (_program(folder), sum(map(int, fields[11:15])) * tick)
             if (folder / "ns/net").readlink() == network:
                 on_node.add(folder.name)
 
@@ -90,7 +90,8 @@ def _seconds() -> Counter[str]:
 
     spent: Counter[str] = Counter()
     for pid in filter(is_ours, costs):
-        spent.update(dict([costs[pid]]))
+        program, cost = costs[pid]
+        spent[program] += cost
     return spent
 
 
