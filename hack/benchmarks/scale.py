@@ -10,7 +10,7 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import aiohttp
 
@@ -30,6 +30,8 @@ _NAMESPACE = "workspaces-quota"
 _FEW, _MANY, _REAL = map(int, os.environ.get("SCALE", "100,1000,30").split(","))
 # Someone calls when all have been submitted, and when these shares of the work are done.
 _CALLS_AT = (0, 1 / 3, 2 / 3)
+_STAND_INS = _REAL - len(_CALLS_AT) - 1
+_STAND_INS_MILLICORES = 260
 _REST_SECONDS = 30
 _TOGETHER_SECONDS = 10
 _PROGRESS_SECONDS = 30
@@ -57,11 +59,11 @@ async def measure(first: Rig) -> bool:
         print("\nScale is not measured: this needs the cluster in namespaces")
         return True
     async with contextlib.AsyncExitStack() as stack:
-        real = [first]
-        while len(real) < _REAL:
-            made = [rig(resources=waiting.SMALL) for _ in range(min(4, _REAL - len(real)))]
-            real += await asyncio.gather(*map(stack.enter_async_context, made))
-        sleepers, stand_ins = real[1 : 1 + len(_CALLS_AT)], real[1 + len(_CALLS_AT) :]
+        sleepers = await _start(stack, len(_CALLS_AT))
+        # One node of two cores has no room for so many default requests.
+        share = f"{_STAND_INS_MILLICORES // _STAND_INS}m"
+        stand_ins = await _start(stack, _STAND_INS, resources={"requests": {"cpu": share}})
+        real = [first, *sleepers, *stand_ins]
         callers = await stack.enter_async_context(waiting.callers(sleepers))
         await stack.enter_async_context(simulation.simulating(stand_ins, _NAMESPACE))
         stack.push_async_callback(simulation.clear, first.cluster, _NAMESPACE)
@@ -82,6 +84,14 @@ async def measure(first: Rig) -> bool:
                 *_judge_waits(at_rest, [restart.waits], "after a restart"),
             ]
         )
+
+
+async def _start(stack: contextlib.AsyncExitStack, count: int, **spec: Any) -> list[Rig]:
+    started: list[Rig] = []
+    while len(started) < count:
+        batch = [rig(**spec) for _ in range(min(4, count - len(started)))]
+        started += await asyncio.gather(*map(stack.enter_async_context, batch))
+    return started
 
 
 def _judge_growth(few: _Figures, many: _Figures, restart: _Restart) -> list[bool]:

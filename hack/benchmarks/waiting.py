@@ -12,9 +12,6 @@ from benchmarks.rig import NAMESPACE, Rig
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest
 from execbay_kube import kinds
 
-# One node of two cores has no room for many default requests.
-SMALL = {"requests": {"cpu": "10m"}}
-
 
 class Waits(NamedTuple):
     """In seconds, from the call to the first result."""
@@ -64,7 +61,7 @@ class Callers:
 async def callers(sleepers: list[Rig]) -> AsyncIterator[Callers]:
     first = sleepers[0]
     async with (
-        accounts.declared(first, kinds.TEMPLATE, NAMESPACE, {"workspace": {"resources": SMALL}}),
+        accounts.declared(first, kinds.TEMPLATE, NAMESPACE, {"workspace": {}}),
         accounts.declared_account(first, NAMESPACE, templates=[first.name]) as account,
     ):
         try:
