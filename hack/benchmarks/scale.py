@@ -90,7 +90,9 @@ async def _start(stack: contextlib.AsyncExitStack, count: int, **spec: Any) -> l
     started: list[Rig] = []
     while len(started) < count:
         batch = [rig(**spec) for _ in range(min(4, count - len(started)))]
-        started += await asyncio.gather(*map(stack.enter_async_context, batch))
+        async with asyncio.TaskGroup() as group:
+            entering = [group.create_task(stack.enter_async_context(each)) for each in batch]
+        started += [each.result() for each in entering]
     return started
 
 
