@@ -35,6 +35,7 @@ _STAND_INS_MILLICORES = 260
 _REST_SECONDS = 30
 _TOGETHER_SECONDS = 10
 _PROGRESS_SECONDS = 30
+_CALM_SECONDS = 3
 _LOOK_SECONDS = 0.1
 _PASSES = 'execbay_reconcile_seconds_count{queue="workspaces"}'
 
@@ -122,6 +123,7 @@ async def _waits_at_rest(callers: Callers) -> Waits:
     await callers.prepare()
     samples = [await callers.wait() for _ in _CALLS_AT]
     await callers.clear()
+    await _await_calm()
     usual = Waits(*map(statistics.median, zip(*samples, strict=True)))
     print(f"  As the median of {len(samples)}, {usual}")
     return usual
@@ -135,7 +137,7 @@ class _Convergence:
         self.seconds = 0.0
         self.waits: list[Waits] = []
         self._cluster = first.cluster
-        self._callers = callers
+        self.callers = callers
         self._workspaces = Cache(first.cluster, kinds.WORKSPACE, [_NAMESPACE], Workspace.model_validate)
         self._executors = Cache(first.cluster, kinds.EXECUTOR, [_NAMESPACE], Executor.model_validate)
         self._workspaces.on_transition(self._workspace_changed)
@@ -177,13 +179,13 @@ class _Convergence:
 
     async def _call(self) -> None:
         await self._submitted.wait()
-        for share in _CALLS_AT if self._callers else ():
+        for share in _CALLS_AT if self.callers else ():
             await self._call_at(share)
 
     async def _call_at(self, share: float) -> None:
-        assert self._callers
+        assert self.callers
         await _until(lambda: self._begun + self._done >= share * 2 * self.count)
-        self.waits.append(await self._callers.wait())
+        self.waits.append(await self.callers.wait())
         print(f"  With {self._begun} begun and {self._done} done, {self.waits[-1]}")
 
     async def _show_progress(self) -> None:
@@ -206,6 +208,10 @@ async def _measure(real: list[Rig], convergence: _Convergence) -> _Figures:
     costs, passes = await before.since(), await servers.operator_metric(first, _PASSES) - passes
     print(f"  Converged in {convergence.seconds:.1f} s, with {passes / convergence.count:.1f} passes each")
 
+    if convergence.callers:
+        # An account's usage is written every minute while a workspace of it runs.
+        await convergence.callers.clear()
+        await _await_calm()
     # Commands cause no write, so they run meanwhile.
     before = await Costs.so_far()
     p50 = await _use([first], _REST_SECONDS - _TOGETHER_SECONDS)
@@ -214,6 +220,16 @@ async def _measure(real: list[Rig], convergence: _Convergence) -> _Figures:
     (operator,), api = [await servers.memory_of(first, each, "VmHWM") for each in ("operator", "api")]
     print(f"  Peak memory: the operator {operator:.0f} MiB, an API replica {max(api):.0f} MiB")
     return _Figures(convergence.seconds, operator, max(api), p50, writes, costs)
+
+
+async def _await_calm() -> None:
+    """A stop or a deletion causes writes for a few seconds more."""
+    async with asyncio.timeout(120):
+        while True:
+            before = await Costs.so_far()
+            await asyncio.sleep(_CALM_SECONDS)
+            if not (await before.since()).our_writes:
+                return
 
 
 async def _use(real: list[Rig], seconds: float) -> float:
@@ -233,6 +249,7 @@ async def _restart_operator(first: Rig, callers: Callers) -> _Restart:
     """
     print("\nA restarted operator")
     await callers.prepare()
+    await _await_calm()
     before = await Costs.so_far()
     down = await milliseconds(lambda: _new_operator(first)) / 1000
     processor = await servers.operator_metric(first, "process_cpu_seconds_total")
