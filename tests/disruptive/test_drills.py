@@ -1,128 +1,74 @@
-"""Parts fail under steady traffic from the SDK. Nothing that was acknowledged is lost, or happens twice."""
+"""Parts fail under all kinds of traffic, which flows from the first of these tests to the last.
 
-import contextlib
-import os
-import signal
-from pathlib import Path
+hack/drill deals the same faults by the hundred.
+"""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import execbay
-from tests.cluster import kubectl as cluster
 from tests.cluster import network
-from tests.cluster.kubectl import RELEASE_NAMESPACE
-from tests.cluster.workspaces import BUSYBOX
-from tests.disruptive.traffic import traffic
-from tests.waiting import eventually
+from tests.drills import checks, faults
+from tests.drills.stage import staged
+from tests.drills.traffic import LOSSES
+
+pytestmark = network.needs_outside
 
 
 @pytest.fixture(scope="module")
-def workspace(module_workspace):
-    workspace = module_workspace(image=BUSYBOX, plan="solo", start="OnDemand")
-    workspace.agent().sh("true")
-    return workspace
+def stage():
+    with staged(findings := checks.Findings()) as stage:
+        yield stage
+    assert findings.violations == []
+    assert set(checks.CHECKS) - set(findings.looks) == {checks.GROWTH}
 
 
-def kill_a_pod(component, replicas):
-    victim = cluster.component_pods(component)[0]["metadata"]["name"]
-    cluster.kubectl("delete", "pod", victim, "--grace-period=1", namespace=RELEASE_NAMESPACE)
-    cluster.await_component(component, replicas)
+def drill(stage, *steps):
+    """Deals each step's faults at once. Returns how files and commands failed, and if the pods stayed."""
+
+    def deal(name):
+        faults.FAULTS[name].deal(stage, random.Random(name))
+
+    def pods():
+        return [each.pod_uids() for each in (stage.steady, stage.fragile)]
+
+    flows = [each for both in (stage.on_steady, stage.on_fragile) for each in (both.files, both.commands)]
+    known, earlier, before = len(stage.findings.violations), [len(each.failures) for each in flows], pods()
+    for names in steps:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(deal, names))
+        stage.await_calls()
+    faults.await_release()
+    stage.hiding_places.search_what_passes()
+    assert stage.findings.violations[known:] == []
+    failures = {cause for flow, n in zip(flows, earlier, strict=True) for cause in flow.failures[n:]}
+    return failures, pods() == before
 
 
-def kill_program(name):
-    """Only this checkout's cluster shares our network namespace. Its node starts the program again."""
-
-    def pids():
-        found = []
-        for folder in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                is_ours = (folder / "ns/net").readlink() == Path("/proc/self/ns/net").readlink()
-                found += [int(folder.name)] * (is_ours and (folder / "comm").read_text().strip() == name)
-        return found
-
-    (pid,) = pids()
-    os.kill(pid, signal.SIGKILL)
-    eventually(lambda: pids() not in ([], [pid]))
-    eventually(
-        lambda: (
-            cluster.attempt("exec", "deployment/execbay-api", "--", "true", namespace="execbay").returncode
-            == 0
-        ),
-        90,
-        0.5,
-    )
-    for component, replicas in (("api", 2), ("operator", 1), ("gateway", 1), ("exit", 2)):
-        cluster.await_component(component, replicas)
-    cluster.await_service()
+HARMLESS = {
+    "every kind of server": [[f"a killed {each}" for each in faults.SERVERS]],
+    "an API pod and the operator's": [["a deleted API pod", "a deleted operator pod"]],
+    "the API server": [["the API server stalls for 2 s"], ["a restarted API server"]],
+    "the kubelet": [["the kubelet stalls for 2 s"], ["a restarted kubelet"]],
+    "an upgrade": [["an upgrade"]],
+    "streams": [["cut exec streams"], *[["cut exec streams inside a frame"]] * 3],
+    "callers": [["a caller hangs up in an upload", "a caller hangs up in a download"]],
+}
 
 
-def roll_out():
-    names = ["deployment/execbay-api", "deployment/execbay-operator"]
-    cluster.kubectl("rollout", "restart", *names, namespace=RELEASE_NAMESPACE)
-    for name in names:
-        cluster.kubectl("rollout", "status", name, namespace=RELEASE_NAMESPACE)
-    selector = "app.kubernetes.io/component=api"
-    eventually(lambda: len(cluster.items("pods", selector, namespace=RELEASE_NAMESPACE)) == 2, 90, 0.5)
+@pytest.mark.parametrize("what", HARMLESS)
+def test_no_call_fails_and_the_pod_stays(stage, what):
+    assert drill(stage, *HARMLESS[what]) == (set(), True)
 
 
-@pytest.mark.parametrize(
-    "drill",
-    [
-        pytest.param(lambda: kill_a_pod("api", 2), id="an API pod"),
-        pytest.param(lambda: kill_a_pod("operator", 1), id="the operator"),
-        pytest.param(
-            lambda: kill_program("kube-apiserver"), id="the API server", marks=network.needs_outside
-        ),
-        pytest.param(lambda: kill_program("kubelet"), id="the kubelet", marks=network.needs_outside),
-        pytest.param(roll_out, id="an upgrade"),
-    ],
-)
-def test_no_call_fails_and_the_pod_stays(workspace, drill):
-    pods = workspace.pod_uids()
+@pytest.mark.parametrize("fault", ["an evicted pod", "a killed supervisor"])
+def test_an_ended_executor_comes_back_with_its_files(stage, fault):
+    failures, have_pods_stayed = drill(stage, [fault])
 
-    with traffic(workspace) as steady:
-        drill()
-
-    assert (steady.failures, workspace.pod_uids()) == ([], pods)
+    assert failures <= LOSSES
+    assert not have_pods_stayed
 
 
-def test_streams_that_are_cut_inside_a_frame(workspace):
-    # The start of a DATA frame that promises more than will come, and then the stream's end.
-    half = r"printf '\3\0\0\0\1\0\0\20\0ab' >/proc/$p/fd/1"
-    with traffic(workspace) as steady:
-        for _ in range(3):
-            workspace.on_each_stream(f"{half}; kill -9 $p")
-            steady.await_rounds()
-
-    assert steady.failures == []
-
-
-def test_an_evicted_executor_comes_back_with_its_files(workspace):
-    pod = workspace.pod()["metadata"]
-    eviction = f'{{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {{"name": "{pod["name"]}"}}}}'
-
-    with traffic(workspace) as steady:
-        cluster.kubectl(
-            "create",
-            "--raw",
-            f"/api/v1/namespaces/workspaces/pods/{pod['name']}/eviction",
-            "-f-",
-            stdin=eviction,
-        )
-        eventually(lambda: workspace.pod_uids() not in ([], [pod["uid"]]), 60, 0.3)
-
-    assert {type(each) for each in steady.failures} <= {execbay.CommandLostError}
-
-
-@network.needs_outside
-def test_a_full_disk_refuses_writes_until_there_is_room(new_workspace):
-    storage = {"storageClassName": "bounded", "size": "32Mi"}
-    workspace = new_workspace(image=BUSYBOX, plan="solo", start="OnDemand", storage=storage)
-    workspace.agent().sh("true")
-
-    with traffic(workspace) as steady:
-        steady.client.run("cat /dev/zero >filler")
-        eventually(lambda: steady.failures)
-        steady.client.files.delete("filler")
-
-    assert {each.code for each in steady.failures} == {"disk_full"}
+def test_a_full_disk_refuses_writes_until_there_is_room(stage):
+    assert drill(stage, ["a full disk"]) == ({"disk_full"}, True)

@@ -12,7 +12,7 @@ from tests.cluster.agent import failed, ok, printed, refused
 from tests.cluster.cli import as_owner, set_password
 from tests.cluster.ssh_login import Login
 from tests.cluster.workspaces import BUSYBOX, Workspace
-from tests.disruptive.traffic import traffic
+from tests.drills.traffic import traffic
 from tests.waiting import eventually
 
 PASSWORD, OWNERS = "an old password", "the owner's old password"
