@@ -52,7 +52,7 @@ HARMLESS = {
     "the API server": [["the API server stalls for 2 s"], ["a restarted API server"]],
     "the kubelet": [["the kubelet stalls for 2 s"], ["a restarted kubelet"]],
     "an upgrade": [["an upgrade"]],
-    "streams": [["cut exec streams"], *[["cut exec streams inside a frame"]] * 3],
+    "streams": [["a cut exec stream"], *[["all exec streams cut inside a frame"]] * 3],
     "callers": [["a caller hangs up in an upload", "a caller hangs up in a download"]],
 }
 

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import contextlib
 import logging
 import random
 import signal
@@ -31,12 +32,13 @@ def survivors(stage):
     }
 
 
-def deal(stage, names, seed, sizes):
+def deal(stage, names, seed, dealt, sizes):
     findings, spared, before = stage.findings, survivors(stage), stage.traffic.successes()
     for number, name in enumerate(names, 1):
         say(f"{number:4} {name}")
         faults.FAULTS[name].deal(stage, random.Random(f"{seed} {number}"))
-        stage.on_steady.commands.await_rounds()
+        dealt.append(name)
+        stage.on_steady.commands.await_rounds(1)
         stage.hiding_places.search_what_passes()
         for role, process in spared.items():
             if size := process.size():
@@ -92,10 +94,13 @@ def main():
     logging.getLogger("execbay").setLevel(logging.ERROR)
     say(f"{options.faults} faults from the seed {options.seed}")
     names, sizes = faults.draw(options.faults, random.Random(options.seed)), collections.defaultdict(list)
-    with staged(checks.Findings(say)) as stage:
-        deal(stage, names, options.seed, sizes)
+    with contextlib.ExitStack() as stack:
+        # Also after an interruption, and after the last checks, which come as the stage is left.
+        reporting = stack.enter_context(contextlib.ExitStack())
+        stage = stack.enter_context(staged(checks.Findings(say)))
+        reporting.callback(report, stage, dealt := [], sizes)
+        deal(stage, names, options.seed, dealt, sizes)
         say("Waiting for every kind of traffic, and comparing")
-    report(stage, names, sizes)
     sys.exit(1 if stage.findings.violations else 0)
 
 

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import math
 import os
 import signal
 import socket
@@ -36,42 +37,49 @@ def _shell_of(workspace):
 
 
 def _streams_of(workspace):
-    def find():
-        pod, supervisor = _shell_of(workspace)
-        inside = [*node.in_container(pod, "shell"), *node.in_container(pod, "sandbox")]
-        streams = [each for each in inside if b"executor.attach" in each.read("cmdline")]
-        return streams and (supervisor, streams)
-
-    return _once_possible(find)
-
-
-def cut_streams(stage, chance):
-    _, streams = _streams_of(chance.choice([stage.steady, stage.steady, stage.fragile, stage.saved]))
-    for stream in streams:
-        stream.kill()
+    """For each container that has any: its supervisor, and the processes behind its exec streams."""
+    return [
+        (node.oldest(inside), streams)
+        for pod in workspace.children("pods")
+        for inside in node.by_container(pod).values()
+        if (streams := [each for each in inside if b"executor.attach" in each.read("cmdline")])
+    ]
 
 
-def cut_inside_a_frame(stage, chance):
+def cut_a_stream(stage, chance):
+    workspace = chance.choice([stage.steady, stage.steady, stage.fragile, stage.saved])
+    found = _once_possible(lambda: _streams_of(workspace))
+    chance.choice([stream for _, streams in found for stream in streams]).kill()
+
+
+def _end_with_half_a_frame(supervisor, streams):
+    """Only while the supervisor is idle: bytes inside a real frame would forge data, as no cut does."""
+    if (asleep_in := supervisor.read("syscall")).startswith(b"running"):
+        return False
+    halves = 0
+    with contextlib.suppress(FileNotFoundError), supervisor.stopped():
+        if supervisor.read("syscall") != asleep_in or supervisor.waits_to_write():
+            return False
+        for stream in streams:
+            with contextlib.suppress(OSError):
+                pipe = os.open(stream.folder / "fd/1", os.O_WRONLY | os.O_NONBLOCK)
+                with open(pipe, "wb", buffering=0) as output:
+                    halves += bool(output.write(_HALF_A_FRAME))
+            stream.signal(signal.SIGKILL)
+    return halves
+
+
+def cut_inside_a_frame(most, stage, chance):
     workspace = chance.choice([stage.steady, stage.steady, stage.fragile])
 
-    def between_frames():
-        """Bytes put into the middle of a real frame would forge data, which no cut does."""
-        supervisor, streams = _streams_of(workspace)
-        asleep_in, halves = supervisor.read("syscall"), 0
-        with contextlib.suppress(FileNotFoundError), supervisor.stopped():
-            if asleep_in.startswith(b"running") or supervisor.read("syscall") != asleep_in:
-                return False
-            if supervisor.waits_to_write():
-                return False
-            for stream in (each for each in streams if each.cgroups == supervisor.cgroups):
-                with contextlib.suppress(OSError):
-                    pipe = os.open(stream.folder / "fd/1", os.O_WRONLY | os.O_NONBLOCK)
-                    with open(pipe, "wb", buffering=0) as output:
-                        halves += bool(output.write(_HALF_A_FRAME))
-                stream.signal(signal.SIGKILL)
-        return halves
+    def cut():
+        found = _once_possible(lambda: _streams_of(workspace))
+        # The container that runs the commands has the most.
+        supervisor, streams = max(found, key=lambda each: len(each[1]))
+        chosen = chance.sample(streams, min(most, len(streams)))
+        return eventually(lambda: _end_with_half_a_frame(supervisor, chosen), 2, 0.005)
 
-    _once_possible(between_frames)
+    _once_possible(cut)
 
 
 @contextlib.contextmanager
@@ -213,8 +221,9 @@ SERVERS = {
 }
 # The shares add up to 500. Faults that take long are rare.
 FAULTS = {
-    "cut exec streams": Fault(cut_streams, 130),
-    "cut exec streams inside a frame": Fault(cut_inside_a_frame, 110),
+    "a cut exec stream": Fault(cut_a_stream, 120),
+    "an exec stream cut inside a frame": Fault(partial(cut_inside_a_frame, 1), 100),
+    "all exec streams cut inside a frame": Fault(partial(cut_inside_a_frame, math.inf), 20),
     "a caller hangs up in an upload": Fault(hang_up_in_an_upload, 100),
     "a caller hangs up in a download": Fault(hang_up_in_a_download, 40),
     "a full disk": Fault(fill_the_disk, 12),

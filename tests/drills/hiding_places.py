@@ -57,7 +57,7 @@ class HidingPlaces:
         self._search("Events and resources", listed.encode(), "in any namespace")
         for workspace in workspaces:
             pod = workspace.pod()
-            for process in node.in_container(pod, "shell"):
+            for process in node.by_container(pod)["shell"]:
                 self._search("environments", process.read("environ"), workspace.name)
             top = node.main_process(pod, "shell").folder / "root"
             for folder, _, names in (found for each in _WRITTEN_FOLDERS for found in os.walk(top / each)):

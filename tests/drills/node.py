@@ -15,12 +15,17 @@ _EPOLLOUT = 4
 
 class Process:
     def __init__(self, pid, cgroups=""):
-        self.pid, self.cgroups, self.folder = pid, cgroups, Path(f"/proc/{pid}")
+        self.pid, self.cgroups = pid, cgroups
+
+    @property
+    def folder(self):
+        return Path(f"/proc/{self.pid}")
 
     def read(self, name):
         """Empty once the process has ended."""
         try:
-            return (self.folder / name).read_bytes()
+            with open(f"/proc/{self.pid}/{name}", "rb", buffering=0) as file:
+                return file.read()
         except (FileNotFoundError, ProcessLookupError):
             return b""
 
@@ -76,21 +81,30 @@ def program(name):
     return eventually(lambda: len(found := find()) == 1 and found[0], 60, 0.2)
 
 
-def in_container(pod, name):
-    for status in pod["status"].get("containerStatuses", ()):
-        if status["name"] == name and "running" in status["state"]:
-            identity = status["containerID"].rpartition("/")[2]
-            return [each for each in processes() if identity in each.cgroups and each.read("cmdline")]
-    return []
+def by_container(pod):
+    """The processes of each container that runs."""
+    everyone = processes()
+    identities = {
+        status["name"]: status["containerID"].rpartition("/")[2]
+        for status in pod["status"].get("containerStatuses", ())
+        if "running" in status["state"]
+    }
+    return {
+        name: [each for each in everyone if identity in each.cgroups and each.read("cmdline")]
+        for name, identity in identities.items()
+    }
 
 
-def main_process(pod, container):
-    """The oldest, or None while the container does not run."""
-
+def oldest(among):
     def started(process):
         return int([*process.read("stat").rpartition(b")")[2].split()[19:20], 1 << 62][0]), process.pid
 
-    return min(in_container(pod, container), key=started, default=None)
+    return min(among, key=started, default=None)
+
+
+def main_process(pod, container):
+    """None while the container does not run."""
+    return oldest(by_container(pod).get(container, ()))
 
 
 def root():

@@ -79,13 +79,16 @@ class Stage:
             maker.at_the_end(workspace.remove_all)
         many = {"maxUses": MAX_USES}
         self.steady.apply(
-            account=self.account.name, **self._stand_ins(counted=many, single={"maxUses": 1}, jailed=many)
+            account=self.account.name,
+            start="OnDemand",
+            **self._stand_ins(counted=many, single={"maxUses": 1}, jailed=many),
         )
         small_disk = {"storageClassName": "bounded", "size": "48Mi"}
         self.fragile.apply(image=BUSYBOX, plan=PLAN, start="OnDemand", storage=small_disk)
         self.saved = Workspace(self.account.create(name=f"saved-{secrets.token_hex(3)}")["name"])
         self.fragile.agent().sh("true")
-        self.agent = self.steady.running().agent()
+        self.agent = self.steady.agent()
+        self.agent.sh("true")
         ok(self.agent.put(f"files/{KEPT_PATH}", content=KEPT_CONTENT))
         ok(self.agent.put("files/echo.py", content=network_traffic.ECHO_SERVER))
         previews.serve(self.agent, "python echo.py", PORT)

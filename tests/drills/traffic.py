@@ -60,12 +60,14 @@ class Flow:
 
     def run(self, stop):
         for number in itertools.count():
+            began = time.monotonic()
             with self._noting_failures(), self.connect() as client:
                 self.round(client, number)
                 self.rounds += 1
                 if number % 50 == 49:
                     self.audit(client)
-            if stop.wait(self.pause):
+            # On a busy machine rounds take longer. Resting longer too leaves time for the faults.
+            if stop.wait(self.pause * (1 + min(time.monotonic() - began, 4))):
                 return
 
     def await_rounds(self, count=2):
