@@ -24,7 +24,7 @@ class Creations(ByAccount):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.held, self.deleted, self.key = [], set(), secrets.token_hex(8)
+        self.held, self.unwanted, self.key = [], None, secrets.token_hex(8)
 
     def create(self, account):
         made = account.create(idempotency_key=self.key, labels={"key": self.key}, wait=0)
@@ -32,7 +32,12 @@ class Creations(ByAccount):
         return self.heard(made.info).name
 
     def round(self, account, number):
-        # A failure keeps the key for the next round, as an application would.
+        # After a failure, the next round repeats the deletion or the key, as an application would.
+        if self.unwanted:
+            with contextlib.suppress(execbay.WorkspaceNotFoundError):
+                account.delete(self.unwanted)
+            self.unwanted = None
+            self.successes["deletions"] += 1
         try:
             name = self.create(account)
         except execbay.QuotaExceededError:
@@ -40,9 +45,7 @@ class Creations(ByAccount):
             if len(self.held) >= WORKSPACE_LIMIT:
                 self.judge(checks.QUOTA, [])
                 self.successes["refused creations"] += 1
-                self.deleted.add(oldest := self.held.pop(0))
-                account.delete(oldest)
-                self.successes["deletions"] += 1
+                self.unwanted = self.held.pop(0)
             return
         with self.connect() as other:
             self.judge(checks.ONCE, checks.repeated([self.key] * len({name, self.create(other)})))
@@ -113,7 +116,7 @@ class Snapshots(ByAccount, Writing):
         self.successes["snapshots"] += 1
         self.search_store()
         try:
-            surplus = client.snapshots.create(wait=False)
+            surplus = client.snapshots.create()
             self.judge(checks.QUOTA, checks.over_limit({snapshot.name, surplus.name}, SNAPSHOT_LIMIT))
         except execbay.QuotaExceededError:
             self.judge(checks.QUOTA, [])
