@@ -33,7 +33,7 @@ def drill(stage, *steps):
     def pods():
         return [each.pod_uids() for each in (stage.steady, stage.fragile)]
 
-    flows = [each for both in (stage.on_steady, stage.on_fragile) for each in (both.files, both.commands)]
+    flows = stage.files_and_commands
     known, earlier, before = len(stage.findings.violations), [len(each.failures) for each in flows], pods()
     for names in steps:
         with ThreadPoolExecutor() as pool:

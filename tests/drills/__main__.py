@@ -38,7 +38,7 @@ def deal(stage, names, seed, dealt, sizes):
         say(f"{number:4} {name}")
         faults.FAULTS[name].deal(stage, random.Random(f"{seed} {number}"))
         dealt.append(name)
-        stage.on_steady.commands.await_rounds(1)
+        stage.await_any_call()
         stage.hiding_places.search_what_passes()
         for role, process in spared.items():
             if size := process.size():

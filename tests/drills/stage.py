@@ -14,6 +14,7 @@ from tests.drills import account_traffic, checks, network_traffic
 from tests.drills.hiding_places import CONTROLS, HidingPlaces
 from tests.drills.network_traffic import MAX_USES, PORT
 from tests.drills.traffic import LOSSES, LargeFiles, Scene, Traffic, basics
+from tests.waiting import eventually
 
 # Its budget outlasts any drill.
 PLAN = "pro"
@@ -108,6 +109,9 @@ class Stage:
         self.hiding_places = HidingPlaces(scene, self.account)
         self.on_steady = basics(scene, "steady", steady)
         self.on_fragile = basics(scene, "fragile", fragile, LOSSES | {"disk_full"})
+        self.files_and_commands = [
+            flow for both in (self.on_steady, self.on_fragile) for flow in (both.files, both.commands)
+        ]
         flows = [
             *vars(self.on_steady).values(),
             *vars(self.on_fragile).values(),
@@ -126,10 +130,16 @@ class Stage:
         self.traffic = Traffic(self.findings, flows)
 
     def await_calls(self):
-        """Until commands and files work in both workspaces that have them."""
-        for flows in (self.on_steady, self.on_fragile):
-            flows.commands.await_rounds()
-            flows.files.await_rounds(1)
+        """With two rounds of each, one has begun after this call."""
+        goals = {flow: flow.rounds + 2 for flow in self.files_and_commands}
+        eventually(lambda: not [flow.name for flow, goal in goals.items() if flow.rounds < goal], 180)
+
+    def await_any_call(self):
+        def rounds():
+            return sum(flow.rounds for flow in self.files_and_commands)
+
+        before = rounds()
+        eventually(lambda: rounds() > before, 180)
 
     def last_look(self):
         with self.on_steady.files.connect() as client:
