@@ -5,13 +5,14 @@ import contextlib
 import json
 import math
 import os
-import signal
 import socket
 import struct
 import time
 from functools import partial
 
 import execbay
+from execbay_executor.protocol.frames import HEADER, FrameType
+from execbay_executor.protocol.limits import FRAME_BYTES
 from tests.cluster import kubectl as cluster
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 from tests.drills import checks, node
@@ -20,7 +21,7 @@ from tests.waiting import eventually
 
 REPLICAS = {"api": 2, "operator": 1, "gateway": 1, "exit": 2, "snapshots": 1}
 # The start of a DATA frame that promises more than will come, on a channel that no call has.
-_HALF_A_FRAME = struct.pack(">BII", 3, 0x7FFFFFFF, 4096) + b"ab"
+_HALF_A_FRAME = HEADER.pack(FrameType.DATA, 0x7FFFFFFF, FRAME_BYTES) + b"ab"
 
 
 def _once_possible(attempt):
@@ -65,7 +66,7 @@ def _end_with_half_a_frame(supervisor, streams):
                 pipe = os.open(stream.folder / "fd/1", os.O_WRONLY | os.O_NONBLOCK)
                 with open(pipe, "wb", buffering=0) as output:
                     halves += bool(output.write(_HALF_A_FRAME))
-            stream.signal(signal.SIGKILL)
+            stream.kill()
     return halves
 
 
