@@ -35,7 +35,7 @@ def encode(frame: Frame) -> bytes:
 
 
 class Decoder:
-    """JobQueue bytes, cut anywhere, into frames. It holds back at most one unfinished frame."""
+    """Turns bytes, cut anywhere, into frames. It holds back at most one unfinished frame."""
 
     def __init__(self) -> None:
         self._unfinished = bytearray()

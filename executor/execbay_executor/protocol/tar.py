@@ -87,7 +87,7 @@ def shown(name: str) -> str:
 
 
 class Decoder:
-    """JobQueue a plain or gzipped archive, cut anywhere, into members, each followed by its content.
+    """Turns a plain or gzipped archive, cut anywhere, into members, each followed by its content.
 
     No name that it gives leads out of the folder, and no mode has setuid or setgid.
     """
