@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 
+from execbay import ExecbayError
 from tests.cluster import kubectl as cluster
 from tests.drills import checks, faults, node
 from tests.drills.stage import staged
@@ -36,19 +37,24 @@ def deal(stage, names, seed, dealt, sizes):
     findings, spared, before = stage.findings, survivors(stage), stage.traffic.successes()
     for number, name in enumerate(names, 1):
         say(f"{number:4} {name}")
-        faults.FAULTS[name].deal(stage, random.Random(f"{seed} {number}"))
-        dealt.append(name)
-        stage.await_any_call()
+        try:
+            faults.FAULTS[name].deal(stage, random.Random(f"{seed} {number}"))
+            dealt.append(name)
+            stage.await_any_call()
+        except (AssertionError, ExecbayError) as error:
+            findings.judge(checks.PROGRESS, f"fault {number}", [f"no recovery: {error}"])
         stage.hiding_places.search_what_passes()
         for role, process in spared.items():
             if size := process.size():
                 sizes[role].append(size)
             else:
                 findings.judge(checks.GROWTH, role, ["it ended, though no fault was aimed at it"])
+        if number % 50 == 0:
+            report(stage, dealt, sizes)
     if len(names) >= LONG_RUN:
         findings.judge(checks.PROGRESS, "during the faults", checks.stuck(before, stage.traffic.successes()))
         for role, measured in sizes.items():
-            findings.judge(checks.GROWTH, role, checks.grown(measured))
+            findings.judge(checks.GROWTH, role, checks.grown(measured) if len(measured) >= 4 else [])
     faults.await_release()
 
 

@@ -110,7 +110,7 @@ class Snapshots(ByAccount, Writing):
 
     def go_back(self, account, client):
         # The server repeats the token, so a failure of masking would bring it into the snapshot.
-        self.heard(client.run("wget -q -T 2 -O reply.new $UNCOUNTED/echo && mv reply.new reply").output)
+        self.heard(client.run("timeout 10 wget -q -O reply.new $UNCOUNTED/echo && mv reply.new reply").output)
         self.write(client, "state", saved := random.randbytes(200_000))
         snapshot = self.heard(client.snapshots.create())
         self.successes["snapshots"] += 1

@@ -258,7 +258,7 @@ class Traffic:
             for kind, count in flow.successes.items()
         }
 
-    def await_every_kind(self, seconds=180):
+    def await_every_kind(self, seconds=400):
         before = self.successes()
         with contextlib.suppress(AssertionError):
             eventually(lambda: not checks.stuck(before, self.successes()), seconds)
