@@ -82,6 +82,8 @@ class Stage:
         self.steady.apply(
             account=self.account.name,
             start="OnDemand",
+            # It bears most of the traffic, and on a busy node the request is all that it gets.
+            resources={"requests": {"cpu": "400m"}},
             **self._stand_ins(counted=many, single={"maxUses": 1}, jailed=many),
         )
         small_disk = {"storageClassName": "bounded", "size": "48Mi"}
@@ -132,7 +134,7 @@ class Stage:
     def await_calls(self):
         """With two rounds of each, one has begun after this call."""
         goals = {flow: flow.rounds + 2 for flow in self.files_and_commands}
-        eventually(lambda: not [flow.name for flow, goal in goals.items() if flow.rounds < goal], 180)
+        eventually(lambda: not [flow.name for flow, goal in goals.items() if flow.rounds < goal], 400)
 
     def await_any_call(self):
         def rounds():
