@@ -19,7 +19,8 @@ from execbay_kube.pods import FILES_CONTAINER, SHELL, Pod, runtime_command
 # The first byte of each WebSocket message.
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
 
-_CONNECT_SECONDS = 10
+# An exec that is given up still runs, and holds up the next. On a starved node, haste would let none succeed.
+_CONNECT_SECONDS = 30
 # On a busy node a caller may give up before the stream opens. Its next try must find it still there.
 _FIRST_USE_SECONDS = 30
 # Only data keeps Kubernetes from closing an idle stream, so the pings are our own.

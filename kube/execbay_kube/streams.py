@@ -4,9 +4,13 @@ import asyncio
 import time
 from collections.abc import Hashable, Iterable
 
+from execbay_executor.protocol.errors import StreamError
 from execbay_kube.cluster import Cluster
 from execbay_kube.pods import SHELL, Pod
 from execbay_kube.stream import Stream
+
+# Then a caller looks again whether this is still the right pod. The opening goes on meanwhile.
+_WAIT_SECONDS = 10
 
 
 class Streams:
@@ -28,7 +32,9 @@ class Streams:
         if opening is None or _is_dead(opening):
             opening = self._held[key] = asyncio.create_task(Stream.connect(self._cluster, pod, container))
         # Other callers wait for the same opening.
-        return opening.result() if opening.done() else await asyncio.shield(opening)
+        if not opening.done() and not (await asyncio.wait([opening], timeout=_WAIT_SECONDS))[0]:
+            raise StreamError(f"the supervisor did not answer in {_WAIT_SECONDS} seconds")
+        return opening.result()
 
     async def run(self) -> None:
         try:

@@ -3,11 +3,13 @@
 import asyncio
 import re
 import secrets
+from unittest.mock import Mock
 
 import pytest
 
 from execbay_crds.meta import Metadata
 from execbay_executor.protocol.calls.sandbox import DescribeSandbox
+from execbay_executor.protocol.errors import StreamError
 from execbay_kube.kinds import Kind
 from execbay_kube.pods import SANDBOX, Pod
 from execbay_kube.streams import Streams
@@ -74,4 +76,20 @@ async def test_a_stream_that_opened_too_late_waits_for_the_next_try(workspace):
         closing = group.create_task(streams.run())
         await asyncio.to_thread(eventually, lambda: used.broken)
         assert not unused.broken
+        closing.cancel()
+
+
+async def test_a_slow_opening_outlasts_its_callers_and_is_not_begun_again(workspace, monkeypatch):
+    monkeypatch.setattr("execbay_kube.streams._WAIT_SECONDS", 0.001)
+    pod, given_up = Pod.read(workspace.pod()), 0
+    async with connected() as cluster, asyncio.timeout(60), asyncio.TaskGroup() as group:
+        monkeypatch.setattr(cluster, "exec", counted := Mock(wraps=cluster.exec))
+        closing = group.create_task((streams := Streams(cluster, idle_seconds=60)).run())
+        while True:
+            try:
+                stream = await streams.to(pod)
+                break
+            except StreamError:
+                given_up += 1
+        assert (given_up > 0, counted.call_count, stream.broken) == (True, 1, False)
         closing.cancel()

@@ -63,7 +63,8 @@ def test_no_call_fails_and_the_pod_stays(stage, what):
 
 
 @pytest.mark.parametrize("fault", ["an evicted pod", "a killed supervisor"])
-def test_an_ended_executor_comes_back_with_its_files(stage, fault):
+def test_an_evicted_executor_comes_back_with_its_files(stage, fault):
+    """So does one whose supervisor is killed, since on a plan with a budget that gives a new pod too."""
     failures, have_pods_stayed = drill(stage, [fault])
 
     assert failures <= LOSSES

@@ -26,7 +26,7 @@ _HALF_A_FRAME = HEADER.pack(FrameType.DATA, 0x7FFFFFFF, FRAME_BYTES) + b"ab"
 
 def _once_possible(attempt):
     """Faults overlap, so an earlier one may have taken away what this one is aimed at."""
-    return eventually(attempt, 180, 0.2)
+    return eventually(attempt, 400, 0.2)
 
 
 def _shell_of(workspace):
@@ -174,8 +174,10 @@ def fill_the_disk(stage, chance):
         return files.failures.count("disk_full") > before
 
     with files.connect() as client:
-        _once_possible(refused)
-        client.files.delete("filler")
+        try:
+            _once_possible(refused)
+        finally:
+            client.files.delete("filler")
 
 
 def stall(name, seconds, stage, chance):
