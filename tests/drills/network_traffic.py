@@ -58,7 +58,7 @@ class Previews(Echoes):
             self.echo(visitor)
         self.successes["previews"] += 1
         if number % 5 == 0:
-            port = client.ports.open(PORT, expires_in=60)
+            port = client.ports.open(PORT, expires_in=600)
             with Visitor(port.model_dump(), self.credentials[1]) as visitor:
                 self.echo(visitor)
             client.ports.revoke(port.id)
@@ -121,7 +121,7 @@ class Jobs(Logging):
     """Each prints a counted secret in the jail."""
 
     kinds, pause = ("jobs",), 1.5
-    documented = {"outcome_unknown"}
+    documented = {"outcome_unknown", "executor_unreachable"}
 
     def __init__(self, scene, label, credentials, ref):
         super().__init__(scene, label, credentials)

@@ -12,7 +12,6 @@ from execbay.aio.creation import WAIT_SECONDS, AsyncCreation
 from execbay.aio.snapshots import AsyncSnapshotList
 from execbay.aio.transport import AsyncTransport, new_idempotency_key, waiting
 from execbay.credentials import AccountAccess, checked_name
-from execbay.errors import WorkspaceNotFoundError
 from execbay.pauses import AsyncOpening, async_shield
 
 # The API takes up to this long for a fork's snapshot, before the wait begins.
@@ -204,13 +203,7 @@ class AsyncAccount:
 
     async def delete(self, name: str) -> None:
         """With its files."""
-        doubts = []
-        try:
-            await self._transport.call("DELETE", _route(name), on_doubt=lambda: doubts.append(name))
-        except WorkspaceNotFoundError:
-            # An attempt whose answer was lost may have deleted it.
-            if not doubts:
-                raise
+        await self._transport.remove(_route(name))
 
     async def describe(self) -> AccountInfo:
         """Its limits and what is used of them, its budget and its templates."""

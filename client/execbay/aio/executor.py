@@ -135,7 +135,7 @@ class AsyncSSH:
         return [SSHAccess(**each) for each in (await self._transport.call("GET", self._route))["sessions"]]
 
     async def revoke(self, session_id: str) -> None:
-        await self._transport.call("DELETE", f"{self._route}/{quote(session_id, safe='')}")
+        await self._transport.remove(f"{self._route}/{quote(session_id, safe='')}")
 
 
 class AsyncRequests:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from execbay import disk
 from execbay.aio.folders import AsyncFolderCopy
 from execbay.aio.transport import AsyncPatience, AsyncTransport
-from execbay.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, UnreachableError
+from execbay.errors import BusyError, ConflictError, ForbiddenError, UnreachableError
 from execbay.folders.plan import Copied
 from execbay.models import Entry, Link, Unpacked
 from execbay.remote_paths import archive_route, checksums_route, file_route
@@ -237,13 +237,7 @@ class AsyncFiles:
         )
 
     async def _change(self, method: str, path: str, **options: Any) -> None:
-        """An attempt whose answer was lost may be why the next finds nothing there."""
-        doubts: set[bool] = set()
-        try:
-            await self._transport.call(method, file_route(path), on_doubt=lambda: doubts.add(True), **options)
-        except NotFoundError:
-            if not doubts:
-                raise
+        await self._transport.remove(file_route(path), method, **options)
 
 
 class AsyncLinks:
@@ -259,4 +253,4 @@ class AsyncLinks:
         return [Link(**each) for each in (await self._transport.call("GET", "v1/links"))["links"]]
 
     async def revoke(self, link_id: str) -> None:
-        await self._transport.call("DELETE", f"v1/links/{quote(link_id, safe='')}")
+        await self._transport.remove(f"v1/links/{quote(link_id, safe='')}")

@@ -39,7 +39,7 @@ class AsyncPorts:
         """Ends the URL, and closes its connections."""
         if not port_id.strip("."):
             raise UsageError(f"{port_id!r} is no port's id.")
-        await self._transport.call("DELETE", f"v1/ports/{quote(port_id, safe='')}")
+        await self._transport.remove(f"v1/ports/{quote(port_id, safe='')}")
 
     @contextlib.asynccontextmanager
     async def forward(

@@ -22,7 +22,7 @@ class AsyncSnapshotList:
         return Snapshot(**await self._transport.call("GET", _route(name), params={"wait": wait}))
 
     async def delete(self, name: str | Snapshot) -> None:
-        await self._transport.call("DELETE", _route(name))
+        await self._transport.remove(_route(name))
 
 
 class AsyncSnapshots(AsyncSnapshotList):

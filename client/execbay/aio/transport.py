@@ -18,6 +18,7 @@ from execbay.errors import (
     BusyError,
     ConfigurationError,
     ExecutorStartingError,
+    NotFoundError,
     QuotaExceededError,
     UnexpectedReplyError,
     UnreachableError,
@@ -143,6 +144,15 @@ class AsyncTransport:
                     if on_doubt:
                         on_doubt()
                 await patience.outlast(failure)
+
+    async def remove(self, path: str, method: str = "DELETE", **options: Any) -> None:
+        """An attempt whose answer was lost may be why the next finds nothing there."""
+        doubts: set[bool] = set()
+        try:
+            await self.call(method, path, on_doubt=lambda: doubts.add(True), **options)
+        except NotFoundError:
+            if not doubts:
+                raise
 
     @contextlib.asynccontextmanager
     async def open(

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from execbay.account_models import AccountInfo, Usage, WorkspaceInfo
 from execbay.credentials import AccountAccess, checked_name
-from execbay.errors import WorkspaceNotFoundError
 from execbay.pauses import Opening, shield
 from execbay.sync.client import Client
 from execbay.sync.creation import WAIT_SECONDS, Creation
@@ -205,13 +204,7 @@ class Account:
 
     def delete(self, name: str) -> None:
         """With its files."""
-        doubts = []
-        try:
-            self._transport.call("DELETE", _route(name), on_doubt=lambda: doubts.append(name))
-        except WorkspaceNotFoundError:
-            # An attempt whose answer was lost may have deleted it.
-            if not doubts:
-                raise
+        self._transport.remove(_route(name))
 
     def describe(self) -> AccountInfo:
         """Its limits and what is used of them, its budget and its templates."""

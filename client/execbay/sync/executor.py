@@ -134,7 +134,7 @@ class SSH:
         return [SSHAccess(**each) for each in (self._transport.call("GET", self._route))["sessions"]]
 
     def revoke(self, session_id: str) -> None:
-        self._transport.call("DELETE", f"{self._route}/{quote(session_id, safe='')}")
+        self._transport.remove(f"{self._route}/{quote(session_id, safe='')}")
 
 
 class Requests:

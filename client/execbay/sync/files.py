@@ -5,7 +5,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from execbay import disk
-from execbay.errors import BusyError, ConflictError, ForbiddenError, NotFoundError, UnreachableError
+from execbay.errors import BusyError, ConflictError, ForbiddenError, UnreachableError
 from execbay.folders.plan import Copied
 from execbay.models import Entry, Link, Unpacked
 from execbay.remote_paths import archive_route, checksums_route, file_route
@@ -226,13 +226,7 @@ class Files:
         )
 
     def _change(self, method: str, path: str, **options: Any) -> None:
-        """An attempt whose answer was lost may be why the next finds nothing there."""
-        doubts: set[bool] = set()
-        try:
-            self._transport.call(method, file_route(path), on_doubt=lambda: doubts.add(True), **options)
-        except NotFoundError:
-            if not doubts:
-                raise
+        self._transport.remove(file_route(path), method, **options)
 
 
 class Links:
@@ -246,4 +240,4 @@ class Links:
         return [Link(**each) for each in (self._transport.call("GET", "v1/links"))["links"]]
 
     def revoke(self, link_id: str) -> None:
-        self._transport.call("DELETE", f"v1/links/{quote(link_id, safe='')}")
+        self._transport.remove(f"v1/links/{quote(link_id, safe='')}")

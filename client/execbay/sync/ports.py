@@ -38,7 +38,7 @@ class Ports:
         """Ends the URL, and closes its connections."""
         if not port_id.strip("."):
             raise UsageError(f"{port_id!r} is no port's id.")
-        self._transport.call("DELETE", f"v1/ports/{quote(port_id, safe='')}")
+        self._transport.remove(f"v1/ports/{quote(port_id, safe='')}")
 
     @contextlib.contextmanager
     def forward(

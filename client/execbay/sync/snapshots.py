@@ -23,7 +23,7 @@ class SnapshotList:
         return Snapshot(**self._transport.call("GET", _route(name), params={"wait": wait}))
 
     def delete(self, name: str | Snapshot) -> None:
-        self._transport.call("DELETE", _route(name))
+        self._transport.remove(_route(name))
 
 
 class Snapshots(SnapshotList):

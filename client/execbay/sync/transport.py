@@ -19,6 +19,7 @@ from execbay.errors import (
     BusyError,
     ConfigurationError,
     ExecutorStartingError,
+    NotFoundError,
     QuotaExceededError,
     UnexpectedReplyError,
     UnreachableError,
@@ -144,6 +145,15 @@ class Transport:
                     if on_doubt:
                         on_doubt()
                 patience.outlast(failure)
+
+    def remove(self, path: str, method: str = "DELETE", **options: Any) -> None:
+        """An attempt whose answer was lost may be why the next finds nothing there."""
+        doubts: set[bool] = set()
+        try:
+            self.call(method, path, on_doubt=lambda: doubts.add(True), **options)
+        except NotFoundError:
+            if not doubts:
+                raise
 
     @contextlib.contextmanager
     def open(
