@@ -228,7 +228,7 @@ class Buildah(Builder):
         links = {blobs / layer.name: layer for layer in left_out}
         for link, layer in links.items():
             link.symlink_to(layer)
-        run(*self.command, "push", "--quiet", image, f"oci:{scratch}:{image}")
+        run(*self.command, "push", "--quiet", "--compression-level=1", image, f"oci:{scratch}:{image}")
         for link in links:
             link.unlink()
         return ["tar", "--create", "--directory", scratch, "oci-layout", "index.json", "blobs"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,3 +67,11 @@ SERVERS = Image(
 )
 WORKSPACE = Image("execbay-workspace", "images/workspace")
 INTERPRETER = Image("execbay-interpreter", "images/interpreter", ("requirements/interpreter.txt",), WORKSPACE)
+
+
+def build_all(builder: Builder, tree: Path = ROOT) -> dict[Image, str]:
+    """The tags of those that the tree has, each after the image that it is built on."""
+    builder.install()
+    present = [each for each in (SERVERS, WORKSPACE, INTERPRETER) if (tree / each.folder).exists()]
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(present, pool.map(lambda each: each.build(builder, tree), present), strict=True))

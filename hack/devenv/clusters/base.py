@@ -4,7 +4,7 @@ import json
 import os
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -81,12 +81,12 @@ class Cluster(ABC):
                 PORT_FILE.write_text(str(listener.getsockname()[1]))
                 self.start(listener)
 
+    def stock(self, images: Sequence[str]) -> None:  # noqa: B027 - not every kind of cluster can
+        """Prepares images, so that a cluster which starts later has them from the beginning."""
+
     def load(self, image: str) -> None:
         """Copies an image from the builder to the node, unless it is there."""
-        node_images: list[Argument] = [*self.ctr_command(), "--namespace", "k8s.io", "images"]
-        if image not in run(*node_images, "list", "--quiet").split():
-            with step(f"Load {image}"), scratch_folder() as scratch:
-                pipe(self._export_command(image, scratch), [*node_images, "import", "-"])
+        import_image(image, self.ctr_command(), self._export_command)
 
     def _export_command(self, image: str, scratch: Path) -> list[Argument]:
         return self.builder.export_command(image)
@@ -95,6 +95,13 @@ class Cluster(ABC):
         with suppress(StepError):
             return bool(self.get("/api/v1/nodes")["items"])
         return False
+
+
+def import_image(image: str, ctr: list[Argument], export: Callable[[str, Path], list[Argument]]) -> None:
+    images = [*ctr, "--namespace", "k8s.io", "images"]
+    if image not in run(*images, "list", "--quiet").split():
+        with step(f"Load {image}"), scratch_folder() as scratch:
+            pipe(export(image, scratch), [*images, "import", "-"])
 
 
 def _listen_on_free_node_port() -> socket.socket:

@@ -1,18 +1,19 @@
 """The real Kubernetes programs, in Linux namespaces of their own. hack/cluster/node runs them."""
 
+import functools
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from devenv import conda, debian
 from devenv.builders import Buildah, docker_problem
-from devenv.clusters import cgroups, process
-from devenv.clusters.base import Cluster
+from devenv.clusters import cgroups, image_store, process
+from devenv.clusters.base import Cluster, import_image
 from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, ROOT, STATE
 from devenv.steps import Argument, StepError, succeeds, tail, wait_until
 
@@ -47,6 +48,7 @@ class NamespacedCluster(Cluster):
     _process_record = folder / "process"
     _cgroups_record = folder / "cgroups"
     _ready = folder / "ready"
+    _containerd_root = folder / "lib" / "containerd"
 
     def check_prerequisites(self) -> None:
         needs: dict[str, Callable[[], bool]] = {
@@ -71,13 +73,19 @@ class NamespacedCluster(Cluster):
 
     def start(self, listener: socket.socket) -> None:
         debian.install(HOST_PACKAGES)
-        debian.unpack(RUNTIME_PACKAGES, RUNTIME)
         debian.unpack(OPENSSH_PACKAGES, OPENSSH)
+        self.stock([self.builder.base_image("pause")])
+        image_store.lend(self._containerd_root)
         self._launch_node(listener)
         wait_until(lambda: self._ready.exists() or not self._pid(), timeout=300)
         if not self.is_running():
             raise StepError(f"The cluster didn't start.\n{self._log_tails()}")
-        self.load(self.builder.base_image("pause"))
+
+    def stock(self, images: Sequence[str]) -> None:
+        debian.unpack(RUNTIME_PACKAGES, RUNTIME)
+        with image_store.opened(RUNTIME / "usr/bin") as ctr:
+            for image in images:
+                import_image(image, ctr, functools.partial(self._export_for, image_store.FOLDER))
 
     def remove(self) -> None:
         if pid := self._pid():
@@ -107,8 +115,10 @@ class NamespacedCluster(Cluster):
         return [*self._nsenter(), *private_mounts, "sh", "-c", use_cluster_dns, resolver]
 
     def _export_command(self, image: str, scratch: Path) -> list[Argument]:
-        node_blobs = self.folder / "lib/containerd/io.containerd.content.v1.content/blobs/sha256"
-        layers = [node_blobs / digest for digest in self.builder.layer_digests(image)]
+        return self._export_for(self._containerd_root, image, scratch)
+
+    def _export_for(self, root: Path, image: str, scratch: Path) -> list[Argument]:
+        layers = [root / image_store.BLOBS / digest for digest in self.builder.layer_digests(image)]
         present = list(filter(Path.exists, layers))
         # A partial export compresses its layers, which is slow and hides them from the next comparison.
         if len(present) > len(layers) / 2:
