@@ -60,6 +60,8 @@ class Cluster(ABC):
             "PATH": os.pathsep.join([str(VENV / "bin"), str(self.tools.bin), *os.get_exec_path()]),
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(self.folder / "kubectl-cache"),
+            # Collecting garbage less often saves kubectl and Helm a fifth of their processor time.
+            "GOGC": "400",
         }
 
     def run(self, *command: Argument, check_while_running: Callable[[], None] = lambda: None) -> str:
