@@ -1,5 +1,6 @@
 import argparse
 import asyncio
+import gc
 import importlib
 import inspect
 import os
@@ -27,14 +28,40 @@ _AGENTS = {
     "lifecycle": ("create", "list", "delete", "start", "stop"),
     "account": ("get", "extend", "update", "account", "usage"),
 }
-_OWNERS = ("key", "suspension", "requests", "clients", "links", "hosts", "pins", "password", "doctor")
+_OWNERS = {
+    "key": ("key",),
+    "suspension": ("suspend", "resume"),
+    "requests": ("requests", "approve", "deny"),
+    "clients": ("clients", "disconnect"),
+    "links": ("links", "unshare"),
+    "hosts": ("hosts",),
+    "pins": ("pins",),
+    "password": ("password",),
+    "doctor": ("doctor",),
+}
 
 
 def build_parser(with_owners: bool) -> argparse.ArgumentParser:
+    return _parser_of([*_AGENTS, *(_OWNERS if with_owners else ())])
+
+
+def _parser_for(command: str) -> argparse.ArgumentParser:
+    """Loading modules is most of what a command takes, so a known one loads only its own."""
+    own = [module for module, names in (_AGENTS | _OWNERS).items() if command in names]
+    # What loading makes stays to the end, so looking for garbage in it is wasted.
+    gc.disable()
+    try:
+        return _parser_of(own) if own else build_parser(with_owners=True)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _parser_of(modules: list[str]) -> argparse.ArgumentParser:
     name = "kubectl execbay" if Path(sys.argv[0]).name.startswith("kubectl") else "execbay"
     parser = argparse.ArgumentParser(prog=name, description="Uses and manages execbay workspaces.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in [*_AGENTS, *(_OWNERS if with_owners else ())]:
+    for module in modules:
         importlib.import_module(f"execbay.cli.{module}").add_parsers(commands)
     completion = commands.add_parser("completion", help="print a shell's completion script")
     completion.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
@@ -44,9 +71,8 @@ def build_parser(with_owners: bool) -> argparse.ArgumentParser:
 
 def main() -> None:
     words = sys.argv[1:]
-    is_agents = bool(words) and any(words[0] in names for names in _AGENTS.values())
     try:
-        parser = build_parser(with_owners=not is_agents)
+        parser = _parser_for(words[0] if words else "")
     except ModuleNotFoundError:
         if words[:1] not in ([], ["-h"], ["--help"], ["completion"]):
             sys.exit(f"execbay: {NEEDS_EXTRA}")
