@@ -19,6 +19,14 @@ _CALL_NUMBER, _FIRST_ARGUMENT = 0, 16
 _REFUSE, _ALLOW = 0x00050000 | errno.EAFNOSUPPORT, 0x7FFF0000
 _NO_NEW_PRIVILEGES, _SET_SECCOMP, _FILTER = 38, 22, 2
 
+# The address bar's menus are pages of their own, and every window would spend a second on loading them.
+_UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup"
+
+
+def without_unused_features(word):
+    """Chromium reads only the last such option, so ours must join Playwright's."""
+    return f"{word},{_UNUSED_FEATURES}" if word.startswith("--disable-features=") else word
+
 
 def refuse_netlink():
     steps = [
@@ -39,4 +47,6 @@ def refuse_netlink():
 if __name__ == "__main__":
     if sys.platform == "linux":
         refuse_netlink()
-    os.execv(shutil.which("chromium"), ["chromium", *sys.argv[1:]])
+    os.execv(
+        shutil.which("chromium"), ["chromium", "--disable-gpu", *map(without_unused_features, sys.argv[1:])]
+    )
