@@ -7,6 +7,9 @@ import httpx
 
 from tests.waiting import eventually
 
+# Options of httpx. Without the first, every client spends 30 ms on loading the public authorities.
+DIRECT = {"verify": httpx.create_ssl_context(trust_env=False), "trust_env": False}
+
 
 class Agent(httpx.Client):
     # A fixture closes them after each file. One that was left open would fail whichever test collects it.
@@ -14,7 +17,7 @@ class Agent(httpx.Client):
 
     def __init__(self, url, key=None, **options):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=90, trust_env=False, **options)
+        super().__init__(base_url=url, headers=headers, timeout=90, **(DIRECT | options))
         self.key = key
         self.made.append(self)
 

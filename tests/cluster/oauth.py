@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import httpx
 
 from tests.cluster.accounts import public_url
-from tests.cluster.agent import ok
+from tests.cluster.agent import DIRECT, ok
 from tests.cluster.cli import set_password
 from tests.waiting import eventually
 
@@ -18,7 +18,7 @@ REDIRECT_URI = "https://client.test/back"
 
 
 def post(path, url=None, **options):
-    return httpx.post(f"{url or public_url()}/api/oauth/{path}", trust_env=False, timeout=60, **options)
+    return httpx.post(f"{url or public_url()}/api/oauth/{path}", timeout=60, **DIRECT, **options)
 
 
 def register(**metadata):
@@ -38,13 +38,13 @@ class Owner:
         self.cookies = cookies or eventually(lambda: self._sign_in(password), every=1)
 
     def _sign_in(self, password):
-        reply = httpx.post(f"{self.url}/sign-in", data={"password": password}, trust_env=False, timeout=60)
+        reply = httpx.post(f"{self.url}/sign-in", data={"password": password}, timeout=60, **DIRECT)
         return dict(reply.cookies)
 
     def send(self, method, query, headers=None, **form):
         cookie = "; ".join(map("=".join, self.cookies.items()))
         options = {"headers": {"Cookie": cookie, **(headers or {})}, "data": form or None}
-        return httpx.request(method, f"{self.url}?{urlencode(query)}", trust_env=False, timeout=60, **options)
+        return httpx.request(method, f"{self.url}?{urlencode(query)}", timeout=60, **DIRECT, **options)
 
     def form(self, query):
         """The fields of the consent page, as it comes."""

@@ -13,6 +13,7 @@ from execbay_api.auth.cookies import csrf_token
 from execbay_crds.meta import rfc3339
 from tests.cluster import kubectl as cluster
 from tests.cluster.accounts import declare, public_url
+from tests.cluster.agent import DIRECT
 from tests.cluster.cli import execbay
 from tests.cluster.kubectl import RELEASE_NAMESPACE
 
@@ -30,7 +31,7 @@ def set_account_password(account, password=PASSWORD):
 def try_password(account, password=PASSWORD, url=None, headers=None, **form):
     form = {"account": account.name, "namespace": account.namespace, "password": password, **form}
     return httpx.post(
-        f"{url or public_url()}/console/sign-in", data=form, headers=headers, trust_env=False, timeout=150
+        f"{url or public_url()}/console/sign-in", data=form, headers=headers, timeout=150, **DIRECT
     )
 
 
@@ -71,7 +72,7 @@ def headers_of(cookies):
 
 def ask(cookies, method, url, **options):
     url = url if "://" in url else public_url() + url
-    return httpx.request(method, url, headers=headers_of(cookies), trust_env=False, timeout=90, **options)
+    return httpx.request(method, url, headers=headers_of(cookies), timeout=90, **DIRECT, **options)
 
 
 def home_of(account):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import httpx
 from websockets.sync.client import connect
 
-from tests.cluster.agent import ok
+from tests.cluster.agent import DIRECT, ok
 from tests.waiting import eventually
 
 KEYS = [{"name": "agent", "permissions": ["exec", "files", "executor.run", "ports"]}]
@@ -44,7 +44,7 @@ class Visitor(httpx.Client):
             base_url=through or f"http://127.0.0.1:{url.port}",
             headers={"Host": self.host, **self.key_header},
             timeout=90,
-            trust_env=False,
+            **DIRECT,
         )
 
     def dial(self):
