@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 
+from tests.cluster import direct
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import Agent, ok
 from tests.cluster.kubectl import NAMESPACE
@@ -81,8 +82,7 @@ class Account:
             client.close()
         names = [f"account/{self.name}", *(f"workspace/{name}" for name in self.workspaces())]
         cluster.kubectl("delete", *names, "--ignore-not-found", namespace=self.namespace)
-        selector = f"--selector=execbay.dev/account={self.name}"
-        cluster.kubectl("delete", "pvc,configmaps", selector, "--wait=false", namespace=self.namespace)
+        direct.delete_all(("pvc", "configmaps"), f"execbay.dev/account={self.name}", self.namespace)
 
 
 class Maker:
@@ -95,9 +95,7 @@ class Maker:
         name = name or f"tpl-{secrets.token_hex(3)}"
         given = {"image": BUSYBOX, "runtimeClassName": RUNTIME_CLASS, **(workspace or {})}
         blueprint = {field: value for field, value in given.items() if value is not None}
-        self._stack.callback(
-            cluster.kubectl, "delete", "wt", name, "--ignore-not-found", namespace=self._namespace
-        )
+        self._stack.callback(direct.delete, "workspacetemplate", name, self._namespace)
         declare("WorkspaceTemplate", name, {"workspace": blueprint, **spec}, self._namespace)
         return name
 

@@ -41,8 +41,10 @@ def items(kind, selector="", namespace=NAMESPACE):
     return get(kind, f"--selector={selector}", namespace=namespace)["items"]
 
 
-def apply(manifest, **options):
-    return kubectl("apply", "--filename=-", stdin=json.dumps(manifest), **options)
+def apply(manifest, namespace=NAMESPACE):
+    """A change, and the wording of a refusal, are left to kubectl."""
+    if not direct.create(manifest, namespace):
+        kubectl("apply", "--filename=-", stdin=json.dumps(manifest), namespace=namespace)
 
 
 def secret_entries(name, **options):

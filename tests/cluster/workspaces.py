@@ -3,6 +3,7 @@ import os
 import secrets
 from datetime import datetime
 
+from tests.cluster import direct
 from tests.cluster import kubectl as cluster
 from tests.cluster.agent import Agent
 from tests.cluster.kubectl import NAMESPACE
@@ -130,18 +131,14 @@ class Workspace:
         cluster.apply({"apiVersion": "execbay.dev/v1alpha1", **target}, namespace=self.namespace)
 
     def delete(self):
-        self.kubectl("delete", "workspace", self.name, "--ignore-not-found")
+        direct.delete("workspace", self.name, self.namespace)
 
     def remove_all(self):
         for agent in self._agents:
             agent.close()
         self.delete()
-        self.kubectl(
-            "delete",
-            "pvc,configmaps,sshtargets",
-            f"--selector=execbay.dev/workspace={self.name}",
-            "--wait=false",
-        )
+        selector = f"execbay.dev/workspace={self.name}"
+        direct.delete_all(("pvc", "configmaps", "sshtargets"), selector, self.namespace)
 
 
 def assert_reported(workspace, reason, *words):
