@@ -7,7 +7,8 @@ PATIENCE = float(os.environ.get("TEST_PATIENCE", 1))
 
 def eventually(check, seconds=30, every=0.05):
     """Returns what `check` gives once that is true and no assertion in it fails."""
-    deadline = time.monotonic() + seconds * PATIENCE
+    began = time.monotonic()
+    deadline = began + seconds * PATIENCE
     while True:
         late = time.monotonic() > deadline
         try:
@@ -17,4 +18,5 @@ def eventually(check, seconds=30, every=0.05):
         except AssertionError:
             if late:
                 raise
-        time.sleep(every)
+        # Looking takes the processor from what is waited for, so a long wait looks less often.
+        time.sleep(max(every, min((time.monotonic() - began) / 20, 0.2)))
