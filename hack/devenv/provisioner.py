@@ -1,13 +1,19 @@
 """Makes and removes the volumes of the classes in hack/cluster/storage-classes.yaml. It runs on the node."""
 
+import base64
+import functools
 import json
 import math
 import os
 import shutil
+import ssl
 import subprocess
+import tempfile
 import threading
 import time
 import traceback
+import urllib.error
+import urllib.request
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
@@ -64,7 +70,7 @@ def provision(claim: Manifest) -> None:
         size = bytes_in(spec["resources"]["requests"]["storage"])
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder], check=True)
     folder.chmod(0o777)
-    change("create", VOLUMES_API, volume_for(claim, folder), harmless="AlreadyExists")
+    change("POST", VOLUMES_API, volume_for(claim, folder), harmless="AlreadyExists")
 
 
 def reclaim(volume: Manifest) -> None:
@@ -79,14 +85,33 @@ def reclaim(volume: Manifest) -> None:
         subprocess.run(["umount", "--lazy", folder], check=True)
     if folder.exists():
         shutil.rmtree(folder)
-    change("delete", f"{VOLUMES_API}/{folder.name}", {}, harmless="NotFound")
+    change("DELETE", f"{VOLUMES_API}/{folder.name}", {}, harmless="NotFound")
 
 
-def change(verb: str, path: str, body: Manifest, harmless: str) -> None:
-    command = ["kubectl", verb, "--raw", path, "-f", "-"]
-    result = subprocess.run(command, input=json.dumps(body), capture_output=True, text=True)
-    if result.returncode and harmless not in result.stderr:
-        raise RuntimeError(result.stderr)
+@functools.cache
+def login() -> tuple[str, ssl.SSLContext]:
+    """The API server's URL, and the kubeconfig's certificates."""
+    config = json.loads(subprocess.check_output(["kubectl", "config", "view", "--raw", "--minify", "-ojson"]))
+    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+    tls = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key")))
+        tls.load_cert_chain(file.name)
+    return cluster["server"], tls
+
+
+def change(method: str, path: str, body: Manifest, harmless: str) -> None:
+    """Starting kubectl for this would take many times the processor time."""
+    server, tls = login()
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(server + path, json.dumps(body).encode(), headers, method=method)
+    try:
+        with urllib.request.urlopen(request, context=tls, timeout=60) as reply:
+            reply.read()
+    except urllib.error.HTTPError as error:
+        with error:
+            if (status := json.load(error))["reason"] != harmless:
+                raise RuntimeError(status["message"]) from None
 
 
 def watch(path: str, handle: Callable[[Manifest], None]) -> None:
