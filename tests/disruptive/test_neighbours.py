@@ -16,6 +16,9 @@ from tests.cluster.ssh_login import Login
 from tests.cluster.workspaces import BUSYBOX
 from tests.waiting import eventually
 
+# A flood must outrun the limit of its rate.
+pytestmark = pytest.mark.quiet_machine
+
 
 @pytest.fixture(scope="module")
 def workspace(module_workspace):

@@ -7,6 +7,8 @@ import pytest
 from tests.cluster.agent import ok
 from tests.cluster.test_processes import STUBBORN_FAMILY
 
+pytestmark = pytest.mark.quiet_machine
+
 
 @pytest.mark.parametrize("tty", [False, True])
 def test_a_timeout_is_reported_within_a_second(agent, tty):

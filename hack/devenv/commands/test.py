@@ -1,17 +1,19 @@
-"""usage: hack/test [--fast] [PYTEST ARGUMENT...]
+"""usage: hack/test [--fast | --full] [PYTEST ARGUMENT...]
 
 Deploys this checkout to the local cluster, then runs the linters, the type checker and the tests.
-With --fast it needs no cluster, and leaves out the tests that do."""
+With --fast it needs no cluster, and leaves out the tests that do.
+With --full it also tests the upgrade from each release. That and the disruptive tests run on a second
+cluster, beside the rest."""
 
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from devenv import applications, clients, conda, debian, virtualenv
+from devenv import applications, clients, conda, debian, second_cluster, virtualenv
 from devenv.bringup import bring_up
 from devenv.paths import CACHE, ROOT, VENV
-from devenv.steps import reporting_errors, say
+from devenv.steps import reporting_errors, say, succeeds
 
 # The Debian packages that tests need, each with a program that shows it is there.
 TEST_PACKAGES = {"openssh-client": "ssh", "tinyproxy-bin": "tinyproxy", "firefox-esr": "firefox-esr"} | {
@@ -40,13 +42,19 @@ def main() -> None:
     if words in (["-h"], ["--help"]):
         sys.exit(__doc__)
     with reporting_errors():
-        failed, status = _run_fast(words[1:]) if words[:1] == ["--fast"] else _run_all(words)
+        virtualenv.check_prerequisites()
+        virtualenv.sync()
+        match words:
+            case ["--fast", *rest]:
+                failed, status = _run_fast(rest)
+            case ["--full", *rest]:
+                failed, status = _run_full(rest)
+            case _:
+                failed, status = _run_on_one_cluster(words)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else status)
 
 
 def _run_fast(words: list[str]) -> tuple[list[str], int]:
-    virtualenv.check_prerequisites()
-    virtualenv.sync()
     with ThreadPoolExecutor() as pool:
         checks = pool.submit(_run_checks)
         without_cluster = "--override-ini=testpaths=tests/unit tests/contract"
@@ -54,17 +62,45 @@ def _run_fast(words: list[str]) -> tuple[list[str], int]:
     return _report(checks.result()), status
 
 
-def _run_all(words: list[str]) -> tuple[list[str], int]:
-    bring_up(meanwhile=_install_test_packages)
-    failed = _report(_run_checks())
+def _run_on_one_cluster(words: list[str]) -> tuple[list[str], int]:
+    return _deploy_and_check(), _run_pytest(f"--numprocesses={WORKERS}", ORDER, *words)
+
+
+def _run_full(words: list[str]) -> tuple[list[str], int]:
+    with ThreadPoolExecutor() as pool:
+        upgrades = pool.submit(second_cluster.test_upgrades, words)
+        failed = _deploy_and_check()
+        _compile_tests()
+        failed += upgrades.result()
+    workers = [f"--tx={WORKERS}*popen", f"--tx=popen//python={second_cluster.PYTHON}"]
+    return failed, _run_pytest("-p", "tests.two_clusters", *workers, ORDER, *words)
+
+
+def _deploy_and_check() -> list[str]:
+    with ThreadPoolExecutor() as pool:
+        checks = pool.submit(_run_checks)
+        bring_up(meanwhile=_install_test_packages)
+    return _report(checks.result())
+
+
+def _compile_tests() -> None:
+    """Otherwise every worker would compile all that the tests import. An error shows in the run itself."""
+    succeeds("nice", ROOT / "hack" / "in", "pytest", "--collect-only", "--quiet")
+
+
+def _run_pytest(*words: str) -> int:
     say("\n$ pytest")
-    pytest = ["pytest", f"--numprocesses={WORKERS}", ORDER, *words]
-    return failed, subprocess.call([ROOT / "hack" / "in", *pytest], cwd=ROOT)
+    return subprocess.call([ROOT / "hack" / "in", "pytest", *words], cwd=ROOT)
 
 
 def _install_test_packages() -> None:
-    applications.fetch()
-    clients.install()
+    with ThreadPoolExecutor() as pool:
+        tasks = [pool.submit(each) for each in (applications.fetch, clients.install, _install_programs)]
+    for task in tasks:
+        task.result()
+
+
+def _install_programs() -> None:
     if debian.can_install():
         debian.install(TEST_PACKAGES)
         debian.unpack(["prometheus"], PROMETHEUS)
@@ -81,7 +117,7 @@ def _run_checks() -> dict[str, subprocess.CompletedProcess[str]]:
     path = os.pathsep.join([str(VENV / "bin"), str(ACTIONLINT.bin), *os.get_exec_path()])
     return {
         " ".join(check): subprocess.run(
-            check,
+            ["nice", *check],
             env=os.environ | {"PATH": path},
             cwd=ROOT,
             stdout=subprocess.PIPE,
