@@ -41,7 +41,7 @@ def deploy(cluster: Cluster, tag: str, workspace_tag: str, tree: Path) -> None:
             *("--set", f"service.nodePort={cluster.port}"),
             *(f"--set-string={key}={value}" for key, value in texts.items()),
             # The chart wins over what a test or a person changed with kubectl.
-            *("--force-conflicts", "--wait", "--timeout", "2m"),
+            *("--force-conflicts", "--wait", "--timeout", "5m"),
             check_while_running=lambda: _fail_on_crash_loop(cluster, tag),
         )
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 HIERARCHIES = Path("/sys/fs/cgroup")
+USUAL_SHARES = 1024
 
 
 def uses_v1() -> bool:
@@ -28,6 +29,11 @@ def create(cgroup: Path) -> None:
     for name in ("cpuset.cpus", "cpuset.mems"):
         if (cgroup / name).exists():
             (cgroup / name).write_text((cgroup.parent / name).read_text())
+
+
+def double_processor_share(cgroup: Path) -> None:
+    if (shares := cgroup / "cpu.shares").exists():
+        shares.write_text(str(2 * USUAL_SHARES))
 
 
 def try_to_remove(cgroup: Path) -> bool:

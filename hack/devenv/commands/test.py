@@ -70,7 +70,7 @@ def _run_full(words: list[str]) -> tuple[list[str], int]:
     with ThreadPoolExecutor() as pool:
         upgrades = pool.submit(second_cluster.test_upgrades, words)
         failed = _deploy_and_check()
-        _compile_tests()
+        _compile_tests(words)
         failed += upgrades.result()
     workers = [f"--tx={WORKERS}*popen", f"--tx=popen//python={second_cluster.PYTHON}"]
     return failed, _run_pytest("-p", "tests.two_clusters", *workers, ORDER, *words)
@@ -83,9 +83,9 @@ def _deploy_and_check() -> list[str]:
     return _report(checks.result())
 
 
-def _compile_tests() -> None:
+def _compile_tests(words: list[str]) -> None:
     """Otherwise every worker would compile all that the tests import. An error shows in the run itself."""
-    succeeds("nice", ROOT / "hack" / "in", "pytest", "--collect-only", "--quiet")
+    succeeds("nice", ROOT / "hack" / "in", "pytest", "--collect-only", *words)
 
 
 def _run_pytest(*words: str) -> int:
