@@ -49,13 +49,18 @@ async def gather(
         found = await mirror.find(namespace, name)
         return sorted(found, key=lambda each: each.metadata.creation_timestamp or now)
 
-    executor, with_passwords, shared, policy, routes, origin = await asyncio.gather(
-        cluster.get(kinds.EXECUTOR, namespace, name),
-        _find_passwords(cluster, workspace),
-        _find_shared_ledgers(cluster, terms),
-        _find_policy(cluster, parts, namespace, name),
-        read_routes(cluster, namespace, name, settings),
-        read_origin(cluster, namespace, workspace.spec.from_),
+    # Someone waits for a handover, so its searches go out with the other reads, not before each write.
+    is_searched = workspace.status.state is None and workspace.spec.pool is not None
+    (executor, with_passwords, shared, policy, routes, origin), _ = await asyncio.gather(
+        asyncio.gather(
+            cluster.get(kinds.EXECUTOR, namespace, name),
+            _find_passwords(cluster, workspace),
+            _find_shared_ledgers(cluster, terms),
+            _find_policy(cluster, parts, namespace, name),
+            read_routes(cluster, namespace, name, settings),
+            read_origin(cluster, namespace, workspace.spec.from_),
+        ),
+        parts.search(workspace.metadata, [kinds.POD, kinds.CLAIM] if is_searched else []),
     )
     if not terms.refusal and (refusal := await check_mounts(cluster, namespace, workspace.spec)):
         terms = replace(terms, refusal=refusal)
@@ -64,6 +69,7 @@ async def gather(
     found_secrets = await parts.secrets.find(namespace, name)
     named = {each.metadata.name: each for each in await parts.config_maps.find(namespace, name)}
     kept = [named.get(each.config_map_name(name)) for each in (records, hosts)]
+    uids = frozenset(each.metadata.uid for found in (pods, claims) for each in found)
     seen = Observed(
         terms,
         now,
@@ -78,7 +84,7 @@ async def gather(
         policy,
         routes,
         [each.metadata for each in kept if each],
-        labelled_uids=frozenset(each.metadata.uid for found in (pods, claims) for each in found),
+        labelled_uids=None if is_searched else uids,
         origin=origin if origin and origin.is_open_to(workspace.spec.account) else None,
         membership=membership,
         shared_budgets=[StoredBudget.read(each) for each in shared if _kind_of(each) == BUDGET],

@@ -1,6 +1,7 @@
 """Each workspace's pods, claims, Secrets, ConfigMaps and policy, as watches and our own writes tell of them.
 
-A search by label makes the API server walk the whole namespace, so a pass makes one only in `require_known`.
+A search by label makes the API server walk the whole namespace, so a pass makes one only before it
+adds a pod or a claim.
 """
 
 import asyncio
@@ -51,14 +52,18 @@ class WorkspaceParts:
         every: list[Mirror[Any]] = [self.pods, self.claims, self.secrets, self.config_maps, self.policies]
         self.caches = [each.cache for each in every]
 
+    async def search(self, workspace: Metadata, wanted: Collection[kinds.Kind]) -> set[str]:
+        """The UIDs of its pods or claims, from Kubernetes itself. The mirrors then show them too."""
+        mirrors: list[Mirror[Any]] = [self.pods, self.claims]
+        searches = (
+            each.search(workspace.namespace, workspace.name) for each in mirrors if each.cache.kind in wanted
+        )
+        return {each.metadata.uid for found in await asyncio.gather(*searches) for each in found}
+
     async def require_known(
-        self, workspace: Metadata, uids: Collection[str], before: Iterable[Action]
+        self, workspace: Metadata, uids: Collection[str] | None, before: Iterable[Action]
     ) -> None:
         """Pods and claims have drawn names, so Kubernetes would not refuse a second one."""
         added = {each.kind for each in before if isinstance(each, Create | Take)}
-        mirrors: list[Mirror[Any]] = [self.pods, self.claims]
-        searches = (
-            each.search(workspace.namespace, workspace.name) for each in mirrors if each.cache.kind in added
-        )
-        if any(each.metadata.uid not in uids for found in await asyncio.gather(*searches) for each in found):
+        if uids is not None and (await self.search(workspace, added)).difference(uids):
             raise KubeError(409, "A pod or a claim has come that the pass had not seen.")

@@ -107,8 +107,8 @@ class Observed:
     routes: list[Placed] = field(default_factory=list)
     # The ConfigMaps with the pins and counted uses, and with the accepted Hosts table.
     records: list[Metadata] = field(default_factory=list)
-    # Of every pod and claim with its label, whoever's it is.
-    labelled_uids: frozenset[str] = frozenset()
+    # Of every pod and claim with its label, whoever's it is. None where Kubernetes has just been searched.
+    labelled_uids: frozenset[str] | None = frozenset()
     # What `spec.from` names, unless that is another account's.
     origin: WorkspaceSnapshot | None = None
     # Read only while this workspace's address is in question.
