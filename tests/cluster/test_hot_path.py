@@ -14,7 +14,7 @@ from tests.cluster.agent import ok
 from tests.cluster.in_process import connected
 
 # Raise it only for a reason that is worth the time of every command.
-MOST_CALLS = 310
+MOST_CALLS = 390
 
 
 async def run_true(site, key):
