@@ -9,6 +9,7 @@ import uvloop
 from starlette.types import ASGIApp
 
 from execbay_api.app import build_site
+from execbay_api.core import heap
 from execbay_api.core.settings import Settings
 from execbay_api.core.shutdown import shutting_down
 from execbay_api.services import Services
@@ -32,7 +33,9 @@ class _Server(uvicorn.Server):
 
 async def serve(settings: Settings) -> None:
     async with kube.connect() as cluster:
-        await _serve_http(build_site(Services(cluster, settings)), settings)
+        services = Services(cluster, settings)
+        services.chores.append(heap.trim)
+        await _serve_http(build_site(services), settings)
 
 
 async def _serve_http(site: ASGIApp, settings: Settings) -> None:

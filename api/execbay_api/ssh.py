@@ -6,6 +6,7 @@ import signal
 
 import uvloop
 
+from execbay_api.core import heap
 from execbay_api.core.settings import Settings
 from execbay_api.services import BaseServices
 from execbay_api.sshd.parts import Parts
@@ -30,6 +31,7 @@ async def serve(settings: Settings) -> None:
         )
         server = Server(parts, settings.ssh)
         base.start(launch)
+        launch(heap.trim())
         listening = group.create_task(server.run())
         await stop.wait()
         await asyncio.sleep(_LAME_DUCK_SECONDS)

@@ -4,6 +4,7 @@ import array
 import asyncio
 import contextlib
 import fcntl
+import gc
 import os
 import socket
 import time
@@ -22,6 +23,7 @@ from execbay_executor.system.tasks import in_background
 # Callers ping far more often than this, so a stream this silent has lost its other end.
 _SILENCE_SECONDS = 120
 _HANDOVER_SECONDS = 10
+_CALLS_END_SECONDS = 1
 # The runtime empties a pipe 32 KiB at a time, and waking for each would cost more than the copying.
 _FULL_PIPE_SECONDS = 0.003
 
@@ -53,6 +55,8 @@ async def _take_over(connection: socket.socket, routes: Mapping[str, Route], hel
             received.callback(os.close, descriptor)
         if len(descriptors) == 2 and _came_from_outside(*attach.sender_of(ancillary)):
             await _Stream(routes, descriptors[0], descriptors[1]).run(hello, connection)
+    # A broken stream's errors and buffers refer to each other, and Python collects too seldom to free them.
+    asyncio.get_running_loop().call_later(_CALLS_END_SECONDS, gc.collect)
 
 
 def _came_from_outside(pid: int, uid: int) -> bool:
