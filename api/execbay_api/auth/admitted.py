@@ -1,12 +1,11 @@
 """Remembers whom a key was let in as, until anything changes that could give another answer."""
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from execbay_api.auth.caller import Caller
 from execbay_api.cluster.caches import Caches
+from execbay_api.cluster.derived import Derived
 from execbay_api.core.workspace_ref import WorkspaceRef
 
 # A key's digest, and the workspace that the URL names.
@@ -17,16 +16,12 @@ class Admitted:
     """A command checks its key three times, and the answer depends only on the caches and the clock."""
 
     def __init__(self, caches: Caches) -> None:
-        self._caches = caches
-        self._version = caches.version
-        # Each with the time at which its key or its workspace expires.
-        self._callers: dict[Entry, tuple[Caller, float]] = {}
+        self._require_fresh = caches.require_fresh
+        self._callers: Derived[Caller] = Derived(caches)
 
     def recall(self, entry: Entry) -> Caller | None:
-        caller, ends_at = self._callers.get(entry, (None, 0.0))
-        if caller is None or self._version != self._caches.version or time.time() >= ends_at:
-            return None
-        self._caches.require_fresh(caller.workspace.metadata.namespace)
+        if caller := self._callers.get(entry):
+            self._require_fresh(caller.workspace.metadata.namespace)
         return caller
 
     def remember(self, entry: Entry, check: Callable[[], Caller]) -> Caller:
@@ -42,10 +37,7 @@ class Admitted:
             return self.remember(entry, checked.current)
 
         caller = replace(checked, current=current)
-        if self._version != self._caches.version:
-            self._version, self._callers = self._caches.version, {}
         # Grants run out too, and few callers have any.
         if not checked.grants:
-            ends = (checked.expires_at, checked.workspace.spec.expires_at)
-            self._callers[entry] = caller, min((end.timestamp() for end in ends if end), default=math.inf)
+            self._callers.put(entry, caller, checked.expires_at, checked.workspace.spec.expires_at)
         return caller

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from execbay_api.cluster.caches import WATCH_SECONDS, Caches, account_name
+from execbay_api.cluster.derived import Derived
 from execbay_api.core.codes import Code
 from execbay_api.core.errors import ApiError
 from execbay_api.core.workspace_ref import AccountRef, WorkspaceRef
@@ -24,6 +25,7 @@ class WorkspaceView:
         self.accounts, self.account_secrets = caches.accounts, caches.account_secrets
         self.change, self.until = caches.change, caches.until
         self._require_fresh = caches.require_fresh
+        self.pods_for_commands: Derived[Pod] = Derived(caches)
 
     def workspace(self, workspace_ref: WorkspaceRef) -> Workspace | None:
         if not self.workspaces.covers(workspace_ref.namespace):

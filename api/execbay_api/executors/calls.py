@@ -97,7 +97,7 @@ class Executors:
             attempts += 1
             if pinned:
                 connection = await self._connect_to(caller, pinned)
-            elif pod := self._pod_finder.pod_for_commands(self._view.executor_state(caller.workspace)):
+            elif pod := self._pod_finder.pod_for_commands_in(caller.workspace):
                 connection = await self._connect(pod)
             else:
                 connection = await self._connect(await self._pod_finder.await_pod_for_commands(caller))

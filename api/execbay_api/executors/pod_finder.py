@@ -16,6 +16,7 @@ from execbay_crds.executor import FILES_ANNOTATION, Executor
 from execbay_crds.executor_state import NO_FILES, ExecutorState, Obstacle
 from execbay_crds.meta import Manifest
 from execbay_crds.reasons import Reason
+from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.errors import StreamError
 from execbay_executor.system.tasks import in_background
 from execbay_kube import kinds, managers
@@ -61,6 +62,15 @@ class PodFinder:
     def pod_for_commands(self, standing: ExecutorState) -> Pod | None:
         pod = self._view.pod(standing.workspace) if standing.running else None
         return pod if pod and pod.serving else None
+
+    def pod_for_commands_in(self, workspace: Workspace) -> Pod | None:
+        known, metadata = self._view.pods_for_commands, workspace.metadata
+        question = metadata.uid, metadata.resource_version
+        if pod := known.get(question):
+            return pod
+        if pod := self.pod_for_commands(standing := self._view.executor_state(workspace)):
+            known.put(question, pod, standing.stop_at, workspace.spec.expires_at)
+        return pod
 
     def pod_for_files(self, standing: ExecutorState) -> Pod | None:
         running = standing.workspace.status.condition("Running")

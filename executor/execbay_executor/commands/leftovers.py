@@ -1,6 +1,7 @@
 """Whether a command that has exited left processes that will be ended, so that its reply can say so."""
 
 import asyncio
+import functools
 import os
 from typing import NamedTuple
 
@@ -61,11 +62,18 @@ def _progress(pid: int) -> _Progress:
     return _Progress(fields[0] in b"ST", sum(map(int, fields[11:15])))
 
 
+@functools.cache
+def _own_children() -> int:
+    return os.open(f"/proc/self/task/{os.getpid()}/children", os.O_RDONLY)
+
+
 def _orphans(family: Family) -> list[int]:
     """Process 1 inherits them, so an ordinary command costs one small read, and no walk through /proc."""
     try:
-        with open(f"/proc/self/task/{os.getpid()}/children", "rb", buffering=0) as file:
-            candidates = [int(word) for word in file.read().split()]
+        descriptor, listed = _own_children(), b""
+        while piece := os.pread(descriptor, 4096, len(listed)):
+            listed += piece
+        candidates = list(map(int, listed.split()))
     except FileNotFoundError:
         candidates = processes.pids()
     except OSError:  # Out of descriptors. The command must still end.

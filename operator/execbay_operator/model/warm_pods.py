@@ -15,7 +15,7 @@ HANDOVER_FIRST_SECONDS = 0.1
 # Starting a pod takes much of a node's processor, so a refill waits this long after the last handover.
 REFILL_AFTER_SECONDS = 0.5
 # A pool that is running low waits no longer than this after the first.
-_RUSH_SECONDS = 1
+_RUSH_SECONDS = 2
 
 
 class WarmPod(NamedTuple):
@@ -56,7 +56,10 @@ class WarmPods:
             return None
         if self.calm_for(key) >= REFILL_AFTER_SECONDS:
             self._rush_began_at[key] = time.monotonic()
-        now = self._asked_at[key] = time.monotonic()
+        now = time.monotonic()
+        # Handovers that come at once are served in turn, so the last is noted at about its turn.
+        turn = self._asked_at.get(key, 0) + HANDOVER_FIRST_SECONDS
+        self._asked_at[key] = max(now, min(turn, self._rush_began_at[key] + _RUSH_SECONDS))
         self._given_at = {slot: at for slot, at in self._given_at.items() if now - at < 10 * HANDOVER_SECONDS}
         self._given_at[(warm := ready.pop(0)).slot] = now
         return warm
