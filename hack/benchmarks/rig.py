@@ -47,8 +47,8 @@ class Rig:
 
 
 @contextlib.asynccontextmanager
-async def rig(keep_system: bool = False, **more: object) -> AsyncIterator[Rig]:
-    name = f"bench-{secrets.token_hex(3)}"
+async def rig(keep_system: bool = False, prefix: str = "bench-", **more: object) -> AsyncIterator[Rig]:
+    name = prefix + secrets.token_hex(3)
     key = keys.mint(NAMESPACE, name)
     ssh_key = {"ref": f"vault://{name}/key"}
     spec = {

@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 from benchmarks.report import milliseconds, print_latency, verdict
 from benchmarks.rig import NAMESPACE, Rig
+from benchmarks.rig import rig as new_rig
+from devenv.enforcer import early
 from execbay_crds import keys
 from execbay_crds.meta import WORKSPACE_LABEL, Manifest, Metadata
 from execbay_crds.pool import POOL_LABEL
@@ -52,19 +54,30 @@ async def _from_a_pool(rig: Rig) -> bool:
 
 
 async def _from_a_stop(rig: Rig) -> bool:
+    async def wake(each: Rig) -> float:
+        await _pause()
+        time = await milliseconds(lambda: each.run("true"))
+        await stop(each)
+        return time
+
     print("\nFrom a stop, with the node at rest and a random pause before each")
     ours = await rig.cluster.get(kinds.POD, NAMESPACE, rig.pod)
     assert ours is not None
-    samples = []
-    for _ in range(_SAMPLES):
-        await stop(rig)
-        baseline = await _bare_pod(rig, ours["spec"]["containers"][0]["image"])
-        await _pause()
-        samples.append((await milliseconds(lambda: rig.run("true")), baseline))
-    wake = print_latency("a stopped workspace, to its first result", [each for each, _ in samples])
-    baseline = print_latency("a bare pod, to the first exec that works", [each for _, each in samples])
+    image = ours["spec"]["containers"][0]["image"]
+    async with new_rig(prefix=early.PREFIX) as known_early:
+        await asyncio.gather(stop(rig), stop(known_early))
+        samples = [
+            (await wake(rig), await wake(known_early), await _bare_pod(rig, image)) for _ in range(_SAMPLES)
+        ]
     rig.pod = (await rig.run("hostname")).strip()
-    return verdict(f"p50 is {wake / baseline:.2f} of a bare pod's", "2", wake <= 2 * baseline)
+    labels = (
+        "a stopped workspace, to its first result",
+        "the same, if its policy needs no report",
+        "a bare pod, to the first exec that works",
+    )
+    usual, unreported, baseline = map(print_latency, labels, map(list, zip(*samples, strict=True)))
+    print(f"  Where the policy needs no report, p50 is {unreported / baseline:.2f} of a bare pod's")
+    return verdict(f"p50 is {usual / baseline:.2f} of a bare pod's", "2", usual <= 2 * baseline)
 
 
 async def take_over(rig: Rig, pool: str, template: Manifest, count: int = 1) -> float:

@@ -9,7 +9,7 @@ from tests.waiting import eventually
 
 
 @contextlib.contextmanager
-def broken_webhook(label, value, resources, operations=("CREATE",)):
+def broken_webhook(label, value, resources, operations=("CREATE",), only_if="true"):
     """Its Service does not exist, so Kubernetes answers 500 for whatever has the label. Yields its name."""
     name = f"broken-{secrets.token_hex(4)}.execbay.test"
     everywhere = {"apiGroups": ["*"], "apiVersions": ["*"]}
@@ -19,6 +19,9 @@ def broken_webhook(label, value, resources, operations=("CREATE",)):
         "sideEffects": "None",
         "clientConfig": {"service": {"namespace": cluster.NAMESPACE, "name": "no-such-service"}},
         "objectSelector": {"matchLabels": {label: value}},
+        "matchConditions": [
+            {"name": "only-if", "expression": f"object.kind == 'ServiceAccount' || {only_if}"}
+        ],
         "rules": [
             {**everywhere, "resources": resources, "operations": list(operations)},
             {**everywhere, "resources": ["serviceaccounts"], "operations": ["CREATE"]},

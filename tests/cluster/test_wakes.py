@@ -1,11 +1,18 @@
 """A wake runs the supervisor from the copy on the volume, and a workspace may do without its sandbox."""
 
 import json
+import secrets
 
+from devenv.enforcer import early
+from execbay_crds.meta import WORKSPACE_LABEL
 from tests.cluster import kubectl as cluster
+from tests.cluster import network
+from tests.cluster.admission import broken_webhook
 from tests.cluster.agent import ok, printed, refused
+from tests.cluster.network import FAR, PRIVATE, needs_outside
 from tests.cluster.pools import Pool
 from tests.cluster.workspaces import BUSYBOX
+from tests.waiting import eventually
 
 
 def init_containers(workspace):
@@ -44,6 +51,26 @@ def test_a_wake_needs_no_init_container_and_the_agent_cannot_change_what_it_runs
     assert init_containers(stopped) == []
     assert causes == [*["Read-only file system"] * 3, "Invalid cross-device link"]
     assert printed(agent.jail("touch file && echo written")) == "written"
+
+
+@needs_outside
+def test_a_wake_does_not_wait_for_the_kubelet_where_the_network_plugin_does_not(new_workspace):
+    stopped = stopped_after_use(new_workspace(early.PREFIX + secrets.token_hex(4)))
+    agent, has_address = stopped.agent(), "has(object.status.podIP)"
+
+    with broken_webhook(WORKSPACE_LABEL, stopped.name, ["pods/status"], ["UPDATE"], only_if=has_address):
+        stopped.scale(1)
+        stopped.await_condition("Running")
+        begun = agent.start("read line; echo $line")
+
+        assert network.reached(agent, (PRIVATE, 80), (FAR, 80)) == [(FAR, 80)]
+        assert printed(agent.jail("echo jailed")) == "jailed"
+        assert agent.get("files/file").text == "kept\n"
+        assert stopped.pod()["status"]["phase"] == "Pending"
+
+    eventually(lambda: stopped.pod()["status"]["phase"] == "Running", 90)
+    ok(agent.input(begun, text="still here\n"))
+    assert agent.finish(begun)["output"] == "still here\n"
 
 
 def test_a_lost_copy_costs_only_time_and_none_is_kept_where_a_link_could_lead_to_it(new_workspace):

@@ -6,12 +6,14 @@ import sys
 import threading
 import time
 
+from devenv.enforcer.early import EarlyPods
 from devenv.enforcer.rules import Cluster, Manifest
 
 PATHS = ["/api/v1/pods", "/api/v1/namespaces", "/apis/networking.k8s.io/v1/networkpolicies"]
 
 known: dict[str, dict[str, Manifest]] = {}
 changed = threading.Event()
+early = EarlyPods(changed)
 
 
 def is_kept(manifest: Manifest) -> bool:
@@ -43,22 +45,26 @@ def follow(path: str) -> None:
                 if event["type"] == "ERROR":
                     continue
                 manifest, uid = event["object"], event["object"]["metadata"]["uid"]
-                if event["type"] != "DELETED" and is_kept(manifest):
+                is_there, was_kept = event["type"] != "DELETED", uid in objects
+                if is_there and is_kept(manifest):
                     objects[uid] = manifest
-                elif objects.pop(uid, None) is None:
-                    continue
-                if bears_on_rules(manifest):
+                else:
+                    objects.pop(uid, None)
+                early.note(manifest, is_there and uid not in objects)
+                if (was_kept or uid in objects) and bears_on_rules(manifest):
                     changed.set()
 
 
 def main(node: str | None = None, *through: str) -> None:
     for path in PATHS:
         threading.Thread(target=follow, args=(path,), daemon=True).start()
+    threading.Thread(target=early.run, daemon=True).start()
     applied = None
     while changed.wait():
         changed.clear()
         if len(known) == len(PATHS):
-            pods, namespaces, policies = (list(known[path].values()) for path in PATHS)
+            pods = list((early.with_addresses() | known[PATHS[0]]).values())
+            namespaces, policies = (list(known[path].values()) for path in PATHS[1:])
             ruleset = Cluster(pods, namespaces, policies, node).ruleset()
             if ruleset != applied:
                 subprocess.run([*through, "nft", "-f", "-"], input=ruleset, text=True, check=True)
