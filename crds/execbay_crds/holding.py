@@ -58,7 +58,7 @@ class Holding:
 def lack_of_room(account: Account, others: Collection[Share], wanted: Share) -> str | None:
     limits, name = account.spec.limits, account.metadata.name
     if len(others) >= limits.workspaces:
-        return f"The account {name} has all the {limits.workspaces} workspaces that it may have. Delete one."
+        return f"The account {name} has as many workspaces as it may have: {limits.workspaces}. Delete one."
     if lack := lack_of_storage(account, others, wanted):
         return lack
     return too_many_running(account, sum(each.is_running for each in others)) if wanted.is_running else None

@@ -59,7 +59,7 @@ def test_the_command_allows_a_key_for_days_lists_it_and_revokes_it(workspace, ag
     own = Login(agent, tmp_path)
     assert "was not sent" in execbay("ssh-access", "allow", workspace.name, own.key).stderr
 
-    as_owner("ssh-access", "allow", workspace.name, f"{own.key}.pub", "--expires-in", str(3 * 86400))
+    as_owner("ssh-access", "allow", workspace.name, f"{own.key}.pub", "--expires-in", "3d")
 
     sessions = json.loads(as_owner("ssh-access", "list", workspace.name, "--json"))
     (ends,) = (each["expires_at"] for each in sessions if each["session_id"] == own.reply["session_id"])

@@ -12,7 +12,9 @@ def add_parsers(commands: options.Commands) -> None:
     what.add_argument("path", nargs="?", metavar="[WORKSPACE:]PATH")
     what.add_argument("--list", nargs="?", const="", metavar="WORKSPACE", help="list your links instead")
     what.add_argument("--revoke", metavar="[WORKSPACE:]ID", help="end one of them")
-    link.add_argument("--expires-in", type=int, default=3600, metavar="SECONDS", help="by default, 3600")
+    link.add_argument(
+        "--expires-in", type=options.seconds, default=3600, metavar="TIME", help="by default, 1h"
+    )
     link.set_defaults(run=_link)
     options.add_common(link)
 

@@ -21,7 +21,7 @@ def add_parsers(commands: options.Commands) -> None:
     what.add_argument("--restore", metavar="[WORKSPACE:]NAME", help="go back to one; later changes are gone")
     what.add_argument("--delete", metavar="[WORKSPACE:]NAME", help="delete one")
     snapshot.add_argument("-m", "--description", metavar="TEXT", help="what it is for")
-    snapshot.add_argument("--expires-in", type=int, metavar="SECONDS", help="by default, never")
+    snapshot.add_argument("--expires-in", type=options.seconds, metavar="TIME", help="by default, never")
     snapshot.add_argument("--no-wait", action="store_true", help="return before it is ready")
     snapshot.set_defaults(run=_snapshot)
     options.add_common(snapshot)

@@ -12,7 +12,7 @@ def add_parsers(commands: options.Commands) -> None:
     access = commands.add_parser("ssh-access", help="allow, list or revoke SSH keys for a workspace's jail")
     actions = access.add_subparsers(required=True, metavar="ACTION")
     allow = actions.add_parser("allow", help="let a public key log in, and print where")
-    allow.add_argument("--expires-in", type=int, metavar="SECONDS", help="by default, 12 hours")
+    allow.add_argument("--expires-in", type=options.seconds, metavar="TIME", help="by default, 12h")
     allow.set_defaults(run=_allow)
     listing = actions.add_parser("list", help="list your SSH sessions, with the present port")
     listing.set_defaults(run=_list)
