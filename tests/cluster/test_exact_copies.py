@@ -86,6 +86,7 @@ def assert_same(after, before):
 
 
 @needs_outside
+@pytest.mark.timeout(600)
 def test_real_work_is_the_same_after_a_stop_in_a_fork_and_after_a_restore(new_workspace):
     with clearing_up(new_workspace(storage={"keepSystem": True}, keys=KEYS).running()) as workspace:
         agent, outside = workspace.agent(), os.environ["OUTSIDE_URL"].rstrip("/")

@@ -31,6 +31,8 @@ def workspace(module_workspace):
         yield workspace.running()
 
 
+# Some thousands of requests, beside the other workers' tests.
+@pytest.mark.timeout(600)
 def test_generated_requests_get_no_5xx_and_no_undocumented_reply(workspace):
     url, key = workspace.credentials()
     schema = schemathesis.openapi.from_dict(ok(workspace.client().get("openapi.json")))

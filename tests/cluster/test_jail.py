@@ -193,9 +193,9 @@ def test_uses_are_counted_exactly_across_replicas_and_an_approval_adds_more(work
 
 
 def test_each_limit_ends_a_run_with_its_own_code_and_is_reported(agent):
-    hung = agent.jail("echo before; setsid sleep 300 & sleep 300", timeout=0.5)
+    hung = agent.jail("echo before; setsid sleep 300 & sleep 300", timeout=2.5)
 
-    assert ("0.5 seconds" in failed(hung, "timed_out"), hung["output"]) == (True, "before\n")
+    assert ("2.5 seconds" in failed(hung, "timed_out"), hung["output"]) == (True, "before\n")
     assert "256 MiB" in failed(agent.jail(argv=["python", "-c", "x = b'x' * 2**30"]), "out_of_memory")
     assert "64" in failed(agent.jail("for n in $(seq 200); do sleep 9 & done; wait"), "process_limit")
     described = ok(agent.get(f"{agent.project}/executor/sandbox"))

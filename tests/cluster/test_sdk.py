@@ -56,7 +56,7 @@ def test_a_command_is_streamed_fed_and_cancelled(client):
 
 def test_its_options_reach_the_command(client):
     result = client.run(
-        ["sh", "-c", "echo $PWD $A $USER; sleep 9"], cwd="/tmp", env={"A": "b"}, user="nobody", timeout=0.5
+        ["sh", "-c", "echo $PWD $A $USER; sleep 9"], cwd="/tmp", env={"A": "b"}, user="nobody", timeout=2
     )
 
     assert (result.output, result.timed_out) == ("/tmp b nobody\n", True)

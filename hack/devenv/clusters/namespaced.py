@@ -14,7 +14,7 @@ from devenv import conda, debian
 from devenv.builders import Buildah, docker_problem
 from devenv.clusters import cgroups, image_store, process
 from devenv.clusters.base import Cluster, import_image
-from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, IS_SECOND_CLUSTER, ROOT, STATE
+from devenv.paths import CACHE, CHECKOUT_NAME, CLUSTER_FILES, ROOT, STATE
 from devenv.steps import Argument, StepError, succeeds, tail, wait_until
 
 HOST_PACKAGES = {
@@ -138,9 +138,8 @@ class NamespacedCluster(Cluster):
         self._cgroups_record.write_text("\n".join(map(str, own_cgroups)))
         for cgroup in own_cgroups:
             cgroups.create(cgroup)
-            # Its tests wait for whole releases to start, while the first cluster keeps the processor busy.
-            if IS_SECOND_CLUSTER:
-                cgroups.double_processor_share(cgroup)
+            # With the usual share, a whole cluster would weigh no more than one process of a test.
+            cgroups.double_processor_share(cgroup)
         # A process must be in the cgroups before unshare makes them its root.
         join = 'while [ "$1" != -- ]; do echo $$ >"$1/cgroup.procs"; shift; done; shift; exec "$@"'
         programs = [
