@@ -3,6 +3,8 @@
 import os
 import shlex
 
+import pytest
+
 from tests.archives import EXACT_TAR
 from tests.cluster.agent import ok
 from tests.cluster.network import needs_outside
