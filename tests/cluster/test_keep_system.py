@@ -149,7 +149,7 @@ def test_it_stays_on_its_image_until_a_reset_also_as_a_new_workspace(new_workspa
     workspace.running().agent().sh("echo command >>/etc/log")
 
     workspace.patch(image=DEBIAN)
-    assert eventually(lambda: workspace.status()["system"].get("newerImage")) == DEBIAN
+    assert eventually(lambda: workspace.status().get("system", {}).get("newerImage")) == DEBIAN
     assert "RestartPending" not in workspace.conditions()
     workspace.delete()
     agent = workspace.apply(image=DEBIAN, storage=KEPT, setup="echo setup >>/etc/log").running().agent()
@@ -159,7 +159,7 @@ def test_it_stays_on_its_image_until_a_reset_also_as_a_new_workspace(new_workspa
     ok(agent.post("v1/reset"))
 
     assert agent.sh("cat /etc/log; test -e /etc/debian_version") == "setup"
-    assert eventually(lambda: workspace.status()["system"]).get("newerImage") is None
+    assert eventually(lambda: workspace.status().get("system")).get("newerImage") is None
 
 
 def test_it_stays_on_its_image_when_the_tag_moves(new_workspace, request):
