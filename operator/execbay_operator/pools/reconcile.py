@@ -126,8 +126,10 @@ class PoolReconciler:
         ready = self._stock(key, pool, kept)
         missing = min(pool.spec.size - len(kept), _STARTING_AT_ONCE - (len(kept) - ready))
         is_calm = self._warm_pods.may_refill(key, is_low=ready < pool.spec.size // 2)
+        # A refill can take many seconds, during which the status must not promise pods that have gone.
+        is_due = is_calm and ready >= pool.status.ready
         hold_up = Finding("Failed", *refused) if refused else Finding(*obstacle) if obstacle else None
-        refusal = hold_up or await self._fill(pool, origin, missing if is_calm else 0)
+        refusal = hold_up or await self._fill(pool, origin, missing if is_due else 0)
         status = _status(pool, len(kept), ready, refusal or next(filter(None, findings), None))
         if status != pool.status:
             with unless_overtaken():
