@@ -348,6 +348,9 @@ api:
   podAnnotations: {}
 
 operator:
+  # How many new workspaces from kubectl or Git may wait for a node and volumes at once. More start a large batch sooner
+  # on slow storage, and make an agent's workspace wait longer behind it.
+  startsAtOnce: 16
   # As in a container.
   resources:
     requests: {cpu: 50m, memory: 160Mi}

@@ -53,6 +53,9 @@ class Mirror(Generic[T]):
         """While the watch is broken, it asks Kubernetes."""
         if not self.cache.is_following(namespace):
             return await self.search(namespace, value)
+        return self.known(namespace, value)
+
+    def known(self, namespace: str, value: str) -> list[T]:
         self._forget_what_has_come()
         ahead = (each for each in self._ahead.values() if self._group_of(each) == (namespace, value))
         by_name = {each.metadata.name: each for each in (*self.cache.grouped(namespace, value), *ahead)}

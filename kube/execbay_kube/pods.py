@@ -169,6 +169,11 @@ class Pod(Model):
         return bool(self.shell.state.running) and not is_over and not self.node_lost_at
 
     @property
+    def awaits_node(self) -> bool:
+        """Whether it is in line at the scheduler or for its volumes, rather than short of a node."""
+        return self.node_name is None and (self.cause is None or "unbound" in self.cause.message)
+
+    @property
     def is_unreported(self) -> bool:
         """Whether its containers are next to start, and may have started since the kubelet last looked."""
         is_next = self.phase == "Pending" and not self.installer.name and self.shell.is_being_made

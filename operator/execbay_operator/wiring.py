@@ -28,6 +28,7 @@ from execbay_operator.adapters.ssh_service import SSHService
 from execbay_operator.adapters.trail import Trail
 from execbay_operator.adapters.warnings import Warnings
 from execbay_operator.adapters.workspace_parts import WorkspaceParts
+from execbay_operator.core.intake import Intake
 from execbay_operator.core.settings import Settings
 from execbay_operator.core.workqueue import Key, WorkQueue
 from execbay_operator.dependents.access import AccessReconciler
@@ -138,8 +139,9 @@ async def watch(cluster: kube.Cluster, streams: Streams, settings: Settings, lau
         "targets": TargetReconciler(cluster, targets, accepted).reconcile,
         "expiry": ExpiryReconciler(cluster, jobs, sessions, ports, clients).reconcile,
     }
+    intakes = {"workspaces": Intake(settings.starts_at_once, roster.is_new, parts.awaits_node)}
     queues: dict[str, WorkQueue] = {
-        name: WorkQueue(each, name, roster.is_starting) for name, each in passes.items()
+        name: WorkQueue(each, name, roster.is_starting, intakes.get(name)) for name, each in passes.items()
     }
     caches: list[Cache[Any]] = [
         links,

@@ -41,6 +41,8 @@ spec:
             {{- include "execbay.sshEnv" . | nindent 12 }}
             - name: EXECBAY_DEPLOYMENT
               value: {{ include "execbay.name" . }}-operator
+            - name: EXECBAY_STARTS_AT_ONCE
+              value: {{ .Values.operator.startsAtOnce | int | quote }}
             - name: EXECBAY_SANDBOX
               {{- /* YAML reads a bare `off` as false. */}}
               value: {{ set (deepCopy .Values.sandbox) "profile" (.Values.sandbox.profile | default "off") | toJson | quote }}

@@ -1,8 +1,11 @@
 """The accounts and their members. One leader admits, and never pauses between count and grant."""
 
 import asyncio
+import math
 from dataclasses import replace
 from datetime import UTC, datetime
+
+from cachetools import TTLCache
 
 from execbay_crds.account import Account
 from execbay_crds.holding import Share, too_many_running
@@ -14,7 +17,7 @@ from execbay_kube import kinds
 from execbay_kube.cache import Cache
 from execbay_kube.cluster import Cluster
 from execbay_operator.core.settings import Settings
-from execbay_operator.core.workqueue import Key
+from execbay_operator.core.workqueue import RESYNC_SECONDS, Key
 from execbay_operator.decisions import admission, permission
 from execbay_operator.model.listed import Listed
 from execbay_operator.model.observed import Membership, Observed
@@ -40,6 +43,7 @@ class Roster:
         # By account and then by UID: what has been given that no status shows yet, and who may run.
         self._promised: dict[Key, dict[str, Share]] = {}
         self._places: dict[Key, set[str]] = {}
+        self._deleted: TTLCache[Key, bool] = TTLCache(math.inf, RESYNC_SECONDS)
 
     def take_over(self) -> None:
         """The places that the last leader gave."""
@@ -50,6 +54,11 @@ class Roster:
     def members(self, namespace: str, account: str) -> list[Listed]:
         """With those that it has not admitted."""
         return self.workspaces.grouped(namespace, account)
+
+    def is_new(self, workspace: Key) -> bool:
+        """Another watch may have told of it before this one has."""
+        listed = self.workspaces.get(*workspace)
+        return listed.is_new if listed else workspace not in self._deleted
 
     def is_starting(self, workspace: Key) -> bool:
         listed = self.workspaces.get(*workspace)
@@ -131,6 +140,8 @@ class Roster:
         return refusal
 
     def _follow(self, before: Listed | None, after: Listed | None) -> None:
+        if before and not after:
+            self._deleted[before.key] = True
         if before is None or before.holding.account is None:
             return
         key, uid = _account_of(before), before.holding.uid

@@ -52,6 +52,9 @@ class WorkspaceParts:
         every: list[Mirror[Any]] = [self.pods, self.claims, self.secrets, self.config_maps, self.policies]
         self.caches = [each.cache for each in every]
 
+    def awaits_node(self, workspace: Key) -> bool:
+        return any(pod.awaits_node for pod in self.pods.known(*workspace))
+
     async def search(self, workspace: Metadata, wanted: Collection[kinds.Kind]) -> set[str]:
         """The UIDs of its pods or claims, from Kubernetes itself. The mirrors then show them too."""
         mirrors: list[Mirror[Any]] = [self.pods, self.claims]

@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     catalogue: Catalogue
     accounts_required_in: list[str] = []
     files_idle_timeout: Duration = "2m"
+    starts_at_once: int = 16
     webhook_url: SecretStr = SecretStr("")
     sandbox: SandboxValues = SandboxValues()
     ssh: SSHValues = SSHValues()

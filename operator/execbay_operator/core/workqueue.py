@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from prometheus_client import Counter, Histogram
 
 from execbay_kube.cluster import KubeError
+from execbay_operator.core.intake import Intake
 
 Key = tuple[str, str]
 
@@ -44,12 +45,14 @@ class WorkQueue:
         reconcile: Callable[[str, str], Awaitable[float | None]],
         name: str = "",
         is_starting: Callable[[Key], bool] = lambda _: False,
+        intake: Intake | None = None,
     ) -> None:
         self._seconds, self._errors = _PASS_SECONDS.labels(name), _PASS_ERRORS.labels(name)
         self._reconcile = reconcile
         self._is_starting = is_starting
-        # Those whose turn has come, in order: first for whom someone waits, then the rest.
-        self._lanes: tuple[OrderedDict[Key, None], ...] = (OrderedDict(), OrderedDict())
+        self._intake = intake
+        # In the order of their turns: those for whom someone waits, the rest, and new ones not yet let in.
+        self._lanes: tuple[OrderedDict[Key, None], ...] = (OrderedDict(), OrderedDict(), OrderedDict())
         self._stirred = asyncio.Event()
         self._hurried: TTLCache[Key, bool] = TTLCache(math.inf, HURRY_SECONDS)
         self._wanted: set[Key] = set()
@@ -70,11 +73,12 @@ class WorkQueue:
 
     def hurry(self, key: Key) -> None:
         """Someone waits for this object, so for a while its passes go before the others."""
-        front, back = self._lanes
+        front, *others = self._lanes
         self._hurried[key] = True
-        if key in back:
-            front[key] = back.pop(key)
-            self._stirred.set()
+        for lane in others:
+            if key in lane:
+                front[key] = lane.pop(key)
+                self._stirred.set()
 
     def wake_soon(self, key: Key) -> None:
         """For a pass that sums up many objects, so that a burst of changes costs one."""
@@ -103,25 +107,31 @@ class WorkQueue:
                         await self._stirred.wait()
 
     def _next(self) -> Key | None:
-        (front, back), busy = self._lanes, len(self._busy_since)
+        (front, back, new), busy, intake = self._lanes, len(self._busy_since), self._intake
         if front and busy < 2 * _AT_ONCE:
             return front.popitem(last=False)[0]
-        if back and busy < _AT_ONCE and not self._gives_way():
-            return back.popitem(last=False)[0]
+        if busy >= _AT_ONCE or self._gives_way():
+            return None
+        while back:
+            key, _ = back.popitem(last=False)
+            if not (intake and intake.needs_a_turn(key)):
+                return key
+            new[key] = None
+        if new and intake and intake.has_room(self._busy_since, self._is_in_someones_way()):
+            intake.let_in(key := new.popitem(last=False)[0])
+            return key
         return None
 
-    def _gives_way(self) -> bool:
-        """While someone waits for a start, a backlog moves one pass at a time.
-
-        Going first here is not enough: the start also needs the API server, the scheduler and the volume
-        controller, whose queues the backlog would fill.
-        """
-        lately = time.monotonic() - _BRIEF_SECONDS
-        return (
-            len(self._lanes[1]) > _AT_ONCE
-            and any(since > lately for since in self._busy_since.values())
-            and any(key in self._busy_since or self._is_starting(key) for key in self._hurried)
+    def _is_in_someones_way(self) -> bool:
+        """Whether there is a backlog while someone waits for a start."""
+        return sum(map(len, self._lanes[1:])) > _AT_ONCE and any(
+            key in self._busy_since or self._is_starting(key) for key in self._hurried
         )
+
+    def _gives_way(self) -> bool:
+        """A start also needs the API server, so a backlog that is in its way moves one pass at a time."""
+        lately = time.monotonic() - _BRIEF_SECONDS
+        return any(since > lately for since in self._busy_since.values()) and self._is_in_someones_way()
 
     async def _pass(self, key: Key) -> None:
         if timer := self._timers.pop(key, None):

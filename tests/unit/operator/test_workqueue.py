@@ -4,7 +4,8 @@ import contextlib
 import pytest
 
 from execbay_kube.cluster import KubeError
-from execbay_operator.core import workqueue
+from execbay_operator.core import intake, workqueue
+from execbay_operator.core.intake import Intake
 from execbay_operator.core.workqueue import WorkQueue
 
 
@@ -98,6 +99,65 @@ async def test_passes_that_hang_hold_up_neither_a_backlog_that_gives_way_nor_som
         assert [(await begun.get())[1] for _ in range(16)] == [str(number) for number in range(16)]
         queue.wake(awaited)
         assert await begun.get() == awaited
+
+
+class Newcomers:
+    """Workspaces named by a number are new, and after their first pass they wait for a node."""
+
+    def __init__(self, **options):
+        self.begun, self.without_node = asyncio.Queue(), set()
+        places = Intake(8, lambda key: key[1].isdecimal(), self.without_node.__contains__)
+        self.queue = WorkQueue(self._reconcile, intake=places, **options)
+
+    async def _reconcile(self, *key):
+        self.without_node.add(key)
+        self.begun.put_nowait(key[1])
+
+    async def next(self, count):
+        return [await self.begun.get() for _ in range(count)]
+
+    async def passes_an_old_one_next(self):
+        self.queue.wake(("team", "old"))
+        return await self.next(1) == ["old"]
+
+
+async def test_a_new_workspace_is_let_in_when_an_earlier_one_has_its_node_or_someone_waits_for_it():
+    async with running((team := Newcomers()).queue, backlog=100):
+        assert await team.next(8) == [str(number) for number in range(8)]
+        assert await team.passes_an_old_one_next()
+
+        team.without_node.remove(("team", "3"))
+        assert await team.next(1) == ["8"]
+        team.queue.wake(("team", "5"))
+        assert await team.next(1) == ["5"]
+        team.queue.hurry(("team", "70"))
+        assert await team.next(1) == ["70"]
+        assert await team.passes_an_old_one_next()
+
+
+async def test_none_of_a_backlog_is_let_in_while_someone_waits_for_a_start():
+    team = Newcomers(is_starting=lambda _: True)
+    team.queue.hurry(("team", "awaited"))
+    async with running(team.queue, backlog=100):
+        assert await team.passes_an_old_one_next()
+        assert await team.passes_an_old_one_next()
+
+
+@pytest.mark.parametrize(("allowance", "backlog"), [(0.01, 100), (600, 3)])
+async def test_callers_keep_no_backlog_out_for_long_and_a_few_new_workspaces_not_at_all(
+    allowance, backlog, monkeypatch
+):
+    monkeypatch.setattr(intake, "_ALLOWANCE_SECONDS", allowance)
+    team = Newcomers(is_starting=lambda _: True)
+    team.queue.hurry(("team", "awaited"))
+    async with running(team.queue, backlog):
+        assert await team.next(1) == ["0"]
+
+
+async def test_workspaces_that_never_get_a_node_hold_up_the_others_only_for_a_while(monkeypatch):
+    monkeypatch.setattr(intake, "_LONGEST_SECONDS", 0.01)
+    async with running((team := Newcomers()).queue, backlog=20):
+        assert await team.next(20) == [str(number) for number in range(20)]
 
 
 @contextlib.asynccontextmanager
