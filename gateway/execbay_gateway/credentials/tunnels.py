@@ -138,6 +138,8 @@ def _explained(error: Exception, caller: Caller) -> RefusalError:
             return NotSentError(403, "closed_range", closed_range(caller.workspace.metadata.namespace, host))
         flaw = "does not resolve" if "UNRESOLVED" in page else "can't be reached"
         return NotSentError(502, "unreachable", f"{host} {flaw}. The gateway's log has the cause.")
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return NotSentError(503, "unavailable", "The gateway is starting. Try again.")
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return NotSentError(502, "unreachable", f"No TLS connection to {host} could be made.")
     return RefusalError(502, "bad_reply", f"{host} closed the connection, or its reply was not proper HTTP.")
