@@ -22,7 +22,7 @@ from execbay_crds import keys
 from execbay_crds.meta import GROUP, Manifest, is_label
 from execbay_crds.workspace import Workspace
 from execbay_kube import cluster as kube
-from execbay_kube import kinds
+from execbay_kube import kinds, managers
 from execbay_kube.owner import OwnerError
 from execbay_kube.records import RecordsError
 
@@ -209,7 +209,10 @@ async def create(
     annotations: Mapping[str, str] | None = None,
 ) -> Workspace:
     metadata = {"namespace": namespace, "name": name, "annotations": dict(annotations or {})}
-    made = await cluster.create(kinds.WORKSPACE, {"metadata": metadata, "spec": dict(spec)}, strict=True)
+    manifest = {"metadata": metadata, "spec": dict(spec)}
+    # By this name the operator knows that someone waits for it.
+    manager = managers.of(f"kubernetes:{managers.OURSELVES}")
+    made = await cluster.create(kinds.WORKSPACE, manifest, strict=True, manager=manager)
     return Workspace.model_validate(made)
 
 

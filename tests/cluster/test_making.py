@@ -4,12 +4,14 @@ import asyncio
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import anyio
 import pytest
 
 import execbay
 from execbay_crds import keys
+from execbay_kube import managers
 from tests.cluster import cli
 from tests.cluster import kubectl as cluster
 from tests.cluster.workspaces import BUSYBOX, Workspace
@@ -43,6 +45,13 @@ def lasting_claims(workspace):
 def assert_nothing_is_left(workspace):
     assert not exists(workspace)
     eventually(lambda: workspace.children("pvc,pods") == [], 60, every=0.3)
+
+
+def test_the_operator_can_tell_that_someone_waits_for_what_the_sdk_makes(unmade):
+    began = datetime.now(UTC)
+    with execbay.Client.create(SMALL, name=unmade.name):
+        assert managers.written_for_someone(unmade.get(), since=began)
+        assert managers.writer(unmade.get()) == "kubernetes:execbay"
 
 
 def test_retained_files_outlast_every_create_until_they_are_given_up(unmade):
