@@ -59,6 +59,9 @@ class PullSecret(Model):
     """A Secret in the workspace's namespace."""
 
 
+SANDBOX_IS_OFF = "The Workspace has sandbox: false. Remove that, and restart."
+
+
 class PodTemplate(Model):
     image: Annotated[str, Field(max_length=512, pattern=r"^\S+$")] | None = None
     """Any Linux image. The default has Bash, Python, Node, git and build tools."""

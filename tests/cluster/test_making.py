@@ -50,8 +50,9 @@ def assert_nothing_is_left(workspace):
 def test_the_operator_can_tell_that_someone_waits_for_what_the_sdk_makes(unmade):
     began = datetime.now(UTC)
     with execbay.Client.create(SMALL, name=unmade.name):
-        assert managers.written_for_someone(unmade.get(), since=began)
-        assert managers.writer(unmade.get()) == "kubernetes:execbay"
+        made = cluster.get("workspace", unmade.name, "--show-managed-fields")
+    assert managers.written_for_someone(made, since=began)
+    assert managers.writer(made) == "kubernetes:execbay"
 
 
 def test_retained_files_outlast_every_create_until_they_are_given_up(unmade):

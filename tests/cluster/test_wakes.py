@@ -102,3 +102,11 @@ def test_a_workspace_without_a_sandbox_has_one_container_and_one_disk(new_worksp
         assert ok(agent.get(f"{agent.project}/executor/sandbox"))["available"] is False
         assert [container["name"] for container in each.pod()["spec"]["containers"]] == ["shell"]
         assert len(each.children("pvc")) == 1
+
+    cold.stop()
+    refused(cold.agent().submit("true"), 409, "sandbox_unavailable")
+    assert cold.get("executor")["spec"]["replicas"] == 0
+
+    warm.patch(sandbox=None)
+    eventually(lambda: "was made with" in refused(warm.agent().submit("true"), 409, "sandbox_unavailable"))
+    assert "`sandbox`" in warm.await_condition("RestartPending")["message"]

@@ -11,6 +11,7 @@ from execbay_api.core.errors import ApiError
 from execbay_api.executors.calls import Connection, Executors
 from execbay_crds.meta import Condition
 from execbay_crds.reasons import Reason
+from execbay_crds.template import SANDBOX_IS_OFF
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.calls.activity import Hold
 from execbay_executor.protocol.calls.sandbox import TakeTurn
@@ -63,6 +64,9 @@ class Sandboxes:
     async def holding(
         self, caller: Caller, needs_jail: bool, in_turn: bool = False
     ) -> AsyncIterator[tuple[Container, Turn | None]]:
+        # A start would only spend the budget.
+        if caller.workspace.spec.sandbox is False and self._view.pod(caller.workspace) is None:
+            raise ApiError(Code.SANDBOX_UNAVAILABLE, SANDBOX_IS_OFF)
         with contextlib.ExitStack() as held:
 
             async def hold(shell: Connection) -> tuple[Container, Turn | None]:

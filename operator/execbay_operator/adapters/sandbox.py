@@ -5,6 +5,7 @@ import asyncio
 from execbay_crds.executor import Executor
 from execbay_crds.network import closed_range
 from execbay_crds.reasons import Reason
+from execbay_crds.template import SANDBOX_IS_OFF
 from execbay_crds.workspace import Workspace
 from execbay_executor.protocol.calls.sandbox import ConfigureSandbox
 from execbay_executor.protocol.errors import RefusalError, StreamError
@@ -40,7 +41,9 @@ async def configure(
     settings: Settings,
 ) -> SandboxReport:
     if pod.metadata.annotations.get(JAIL_ANNOTATION) == NO_SANDBOX:
-        return SandboxReport(Reason.TURNED_OFF, "The Workspace has sandbox: false. Remove that, and restart.")
+        is_off = workspace.spec.sandbox is False
+        made_without = "The pod was made with sandbox: false. Restart the executor."
+        return SandboxReport(Reason.TURNED_OFF, SANDBOX_IS_OFF if is_off else made_without)
     if pod.sandbox is None:
         return SandboxReport(
             Reason.RESTART_REQUIRED, "The pod is from before the sandbox. Restart the executor."

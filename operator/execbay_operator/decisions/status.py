@@ -104,7 +104,7 @@ def _verdicts(finding: Finding, flaw: Finding | None, pending_change: str | None
     if overall.state == "Failed":
         verdicts.append(("Stalled", True, overall.reason, overall.message))
     if pending_change:
-        message = f"{pending_change} It takes effect at the next start: scale the Executor to 0, then to 1."
+        message = f"{pending_change} It takes effect at the next start, as after `execbay restart`."
         verdicts.append(("RestartPending", True, "SpecChanged", message))
     return verdicts
 
@@ -120,7 +120,7 @@ def _isolation(outcome: Outcome) -> list[Verdict]:
 def _pending_change(seen: Observed, outcome: Outcome, settings: Settings) -> str | None:
     if seen.pod and is_outdated(seen.pod, seen, settings):
         loss = " The files are ephemeral, and go at the stop." if seen.is_ephemeral else ""
-        return f"The image, a limit, a mount, the placement, a label or an annotation has changed.{loss}"
+        return f"A setting of the pod has changed, such as its image, a limit, a mount or `sandbox`.{loss}"
     if outcome.report and outcome.report.lacks_certificates:
         return "The pod's supervisor is too old for the CA bundle."
     return "setup has changed." if outcome.report and outcome.report.setup_outdated else None

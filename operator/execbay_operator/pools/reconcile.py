@@ -218,7 +218,7 @@ class PoolReconciler:
 def _status(pool: WorkspacePool, replicas: int, ready: int, finding: Finding | None) -> WorkspacePoolStatus:
     size, generation = pool.spec.size, pool.metadata.generation
     if ready >= size:
-        verdicts = [("Ready", True, "Full", f"{ready} pods wait.")]
+        verdicts = [("Ready", True, "Full", f"Pods that wait: {ready}.")]
     else:
         state, reason, message = finding or Finding("Starting", Reason.STARTING, "Pods are being made.")
         verdicts = [
