@@ -41,8 +41,11 @@ spec:
             {{- include "execbay.sshEnv" . | nindent 12 }}
             - name: EXECBAY_DEPLOYMENT
               value: {{ include "execbay.name" . }}-operator
+            {{- /* An upgrade with --reuse-values lacks it, and 0 would let no workspace in. */}}
+            {{- with .Values.operator.startsAtOnce }}
             - name: EXECBAY_STARTS_AT_ONCE
-              value: {{ .Values.operator.startsAtOnce | int | quote }}
+              value: {{ . | int | quote }}
+            {{- end }}
             - name: EXECBAY_SANDBOX
               {{- /* YAML reads a bare `off` as false. */}}
               value: {{ set (deepCopy .Values.sandbox) "profile" (.Values.sandbox.profile | default "off") | toJson | quote }}
